@@ -1,0 +1,54 @@
+"""cozy: a co-simulation testbed for occupant-centric building control. See docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "RELEASE",
+    "Band",
+    "CozyError",
+    "EngineError",
+    "InputError",
+    "Simulation",
+    "StrategyError",
+    "generate_set_point",
+    "get_atc",
+    "load_scenario",
+    "run",
+]
+
+# Imported on first use, so that `cozy --help` does not wait for NumPy.
+_MODULES = {
+    "RELEASE": "control.contract",
+    "Band": "control.contract",
+    "CozyError": "errors",
+    "EngineError": "errors",
+    "InputError": "errors",
+    "Simulation": "master",
+    "StrategyError": "errors",
+    "generate_set_point": "control.policy",
+    "get_atc": "strategies",
+    "load_scenario": "scenario",
+    "run": "study.run",
+}
+
+if TYPE_CHECKING:
+    from cozy.control.contract import RELEASE, Band
+    from cozy.control.policy import generate_set_point
+    from cozy.errors import CozyError, EngineError, InputError, StrategyError
+    from cozy.master import Simulation
+    from cozy.scenario import load_scenario
+    from cozy.strategies import get_atc
+    from cozy.study.run import run
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cozy' has no attribute {name!r}")
+    return getattr(import_module(f"cozy.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

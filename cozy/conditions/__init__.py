@@ -1,0 +1,1 @@
+"""What the world outside the building does."""

@@ -1,0 +1,136 @@
+"""EPW weather files: reading them, and fitting them to a run's calendar."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cozy.clock import Clock
+from cozy.errors import InputError
+from cozy.files import read_text
+
+_HEADER_LINES = 8
+_DRY_BULB = 6
+_FEWEST_FIELDS = 22  # Up to wind speed; old files leave the last few out.
+_LEAP_DAY, _DAY_BEFORE = (2, 29), (2, 28)
+
+MonthDay = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Weather:
+    """At most a year of weather. It fits any calendar year, by month and day."""
+
+    source: str
+    header: tuple[str, ...]
+    rows: Mapping[MonthDay, list[str]]
+    mean_c: Mapping[MonthDay, float]
+
+    @property
+    def place(self) -> str:
+        return self.header[0].split(",")[1].strip()
+
+    @property
+    def synthetic(self) -> bool:
+        return "synthetic" in self.header[0].casefold()
+
+    def check_covers(self, clock: Clock) -> None:
+        for day in clock.dates:
+            if self._key(day) not in self.rows:
+                first, *_, last = [f"{month:02}-{number:02}" for month, number in [*self.rows] * 2]
+                raise InputError(
+                    f"{self.source} covers {first} to {last}, but the run includes {day}. "
+                    "Shorten the run with --start and --days, or give other weather."
+                )
+
+    def running_mean_c(self, clock: Clock) -> NDArray[np.float64]:
+        """For each day, the mean outdoor temperature of the seven days before it, as far as the file has them."""
+        means = []
+        for day in clock.dates:
+            week = [self._key(day - timedelta(days=back)) for back in range(1, 8)]
+            known = [self.mean_c[key] for key in week if key in self.mean_c] or [self.mean_c[self._key(day)]]
+            means.append(sum(known) / len(known))
+        return np.array(means)
+
+    def engine_copy(self) -> str:
+        """The file as the engine needs it: with a 29 February for leap years, and no daylight saving.
+
+        Without that day the engine skips it and is a weekday behind from March. It ignores the day in common years.
+        """
+        header = list(self.header)
+        header[4] = ",".join(["HOLIDAYS/DAYLIGHT SAVINGS", "Yes", "0", "0", *(header[4].split(",")[4:] or ["0"])])
+        rows = []
+        for key, lines in self.rows.items():
+            rows += lines
+            if key == _DAY_BEFORE and _LEAP_DAY not in self.rows:
+                cells = [line.split(",") for line in lines]
+                rows += [",".join([*row[:2], "29", *row[3:]]) for row in cells]
+        return "\n".join([*header, *rows, ""])
+
+    def _key(self, day: date) -> MonthDay:
+        key = (day.month, day.day)
+        return _DAY_BEFORE if key == _LEAP_DAY and key not in self.rows else key
+
+
+def read_weather(path: Path) -> Weather:
+    return parse_weather(read_text(path), str(path))
+
+
+def parse_weather(text: str, source: str) -> Weather:
+    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), start=1) if line.strip(", \t")]
+    header = [line for _, line in lines[:_HEADER_LINES]]
+    if len(lines) <= _HEADER_LINES or not header[0].upper().startswith("LOCATION,"):
+        raise InputError(
+            f"{source}: this is not an EPW file, which starts with 'LOCATION,'. Give the file as downloaded."
+        )
+    periods = [cell.strip() for cell in header[-1].split(",")]
+    if periods[0].upper() != "DATA PERIODS" or len(periods) < 3 or periods[1] != "1" or not periods[2].isdigit():
+        raise InputError(
+            f"{source}, line {lines[_HEADER_LINES - 1][0]}: expected a single data period, "
+            "as in 'DATA PERIODS,1,1,Data,Sunday,1/1,12/31'. Restore the eight header lines."
+        )
+    rows_per_hour = int(periods[2])
+
+    rows: dict[MonthDay, list[str]] = {}
+    total_c: dict[MonthDay, float] = {}
+    previous = None
+    for number, line in lines[_HEADER_LINES:]:
+        place = f"{source}, line {number}"
+        key, hour, dry_bulb_c = _parse_row(line, place)
+        if key != previous:
+            if key in rows:
+                raise InputError(f"{place}: {key[0]:02}-{key[1]:02} comes a second time. Cut the file to one year.")
+            if previous and (len(rows[previous]) != 24 * rows_per_hour or key not in _days_after(previous)):
+                raise InputError(f"{place}: rows are missing or out of order before this one. Download the file again.")
+            rows[key], total_c[key], previous = [], 0.0, key
+        if hour != len(rows[key]) // max(rows_per_hour, 1) + 1:
+            raise InputError(f"{place}: hour {hour} is out of turn. Each day needs hours 1 to 24, in order.")
+        rows[key].append(line)
+        total_c[key] += dry_bulb_c
+    if previous and len(rows[previous]) != 24 * rows_per_hour:
+        raise InputError(f"{source}, line {lines[-1][0]}: the file ends in the middle of a day. Download it again.")
+
+    days = [f"{month}/{day}" for month, day in rows]
+    header[-1] = f"DATA PERIODS,1,{rows_per_hour},Data,Sunday,{days[0]},{days[-1]}"
+    return Weather(source, tuple(header), rows, {key: total / len(rows[key]) for key, total in total_c.items()})
+
+
+def _parse_row(line: str, place: str) -> tuple[MonthDay, int, float]:
+    cells = line.split(",")
+    try:
+        if len(cells) < _FEWEST_FIELDS:
+            raise ValueError
+        day, hour, dry_bulb_c = date(2000, int(cells[1]), int(cells[2])), int(cells[3]), float(cells[_DRY_BULB])
+    except ValueError:
+        raise InputError(f"{place}: this is not a whole row of EPW data. Download the file again.") from None
+    if not -70 < dry_bulb_c < 70:
+        raise InputError(f"{place}: the dry-bulb temperature is {dry_bulb_c:g}, so it is missing. Fill it in, in °C.")
+    return (day.month, day.day), hour, dry_bulb_c
+
+
+def _days_after(key: MonthDay) -> set[MonthDay]:
+    following = date(2000, *key) + timedelta(days=1)
+    return {_LEAP_DAY, (3, 1)} if key == _DAY_BEFORE else {(following.month, following.day)}

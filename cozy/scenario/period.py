@@ -1,0 +1,55 @@
+"""Deciding which days a run covers."""
+
+from datetime import date
+
+from cozy.clock import Clock
+from cozy.errors import InputError
+from cozy.scenario.settings import Scenario
+
+DEFAULT_YEAR = 2023
+
+
+def resolve_clock(scenario: Scenario, covered: tuple[date, date] | None) -> Clock:
+    """The run's clock, given the first and last day of its trajectories, if they are dated."""
+    first, last = _default_span(scenario, covered)
+    start = _next_day(scenario.start, first, last) if scenario.start else first
+    if scenario.days:
+        return Clock(start, scenario.days, scenario.round_minutes)
+    end = _next_day(scenario.end, start, date.max) if scenario.end else last
+    if end < start:
+        raise InputError(f"The run would start on {start} and end on {end}. Choose an earlier --start, or give --days.")
+    return Clock(start, (end - start).days + 1, scenario.round_minutes)
+
+
+def _default_span(scenario: Scenario, covered: tuple[date, date] | None) -> tuple[date, date]:
+    if covered is None:
+        stated = int(scenario.start[:4]) if scenario.start and len(scenario.start) == 10 else None
+        year = stated or scenario.year or DEFAULT_YEAR
+        return date(year, 1, 1), date(year, 12, 31)
+    first, last = covered
+    if first <= date(first.year, 1, 7) and date(first.year, 12, 23) <= last <= date(first.year, 12, 31):
+        first, last = date(first.year, 1, 1), date(first.year, 12, 31)  # A working year stands for the whole year.
+    shift = (scenario.year or first.year) - first.year
+    return (
+        in_year(first, first.year + shift) or date(first.year + shift, 3, 1),
+        in_year(last, last.year + shift) or date(last.year + shift, 2, 28),
+    )
+
+
+def _next_day(text: str, first: date, last: date) -> date:
+    """The date that `MM-DD` means: its first occurrence from `first` to `last`, or else that in the first year."""
+    if len(text) == 10:
+        return date.fromisoformat(text)
+    day = date.fromisoformat(f"2000-{text}")
+    candidates = [found for year in (first.year, first.year + 1) if (found := in_year(day, year))]
+    if not candidates:
+        raise InputError(f"There is no 29 February in {first.year}. Choose another day, or set a leap `year`.")
+    return next((found for found in candidates if first <= found <= last), candidates[0])
+
+
+def in_year(day: date, year: int) -> date | None:
+    """The same month and day in another year; None where that year has no 29 February."""
+    try:
+        return day.replace(year=year)
+    except ValueError:
+        return None

@@ -1,0 +1,205 @@
+"""Every setting of a run, with its default and its limits. docs/scenarios.md describes them."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+FORMAT = 1
+
+Feedback = Literal["s1_25", "s1_50", "s1_75", "s1_100", "s2_25", "s2_50", "s2_75", "s2_100"]
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+Mix = Literal["NM", "MC80", "MC70", "MW80", "MW70"]
+FEEDBACK_MODES: tuple[str, ...] = get_args(Feedback)
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+FUELS = (
+    *("electricity", "natural_gas", "district_cooling", "district_heating_water", "district_heating_steam"),
+    *("propane", "fuel_oil_no1", "fuel_oil_no2", "coal", "diesel", "gasoline", "other_fuel1", "other_fuel2"),
+)
+
+
+def _day(value: Any) -> str:
+    text = str(value).strip()
+    if match := re.fullmatch(r"(?:(\d{4})-)?(\d\d?)-(\d\d?)", text):
+        try:
+            day = date(int(match[1] or 2000), int(match[2]), int(match[3]))
+        except ValueError:
+            pass
+        else:
+            if 1900 <= day.year <= 2200:
+                return day.isoformat() if match[1] else f"{day:%m-%d}"
+    raise ValueError(
+        f"'{text}' is not a day. Write the month first, as 07-31, or a date from 1900 to 2200, as 2023-07-31"
+    )
+
+
+def _clock_time(value: Any) -> str:
+    match = re.fullmatch(r"(\d\d?):([0-5]\d)(:00)?", str(value).strip())
+    if not match or (text := f"{int(match[1]):02}:{match[2]}") > "24:00":
+        raise ValueError(f'\'{value}\' is not a time of day. Write it as "08:30", up to "24:00"')
+    return text
+
+
+def minute_of_day(clock_time: str) -> int:
+    return int(clock_time[:2]) * 60 + int(clock_time[3:])
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Day = Annotated[str, BeforeValidator(_day)]
+ClockTime = Annotated[str, BeforeValidator(_clock_time)]
+Months = tuple[Annotated[int, Field(ge=1, le=12)], ...]
+Celsius = Annotated[float, Field(ge=-60, le=100)]
+Kelvin = Annotated[float, Field(ge=0, le=50)]
+Lower = BeforeValidator(_lower)
+
+
+class Settings(BaseModel):
+    """A table of a TOML file: frozen, and with no keys but its own."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Control(Settings):
+    """How verdicts become bands, and what empty zones do."""
+
+    rule: Annotated[Literal["shift", "offset"], Lower] = "shift"
+    centre_c: Celsius = 23.0
+    width_k: Kelvin = 2.0
+    without_votes: Annotated[Literal["hold", "setback"], Lower] = "hold"
+    standby_k: Kelvin = 1.0
+    setback_c: tuple[Celsius, Celsius] = (15.0, 30.0)
+    opening_days: tuple[Annotated[Weekday, Lower], ...] = WEEKDAYS[:5]
+    opening_hours: tuple[ClockTime, ClockTime] = ("08:00", "20:00")
+    recovery_hours: float = Field(default=2.0, ge=0, le=24)
+    active_months: Months = tuple(range(1, 13))
+    active_hours: tuple[ClockTime, ClockTime] = ("00:00", "24:00")
+    heating_only_months: Months = ()
+    cooling_only_months: Months = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.setback_c[0] > self.setback_c[1]:
+            raise ValueError("setback_c is [heating, cooling]: put the lower first")
+        for name in ("opening_hours", "active_hours"):
+            if getattr(self, name)[0] >= getattr(self, name)[1]:
+                raise ValueError(f"{name} is [from, until] within one day: put the earlier first")
+        if both := set(self.heating_only_months) & set(self.cooling_only_months):
+            raise ValueError(f"month {min(both)} is in heating_only_months and cooling_only_months: keep it in one")
+        return self
+
+
+class Envelope(Settings):
+    """The limits that every band must keep."""
+
+    heating_c: tuple[Celsius, Celsius] = (15.0, 27.0)
+    cooling_c: tuple[Celsius, Celsius] = (19.0, 30.0)
+    min_gap_k: Kelvin = 1.0
+    max_rate_k_per_h: float = Field(default=4.0, gt=0)
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.heating_c[0] > self.heating_c[1] or self.cooling_c[0] > self.cooling_c[1]:
+            raise ValueError("heating_c and cooling_c are [lowest, highest]: put the lower first")
+        if self.cooling_c[1] - self.heating_c[0] < self.min_gap_k:
+            raise ValueError("no band within heating_c and cooling_c is min_gap_k wide: widen them or narrow the gap")
+        return self
+
+
+class FmuZone(Settings):
+    """The FMU variables of one zone."""
+
+    temperature: str
+    heating_setpoint: str | None = None
+    cooling_setpoint: str | None = None
+    occupancy: str | None = None
+    operative_temperature: str | None = None
+    humidity: str | None = None
+
+
+class Fmu(Settings):
+    """What an FMU's variables mean, where their names do not say."""
+
+    zones: dict[str, FmuZone] = {}
+    outdoor_temperature: str | None = None
+    cooling_energy: str | None = None
+    heating_energy: str | None = None
+    fan_energy: str | None = None
+    cooling_deck: str | None = None
+    heating_deck: str | None = None
+    deck_offset_k: Kelvin = 6.0
+    full_occupancy: float | None = Field(default=None, gt=0)
+    hold: dict[str, float] = {}
+
+
+class Energy(Settings):
+    """Which energy is counted, and what it costs."""
+
+    source: Annotated[Literal["meters", "fmu"], Lower] = "meters"
+    counted: Annotated[Literal["always", "active"], Lower] = "always"
+    price_per_kwh: dict[str, float] = {}
+    carbon_kg_per_kwh: dict[str, Annotated[float, Field(ge=0)]] = {}
+
+    @field_validator("price_per_kwh", "carbon_kg_per_kwh")
+    @classmethod
+    def _known_fuels(cls, by_fuel: dict[str, float]) -> dict[str, float]:
+        if unknown := [fuel for fuel in by_fuel if fuel not in FUELS]:
+            raise ValueError(f"'{unknown[0]}' is not a fuel. Choose from: {', '.join(FUELS)}")
+        return by_fuel
+
+
+class FeedbackMode(NamedTuple):
+    """`s1_NN`: NN% of people vote. `s2_NN`: votes are estimated from NN% of the four groups of attributes."""
+
+    estimated: bool
+    percent: int
+
+
+class Scenario(Settings):
+    """All that a run needs but its strategy. Paths are absolute."""
+
+    format: Literal[1] = 1
+    name: str = "custom"
+    description: str = ""
+
+    building: Path | None = None
+    weather: Path | None = None
+    occupants: Path | None = None
+    profiles: Path | None = None
+    spaces: dict[str, str] = {}
+
+    sensation: str = "twin"
+    comfort_data: Path | None = None
+    mix: Annotated[Mix, BeforeValidator(lambda value: str(value).upper())] = "NM"
+    feedback: Annotated[Feedback, Lower] = "s1_100"
+    seed: int = Field(default=0, ge=0)
+
+    start: Day | None = None
+    end: Day | None = None
+    days: int | None = Field(default=None, ge=1, le=3660)
+    year: int | None = Field(default=None, ge=1900, le=2200)
+    round_minutes: int = Field(default=30, ge=1, le=1440)
+    step_minutes: int | None = Field(default=None, ge=1, le=60)
+
+    control: Control = Control()
+    envelope: Envelope = Envelope()
+    fmu: Fmu = Fmu()
+    energy: Energy = Energy()
+    per_strategy: dict[str, dict[str, Any]] = {}
+
+    @model_validator(mode="after")
+    def _whole_steps(self) -> Self:
+        if 1440 % self.round_minutes:
+            raise ValueError(f"round_minutes = {self.round_minutes} does not divide a day. Try 10, 15, 30 or 60")
+        if self.step_minutes and (60 % self.step_minutes or self.round_minutes % self.step_minutes):
+            allowed = [step for step in range(1, 61) if 60 % step == 0 and self.round_minutes % step == 0]
+            raise ValueError(f"step_minutes must divide both an hour and a round. Choose from: {str(allowed)[1:-1]}")
+        return self
+
+    @property
+    def feedback_mode(self) -> FeedbackMode:
+        return FeedbackMode(self.feedback.startswith("s2"), int(self.feedback[3:]))
