@@ -1,0 +1,1 @@
+"""From a strategy's decision to the band that reaches the building."""

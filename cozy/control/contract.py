@@ -1,0 +1,94 @@
+"""What a strategy sees each round, and what it may answer."""
+
+import math
+from collections.abc import Mapping
+from datetime import datetime
+from enum import Enum
+from numbers import Real
+from typing import NamedTuple, TypeAlias
+
+
+class Band(NamedTuple):
+    """A zone's pair of setpoints: it is heated below the first and cooled above the second."""
+
+    heating_c: float
+    cooling_c: float
+
+    @classmethod
+    def around(cls, centre_c: float, width_k: float) -> "Band":
+        return cls(centre_c - width_k / 2, centre_c + width_k / 2)
+
+    @property
+    def centre_c(self) -> float:
+        return (self.heating_c + self.cooling_c) / 2
+
+    @property
+    def width_k(self) -> float:
+        return self.cooling_c - self.heating_c
+
+
+class Release(Enum):
+    """Hand a zone to the building's own schedule for a round."""
+
+    RELEASE = "release"
+
+    def __repr__(self) -> str:
+        return "cozy.RELEASE"
+
+
+RELEASE = Release.RELEASE
+
+Command: TypeAlias = float | Band | Release
+"""A verdict from -3 (cold) to 3 (hot), a band, or a release."""
+
+
+class ZoneObservation(NamedTuple):
+    """One zone at the start of a round. A sensor that the building lacks reads None."""
+
+    air_c: float
+    operative_c: float | None
+    humidity_pct: float | None
+    band: Band
+    people: tuple[str, ...]
+    votes: Mapping[str, int]
+
+
+class Observation(NamedTuple):
+    """What a real control system could know at the start of a round. It holds copies, never the simulation's state."""
+
+    time: datetime
+    round_minutes: int
+    is_open: bool
+    default_band: Band
+    outdoor_c: float | None
+    zones: Mapping[str, ZoneObservation]
+    p_loss: Mapping[str, float]
+    cooling_j: float | None
+    heating_j: float | None
+    fan_j: float | None
+
+
+def is_number(value: object) -> bool:
+    return type(value) in (int, float) or (isinstance(value, Real) and not isinstance(value, bool))
+
+
+def as_verdict(value: object) -> float:
+    """Check a verdict. Raises ValueError with the cure."""
+    if not is_number(value) or not -3 <= value <= 3:  # type: ignore[operator]
+        raise ValueError(f"{_shown(value)}, which is not a verdict. Give a number from -3 (cold) to 3 (hot)")
+    return float(value)  # type: ignore[arg-type]
+
+
+def as_command(value: object, finite: bool = False) -> Command:
+    """Check a command; any pair of numbers is a band. Raises ValueError with the cure."""
+    if value is RELEASE:
+        return RELEASE
+    if not isinstance(value, tuple | list):
+        return as_verdict(value)
+    if len(value) != 2 or not all(is_number(part) and (not finite or math.isfinite(part)) for part in value):
+        raise ValueError(f"{_shown(value)}, which is not a band. Give two temperatures in °C, as cozy.Band(21, 24)")
+    return Band(float(value[0]), float(value[1]))
+
+
+def _shown(value: object) -> str:
+    return "NaN" if is_number(value) and value != value else repr(value)[:80]

@@ -1,0 +1,93 @@
+"""The band rule and the empty-zone policy, which every strategy shares."""
+
+from collections import Counter
+from collections.abc import Callable
+from math import isnan, nan
+
+from cozy.control.contract import RELEASE, Band, Command, ZoneObservation
+from cozy.control.envelope import enforce, widest
+from cozy.control.timetable import Slot
+from cozy.scenario import Scenario
+
+SetPointRule = Callable[[float, float], float]
+
+_EMPTY = ZoneObservation(nan, None, None, Band(nan, nan), people=(), votes={})
+
+
+def generate_set_point(setpoint: float, atc: float) -> float:
+    """The setpoint in °C after 30 minutes of the verdict `atc`: 0.5 K lower for each point too warm."""
+    return setpoint - 0.5 * atc
+
+
+class Thermostat:
+    """One zone's band: the one that it remembers for its occupants, and the one now in force."""
+
+    def __init__(self, scenario: Scenario, set_point_rule: SetPointRule | None = None) -> None:
+        self._control, self._envelope = scenario.control, scenario.envelope
+        self._hours = scenario.round_minutes / 60
+        self._set_point_rule = set_point_rule
+        self.remembered = self._limited(Band.around(self._control.centre_c, self._control.width_k))
+        self.applied: Band | None = None
+        self.adjustments: Counter[str] = Counter()
+        self._settled_in: Slot | None = None  # An empty zone keeps its band while the slot stays the same.
+
+    def apply(self, slot: Slot, command: Command | None = None, zone: ZoneObservation = _EMPTY) -> Band | None:
+        """This round's band, or None where the building's own schedule rules."""
+        idle = command is None and not zone.people
+        if idle and slot == self._settled_in:
+            return self.applied
+        self._settled_in = None
+        if command is RELEASE:
+            return None
+        if not slot.active:
+            wanted, counts = widest(self._envelope), False
+        elif isinstance(command, Band):
+            wanted, counts = command, True
+            self.remembered = enforce(self._envelope, command, self.remembered, 1e9)[0]
+        else:
+            # A band that is still ramping up from setback is slowed by policy, not by the strategy's fault.
+            counts = command is not None and bool(zone.people) and self.applied == self.remembered
+            if command is not None and (command or self._set_point_rule or self._control.rule == "offset"):
+                self.remembered = self._moved(command, zone.air_c)
+            wanted = self._by_policy(zone, slot, heard=command is not None or bool(zone.votes))
+
+        if not (slot.heats and slot.cools):
+            off = widest(self._envelope)
+            wanted = Band((wanted if slot.heats else off).heating_c, (wanted if slot.cools else off).cooling_c)
+        if wanted != self.applied:
+            self.applied, fired = enforce(self._envelope, wanted, self.applied, self._hours)
+            if counts and fired:
+                self.adjustments.update(fired)
+        elif idle:
+            self._settled_in = slot
+        return self.applied
+
+    def follow(self, own: Band) -> None:
+        """Take note of a released zone's setpoints, so that control resumes from them. A missing side is NaN."""
+        off = widest(self._envelope)
+        self.applied = self._limited(Band(*(other if isnan(side) else side for side, other in zip(own, off))))
+
+    def _by_policy(self, zone: ZoneObservation, slot: Slot, heard: bool) -> Band:
+        control, band = self._control, self.remembered
+        if heard or control.without_votes == "hold":
+            if zone.people:
+                return band
+            if slot.ready:
+                return Band(band.heating_c - control.standby_k, band.cooling_c + control.standby_k)
+        return Band(*control.setback_c)
+
+    def _moved(self, verdict: float, air_c: float) -> Band:
+        """The remembered band after a verdict. It stops at the envelope's limits and keeps its width."""
+        band = self.remembered
+        if self._set_point_rule:
+            centre_c = self._set_point_rule(band.centre_c, verdict)
+        elif self._control.rule == "offset":
+            centre_c = air_c - verdict
+        else:
+            centre_c = generate_set_point(band.centre_c, verdict * self._hours * 2)
+        heating, cooling, half = self._envelope.heating_c, self._envelope.cooling_c, band.width_k / 2
+        lowest, highest = max(heating[0] + half, cooling[0] - half), min(heating[1] + half, cooling[1] - half)
+        return self._limited(Band.around(min(max(centre_c, lowest), highest), band.width_k))
+
+    def _limited(self, band: Band) -> Band:
+        return enforce(self._envelope, band, None, 0)[0]

@@ -1,0 +1,42 @@
+"""What the calendar says about each round."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cozy.clock import Clock
+from cozy.scenario.settings import WEEKDAYS, Control, minute_of_day
+
+
+class Slot(NamedTuple):
+    active: bool  # Outside active time the plant is off and nobody is counted.
+    is_open: bool
+    ready: bool  # Open, or recovering for the opening.
+    heats: bool
+    cools: bool
+
+
+def timetable(control: Control, clock: Clock) -> list[Slot]:
+    """The slot of every round, judged at its start."""
+    times = clock.times
+    month = times.astype("datetime64[M]").astype(np.int64) % 12 + 1
+    day, minute = np.divmod(times.astype("datetime64[m]").astype(np.int64), 1440)
+    open_days = [WEEKDAYS.index(name) for name in control.opening_days]
+    opens, closes = map(minute_of_day, control.opening_hours)
+    begins, ends = map(minute_of_day, control.active_hours)
+    recovers = opens - control.recovery_hours * 60
+
+    def opens_on(days_since_1970: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.isin((days_since_1970 + 3) % 7, open_days)
+
+    active = np.isin(month, control.active_months) & (begins <= minute) & (minute < ends)
+    before_closing = opens_on(day) & (minute < closes)
+    columns = (
+        active,
+        active & before_closing & (opens <= minute),
+        (before_closing & (recovers <= minute)) | (opens_on(day + 1) & (recovers + 1440 <= minute)),
+        ~np.isin(month, control.cooling_only_months),
+        ~np.isin(month, control.heating_only_months),
+    )
+    return list(map(Slot._make, np.column_stack(columns).tolist()))

@@ -1,0 +1,69 @@
+"""Trying a strategy on made-up rooms, to find its faults without an engine."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from types import MappingProxyType
+
+from cozy.control.contract import Band, Command, Observation, ZoneObservation
+from cozy.control.envelope import enforce
+from cozy.control.loader import Strategy
+from cozy.scenario.settings import Envelope
+
+ZONE = "office"
+_BAND = Band(22.0, 24.0)
+_COLD, _HOT = "everybody is cold", "everybody is hot"
+_ROOMS = {  # Air °C, outdoor °C, people present, votes.
+    "the room is empty": (21.0, 5.0, 0, ()),
+    _COLD: (18.0, -5.0, 3, (-2, -3, -2)),
+    _HOT: (28.0, 33.0, 3, (2, 3, 2)),
+    "everybody is content": (23.0, 15.0, 3, (0, 0, 0)),
+    "one person is alone": (24.5, 25.0, 1, (1,)),
+    "the room is split": (23.0, 23.0, 4, (-2, -2, 2, 2)),
+    "only some vote": (22.0, 10.0, 5, (-1, 0)),
+    "nobody present votes": (23.0, 10.0, 2, ()),
+    "the room is full": (25.0, 20.0, 14, (-3, -2, -1, 0, 1, 2, 3, 0, 0, 1, 1, 1, 2, -1)),
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    answers: dict[str, Command | None]
+    warnings: list[str]
+
+
+def try_strategy(strategy: Strategy) -> Trial:
+    """Put each room to the strategy. A fault that would end a run raises StrategyError."""
+    answers = _answers(strategy)
+    warnings = []
+    if _answers(strategy) != answers:
+        warnings.append(
+            "It answered differently the second time, so its runs will not repeat. Seed any random numbers."
+        )
+    cold, hot = answers[_COLD], answers[_HOT]
+    if isinstance(cold, float) and isinstance(hot, float) and cold > hot:
+        warnings.append(
+            "Its sign looks reversed. A verdict is how the group feels: positive means too warm, and cools."
+        )
+    for room, answer in answers.items():
+        if isinstance(answer, Band) and (fired := enforce(Envelope(), answer, None, 0)[1]):
+            warnings.append(f"The default envelope would adjust its band when {room} ({', '.join(fired)}).")
+    if rule := strategy.set_point_rule:
+        moved = [rule(_BAND.centre_c, verdict) for verdict in range(-3, 4)]
+        if moved[0] < moved[-1]:
+            warnings.append("Its generate_set_point raises the setpoint when people are too warm. Check the sign.")
+    return Trial(answers, warnings)
+
+
+def _answers(strategy: Strategy) -> dict[str, Command | None]:
+    decide, answers = strategy.start(), {}
+    losses = MappingProxyType({str(person): (person % 3 - 1) * 1.5 for person in range(1, 16)})
+    for index, (room, (air_c, outdoor_c, present, votes)) in enumerate(_ROOMS.items()):
+        people = tuple(str(person) for person in range(1, present + 1))
+        zone = ZoneObservation(air_c, air_c, 45.0, _BAND, people, MappingProxyType(dict(zip(people, votes))))
+        time = datetime(2023, 3, 1, 9) + timedelta(minutes=30 * index)
+        energy_j = 2e5 * index
+        observation = Observation(
+            time, 30, True, _BAND, outdoor_c, MappingProxyType({ZONE: zone}), losses, energy_j, energy_j, energy_j
+        )
+        answers[room] = decide(observation).get(ZONE)
+    return answers

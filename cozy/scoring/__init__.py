@@ -1,0 +1,1 @@
+"""What a run recorded, what it scores, and the files that keep it."""

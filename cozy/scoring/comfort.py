@@ -1,0 +1,85 @@
+"""What people felt, and how evenly it was shared. docs/scores.md has the formulas."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cozy.scoring.record import ABSENT, Record
+
+Floats = NDArray[np.float64]
+
+_MEANS = (
+    "dissatisfied_pct",
+    "worst_person_dissatisfied_pct",
+    "dissatisfied_gini",
+    "discomfort",
+    "itc_per_vote",
+    "equality_std",
+)
+
+
+@dataclass(frozen=True)
+class DailyComfort:
+    """Sums over each day (rows) for each person (columns)."""
+
+    rounds: Floats
+    itc: Floats
+    equality: Floats
+    discomfort: Floats
+    dissatisfied: Floats
+
+
+def extra_losses(votes: Sequence[float], verdict: float, weight: float) -> list[float]:
+    """How much more than the room's mean each person disagrees with a verdict. It adds to zero."""
+    losses = [abs(vote - verdict) for vote in votes]
+    mean = sum(losses) / len(losses)
+    return [(loss - mean) * weight for loss in losses]
+
+
+def daily_comfort(record: Record) -> DailyComfort:
+    """Score true sensations, a day at a time so that memory stays small."""
+    clock, people, zones = record.clock, len(record.people), len(record.zones)
+    sums = np.zeros((5, len(record.day_starts), people))
+    for day, start in enumerate(record.day_starts):
+        rows = slice(start, start + clock.rounds_per_day)
+        index, person = np.nonzero(record.zone_of[rows] != ABSENT)
+        zone = record.zone_of[rows][index, person]
+        sensation = record.sensation[rows][index, person].astype(np.float64)
+        loss = np.abs(sensation - np.nan_to_num(record.verdict[rows][index, zone]))
+        room = index * zones + zone
+        extra = loss - np.bincount(room, loss)[room] / np.bincount(room)[room]
+        terms = (np.ones_like(loss), loss * clock.weight, extra * clock.weight, abs(sensation), abs(sensation) >= 2)
+        sums[:, day] = [np.bincount(person, term, minlength=people) for term in terms]
+    return DailyComfort(*sums)
+
+
+def comfort_scores(daily: DailyComfort) -> dict[str, float | int | None]:
+    rounds = daily.rounds.sum(axis=0)
+    person_rounds, total_itc = int(rounds.sum()), float(daily.itc.sum())
+    scores: dict[str, float | int | None] = {"person_rounds": person_rounds, "total_itc": total_itc}
+    if not person_rounds:
+        return scores | dict.fromkeys(_MEANS)
+    shares = daily.dissatisfied.sum(axis=0)[rounds > 0] / rounds[rounds > 0]
+    values = (
+        100 * daily.dissatisfied.sum() / person_rounds,
+        100 * shares.max(),
+        gini(shares),
+        daily.discomfort.sum() / person_rounds,
+        total_itc / person_rounds,
+        daily.equality.sum(axis=0).std(),
+    )
+    return scores | dict(zip(_MEANS, map(float, values), strict=True))
+
+
+def gini(values: Floats) -> float:
+    """Half the mean absolute difference between two values, over their mean; 0 where all are 0."""
+    count, total = len(values), values.sum()
+    return float(((2 * np.arange(count) - count + 1) * np.sort(values)).sum() / (count * total)) if total else 0.0
+
+
+def unmet_hours(record: Record) -> float:
+    """Occupied zone-hours whose mean air temperature is more than 1 K outside the applied band."""
+    outside = (record.mean_air_c < record.heating_c - 1) | (record.mean_air_c > record.cooling_c + 1)
+    return float((outside & (record.head_count > 0)).sum() * record.clock.round_hours)

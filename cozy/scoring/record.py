@@ -1,0 +1,79 @@
+"""Everything that happened in a run, as arrays with a row for each round."""
+
+from collections import Counter
+from collections.abc import Sequence
+from copy import copy
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cozy.clock import Clock
+
+ABSENT = -1
+NO_VOTE = -128
+
+
+class Meter(NamedTuple):
+    """Purchased energy of one end use. An FMU's variable does not say which fuel it is."""
+
+    end_use: str
+    fuel: str | None
+
+
+class Record:
+    """The ledger of a run. It also logs the applied inputs (bands, releases and presence), so a run can be replayed."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        people: Sequence[str],
+        zones: Sequence[str],
+        meters: Sequence[Meter],
+        zone_of: NDArray[np.int16],
+        floor_area_m2: float | None,
+    ) -> None:
+        self.clock, self.people, self.zones, self.meters = clock, tuple(people), tuple(zones), tuple(meters)
+        self.floor_area_m2 = floor_area_m2
+        self.adjustments: Counter[str] = Counter()
+        self.fallbacks = 0
+        self.gave_bands = False
+
+        self.zone_of = zone_of
+        self.sensation = np.zeros(zone_of.shape, dtype=np.int8)
+        self.vote = np.full(zone_of.shape, NO_VOTE, dtype=np.int8)
+
+        by_zone = (clock.rounds, len(zones))
+        self.air_c, self.operative_c, self.humidity_pct = (np.full(by_zone, np.nan) for _ in range(3))  # At the start.
+        self.mean_air_c = np.full(by_zone, np.nan)
+        self.heating_c, self.cooling_c, self.verdict = (np.full(by_zone, np.nan) for _ in range(3))
+        self.released = np.zeros(by_zone, dtype=np.bool_)
+        self.head_count = np.zeros(by_zone, dtype=np.int32)
+
+        self.outdoor_c = np.full(clock.rounds, np.nan)
+        self.energy_j = np.zeros((clock.rounds, len(meters)))
+
+    @property
+    def rounds(self) -> int:
+        return len(self.zone_of)
+
+    @property
+    def day_starts(self) -> NDArray[np.int64]:
+        return np.arange(0, self.rounds, self.clock.rounds_per_day)
+
+    @property
+    def fuels_known(self) -> bool:
+        return bool(self.meters) and all(meter.fuel for meter in self.meters)
+
+    def columns_of(self, end_use: str) -> list[int] | None:
+        """An end use's meters. A metered building without that plant has none; an FMU may just not say (None)."""
+        columns = [index for index, meter in enumerate(self.meters) if meter.end_use == end_use]
+        return columns if columns or self.fuels_known else None
+
+    def first(self, rounds: int) -> Self:
+        """The record of the first rounds only."""
+        part = copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                setattr(part, name, value[:rounds])
+        return part

@@ -1,0 +1,112 @@
+"""The outcome of one run, as Python users meet it."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from cozy.scenario import Scenario
+from cozy.scoring import series
+from cozy.scoring.comfort import DailyComfort, comfort_scores, daily_comfort, unmet_hours
+from cozy.scoring.energy import end_use_j, energy_scores
+from cozy.scoring.record import Record
+from cozy.scoring.store import Outcome, Store, identity
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLES = {"zones": series.zone_table, "people": series.person_table, "energy": series.energy_table}
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """Scores, daily totals and time series. docs/results.md describes each."""
+
+    strategy: str
+    scenario: Scenario
+    notes: tuple[str, ...]
+    manifest: Mapping[str, Any]
+    timing: Mapping[str, float]
+    _record: Record = field(compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.strategy}: {self.kpis}>"
+
+    @cached_property
+    def kpis(self) -> dict[str, float | int | None]:
+        record = self._record
+        return {
+            **comfort_scores(self._comfort),
+            **energy_scores(record, self.scenario.energy),
+            "unmet_hours": unmet_hours(record),
+            "safety_adjustments": record.adjustments.total(),
+            "fallbacks": record.fallbacks,
+        }
+
+    @cached_property
+    def daily(self) -> dict[str, dict[str, Any]]:
+        """Running totals at the end of each date, in Co-zyBench's format."""
+        record = self._record
+        ends = np.minimum(record.day_starts + record.clock.rounds_per_day, record.rounds) - 1
+        itc, equality = self._comfort.itc.cumsum(axis=0), self._comfort.equality.cumsum(axis=0)
+        used_j = {name: end_use_j(record, name) for name in ("cooling", "heating", "fan")}
+        totals = {name: [None] * len(ends) if j is None else j.cumsum()[ends].tolist() for name, j in used_j.items()}
+        return {
+            day.isoformat(): {
+                **{f"{name}_consumption": total[index] for name, total in totals.items()},
+                "itc": dict(zip(record.people, itc[index].tolist())),
+                "total_itc": float(itc[index].sum()),
+                "equality": dict(zip(record.people, equality[index].tolist())),
+            }
+            for index, day in enumerate(record.clock.dates[: len(ends)])
+        }
+
+    @cached_property
+    def zones(self) -> "pd.DataFrame":
+        """A row for each round and zone: temperatures, band, verdict and head count."""
+        return series.zone_table(self._record).to_pandas()
+
+    @cached_property
+    def people(self) -> "pd.DataFrame":
+        """A row for each round and person present: zone, true sensation and reported vote."""
+        return series.person_table(self._record).to_pandas()
+
+    @cached_property
+    def energy(self) -> "pd.DataFrame":
+        """A row for each round: joules by end use and by fuel."""
+        return series.energy_table(self._record).to_pandas()
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Add this run to a result folder, and return the path of its daily JSON."""
+        return Path(folder) / str(Store(Path(folder)).add(pack(self))["file"])
+
+    @cached_property
+    def _comfort(self) -> DailyComfort:
+        return daily_comfort(self._record)
+
+
+def pack(result: Result) -> Outcome:
+    """A result as the bytes of its files and its entry in `summary.json`."""
+    record = result._record
+    files = {".json": (json.dumps(result.daily, indent=1, allow_nan=False) + "\n").encode()}
+    for name, table in _TABLES.items():
+        pq.write_table(table(record), buffer := io.BytesIO(), compression="zstd")
+        files[f".{name}.parquet"] = buffer.getvalue()
+    entry = identity(result.strategy, result.scenario) | {
+        "city": result.manifest["weather"]["place"],
+        "status": "ok",
+        "kpis": result.kpis,
+        "itc_comparable": not record.gave_bands,
+        "safety_rules": dict(sorted(record.adjustments.items())),
+        "notes": list(result.notes),
+        "timing": dict(result.timing),
+        "manifest": dict(result.manifest),
+    }
+    return Outcome(entry, files)

@@ -1,0 +1,72 @@
+"""A record as three long tables: by zone, by person, and the building's energy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cozy.scoring.energy import end_use_j, fuel_j
+from cozy.scoring.record import ABSENT, NO_VOTE, Record
+
+
+def zone_table(record: Record) -> pa.Table:
+    zones = len(record.zones)
+    columns = ("air_c", "operative_c", "humidity_pct", "mean_air_c", "heating_c", "cooling_c", "verdict")
+    return _table(
+        time=_array(np.repeat(_times(record), zones)),
+        zone=_names(np.tile(np.arange(zones), record.rounds), record.zones),
+        **{name: _array(getattr(record, name).ravel()) for name in (*columns, "released", "head_count")},
+    )
+
+
+def person_table(record: Record) -> pa.Table:
+    index, person = np.nonzero(record.zone_of != ABSENT)
+    vote = record.vote[index, person]
+    return _table(
+        time=_array(_times(record)[index]),
+        person=_names(person, record.people),
+        zone=_names(record.zone_of[index, person], record.zones),
+        sensation=_array(record.sensation[index, person]),
+        vote=_array(vote, known=vote != NO_VOTE),
+    )
+
+
+def energy_table(record: Record) -> pa.Table:
+    unknown = np.full(record.rounds, np.nan)
+    end_uses = dict.fromkeys(["cooling", "heating", "fan", *(meter.end_use for meter in record.meters)])
+    columns = {name: end_use_j(record, name) for name in end_uses}
+    columns["hvac"] = record.energy_j.sum(axis=1) if record.meters else None
+    columns |= fuel_j(record)
+    return _table(
+        time=_array(_times(record)),
+        outdoor_c=_array(record.outdoor_c),
+        **{f"{name}_j": _array(unknown if used_j is None else used_j) for name, used_j in columns.items()},
+    )
+
+
+def _times(record: Record) -> NDArray[np.datetime64]:
+    return record.clock.times[: record.rounds].astype("datetime64[ms]")
+
+
+# Arrays are made from buffers, since `pa.array` imports pandas: half a second and 80 MB that a run has no use for.
+
+
+def _table(**columns: pa.Array) -> pa.Table:
+    return pa.Table.from_arrays(list(columns.values()), names=list(columns))
+
+
+def _array(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pa.Array:
+    """NaN becomes null."""
+    known = values == values if known is None else known
+    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else values
+    buffers = [pa.py_buffer(part.tobytes()) for part in (np.packbits(known, bitorder="little"), data)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def _names(indices: NDArray[Any], names: Sequence[str]) -> pa.Array:
+    encoded = [name.encode() for name in names]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    words = pa.StringArray.from_buffers(len(names), pa.py_buffer(offsets.tobytes()), pa.py_buffer(b"".join(encoded)))
+    return pa.DictionaryArray.from_arrays(_array(indices.astype(np.int32)), words)

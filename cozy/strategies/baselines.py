@@ -1,0 +1,28 @@
+"""Controllers that listen to nobody: the lines to beat."""
+
+from cozy.control.contract import RELEASE, Band, Command, Observation
+
+
+class Const:
+    """A fixed band in every zone through opening hours, and wherever someone is.
+
+    Its width and centre default to the scenario's first band.
+    """
+
+    def __init__(self, width: float | None = None, centre: float | None = None) -> None:
+        self._width_k, self._centre_c = width, centre
+
+    def decide(self, observation: Observation) -> dict[str, Command]:
+        default = observation.default_band
+        band = Band.around(
+            default.centre_c if self._centre_c is None else self._centre_c,
+            default.width_k if self._width_k is None else self._width_k,
+        )
+        return {name: band for name, zone in observation.zones.items() if observation.is_open or zone.people}
+
+
+class Native:
+    """The building's own setpoint schedules."""
+
+    def decide(self, observation: Observation) -> dict[str, Command]:
+        return dict.fromkeys(observation.zones, RELEASE)
