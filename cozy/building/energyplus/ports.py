@@ -1,0 +1,92 @@
+"""The engine's names for cozy's channels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cozy.building.energyplus.model import Model, upper
+from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
+from cozy.building.wiring import Actuator, Sensor, Thermostat
+from cozy.scenario.settings import FUELS
+from cozy.scoring.record import Meter
+
+Catalogue = Mapping[str, Any]  # What the running engine lists: meters, and internal variables by name and key.
+
+_END_USES = {
+    "cooling": "cooling",
+    "heating": "heating",
+    "fans": "fan",
+    "pumps": "pump",
+    "heatrejection": "heat_rejection",
+    "humidifier": "humidifier",
+    "heatrecovery": "heat_recovery",
+}
+_FUELS = {fuel.replace("_", ""): fuel for fuel in FUELS} | {
+    "districtheating": "district_heating_water",  # As engines before 23.2 spell them.
+    "steam": "district_heating_steam",
+}
+_SEATED_OFFICE_WORK_W = 120.0
+
+
+def variable(name: str, key: str) -> Sensor:
+    return Sensor("variable", (name, upper(key)), name)
+
+
+def setpoint(side: str, zone: ModelZone) -> Actuator:
+    return Actuator("actuator", ("Zone Temperature Control", f"{side} Setpoint", upper(zone.name)), f"{side} Setpoint")
+
+
+def thermostat(zone: ModelZone) -> Thermostat | None:
+    """Setpoints hold for a whole step, so they need no gathering."""
+    names = ("Heating Setpoint Temperature", "Cooling Setpoint Temperature", "Control Type")
+    sensors = (variable(f"Zone Thermostat {name}", zone.name)._replace(gather="end") for name in names)
+    return Thermostat(*sensors) if zone.has_thermostat else None
+
+
+def hvac_meters(catalogue: Catalogue) -> dict[Meter, Sensor]:
+    """Every HVAC end use by every purchased fuel; not coil loads, and not water."""
+    meters = {}
+    for name in catalogue["meters"]:
+        end_use, _, fuel = name.lower().partition(":")
+        if end_use in _END_USES and fuel in _FUELS:
+            meters[Meter(_END_USES[end_use], _FUELS[fuel])] = Sensor("meter", (name,), name, "energy")
+    return meters
+
+
+def copies(zone: ModelZone, catalogue: Catalogue) -> float:
+    """How many times the engine counts a zone."""
+    key = upper(zone.name)
+    return float(catalogue["Zone Multiplier"][key] * catalogue["Zone List Multiplier"][key])
+
+
+def conditioned_area_m2(zones: Mapping[str, ModelZone], catalogue: Catalogue) -> float:
+    areas = catalogue["Zone Floor Area"]
+    return float(sum(areas[key] * copies(zone, catalogue) for key, zone in zones.items() if zone.has_thermostat))
+
+
+def make_room_for_people(model: Model, zone: ModelZone) -> None:
+    """Give a zone without People an empty People object, for its head count to drive."""
+    if zone.people:
+        return
+    name = f"cozy people {len(model.all('People'))}"
+    model.add("Schedule:Constant", "cozy nobody", hourly_value=0.0)
+    model.add("Schedule:Constant", "cozy activity", hourly_value=_SEATED_OFFICE_WORK_W)
+    schedules = {"number_of_people_schedule_name": "cozy nobody", "activity_level_schedule_name": "cozy activity"}
+    model.add("People", name, **{PEOPLE_TARGET: zone.name}, **schedules, number_of_people=0.0, fraction_radiant=0.3)
+    zone.people.append(name)
+
+
+def design_counts(zone: ModelZone, people: str, catalogue: Catalogue) -> dict[str, float]:
+    """The instances of a People object in one zone. Over several spaces, each is keyed '<space> <object>'."""
+    listed = catalogue["People Count Design Level"]
+    keys = [upper(f"{space} {people}") for space in (*zone.spaces, zone.name, f"{zone.name}-Remainder")]
+    return {key: listed[key] for key in [key for key in keys if key in listed] or [upper(people)]}
+
+
+def people(zone: ModelZone, catalogue: Catalogue) -> dict[Actuator, float]:
+    """Share one person among a zone's People instances, as their design counts do."""
+    counts = {key: count for name in zone.people for key, count in design_counts(zone, name, catalogue).items()}
+    total = sum(counts.values())
+    return {
+        Actuator("actuator", ("People", "Number of People", key), key): count / total if total else 1 / len(counts)
+        for key, count in counts.items()
+    }

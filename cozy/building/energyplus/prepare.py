@@ -1,0 +1,89 @@
+"""Fitting the private copy of a model to a run: its period, step, outputs and side files."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import PureWindowsPath
+
+from cozy.building.energyplus.model import Model
+from cozy.clock import Clock
+from cozy.errors import InputError
+
+_OUTPUTS_THAT_MATTER = ("Meter:Custom", "Meter:CustomDecrement", "Output:Diagnostics")
+_NEEDS_ANOTHER_PROGRAM = {
+    "PythonPlugin:Instance": "cozy's engine runs no Python plug-ins. Write its logic as EMS or as a cozy strategy",
+    "ExternalInterface": "it waits for another program. Give the FMU made from it, or the model without the interface",
+    "GroundHeatTransfer:Control": "it needs the Slab or Basement preprocessor. Give the expanded model",
+    "Parametric:SetValueForRun": "it needs the parametric preprocessor. Give one of the models that it generates",
+}
+
+
+def drop_reports(model: Model) -> None:
+    """Reports cost time and change no result."""
+    for kind in list(model.objects):
+        if model.schema.get_group(kind) in ("Output Reporting", "Economics") and kind not in _OUTPUTS_THAT_MATTER:
+            del model.objects[kind]
+
+
+def refuse_unsupported(model: Model) -> None:
+    for kind, reason in _NEEDS_ANOTHER_PROGRAM.items():
+        if model.all(kind):
+            raise InputError(f"{model.source}: the model has a {kind} object, and {reason}.")
+
+
+def set_period(model: Model, clock: Clock) -> list[str]:
+    """One run period on the clock's calendar, in standard time."""
+    # The engine can end a day early after a leap year. It gets days to spare, and cozy stops by counting steps.
+    start, end = clock.start, clock.start + timedelta(days=clock.days + 1)
+    kept = {
+        key: value for key, value in model.first("RunPeriod").items() if key.startswith(("use_", "apply_", "first_"))
+    }
+    kept["use_weather_file_daylight_saving_period"] = "No"
+    for edge, day in (("begin", start), ("end", end)):
+        kept |= {f"{edge}_month": day.month, f"{edge}_day_of_month": day.day, f"{edge}_year": day.year}
+    model.objects["RunPeriod"] = {"cozy": kept}
+
+    control = model.first("SimulationControl") | {
+        "run_simulation_for_sizing_periods": "No",
+        "run_simulation_for_weather_file_run_periods": "Yes",
+    }
+    model.objects["SimulationControl"] = {"cozy": control}
+    shifted = model.objects.pop("RunPeriodControl:DaylightSavingTime", None)
+    return (
+        ["The model's daylight saving is switched off: schedules and people follow standard time."] if shifted else []
+    )
+
+
+def set_step(model: Model, round_minutes: int, step_minutes: int | None) -> tuple[int, list[str]]:
+    """Use the stated step, or else the longest up to the model's own that divides a round."""
+    own = max(60 // int(model.first("Timestep").get("number_of_timesteps_per_hour", 4) or 4), 1)
+    step = step_minutes or max(minutes for minutes in range(1, own + 1) if 60 % minutes == round_minutes % minutes == 0)
+    model.objects["Timestep"] = {"cozy": {"number_of_timesteps_per_hour": 60 // step}}
+    shortened = step != own and not step_minutes
+    return step, [f"The model's step is shortened from {own} to {step} minutes, to divide a round."] * shortened
+
+
+def silence(model: Model) -> None:
+    """Write no file but the dictionary of variables, which tells the worker how to gather each."""
+    switches = dict.fromkeys(model.schema.get_all_field_names("OutputControl:Files"), "No")
+    model.add("OutputControl:Files", "cozy", **switches | {"output_rdd": "Yes"})
+    model.add("Output:VariableDictionary", "cozy", key_field="regular")
+
+
+def take_side_files(model: Model, read: Callable[[str], bytes | None]) -> dict[str, bytes]:
+    """Read the files that the model names, such as schedules, and point it at copies in the engine's folder."""
+    copies: dict[str, str] = {}
+    files: dict[str, bytes] = {}
+    for kind, name, fields in model.each():
+        for field in ("file_name", "external_file_name", "representation_file_name"):
+            if not (stated := fields.get(field)):
+                continue
+            if stated not in copies:
+                path = PureWindowsPath(stated)  # It understands both kinds of slash.
+                if (data := read(path.as_posix()) or read(path.name)) is None:
+                    raise InputError(
+                        f"{model.source}: {kind} '{name}' needs the file '{stated}'. Put it beside the model."
+                    )
+                copies[stated] = f"side{len(copies)}{path.suffix}"
+                files[copies[stated]] = data
+            fields[field] = copies[stated]
+    return files

@@ -1,0 +1,51 @@
+"""Expanding HVACTemplate objects with the engine's own preprocessor."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from cozy.building.energyplus.installation import Installation
+from cozy.building.energyplus.model import Model, parse_idf
+from cozy.errors import InputError
+
+
+def expand_templates(model: Model, engine: Installation) -> Model:
+    """The model with real HVAC objects in place of its templates."""
+    if not any(kind.startswith("HVACTemplate:") for kind, _, _ in model.each()):
+        return model
+    if not (program := shutil.which("ExpandObjects", path=engine.folder)):
+        raise InputError(
+            f"{model.source} has HVACTemplate objects, but {engine.folder} has no ExpandObjects. "
+            "Run the model through ExpandObjects and give the expanded file."
+        )
+    with tempfile.TemporaryDirectory(prefix="cozy-") as name:
+        folder = Path(name)
+        (folder / "Energy+.idd").write_text(_template_dictionary(model), encoding="utf-8")
+        (folder / "in.idf").write_text(model.to_idf(), encoding="utf-8")
+        subprocess.run([program], cwd=folder, capture_output=True, check=False)
+        expanded = folder / "expanded.idf"
+        text = expanded.read_text(encoding="utf-8", errors="replace") if expanded.exists() else ""
+    if not text:
+        raise InputError(f"{model.source}: ExpandObjects could not expand its HVACTemplate objects. Check them.")
+    result = parse_idf(text, f"{model.source} (with its templates expanded)")
+    for message in result.objects.pop("Output:PreprocessorMessage", {}).values():
+        if message.get("error_severity") in ("Severe", "Fatal"):
+            words = " ".join(value for field, value in message.items() if field.startswith("message_line"))
+            raise InputError(f"{model.source}: its HVACTemplate objects cannot be expanded. {words}")
+    return Model(model.source, result.version, result.objects)
+
+
+def _template_dictionary(model: Model) -> str:
+    """The part of an IDD that the preprocessor reads: each template's fields and defaults. The wheel has no IDD."""
+    schema, lines = model.schema, ["\\group HVAC Templates"]
+    for kind in sorted(kind for kind in schema.object_types if kind.startswith("HVACTemplate:")):
+        layout = model.layout(kind)
+        fewest = int((schema.get_object_schema(kind) or {}).get("min_fields", 0))
+        lines += [f"{kind},", f"  \\min-fields {fewest}"]
+        for number, field in enumerate(layout["fields"], start=1):
+            ending = ";" if number == len(layout["fields"]) else ","
+            lines.append(f"  {layout['field_info'][field]['field_type'].upper()}{number}{ending} \\field {field}")
+            if (default := schema.get_field_default(kind, field)) is not None:
+                lines.append(f"  \\default {default}")
+    return "\n".join([*lines, "\\group End", ""])

@@ -1,0 +1,125 @@
+"""What an FMU's variables mean: recognised by Co-zyBench's names, or as the scenario maps them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from cozy.errors import InputError, listing, suggest
+from cozy.scenario.settings import Fmu, FmuZone
+
+_WHOLE_BUILDING = {
+    "outdoor_temperature": ("temp_out",),
+    "cooling_energy": ("ec_cooling_coil", "cool_energy"),
+    "heating_energy": ("ec_heating_coil", "heat_energy"),
+    "fan_energy": ("ec_fan",),
+    "cooling_deck": ("sch_deck_clg",),
+    "heating_deck": ("sch_deck_htg",),
+}
+_BY_ZONE = {
+    "heating_setpoint": "sch_htg_",
+    "cooling_setpoint": "sch_clg_",
+    "occupancy": "sch_occ_",
+    "operative_temperature": "temp_op_",
+    "humidity": "rh_",
+}
+_INPUTS = {"heating_setpoint", "cooling_setpoint", "occupancy", "cooling_deck", "heating_deck"}
+
+
+def map_variables(
+    path: Path, stated: Fmu, inputs: Collection[str], outputs: Collection[str], serves: Mapping[str, list[str]]
+) -> Fmu:
+    """Complete and check the scenario's mapping.
+
+    `serves` lists, where known, the temperature outputs of the zones whose thermostats follow an input.
+    """
+    free = {name for name in (*inputs, *outputs) if name not in stated.hold and name not in _uses(stated).values()}
+    recognised = {
+        key: name
+        for key, names in _WHOLE_BUILDING.items()
+        for name in names
+        if getattr(stated, key) is None and name in free and name in (inputs if key in _INPUTS else outputs)
+    }
+    zones = stated.zones or _recognise_zones([name for name in inputs if name in free], outputs, serves)
+    mapping = stated.model_copy(update=recognised | {"zones": zones})
+
+    uses = _uses(mapping)
+    for key, name in uses.items():
+        is_input = key.startswith("hold.") or key.rpartition(".")[2] in _INPUTS
+        if name not in (known := inputs if is_input else outputs):
+            kind = "input" if is_input else "output"
+            raise InputError(
+                f"{path} has no {kind} '{name}', which the scenario gives as fmu.{key}. {suggest(name, known)}"
+            )
+    for name, count in Counter(name for name in uses.values() if name in inputs).items():
+        if count > 1:
+            keys = listing(f"fmu.{key}" for key in uses if uses[key] == name)
+            raise InputError(
+                f"{path}: its input '{name}' would be set by each of {keys}. Map it once.\n{_lines(zones)}"
+            )
+    if not any(zone.heating_setpoint or zone.cooling_setpoint for zone in zones.values()):
+        raise InputError(
+            f"{path}: cozy cannot tell which variables are a zone's setpoints and temperature.\n"
+            f"Its inputs: {listing(inputs, 200)}\nIts outputs: {listing(outputs, 200)}\n"
+            f"{_lines({'office': _guess(inputs, outputs)})}"
+        )
+    return mapping
+
+
+def undriven(mapping: Fmu, inputs: Collection[str]) -> list[str]:
+    used = set(_uses(mapping).values())
+    return [name for name in inputs if name not in used]
+
+
+def _uses(mapping: Fmu) -> dict[str, str]:
+    """The variable that each key of a mapping names."""
+    uses = {key: getattr(mapping, key) for key in _WHOLE_BUILDING} | {f"hold.{name}": name for name in mapping.hold}
+    for name, zone in mapping.zones.items():
+        uses |= {f"zones.{name}.{key}": variable for key, variable in zone}
+    return {key: variable for key, variable in uses.items() if variable}
+
+
+def _recognise_zones(
+    inputs: Collection[str], outputs: Collection[str], serves: Mapping[str, list[str]]
+) -> dict[str, FmuZone]:
+    """Zone X has `temp_X`. Its inputs end in X too, or else are numbered and found through the model."""
+    zones = {}
+    for temperature in outputs:
+        name = temperature.removeprefix("temp_")
+        if name == temperature or name == "out" or (name.startswith("op_") and f"temp_{name[3:]}" in outputs):
+            continue
+        keys = {
+            key: prefix + name
+            for key, prefix in _BY_ZONE.items()
+            if prefix + name in (inputs if key in _INPUTS else outputs)
+        }
+        for key in ("heating_setpoint", "cooling_setpoint"):
+            for other in inputs:
+                if other.startswith(_BY_ZONE[key]) and temperature in serves.get(other, ()):
+                    keys.setdefault(key, other)
+        zones[name] = FmuZone(temperature=temperature, **keys)
+    return zones
+
+
+def _guess(inputs: Collection[str], outputs: Collection[str]) -> FmuZone:
+    def like(pattern: str, names: Collection[str], otherwise: str) -> str:
+        return next((name for name in names if re.search(pattern, name, flags=re.IGNORECASE)), otherwise)
+
+    return FmuZone(
+        temperature=like("^(?!.*out).*(temp|^t)", outputs, "AN_OUTPUT"),
+        heating_setpoint=like("hea|htg", inputs, "AN_INPUT"),
+        cooling_setpoint=like("coo|clg", inputs, "AN_INPUT"),
+        occupancy=like("occ|people", inputs, "") or None,
+    )
+
+
+def _lines(zones: Mapping[str, FmuZone]) -> str:
+    lines = ["Write lines like these, a table for each zone, in a TOML file, and pass it as --scenario:"]
+    for name, zone in zones.items():
+        lines += [
+            "",
+            f"[fmu.zones.{json.dumps(name)}]",
+            *(f"{key} = {json.dumps(value)}" for key, value in zone if value),
+        ]
+    return "\n".join(lines)

@@ -1,0 +1,191 @@
+"""Running the model inside an EnergyPlusToFMU export on cozy's engine, behind the FMU's own variable names."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cozy.building.energyplus import ports
+from cozy.building.energyplus.blueprint import EngineBlueprint, make_blueprint, modernise
+from cozy.building.energyplus.model import Model, parse_idf, upper
+from cozy.building.energyplus.zones import ModelZone, discover_zones
+from cozy.building.fmu.archive import Archive
+from cozy.building.fmu.interface import Interface, take_interface
+from cozy.building.fmu.mapping import map_variables, undriven
+from cozy.building.protocol import Zone
+from cozy.building.wiring import Actuator, Wiring, ZoneWiring
+from cozy.clock import Clock
+from cozy.conditions.weather import Weather, parse_weather, read_weather
+from cozy.errors import InputError, listing
+from cozy.files import decode
+from cozy.scenario import Scenario
+from cozy.scenario.settings import Fmu
+from cozy.scoring.record import Meter
+
+
+def load_rehosted(path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:
+    archive = Archive(path)
+    model, notes = modernise(_enclosed_model(archive))
+    interface = take_interface(model)
+    rehosted = _Rehosted(path, model, interface, scenario)
+    blueprint = make_blueprint(
+        model,
+        scenario,
+        clock,
+        read_weather(scenario.weather) if scenario.weather else _enclosed_weather(archive),
+        lambda name: archive.read(f"resources/{name}"),
+        (Zone(zone.name, bool(zone.heating or zone.cooling), _remark(zone)) for zone in rehosted.zones),
+        [*interface.outputs.values(), *(sensor for zone in rehosted.zones for sensor in zone.thermostat or ())],
+        rehosted.wire,
+        notes + rehosted.notes,
+    )
+    return replace(blueprint, description=replace(blueprint.description, release_note=_release_note(rehosted.zones)))
+
+
+def _release_note(zones: list[ZoneWiring]) -> str:
+    """An input that replaces a schedule leaves the model none of its own."""
+    fixed = [
+        each
+        for zone in zones
+        for each in (zone.heating, zone.cooling)
+        if each and each.address[0] != "Zone Temperature Control"
+    ]
+    starts = listing((f"{each.label} = {each.start}" for each in sorted(fixed, key=lambda each: each.label[-1])), 2)
+    return (
+        f"this FMU has no setpoint schedules of its own, so released zones get its start values ({starts})."
+        if fixed
+        else ""
+    )
+
+
+def _enclosed_model(archive: Archive) -> Model:
+    found = archive.resources(".idf")
+    if len(found) != 1:
+        raise InputError(
+            f"{archive.path}: cozy runs FMUs made by EnergyPlusToFMU, which hold one IDF in resources/. "
+            f"This one holds {len(found)}. Give such an FMU, or the model as an IDF or epJSON file."
+        )
+    source = f"{archive.path} ({found[0]})"
+    return parse_idf(decode(archive.read(found[0]) or b"", source), source)
+
+
+def _enclosed_weather(archive: Archive) -> Weather:
+    found = archive.resources(".epw")
+    if len(found) != 1:
+        raise InputError(f"{archive.path} holds {len(found)} weather files, and needs one. Pass --weather FILE.epw.")
+    source = f"{archive.path} ({found[0]})"
+    return parse_weather(decode(archive.read(found[0]) or b"", source), source)
+
+
+def _remark(zone: ZoneWiring) -> str:
+    missing = [side for side, actuator in (("heating", zone.heating), ("cooling", zone.cooling)) if not actuator]
+    return f"it has no input for its {' or '.join(missing)} setpoint" if missing else ""
+
+
+class _Rehosted:
+    """The wiring of a re-hosted FMU. The enclosed model says what its variables really reach."""
+
+    def __init__(self, path: Path, model: Model, interface: Interface, scenario: Scenario) -> None:
+        self._path, self._model, self._interface, self._source = path, model, interface, scenario.energy.source
+        self._model_zones = discover_zones(model)
+        inputs, outputs = interface.inputs, interface.outputs
+        zone_of = {name: self._model_zones.get(sensor.address[1]) for name, sensor in outputs.items()}
+        serves = {
+            name: [
+                output
+                for output, zone in zone_of.items()
+                if zone and interface.schedule(name) in zone.setpoint_schedules
+            ]
+            for name in inputs
+        }
+        self._mapping = mapping = map_variables(path, scenario.fmu, inputs, outputs, serves)
+        self._inner = {name: zone_of[zone.temperature] for name, zone in mapping.zones.items()}
+        self.zones = [self._zone_wiring(name) for name in mapping.zones]
+
+        self.notes = [
+            f"FMU input '{variable}' does not reach the thermostat of zone {name}, "
+            f"whose temperature is '{zone.temperature}'."
+            for name, zone in mapping.zones.items()
+            for variable in (zone.heating_setpoint, zone.cooling_setpoint)
+            if variable and serves[variable] and zone.temperature not in serves[variable]
+        ]
+        if held := [f"{name} = {inputs[name].start}" for name in undriven(mapping, inputs)]:
+            self.notes.append(f"FMU inputs held at their start values: {listing(held)}. Set fmu.hold to choose others.")
+        if self._source == "fmu" and not self._energy_variables():
+            raise InputError(
+                f"{path} has no energy output that cozy knows. Set fmu.cooling_energy and fmu.heating_energy."
+            )
+        for inner in filter(None, self._inner.values()):
+            ports.make_room_for_people(model, inner)
+
+    def wire(self, catalogue: ports.Catalogue) -> Wiring:
+        mapping, inputs, outputs = self._mapping, self._interface.inputs, self._interface.outputs
+        notes: list[str] = []
+        zones = tuple(replace(zone, people=self._people(zone.name, catalogue, notes)) for zone in self.zones)
+        variables = {
+            Meter(use, None): outputs[name]._replace(gather="energy") for use, name in self._energy_variables().items()
+        }
+        held = {inputs[name]: start for name in undriven(mapping, inputs) if (start := inputs[name].start) is not None}
+        return Wiring(
+            zones,
+            outputs.get(mapping.outdoor_temperature or ""),
+            variables if self._source == "fmu" else ports.hvac_meters(catalogue),
+            ports.conditioned_area_m2(self._model_zones, catalogue),
+            heating_deck=inputs.get(mapping.heating_deck or ""),
+            cooling_deck=inputs.get(mapping.cooling_deck or ""),
+            deck_offset_k=mapping.deck_offset_k,
+            held=held | {inputs[name]: value for name, value in mapping.hold.items()},
+            notes=tuple(notes),
+        )
+
+    def _energy_variables(self) -> dict[str, str]:
+        return {use: name for use in ("cooling", "heating", "fan") if (name := getattr(self._mapping, f"{use}_energy"))}
+
+    def _zone_wiring(self, name: str) -> ZoneWiring:
+        zone, inner = self._mapping.zones[name], self._inner[name]
+        inputs, outputs = self._interface.inputs, self._interface.outputs
+        return ZoneWiring(
+            name,
+            air=outputs[zone.temperature],
+            operative=outputs.get(zone.operative_temperature or ""),
+            humidity=outputs.get(zone.humidity or ""),
+            heating=inputs.get(zone.heating_setpoint or ""),
+            cooling=inputs.get(zone.cooling_setpoint or ""),
+            thermostat=ports.thermostat(inner) if inner else None,
+        )
+
+    def _people(self, name: str, catalogue: ports.Catalogue, notes: list[str]) -> dict[Actuator, float]:
+        """How a zone's head count reaches the model, with a note wherever it does not."""
+        mapping: Fmu = self._mapping
+        variable, inner = mapping.zones[name].occupancy, self._inner[name]
+        fed_by = {
+            other: count for other in self._interface.inputs if (count := self._full_count(other, inner, catalogue))
+        }
+        others = listing(f"'{other}'" for other in fed_by if other != variable)
+        if variable is None:
+            if inner and not fed_by:
+                return ports.people(inner, catalogue)
+            source = f"follow {others}" if fed_by else "are the model's own"
+            notes.append(f"Zone {name} has no occupancy input, so its people gains {source}, not its head count.")
+            return {}
+        if variable not in fed_by and inner and self._interface.schedule(variable):
+            source = f"follow {others}" if fed_by else "are the model's own"
+            notes.append(f"FMU input '{variable}' sets no People in zone {name}: the people gains there {source}.")
+        elif variable not in fed_by and not mapping.full_occupancy:
+            raise InputError(
+                f"{self._path}: cozy cannot tell how many people a value of 1 means for '{variable}'. "
+                "Set fmu.full_occupancy in the scenario; 1 sends plain head counts."
+            )
+        return {self._interface.inputs[variable]: 1 / (mapping.full_occupancy or fed_by.get(variable, 1))}
+
+    def _full_count(self, variable: str, zone: ModelZone | None, catalogue: ports.Catalogue) -> float:
+        """How many people an input of 1 puts into a zone."""
+        total, address = 0.0, self._interface.inputs[variable].address
+        for people in zone.people if zone else ():
+            assert zone
+            counts = ports.design_counts(zone, people, catalogue)
+            if upper(self._model.all("People")[people]["number_of_people_schedule_name"]) == self._interface.schedule(
+                variable
+            ):
+                total += sum(counts.values())
+            elif upper(address[0]) == "PEOPLE" and address[-1] in counts:
+                total += 1
+        return total

@@ -1,0 +1,81 @@
+"""What the master needs from any building."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from cozy.conditions.weather import Weather
+from cozy.control.contract import Band
+from cozy.scoring.record import Meter
+
+
+class Zone(NamedTuple):
+    """People can be in any zone, but only a controlled one takes bands."""
+
+    name: str
+    controlled: bool
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Description:
+    """What is known of a building before its engine starts."""
+
+    zones: tuple[Zone, ...]
+    weather: Weather
+    engine: str
+    step_minutes: int
+    notes: tuple[str, ...]
+    hashes: Mapping[str, str]
+    release_note: str = ""  # A warning for runs that release a zone.
+
+
+class Inputs(NamedTuple):
+    """The channels into a building for one round, by zone. A band of None releases its zone."""
+
+    bands: Sequence[Band | None]
+    head_counts: Sequence[int]
+
+
+class Reading(NamedTuple):
+    """The channels out of a building after a round. What it cannot measure is NaN."""
+
+    air_c: Sequence[float]  # By zone, over the last step, like the next five.
+    operative_c: Sequence[float]
+    humidity_pct: Sequence[float]
+    heating_c: Sequence[float]
+    cooling_c: Sequence[float]
+    mean_air_c: Sequence[float]  # Over the whole round.
+    outdoor_c: float
+    energy_j: Sequence[float]  # By meter, in the round.
+
+
+class Building(Protocol):
+    """A building whose engine is running, paused between rounds."""
+
+    meters: tuple[Meter, ...]
+    floor_area_m2: float | None
+    notes: tuple[str, ...]
+    reading: Reading
+
+    @property
+    def engine_s(self) -> float:
+        """Time spent inside the engine, without callbacks or waiting."""
+
+    def step(self, rounds: Sequence[Inputs]) -> list[Reading]:
+        """Simulate one round or more, and return the reading after each."""
+
+    def connections(self) -> dict[str, dict[str, str]]:
+        """For people to read: what each channel of each zone is connected to."""
+
+    def close(self) -> None:
+        """Stop the engine and remove its files. Safe at any time, and twice."""
+
+
+class Blueprint(Protocol):
+    """A building that has been read and checked, and can be started."""
+
+    @property
+    def description(self) -> Description: ...
+
+    def start(self) -> Building: ...

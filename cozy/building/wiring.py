@@ -1,0 +1,166 @@
+"""Connecting cozy's channels to an engine's own inputs and outputs. Every kind of building ends up here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from math import isfinite, nan
+from operator import itemgetter
+from typing import Literal, NamedTuple, Protocol
+
+from cozy.building.protocol import Inputs, Reading
+from cozy.errors import EngineError
+from cozy.scoring.record import Meter
+
+
+class Actuator(NamedTuple):
+    """An input of an engine. Given None, it returns to the model's own value."""
+
+    kind: str
+    address: tuple[str, ...]
+    label: str = ""
+    start: float | None = None
+
+
+class Sensor(NamedTuple):
+    """An output of an engine: its mean over a round's last step, its value at the end, its mean, or its energy."""
+
+    kind: str
+    address: tuple[str, ...]
+    label: str = ""
+    gather: Literal["last", "end", "mean", "energy"] = "last"
+
+
+class Thermostat(NamedTuple):
+    """The engine's own account of a zone's setpoints."""
+
+    heating: Sensor
+    cooling: Sensor
+    control_type: Sensor
+
+
+@dataclass(frozen=True)
+class ZoneWiring:
+    name: str
+    air: Sensor
+    operative: Sensor | None = None
+    humidity: Sensor | None = None
+    heating: Actuator | None = None
+    cooling: Actuator | None = None
+    thermostat: Thermostat | None = None
+    people: Mapping[Actuator, float] = field(default_factory=dict)  # What each is sent for one person.
+
+
+@dataclass(frozen=True)
+class Wiring:
+    zones: tuple[ZoneWiring, ...]
+    outdoor: Sensor | None
+    meters: Mapping[Meter, Sensor]
+    floor_area_m2: float | None
+    heating_deck: Actuator | None = None
+    cooling_deck: Actuator | None = None
+    deck_offset_k: float = 0.0
+    held: Mapping[Actuator, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+class Host(Protocol):
+    """A running engine that exchanges lists of numbers."""
+
+    engine_s: float
+
+    def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
+        """Fix the order of the lists, and return the sensors' values before the first round."""
+
+    def step(self, rounds: list[list[float | None]]) -> list[list[float]]:
+        """Simulate a round for each list of values, and return the sensors' values after each."""
+
+    def close(self) -> None: ...
+
+
+_HEATS, _COOLS = {1, 3, 4}, {2, 3, 4}  # EnergyPlus thermostat control types.
+
+
+class WiredBuilding:
+    """A `Building` made of a host and its wiring."""
+
+    def __init__(self, host: Host, wiring: Wiring) -> None:
+        self._host, self._wiring = host, wiring
+        self.meters, self.floor_area_m2, self.notes = tuple(wiring.meters), wiring.floor_area_m2, wiring.notes
+
+        zones = wiring.zones
+        self._heating = [index for index, zone in enumerate(zones) if zone.heating]
+        self._cooling = [index for index, zone in enumerate(zones) if zone.cooling]
+        self._people = [(index, scale) for index, zone in enumerate(zones) for scale in zone.people.values()]
+        actuators = [
+            *(zone.heating for zone in zones),
+            *(zone.cooling for zone in zones),
+            *(actuator for zone in zones for actuator in zone.people),
+            wiring.heating_deck,
+            wiring.cooling_deck,
+            *wiring.held,
+        ]
+        channels: list[Sequence[Sensor | None]] = [
+            [zone.air for zone in zones],
+            [zone.operative for zone in zones],
+            [zone.humidity for zone in zones],
+            *([zone.thermostat[side] if zone.thermostat else None for zone in zones] for side in range(3)),
+            [zone.air._replace(gather="mean") for zone in zones],
+            [wiring.outdoor],
+            list(wiring.meters.values()),
+        ]
+        self._sensors = list(dict.fromkeys(sensor for channel in channels for sensor in channel if sensor))
+        place = {sensor: index for index, sensor in enumerate(self._sensors)}
+        self._in_channel_order = itemgetter(*(place[each] if each else -1 for channel in channels for each in channel))
+        edges = accumulate(map(len, channels), initial=0)
+        self._by_channel = itemgetter(*(slice(start, stop) for start, stop in pairwise(edges)))
+        self.reading = self._read(host.connect([each for each in actuators if each], self._sensors))
+
+    @property
+    def engine_s(self) -> float:
+        return self._host.engine_s
+
+    def step(self, rounds: Sequence[Inputs]) -> list[Reading]:
+        readings = [self._read(values) for values in self._host.step([self._write(inputs) for inputs in rounds])]
+        self.reading = readings[-1]
+        return readings
+
+    def connections(self) -> dict[str, dict[str, str]]:
+        def labels(**ports: Actuator | Sensor | None) -> dict[str, str]:
+            return {channel: port.label for channel, port in ports.items() if port}
+
+        wiring = self._wiring
+        by_zone = {
+            zone.name: labels(air=zone.air, operative=zone.operative, humidity=zone.humidity)
+            | labels(heating=zone.heating, cooling=zone.cooling)
+            | ({"people": ", ".join(actuator.label for actuator in zone.people)} if zone.people else {})
+            for zone in wiring.zones
+        }
+        whole = labels(outdoor=wiring.outdoor, heating_deck=wiring.heating_deck, cooling_deck=wiring.cooling_deck)
+        meters = {" ".join(filter(None, meter)): sensor.label for meter, sensor in wiring.meters.items()}
+        return by_zone | {"": whole | meters}
+
+    def close(self) -> None:
+        self._host.close()
+
+    def _write(self, inputs: Inputs) -> list[float | None]:
+        wiring, bands = self._wiring, inputs.bands
+        values = [band.heating_c if (band := bands[index]) else None for index in self._heating]
+        values += [band.cooling_c if (band := bands[index]) else None for index in self._cooling]
+        values += [inputs.head_counts[index] * scale for index, scale in self._people]
+        if wiring.heating_deck:
+            values.append(max((band.heating_c + wiring.deck_offset_k for band in bands if band), default=None))
+        if wiring.cooling_deck:
+            values.append(min((band.cooling_c - wiring.deck_offset_k for band in bands if band), default=None))
+        values += wiring.held.values()
+        return values
+
+    def _read(self, values: list[float]) -> Reading:
+        if not isfinite(sum(values)):
+            label = next(sensor.label for sensor, value in zip(self._sensors, values) if not isfinite(value))
+            raise EngineError(f"The building gave no finite value for {label}. Check the model with `cozy check -b`.")
+        values.append(nan)  # What place -1 reads.
+        channels = self._by_channel(self._in_channel_order(values))
+        air, operative, humidity, heating, cooling, kinds, mean_air, outdoor, energy = channels
+        heating = [value if kind in _HEATS else nan for value, kind in zip(heating, kinds)]
+        cooling = [value if kind in _COOLS else nan for value, kind in zip(cooling, kinds)]
+        return Reading(air, operative, humidity, heating, cooling, mean_air, outdoor[0], energy)
