@@ -1,0 +1,75 @@
+"""A user's own sensation model: a class with `feel(person, room)` and, for `s2` feedback, `estimate(person, room)`."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cozy import plugins
+from cozy.control.contract import is_number
+from cozy.draws import Draws
+from cozy.errors import InputError, StrategyError
+from cozy.occupants.profiles import Person
+from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes, to_votes
+
+
+class Room(NamedTuple):
+    """What surrounds one person. `trait` and `noise` are standard normal draws: one for life, one for this round."""
+
+    time: datetime
+    air_c: float
+    operative_c: float
+    humidity_pct: float
+    outdoor_mean_c: float
+    trait: float
+    noise: float
+
+
+class Custom:
+    def __init__(
+        self, people: Sequence[Person], draws: Draws, round_minutes: int, file: Path, name: str | None, estimated: bool
+    ) -> None:
+        self._people, self._file = people, file
+        self._traits = draws.normal("custom/trait")
+        self._noise = RoundDraws(round_minutes, lambda minutes: draws.normal("custom/noise", minutes))
+        kind = plugins.pick(plugins.load_module(file), name)
+        for method in ("feel", "estimate") if estimated else ("feel",):
+            if not callable(getattr(kind, method, None)):
+                reason = "s2 feedback needs it" if method == "estimate" else "it returns a sensation from -3 to 3"
+                raise InputError(
+                    f"{file}: '{kind.__name__}' has no method {method}(self, person, room). Add it: {reason}."
+                )
+        try:
+            self._model = kind()
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{file}: {kind.__name__}() fails. Mend this:\n{plugins.user_traceback(error)}") from error
+
+    def feel(self, conditions: Conditions) -> Votes:
+        people = [self._people[index] for index in conditions.who]
+        return self._ask("feel", people, conditions, self._traits[conditions.who], self._noise.at(conditions))
+
+    def estimate(self, conditions: Conditions, percent: int) -> Votes:
+        hidden = dict.fromkeys(["id", "preference", *("age", "gender", "weight_level")[percent // 25 - 1 :]])
+        people = [self._people[index]._replace(**hidden) for index in conditions.who]
+        return self._ask("estimate", people, conditions, np.zeros(len(people)), np.zeros(len(people)))
+
+    def _ask(
+        self, method: str, people: Sequence[Person], conditions: Conditions, traits: Floats, noise: Floats
+    ) -> Votes:
+        answers, place = [], f"{self._file}: at {conditions.time:%Y-%m-%d %H:%M}, {method}"
+        rows = np.column_stack([conditions.air_c, conditions.operative_c, conditions.humidity_pct, traits, noise])
+        for person, (air_c, operative_c, humidity_pct, trait, draw) in zip(people, rows.tolist()):
+            room = Room(conditions.time, air_c, operative_c, humidity_pct, conditions.outdoor_mean_c, trait, draw)
+            try:
+                answer = getattr(self._model, method)(person, room)
+            except (Exception, SystemExit) as error:
+                raise StrategyError(
+                    f"{place} raised {type(error).__name__}:\n{plugins.user_traceback(error)}"
+                ) from error
+            if not is_number(answer) or not math.isfinite(answer):
+                raise StrategyError(f"{place} returned {answer!r:.80}. Give a number, from -3 (cold) to 3 (hot).")
+            answers.append(answer)
+        return to_votes(np.array(answers, dtype=np.float64))

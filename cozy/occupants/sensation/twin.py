@@ -1,0 +1,67 @@
+"""The default model: an ordered probit with personal neutral temperatures and slopes.
+
+Its coefficients were fitted to 29,577 votes from air-conditioned offices in ASHRAE's database II.
+docs/sensation.md gives the formula, the held-out scores and the limits.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cozy.draws import Draws
+from cozy.occupants.profiles import Person
+from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes
+
+CUT_POINTS = np.array([-2.5, -1.53, -0.63, 0.63, 1.53, 2.5])
+OFFSET_SD_K = 1.59
+MEDIAN_SLOPE_PER_K, SLOPE_LOG_SD = 0.307, 0.40
+NOISE_SD, SLOW_SHARE, SLOW_HOURS = 0.86, 0.4, 2.5
+
+_MEAN_SLOPE_PER_K = MEDIAN_SLOPE_PER_K * math.exp(SLOPE_LOG_SD**2 / 2)
+
+
+def neutral_c(outdoor_mean_c: ArrayLike, female: ArrayLike = 0.5, met: ArrayLike = 1.2) -> Floats:
+    """The operative temperature at which the average such person votes 0."""
+    outdoor = 0.248 * (np.clip(outdoor_mean_c, 15, 30) - 15)
+    return np.asarray(22.2 + outdoor + 0.38 * (np.asarray(female) - 0.5) - 1.45 * (np.clip(met, 0.8, 2) - 1.2))
+
+
+class Twin:
+    def __init__(self, people: Sequence[Person], draws: Draws, round_minutes: int) -> None:
+        self._draws, self._round_minutes = draws, round_minutes
+        self._female = np.array([{"female": 1.0, "male": 0.0}.get(person.gender, 0.5) for person in people])
+        self._met = np.array([person.met for person in people])
+        self._offset_k = OFFSET_SD_K * draws.normal("twin/offset")
+        self._slope_per_k = MEDIAN_SLOPE_PER_K * np.exp(SLOPE_LOG_SD * draws.normal("twin/slope"))
+        self._noise = RoundDraws(round_minutes, self._noise_of_day)
+        self._outdoor_mean_c = math.nan
+
+    def feel(self, conditions: Conditions) -> Votes:
+        if conditions.outdoor_mean_c != self._outdoor_mean_c:
+            self._outdoor_mean_c = conditions.outdoor_mean_c
+            self._neutral_c = neutral_c(conditions.outdoor_mean_c, self._female, self._met) + self._offset_k
+        who = conditions.who
+        warmth = self._slope_per_k[who] * (conditions.operative_c - self._neutral_c[who]) + self._noise.at(conditions)
+        return CUT_POINTS.searchsorted(warmth) - 3
+
+    def estimate(self, conditions: Conditions, percent: int) -> Votes:
+        """Age and weight are not in the model, so 50 equals 25 and 100 equals 75."""
+        who = conditions.who
+        neutral = neutral_c(conditions.outdoor_mean_c, self._female[who] if percent >= 75 else 0.5, self._met[who])
+        return CUT_POINTS.searchsorted(_MEAN_SLOPE_PER_K * (conditions.operative_c - neutral)) - 3
+
+    def _noise_of_day(self, minutes: NDArray[np.int64]) -> Floats:
+        """A slow AR(1) part plus a fresh part.
+
+        The slow part starts from its stationary state a day earlier, which it has forgotten by midnight (e^-9.6).
+        So a date has the same noise in any run that includes it.
+        """
+        slow = self._draws.normal("twin/slow", np.concatenate([minutes - 1440, minutes]))
+        memory = math.exp(-self._round_minutes / 60 / SLOW_HOURS)
+        slow[1:] *= math.sqrt(1 - memory**2)
+        for index in range(1, len(slow)):
+            slow[index] += memory * slow[index - 1]
+        fresh = self._draws.normal("twin/fresh", minutes)
+        return NOISE_SD * (math.sqrt(SLOW_SHARE) * slow[len(minutes) :] + math.sqrt(1 - SLOW_SHARE) * fresh)
