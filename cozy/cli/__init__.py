@@ -1,0 +1,45 @@
+"""The command line. Each module is one command, and imports the heavy packages only once it runs."""
+
+import signal
+import sys
+
+import typer
+
+from cozy import __version__
+from cozy.cli.check import check
+from cozy.cli.listing import list_
+from cozy.cli.run import run
+from cozy.errors import CozyError
+
+_COMMANDS = {"run": run, "list": list_, "check": check}
+
+app = typer.Typer(
+    help="Co-simulate a building and its occupants, and score how a control strategy treats them.\n\n"
+    "With no command, cozy means `run`: see `cozy run --help`.",
+    epilog="Example: cozy -s maj,fair -b in.fmu -o trajectories -p occ_config.txt",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments == ["--version"]:
+        print(f"cozy {__version__}")
+        return
+    if arguments and arguments[0].startswith("-") and arguments[0] not in ("-h", "--help"):
+        arguments = ["run", *arguments]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
+    try:
+        app(arguments or ["--help"], prog_name="cozy")
+    except Exception as error:
+        if "--debug" in arguments:
+            raise
+        known = isinstance(error, CozyError)
+        message = str(error) if known else f"{type(error).__name__}: {error}\nRun again with --debug for a traceback."
+        print(f"Error: {message}", file=sys.stderr)
+        sys.exit(error.exit_code if isinstance(error, CozyError) else 1)

@@ -1,0 +1,14 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Building = Annotated[Path | None, Option("-b", "--building", help="An .fmu, .idf or .epJSON file.")]
+ScenarioName = Annotated[
+    str | None, Option("--scenario", help="A name from `cozy list`, or a TOML file. Flags override it.")
+]
+Weather = Annotated[Path | None, Option("--weather", help="An EPW file.")]
+Start = Annotated[str | None, Option("--start", metavar="MM-DD", help="The first day; a full ISO date works too.")]
+Debug = Annotated[bool, Option("--debug", help="Run in one process, and show tracebacks.")]

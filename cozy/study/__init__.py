@@ -1,0 +1,1 @@
+"""Running strategies: one run, or many at once."""

@@ -1,0 +1,94 @@
+"""Doing many runs at once, each in a process of its own, so that no run can harm another."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from cozy.errors import CozyError
+from cozy.scoring.store import Outcome
+from cozy.study.run import RunSpec, execute, failure
+
+Progress = Callable[[int, float, tuple[str, ...]], None]
+"""Told a run's index, the share of it that is done, and its new notes."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def execute_all(
+    specs: Sequence[RunSpec], jobs: int, progress: Progress, debug: bool = False
+) -> Generator[tuple[int, Outcome], None, None]:
+    """Yield each run's index and outcome as it ends. A single run stays in this process, as do all under `debug`."""
+    if len(specs) == 1 or debug:
+        for index, spec in enumerate(specs):
+            yield index, execute(spec, partial(progress, index), debug)
+        return
+
+    context = multiprocessing.get_context("spawn")
+    waiting = list(enumerate(specs))
+    running: dict[Any, tuple[int, BaseProcess]] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < jobs:
+                index, spec = waiting.pop(0)
+                receiver, sender = context.Pipe(duplex=False)
+                child = context.Process(target=_work, args=(spec, sender))
+                child.start()
+                running[receiver] = index, child
+                sender.close()
+            pipe: Any
+            for pipe in wait(list(running)):
+                index, process = running[pipe]
+                try:
+                    message = pipe.recv()
+                except (EOFError, OSError):
+                    process.join()
+                    cause = f"The run's process ended with code {process.exitcode}. It crashed, or ran out of memory."
+                    message = failure(specs[index], CozyError(cause))
+                if isinstance(message, Outcome):
+                    _stop(pipe, running.pop(pipe)[1])
+                    yield index, message
+                else:
+                    progress(index, *message)
+    finally:
+        for _, process in running.values():
+            process.terminate()
+        for pipe, (_, process) in running.items():
+            _stop(pipe, process)
+
+
+def _stop(pipe: Connection, process: BaseProcess) -> None:
+    process.join(timeout=1)
+    process.kill()
+    process.join()
+    pipe.close()
+
+
+class _Stop(BaseException):
+    """Unwinds a worker, closing its engine on the way."""
+
+
+def _work(spec: RunSpec, pipe: Connection) -> None:
+    def stop(*_: object) -> None:
+        raise _Stop
+
+    def send(message: object) -> None:
+        try:
+            pipe.send(message)
+        except OSError:  # The parent is gone.
+            raise _Stop from None
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and terminates its workers.
+    signal.signal(signal.SIGTERM, stop)
+    with suppress(_Stop):
+        outcome = execute(spec, lambda share, notes: send((share, notes)))
+        sys.stdout.flush()
+        send(outcome)
