@@ -37,6 +37,10 @@ class Weather:
     def synthetic(self) -> bool:
         return "synthetic" in self.header[0].casefold()
 
+    @property
+    def row_minutes(self) -> int:
+        return 1440 // len(next(iter(self.rows.values())))
+
     def check_covers(self, clock: Clock) -> None:
         for day in clock.dates:
             if self._key(day) not in self.rows:

@@ -64,7 +64,7 @@ def make_blueprint(
 ) -> EngineBlueprint:
     weather.check_covers(clock)
     prepare.refuse_unsupported(model)
-    step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes)
+    step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes, weather)
     notes = [*notes, *prepare.set_period(model, clock), *step_notes]
     prepare.silence(model)
     side_files = prepare.take_side_files(model, read_side_file)

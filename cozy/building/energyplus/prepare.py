@@ -1,11 +1,13 @@
 """Fitting the private copy of a model to a run: its period, step, outputs and side files."""
 
+from calendar import isleap
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import PureWindowsPath
 
 from cozy.building.energyplus.model import Model
 from cozy.clock import Clock
+from cozy.conditions.weather import Weather
 from cozy.errors import InputError
 
 _OUTPUTS_THAT_MATTER = ("Meter:Custom", "Meter:CustomDecrement", "Output:Diagnostics")
@@ -32,8 +34,9 @@ def refuse_unsupported(model: Model) -> None:
 
 def set_period(model: Model, clock: Clock) -> list[str]:
     """One run period on the clock's calendar, in standard time."""
-    # The engine can end a day early after a leap year. It gets days to spare, and cozy stops by counting steps.
-    start, end = clock.start, clock.start + timedelta(days=clock.days + 1)
+    start, end = clock.start, clock.dates[-1]
+    if isleap(start.year) and end.year > start.year:
+        end += timedelta(days=1)  # The engine can end such a run a day early. cozy stops it by counting steps.
     kept = {
         key: value for key, value in model.first("RunPeriod").items() if key.startswith(("use_", "apply_", "first_"))
     }
@@ -53,13 +56,20 @@ def set_period(model: Model, clock: Clock) -> list[str]:
     )
 
 
-def set_step(model: Model, round_minutes: int, step_minutes: int | None) -> tuple[int, list[str]]:
+def set_step(model: Model, round_minutes: int, stated: int | None, weather: Weather) -> tuple[int, list[str]]:
     """Use the stated step, or else the longest up to the model's own that divides a round."""
     own = max(60 // int(model.first("Timestep").get("number_of_timesteps_per_hour", 4) or 4), 1)
-    step = step_minutes or max(minutes for minutes in range(1, own + 1) if 60 % minutes == round_minutes % minutes == 0)
+    step = stated or max(minutes for minutes in range(1, own + 1) if 60 % minutes == round_minutes % minutes == 0)
+    reason = "to divide a round"
+    if weather.row_minutes < 60:  # The engine interpolates only hourly weather.
+        step, reason = weather.row_minutes, "to match the weather's rows"
+        if stated not in (None, step) or round_minutes % step:
+            raise InputError(
+                f"{weather.source} has a row every {step} minutes, so that must be the step. "
+                f"Leave out step_minutes, and make round_minutes a multiple of {step}."
+            )
     model.objects["Timestep"] = {"cozy": {"number_of_timesteps_per_hour": 60 // step}}
-    shortened = step != own and not step_minutes
-    return step, [f"The model's step is shortened from {own} to {step} minutes, to divide a round."] * shortened
+    return step, [f"The model's step is changed from {own} to {step} minutes, {reason}."] * (step != own and not stated)
 
 
 def silence(model: Model) -> None:

@@ -42,10 +42,10 @@ def _template_dictionary(model: Model) -> str:
     for kind in sorted(kind for kind in schema.object_types if kind.startswith("HVACTemplate:")):
         layout = model.layout(kind)
         fewest = int((schema.get_object_schema(kind) or {}).get("min_fields", 0))
-        lines += [f"{kind},", f"  \\min-fields {fewest}"]
+        lines += ["", f"{kind},", f"  \\min-fields {fewest}"]
         for number, field in enumerate(layout["fields"], start=1):
             ending = ";" if number == len(layout["fields"]) else ","
             lines.append(f"  {layout['field_info'][field]['field_type'].upper()}{number}{ending} \\field {field}")
             if (default := schema.get_field_default(kind, field)) is not None:
                 lines.append(f"  \\default {default}")
-    return "\n".join([*lines, "\\group End", ""])
+    return "\n".join([*lines, "", "\\group End", ""])

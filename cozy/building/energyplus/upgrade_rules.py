@@ -67,7 +67,7 @@ def _district_heating(model: Model) -> str | None:
 def _heat_pump_cycling(model: Model) -> str | None:
     """Cycling losses moved from a water-to-air heat pump to its coils, as a part-load curve.
 
-    The curve is 1 - Cd (1 - part load), with the degradation coefficient Cd of Henderson and Rengarajan (1996).
+    The curve is 1 - Cd (1 - part load), with Cd from the cycling rate and the time constant.
     """
     curves = 0
     for kind in ("ZoneHVAC:WaterToAirHeatPump", "AirLoopHVAC:UnitaryHeatPump:WaterToAir", "AirLoopHVAC:UnitarySystem"):

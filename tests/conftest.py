@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import settings
+
+import cozy
+from tests.support import CHICAGO, box, write, write_stays
+
+settings.register_profile("cozy", derandomize=True, deadline=None, database=None)
+settings.load_profile("cozy")
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    """Makes scenarios of four people in the two-room box, on Monday 2 January 2023 unless told otherwise."""
+
+    def make(idf=None, **settings):
+        files = {
+            "building": settings.pop("building", None) or write(tmp_path / "box.idf", idf or box()),
+            "occupants": settings.pop("occupants", None) or write_stays(tmp_path / "stays.csv"),
+        }
+        return cozy.load_scenario(**{"weather": CHICAGO, "days": 1} | files | settings)
+
+    return make
+
+
+@pytest.fixture
+def flags(scenario):
+    """The same scenario as flags."""
+    made = scenario()
+    return ["-b", made.building, "--weather", made.weather, "-o", made.occupants, "--days", "1"]

@@ -1,0 +1,82 @@
+"""A table reads the same however it was saved, or is refused with the cause."""
+
+import gzip
+from datetime import datetime
+
+import pytest
+
+from cozy import InputError
+from cozy.tables import read_table
+
+COLUMNS = {"name": (), "met": ("activity",), "start": ()}
+CLEAN = "name,met,start\nZoë,1.2,2023-01-02 09:00\n7,1.45,2023-01-13 17:30\n"
+
+
+def read(tmp_path, content):
+    path = tmp_path / "t.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    table = read_table(path, COLUMNS, required=list(COLUMNS))
+    return list(zip(table.names("name"), table.numbers("met", 0, 5).tolist(), table.times("start")[0].tolist()))
+
+
+def dated(first, second):
+    return CLEAN.replace("2023-01-02 09:00", first).replace("2023-01-13 17:30", second)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("1.2", '"1,2"'),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        gzip.compress(CLEAN.encode(), mtime=0),
+        "sep=,\nStaff list, 2023\n\n" + CLEAN.replace("\n7", "\n,,\n\n7") + ",,\n",
+        CLEAN.replace("name,met,start", "NAME,Activity (met),Start"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n7", "\nname,met,start\n7"),
+        CLEAN.replace("\n7,", "\n7.0,"),
+        dated("2023-01-02T09:00:00", "2023-01-13T17:30:00.000"),
+        dated("02/01/2023 09:00", "13/01/2023 17:30"),
+        dated("1/2/2023 9:00 AM", "1/13/2023 5:30 PM"),
+        dated("02.01.2023 09:00:00", "13.01.2023 17:30:00"),
+        dated("2 Jan 2023 9:00", "13 Jan 2023 17:30"),
+    ],
+    ids=range(20),
+)
+def test_as_people_save_it(tmp_path, content):
+    assert read(tmp_path, content) == [
+        ("Zoë", 1.2, datetime(2023, 1, 2, 9)),
+        ("7", 1.45, datetime(2023, 1, 13, 17, 30)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (dated("01/02/2023 09:00", "01/03/2023 17:30"), "line 2: .*could be 01 February or 02 January"),
+        (dated("13/01/2023 09:00", "01/14/2023 17:30"), "line 3: .*spelt like the others"),
+        (dated("2023-01-02 09:00", "2023-02-30 17:30"), "line 3: start '2023-02-30 17:30'"),
+        (dated("2023-01-02T09:00+01:00", "2023-01-13 17:30"), "line 2: .*without a zone"),
+        (dated("2023-01-02", "2023-01-13"), "line 2: "),
+        (CLEAN.replace("1.45", "1,45"), "line 3: the header has 3 cells but this row has 4"),
+        (CLEAN.replace("1.45", "high"), "line 3: 'met' is 'high'"),
+        (CLEAN.replace("1.45", "120"), "line 3: .*from 0 to 5"),
+        (CLEAN.replace("Zoë", ""), "line 2: 'name' is blank"),
+        (CLEAN.replace("Zoë", '"Zoë'), "line 2: .*quotation mark"),
+        (CLEAN.replace("met,", "mte,"), "no column named met; found name, mte, start"),
+        (CLEAN.replace("start", "start,activity"), "both mean 'met'"),
+        ("name,met,start\n", "no rows"),
+        ("", "no column"),
+        (b"PK\x03\x04\x00\x00\x14", "not a text file"),
+    ],
+    ids=range(15),
+)
+def test_refusals_name_the_place_and_the_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=f"t.csv.*{message}"):
+        read(tmp_path, content)
