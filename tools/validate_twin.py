@@ -1,0 +1,206 @@
+"""Score the twin and its rivals on office buildings that they were not fitted to, and print Markdown tables.
+
+python -m tools.validate_twin db_measurements_v2.1.0.csv.gz db_metadata.csv
+
+Both files are from the ASHRAE Global Thermal Comfort Database II. docs/sensation.md explains the method and the scores.
+"""
+
+import argparse
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from cozy.errors import InputError
+from cozy.occupants.sensation import knn
+from cozy.occupants.sensation.contract import Floats, Votes, to_votes
+from cozy.occupants.sensation.pmv import pmv
+from tools import twin_fit
+
+FOLDS = 5
+VOTES_PER_BIN = 50
+VOTES_GIVEN = 4
+
+NEUTRAL, SHARES, PMV, KNN = "Always neutral", "Overall vote shares", "PMV", "Co-zyBench's KNN"
+NEIGHBOURS, BOOSTING = "Vote shares of the KNN's neighbours", "Gradient boosting on the twin's inputs"
+REFITTED, NO_SITES = "Twin, refitted", "Twin, refitted, without the spread between sites"
+SHIPPED, PERSONALISED = "Twin, as shipped (not held out)", "Twin, refitted and personalised"
+
+_OUTDOOR = ["t_mot_isd", "t_out_isd", "t_out_monthly", "t_out"]  # Best first.
+_USUAL = {"met": 1.2, "clo": 0.65, "vel": 0.1, "rh": 50.0}
+_MEASURED = ["building_id", "season", "subject_id", "gender", "thermal_sensation", "ta", "tr", "top"]
+_DESCRIBED = ["building_id", "building_type", "cooling_type", "country", "city"]
+_CITIES_THAT_REUSE_IDS = ["bangkok", "kalgoorlie"]
+
+
+class Scores(NamedTuple):
+    mae: float
+    accuracy: float
+    rps: float
+    log_loss: float
+    tvd: float
+
+
+def score(chances: Floats, votes: Votes, operative_c: Floats) -> Scores:
+    """`chances` holds, for each vote, the forecast probabilities of -3 to 3."""
+    observed, cumulative = certain(votes), chances.cumsum(axis=1)
+    with np.errstate(divide="ignore"):
+        log_loss = -np.log((chances * observed).sum(axis=1)).mean()
+    bins = pd.DataFrame(chances - observed).groupby(np.floor(operative_c + 0.5))
+    full = bins.size() >= VOTES_PER_BIN
+    return Scores(
+        mae=np.abs((cumulative < 0.5).sum(axis=1) - 3 - votes).mean(),
+        accuracy=(chances.argmax(axis=1) - 3 == votes).mean(),
+        rps=((cumulative - observed.cumsum(axis=1)) ** 2).sum(axis=1).mean(),
+        log_loss=log_loss,
+        tvd=bins.sum()[full].abs().to_numpy().sum() / 2 / bins.size()[full].sum() if full.any() else np.nan,
+    )
+
+
+def certain(votes: ArrayLike) -> Floats:
+    """The forecasts that put all the probability on these votes."""
+    return np.eye(7)[np.asarray(votes) + 3]
+
+
+def read_votes(measurements: Path, metadata: Path, seed: int) -> pd.DataFrame:
+    """Every voted row with its building's description, in the order that `knn.read_comfort_data` gives them."""
+    rows = _read(measurements, [*_MEASURED, *_USUAL, *_OUTDOOR]).dropna(subset="thermal_sensation")
+    rows = rows.merge(_read(metadata, _DESCRIBED), how="left", on="building_id", validate="many_to_one")
+    # Rounding halves to even would inflate 0 and ±2, so a tiny jitter sends them either way.
+    jitter = np.random.default_rng(seed).uniform(-1e-9, 1e-9, len(rows))
+    return rows.assign(vote=to_votes(rows.thermal_sensation.to_numpy() + jitter).astype(int))
+
+
+def _read(path: Path, columns: list[str]) -> pd.DataFrame:
+    try:
+        return pd.read_csv(path, usecols=columns, low_memory=False)
+    except (OSError, EOFError, ValueError) as error:
+        raise InputError(f"{path}: {error}. Give the database's measurements, then its metadata.") from error
+
+
+def office_votes(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows from air-conditioned offices at 16 to 32 °C, with their gaps filled. They keep their index."""
+    operative_c = rows.top.fillna((rows.ta + rows.tr) / 2).fillna(rows.ta)
+    rows = rows.assign(operative_c=operative_c.mask((operative_c - rows.ta).abs() > 3, rows.ta))
+    rows = rows[(rows.building_type == "office") & (rows.cooling_type == "air conditioned")]
+    rows = rows[rows.operative_c.between(16, 32)]
+
+    outdoor_c = rows[_OUTDOOR].bfill(axis=1).iloc[:, 0]
+    assumed_c = rows.season.map({"summer": 16.0, "winter": 5.0}).where(rows.country == "uk").fillna(20.0)
+    site = rows.groupby(["building_id", "season"], dropna=False).ngroup()
+    subject = rows.subject_id.mask(rows.city.isin(_CITIES_THAT_REUSE_IDS))
+    person = rows.groupby([site, subject], dropna=False).ngroup()
+    return rows.fillna({**_USUAL, "tr": rows.ta}).assign(
+        outdoor_c=outdoor_c.fillna(assumed_c),
+        has_weather=outdoor_c.notna(),
+        female=rows.gender.map({"female": 1.0, "male": 0.0}).fillna(0.5),
+        site=site,
+        person=person.where(subject.notna(), -1 - np.arange(len(rows))),  # A vote without an id is a person of its own.
+    )
+
+
+def folds_by_building(buildings: ArrayLike, seed: int) -> NDArray[np.int64]:
+    """Each row's fold. The buildings are shuffled and dealt out in turn."""
+    distinct, building = np.unique(buildings, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(distinct))[building] % FOLDS
+
+
+def forecast(train: pd.DataFrame, test: pd.DataFrame, rows: pd.DataFrame, features: Floats) -> dict[str, Floats]:
+    """Every model's forecasts for `test`. The KNN learns from all other buildings in `rows`, as its `features`."""
+    others = ~rows.building_id.isin(test.building_id).to_numpy()
+    regressor = knn.fit(features[others], rows.thermal_sensation.to_numpy()[others])
+    asked = np.where(np.isnan(features[test.index]), np.nanmean(features[others], axis=0), features[test.index])
+    neighbours = regressor.kneighbors(asked, return_distance=False)
+
+    inputs = ["operative_c", "outdoor_c", "female", "met"]
+    boosting = HistGradientBoostingClassifier(max_depth=3, early_stopping=False).fit(train[inputs], train.vote)
+    model = twin_fit.fit(train)
+    return {
+        NEUTRAL: certain(np.zeros(len(test), dtype=int)),
+        SHARES: np.tile(certain(train.vote).mean(axis=0), (len(test), 1)),
+        PMV: certain(to_votes(pmv(*test[["ta", "tr", "vel", "rh", "met", "clo"]].to_numpy().T))),
+        KNN: certain(to_votes(regressor.predict(asked))),
+        NEIGHBOURS: certain(rows.vote.to_numpy()[others][neighbours]).mean(axis=1),
+        BOOSTING: boosting.predict_proba(test[inputs]),
+        REFITTED: twin_fit.predict(model, test),
+        NO_SITES: twin_fit.predict(model._replace(site_sd_k=0.0), test),
+        SHIPPED: twin_fit.predict(twin_fit.shipped(), test),
+        PERSONALISED: twin_fit.predict(model, test, history=test[is_given(test)]),
+    }
+
+
+def is_given(votes: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which votes are among a person's first few. Many have no date, so the file's order stands for time."""
+    return (votes.groupby("person").cumcount() < VOTES_GIVEN).to_numpy()
+
+
+def cross_validate(offices: pd.DataFrame, rows: pd.DataFrame, features: Floats, seed: int) -> dict[str, Floats]:
+    """Every model's forecast of each office vote, made while that vote's building was held out."""
+    fold = folds_by_building(offices.building_id, seed)
+    forecasts: dict[str, Floats] = {}
+    for held_out in (fold == each for each in range(FOLDS)):
+        for name, chances in forecast(offices[~held_out], offices[held_out], rows, features).items():
+            forecasts.setdefault(name, np.empty((len(offices), 7)))[held_out] = chances
+    return forecasts
+
+
+def markdown(header: Sequence[str], rows: Mapping[str, Iterable[float]]) -> str:
+    body = [[name, *("∞" if np.isinf(value) else f"{value:.3f}" for value in row)] for name, row in rows.items()]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---", *["---:"] * (len(header) - 1)], *body])
+
+
+def score_table(forecasts: Mapping[str, Floats], votes: pd.DataFrame) -> str:
+    scores = {
+        name: score(each, votes.vote.to_numpy(), votes.operative_c.to_numpy()) for name, each in forecasts.items()
+    }
+    return markdown(["Model", "MAE", "Accuracy", "RPS", "Log-loss", "TVD"], scores)
+
+
+def report(measurements: Path, metadata: Path, seed: int) -> str:
+    rows = read_votes(measurements, metadata, seed)
+    offices = office_votes(rows)
+    if (buildings := offices.building_id.nunique()) < FOLDS:
+        raise InputError(f"{measurements}: it has {buildings} air-conditioned offices. Give the whole database.")
+    forecasts = cross_validate(offices, rows, knn.read_comfort_data(measurements)[0], seed)
+
+    later = ~is_given(offices)
+    known = {name: forecasts[name][later] for name in (NEUTRAL, PMV, KNN)}
+    own_mean = offices[~later].groupby("person").vote.mean()[offices.person[later]]
+    known["The person's own mean vote"] = certain(to_votes(own_mean.to_numpy()))
+    known |= {REFITTED: forecasts[REFITTED][later], PERSONALISED: forecasts.pop(PERSONALISED)[later]}
+
+    coefficients = dict(zip(twin_fit.Coefficients._fields, zip(twin_fit.shipped(), twin_fit.fit(offices))))
+    low_c, high_c = offices.operative_c.quantile([0.025, 0.975])
+    return "\n\n".join(
+        [
+            f"New buildings: {len(offices):,} votes in {buildings} buildings and {offices.country.nunique()} "
+            f"countries, 95% of them at {low_c:.1f} to {high_c:.1f} °C. Seed {seed}.",
+            score_table(forecasts, offices),
+            f"Known people in new buildings: {later.sum():,} votes that follow the first {VOTES_GIVEN} of "
+            f"{offices.person[later].nunique():,} people.",
+            score_table(known, offices[later]),
+            markdown(["Coefficient", "Shipped", "Refitted to all votes"], coefficients),
+        ]
+    )
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measurements", type=Path, help="db_measurements_v2.1.0.csv.gz")
+    parser.add_argument("metadata", type=Path, help="db_metadata.csv")
+    parser.add_argument("--seed", type=int, default=0, help="for the folds and for rounding half votes; 0 by default")
+    options = parser.parse_args(arguments)
+    if options.seed < 0:
+        parser.error("--seed must be 0 or more.")
+    try:
+        print(report(options.measurements, options.metadata, options.seed))
+    except InputError as error:
+        parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
