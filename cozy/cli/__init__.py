@@ -1,5 +1,6 @@
 """The command line. Each module is one command, and imports the heavy packages only once it runs."""
 
+import io
 import signal
 import sys
 
@@ -33,6 +34,8 @@ def main(arguments: list[str] | None = None) -> None:
         return
     if arguments and arguments[0].startswith("-") and arguments[0] not in ("-h", "--help"):
         arguments = ["run", *arguments]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A console that lacks a letter must not cost a finished run's table.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
     try:
         app(arguments or ["--help"], prog_name="cozy")

@@ -26,7 +26,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
     for row in rows:
         table.add_row(*row)
     if text_columns < len(headings) or not out.is_terminal:
-        table.width = out.measure(table, options=out.options.update_width(10_000)).maximum
-        Console(markup=False, highlight=False, emoji=False, width=table.width).print(table)
+        Console(markup=False, highlight=False, emoji=False, width=10_000).print(table)
     else:
         out.print(table)

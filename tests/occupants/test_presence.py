@@ -93,7 +93,8 @@ def test_unknown_people_and_zones_are_refused_with_their_line(tmp_path):
 
 
 def test_profiles_by_row_id_or_name(tmp_path):
-    text = "space,name,gender,job,age,ht,weight_level,preference\nLab,Ada,2,None,36,165,1,Warm\n\nLab,Bo,1,Cook,50,180,3,\n"
+    text = "space,name,gender,job,age,ht,weight_level,preference\n"
+    text += "Lab,Ada,2,None,36,165,1,Warm\n\nLab,Bo,1,Cook,50,180,3,\n"
     path = write(tmp_path / "occ_config.txt", text)
     profiles = read_profiles(path, 0)
     assert profiles.people == (Person("1", "female", 36, 1, 1.2, "warm"), Person("2", "male", 50, 3))

@@ -181,7 +181,7 @@ class Mine:
     def feel(self, person, room):
         return (room.operative_c - 22) * 10
     def estimate(self, person, room):
-        return sum(each is not None for each in (person.id, person.age, person.gender, person.weight_level)) + room.noise
+        return 4 - [person.id, person.age, person.gender, person.weight_level].count(None) + room.noise
 """
     people = crowd(1)
     made = model(f"{write(tmp_path / 'm.py', source)}:Mine", people)

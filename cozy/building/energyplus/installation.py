@@ -63,4 +63,9 @@ def _ask(folder: Path) -> Installation:
         raise InputError(
             f"The EnergyPlus in {folder} does not load: {cause}\nSet ENERGYPLUS_DIR to one that runs here."
         )
-    return Installation(folder, (int(found[1]), int(found[2]), int(found[3])))
+    engine = Installation(folder, (int(found[1]), int(found[2]), int(found[3])))
+    if engine.version < (23, 2):
+        raise InputError(
+            f"{folder} holds {engine}, whose API is too old. Set ENERGYPLUS_DIR to 23.2 or later, or unset it."
+        )
+    return engine

@@ -20,10 +20,7 @@ _END_USES = {
     "humidifier": "humidifier",
     "heatrecovery": "heat_recovery",
 }
-_FUELS = {fuel.replace("_", ""): fuel for fuel in FUELS} | {
-    "districtheating": "district_heating_water",  # As engines before 23.2 spell them.
-    "steam": "district_heating_steam",
-}
+_FUELS = {fuel.replace("_", ""): fuel for fuel in FUELS}
 _SEATED_OFFICE_WORK_W = 120.0
 
 

@@ -128,17 +128,19 @@ class Worker:
         catalogue: dict[str, Any] = {name: {} for name in INTERNAL_VARIABLES} | {"meters": []}
         for point in exchange.get_api_data(state):
             if point.what == "OutputMeter":
-                catalogue["meters"].append(point.key or point.name)
-            elif point.what == "InternalVariable" and point.name in INTERNAL_VARIABLES:
-                handle = exchange.get_internal_variable_handle(state, point.name, point.key)
-                catalogue[point.name][point.key] = exchange.get_internal_variable_value(state, handle)
+                catalogue["meters"].append(point.key or point.type or point.name)
+            elif point.what == "InternalVariable":  # Versions differ on which attribute holds what.
+                name, key = point.name, point.key or point.type
+                if name in INTERNAL_VARIABLES:
+                    handle = exchange.get_internal_variable_handle(state, name, key)
+                    catalogue[name][key] = exchange.get_internal_variable_value(state, handle)
         return catalogue
 
     def connect(self, actuators: list[Any], sensors: list[Any]) -> None:
         exchange, library, steps = self.exchange, self.api.api, self.job["steps_per_round"]
         finders = {
             "actuator": exchange.get_actuator_handle,
-            "global": exchange.get_ems_global_handle,
+            "global": lambda *address: exchange.get_ems_global_handle(*address),  # Older engines lack it.
             "variable": exchange.get_variable_handle,
             "meter": exchange.get_meter_handle,
         }
