@@ -1,0 +1,76 @@
+"""Arithmetic on a common year of days or hours, month by month."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Series = NDArray[np.float64]
+
+DAYS_IN_MONTH = np.array([31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+DAYS, HOURS = 365, 8760
+
+
+def by_month(series: Series) -> Series:
+    """Twelve means of a daily or hourly series."""
+    ends = DAYS_IN_MONTH.cumsum()[:-1] * (len(series) // DAYS)
+    return np.array([part.mean() for part in np.split(series, ends)])
+
+
+def by_day(hourly: Series) -> Series:
+    return np.asarray(hourly.reshape(DAYS, 24).mean(axis=1))
+
+
+def daily_range(hourly: Series) -> Series:
+    return np.asarray(np.ptp(hourly.reshape(DAYS, 24), axis=1))
+
+
+def each_day(monthly: ArrayLike) -> Series:
+    return np.repeat(np.asarray(monthly, dtype=np.float64), DAYS_IN_MONTH)
+
+
+def each_hour(monthly: ArrayLike) -> Series:
+    return np.repeat(each_day(monthly), 24)
+
+
+def anomaly(daily: Series) -> Series:
+    """Each day's departure from its month's mean."""
+    return daily - each_day(by_month(daily))
+
+
+def spread(daily: Series) -> Series:
+    """The standard deviation of each month's days."""
+    return np.sqrt(by_month(anomaly(daily) ** 2))
+
+
+def standardised(daily: Series) -> Series:
+    """With mean 0 and standard deviation 1 in every month."""
+    return anomaly(daily) / each_day(np.maximum(spread(daily), 1e-9))
+
+
+def smoothed(means: ArrayLike, lengths: ArrayLike) -> Series:
+    """A line without jumps through consecutive periods that keeps the mean of each. The year is a loop."""
+    wanted = np.asarray(means, dtype=np.float64)
+    steps = np.broadcast_to(lengths, wanted.shape)
+    starts, total = steps.cumsum() - steps, int(steps.sum())
+    knots = wanted.copy()
+    for _ in range(20):  # Each pass at least halves the error.
+        line = np.interp(np.arange(total) + 0.5, starts + steps / 2, knots, period=total)
+        knots += wanted - np.add.reduceat(line, starts) / steps
+    return np.asarray(line)
+
+
+def solved(
+    make: Callable[[Series], Series],
+    wanted: ArrayLike,
+    between: tuple[float, float],
+    measure: Callable[[Series], Series] = by_month,
+) -> Series:
+    """`make(dial)` with each month's dial set, by bisection, to give the wanted measure, which must rise with it."""
+    low, high = np.full(12, between[0]), np.full(12, between[1])
+    for _ in range(24):
+        middle = (low + high) / 2
+        series = make(each_hour(middle))
+        too_high = measure(series) > np.asarray(wanted)
+        low, high = np.where(too_high, low, middle), np.where(too_high, middle, high)
+    return series

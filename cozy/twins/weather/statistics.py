@@ -1,0 +1,113 @@
+"""A climate table from a year of weather."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cozy.conditions.climate import climate_of
+from cozy.conditions.weather import Weather
+from cozy.errors import InputError
+from cozy.scenario.documents import validate
+from cozy.twins.weather.months import DAYS, HOURS, Series, by_day, by_month, daily_range, spread, standardised
+from cozy.twins.weather.physics import black_body_w_per_m2
+from cozy.twins.weather.table import ClimateTable
+
+# Each field's place in a row, and the values that are readings. The format's codes for "missing" lie above them.
+_FIELDS = {
+    "dry bulb": (6, -70, 70),
+    "dew point": (7, -90, 70),
+    "infrared": (12, 1, 1000),
+    "global radiation": (13, -10, 2000),
+    "diffuse radiation": (15, -10, 2000),
+    "wind direction": (20, 0, 360),
+    "wind speed": (21, 0, 98),
+    "sky cover": (23, 0, 10),
+}
+_MOST_MISSING = 0.1
+
+
+def derive_table(weather: Weather) -> ClimateTable:
+    if len(weather.rows) < DAYS:
+        raise InputError(
+            f"{weather.source} has {len(weather.rows)} days, and a table needs them all. Give a whole year."
+        )
+    climate = climate_of(weather)
+    origin = ", ".join(cell for cell in weather.header[0].split(",")[4:6] if cell.strip(" -"))
+    table = {
+        "name": climate.place or Path(weather.source).stem,
+        "source": f"Statistics of {Path(weather.source).name}" + (f" ({origin})" if origin else ""),
+        **{key: getattr(climate, key) for key in ("latitude", "longitude", "utc_offset_h", "elevation_m")},
+        "design": {key: round(value, 1) for key, value in climate.design._asdict().items()},
+        "monthly": _monthly(weather),
+    }
+    return validate(ClimateTable, table, f"The statistics of {weather.source}")
+
+
+def _hourly(weather: Weather, field: str) -> Series:
+    """One field of a whole year, from 1 January and without a leap day, as hourly means; NaN where it is missing."""
+    place, low, high = _FIELDS[field]
+
+    def number(row: str) -> float:
+        try:
+            value = float(row.split(",")[place])
+        except (ValueError, IndexError):
+            return np.nan
+        return value if low <= value <= high else np.nan
+
+    values = [number(row) for day in sorted(weather.rows) if day != (2, 29) for row in weather.rows[day]]
+    return np.asarray(np.reshape(values, (HOURS, -1)).mean(axis=1))
+
+
+def _monthly(weather: Weather) -> dict[str, list[float]]:
+    dry_c, dew_c = _needed(weather, "dry bulb"), _needed(weather, "dew point")
+    wind, heading = _needed(weather, "wind speed"), np.radians(_needed(weather, "wind direction"))
+    daily_c, daily_dew_c = by_day(dry_c), by_day(dew_c)
+    statistics = {
+        "mean_c": (by_month(dry_c), 1),
+        "spread_k": (spread(daily_c), 1),
+        "range_k": (by_month(daily_range(dry_c)), 1),
+        "dew_point_c": (by_month(np.minimum(dew_c, dry_c)), 1),
+        "dew_point_spread_k": (spread(daily_dew_c), 1),
+        "dew_point_swing_k": (_swing_k(dry_c, dew_c), 1),
+        "dew_point_correlation": (by_month(standardised(daily_c) * standardised(daily_dew_c)), 2),
+        "global_kwh_per_m2": (by_month(_needed(weather, "global radiation").clip(0)) * 24 / 1000, 2),
+        "diffuse_kwh_per_m2": (by_month(_needed(weather, "diffuse radiation").clip(0)) * 24 / 1000, 2),
+        "wind_m_per_s": (by_month(wind), 1),
+        "wind_from_deg": (
+            np.degrees(np.arctan2(by_month(wind * np.sin(heading)), by_month(wind * np.cos(heading)))) % 360,
+            -1,
+        ),
+    }
+    if (cover := _readings(weather, "sky cover")) is not None:
+        statistics["sky_cover_tenths"] = (by_month(cover), 1)
+    if (infrared := _readings(weather, "infrared")) is not None:
+        statistics["sky_emissivity"] = (by_month(infrared / black_body_w_per_m2(dry_c)), 3)
+    return {key: (values.round(digits) + 0.0).tolist() for key, (values, digits) in statistics.items()}
+
+
+def _swing_k(dry_c: Series, dew_c: Series) -> Series:
+    """How far the dew point rises from the coolest to the warmest hour of each month's mean day, by regression."""
+    dry, dew = (np.array([by_month(series[hour::24]) for hour in range(24)]) for series in (dry_c, dew_c))
+    dry -= dry.mean(axis=0)
+    return np.asarray(np.ptp(dry, axis=0) * (dry * dew).sum(axis=0) / np.maximum((dry**2).sum(axis=0), 1e-9))
+
+
+def _needed(weather: Weather, field: str) -> Series:
+    if (values := _readings(weather, field)) is None:
+        raise InputError(
+            f"{weather.source}: the {field} (field {_FIELDS[field][0] + 1}) is missing in over {_MOST_MISSING:.0%} "
+            "of a month's hours. Give a file that has it."
+        )
+    return values
+
+
+def _readings(weather: Weather, field: str) -> Series | None:
+    """A field with its gaps filled from the same hour of the days around them; None if too much is missing."""
+    values = _hourly(weather, field)
+    known = ~np.isnan(values)
+    if by_month(known.astype(np.float64)).min() < 1 - _MOST_MISSING or not known.reshape(DAYS, 24).any(axis=0).all():
+        return None
+    for hour in range(24):
+        days = np.flatnonzero(known[hour::24])
+        values[hour::24] = np.interp(np.arange(DAYS), days, values[hour::24][days], period=DAYS)
+    return values
