@@ -1,0 +1,93 @@
+"""`cozy make building`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast, get_args
+
+from typer import Argument, Option
+
+from cozy.cli import options
+from cozy.errors import InputError, counted, suggest
+
+if TYPE_CHECKING:
+    from cozy.twins.building.plan import Hvac
+
+
+def make_building(
+    plan: Annotated[Path, Argument(metavar="PLAN", help="A TOML plan, or NGSI-LD entities in a file or a folder.")],
+    out: Annotated[Path, Option("-o", "--out", metavar="FILE", help="The .idf file to write.")] = Path("model.idf"),
+    city: Annotated[str | None, Option("--city", help="The climate to design for.  [default: Chicago]")] = None,
+    weather: options.Weather = None,
+    hvac: Annotated[str | None, Option("--hvac", help="vav or heat-pump.  [default: the plan's, or vav]")] = None,
+    picture: Annotated[
+        Path | None,
+        Option("--picture", metavar="FILE", help="A .png, .svg or .pdf.  [default: a PNG beside the model]"),
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace files that are there already.")] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Make an EnergyPlus model, with HVAC, from a floor plan."""
+    from cozy.cli.terminal import note, say
+    from cozy.conditions.climate import climate_of
+    from cozy.conditions.weather import read_weather
+    from cozy.twins.building import build_model, load_plan
+    from cozy.twins.building.fabric import standard_for
+    from cozy.twins.cities import DEFAULT_CITY, city_weather
+
+    if city and weather:
+        raise InputError("--city and --weather both give the climate. Leave one out.")
+    system = _system(hvac) if hvac else None
+    _check_target(out, "-o", (".idf",), force)
+    picture = picture or out.with_suffix(".png")
+    _check_target(picture, "--picture", (".png", ".svg", ".pdf"), force)
+    loaded = load_plan(plan)
+    loaded = replace(loaded, hvac=system or loaded.hvac)
+    year = read_weather(weather or city_weather(city or DEFAULT_CITY))
+    climate = climate_of(year)
+
+    from cozy.twins.building.picture import draw_plan
+
+    files = {
+        out: build_model(loaded, climate).to_idf().encode(),
+        picture: draw_plan(loaded, picture.suffix[1:].lower()),
+    }
+    for path, data in files.items():
+        _write(path, data)
+    for text in loaded.notes:
+        note(text)
+    plant = "VAV with reheat" if loaded.hvac == "vav" else "a heat pump for each zone"
+    zones, storeys = counted(len(loaded.rooms), "zone"), counted(len(loaded.storeys), "storey")
+    say(f"{loaded.name}: {zones} on {storeys}, {loaded.area_m2:,.0f} m², {plant}.")
+    say(
+        f"Designed for {climate.place}{' (synthetic weather)' if year.synthetic else ''}: "
+        f"constructions for a {standard_for(climate).name} climate, "
+        f"plant for {climate.design.heating_c:.0f} to {climate.design.cooling_c:.0f} °C outdoors."
+    )
+    say(f"Wrote {out} and {picture}. Try:")
+    say(f'  cozy -s maj -b "{out}" ' + (f'--weather "{weather}"' if weather else f'--city "{city or DEFAULT_CITY}"'))
+
+
+def _system(name: str) -> "Hvac":
+    from cozy.twins.building.plan import Hvac
+
+    if name.lower() not in get_args(Hvac):
+        raise InputError(f"--hvac is '{name}', which is no kind of HVAC. {suggest(name, get_args(Hvac))}")
+    return cast(Hvac, name.lower())
+
+
+def _check_target(path: Path, flag: str, suffixes: tuple[str, ...], force: bool) -> None:
+    """The suffix also keeps --force from replacing an input."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"{path}: {flag} needs the name of a file that ends in {' or '.join(suffixes)}.")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Add --force to replace it, or choose another name with {flag}.")
+
+
+def _write(path: Path, data: bytes) -> None:
+    from cozy.files import write_whole
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, data)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None

@@ -1,0 +1,25 @@
+"""From a floor plan to an EnergyPlus model. docs/plans.md describes the formats and what is assumed."""
+
+from pathlib import Path
+
+from cozy.building.energyplus.model import Model
+from cozy.conditions.climate import Climate
+from cozy.twins.building.plan import Plan
+
+__all__ = ["Plan", "build_model", "load_plan"]
+
+
+def load_plan(path: Path) -> Plan:
+    """A checked plan, from a TOML file or from NGSI-LD entities in a file or a folder."""
+    from cozy.twins.building.document import read_document
+    from cozy.twins.building.ngsi import read_ngsi
+
+    is_toml = path.name.lower().endswith((".toml", ".toml.gz"))
+    return read_document(path) if is_toml else read_ngsi(path)
+
+
+def build_model(plan: Plan, climate: Climate) -> Model:
+    """A whole model, designed for the climate: a zone for each room, under its name and in the plan's order."""
+    from cozy.twins.building.assembly import assemble
+
+    return assemble(plan, climate)

@@ -1,0 +1,99 @@
+"""A checked floor plan, in metres. x runs east and y north, unless the plan is turned."""
+
+from dataclasses import dataclass
+from math import dist
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from shapely import Polygon
+
+Point = tuple[float, float]
+Hvac = Literal["vav", "heat-pump"]
+OpeningKind = Literal["window", "door"]
+
+
+class Opening(NamedTuple):
+    """A rectangle in a wall, measured along it from its start and up from the floor."""
+
+    kind: OpeningKind
+    left_m: float
+    right_m: float
+    sill_m: float
+    head_m: float
+
+    @property
+    def area_m2(self) -> float:
+        return (self.right_m - self.left_m) * (self.head_m - self.sill_m)
+
+    def overlaps(self, other: "Opening") -> bool:
+        wide_m = min(self.right_m, other.right_m) - max(self.left_m, other.left_m)
+        high_m = min(self.head_m, other.head_m) - max(self.sill_m, other.sill_m)
+        return min(wide_m, high_m) > 1e-6
+
+
+class Wall(NamedTuple):
+    """A straight wall with its room on the left. A shared wall is the neighbour's too, with its ends swapped."""
+
+    start: Point
+    end: Point
+    neighbour: str | None = None
+    openings: tuple[Opening, ...] = ()
+
+    @property
+    def length_m(self) -> float:
+        return dist(self.start, self.end)
+
+    @property
+    def direction(self) -> Point:
+        length_m = self.length_m
+        return (self.end[0] - self.start[0]) / length_m, (self.end[1] - self.start[1]) / length_m
+
+    def measure(self, point: Point) -> tuple[float, float]:
+        """How far a point is along the wall, and how far outside it."""
+        (east, north), x, y = self.direction, point[0] - self.start[0], point[1] - self.start[1]
+        return x * east + y * north, x * north - y * east
+
+    def at(self, along_m: float, outside_m: float = 0.0) -> Point:
+        east, north = self.direction
+        return self.start[0] + east * along_m + north * outside_m, self.start[1] + north * along_m - east * outside_m
+
+
+@dataclass(frozen=True)
+class Room:
+    name: str
+    use: str
+    people: int
+    shape: "Polygon"
+    walls: tuple[Wall, ...]
+
+    @property
+    def area_m2(self) -> float:
+        return float(self.shape.area)
+
+
+@dataclass(frozen=True)
+class Storey:
+    name: str
+    height_m: float
+    below_ground: bool
+    rooms: tuple[Room, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Storeys stand on one another, the lowest first. `notes` say what was assumed or mended."""
+
+    source: str
+    name: str
+    storeys: tuple[Storey, ...]
+    hvac: Hvac = "vav"
+    rotation_deg: float = 0.0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rooms(self) -> tuple[Room, ...]:
+        return tuple(room for storey in self.storeys for room in storey.rooms)
+
+    @property
+    def area_m2(self) -> float:
+        return sum(room.area_m2 for room in self.rooms)

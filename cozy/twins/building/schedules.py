@@ -1,0 +1,28 @@
+"""Writing schedules into a model."""
+
+from cozy.building.energyplus.model import Model
+from cozy.twins.building.uses import Day, Week
+
+
+def add_constant(model: Model, name: str, value: float) -> str:
+    model.add("ScheduleTypeLimits", "Number")
+    model.add("Schedule:Constant", name, schedule_type_limits_name="Number", hourly_value=value)
+    return name
+
+
+def add_week(model: Model, name: str, week: Week, *, winter: Day, summer: Day) -> str:
+    """`winter` and `summer` are the design days, which size the plant."""
+    days = {
+        "WinterDesignDay": winter,
+        "SummerDesignDay": summer,
+        "Weekdays": week.weekday,
+        "AllOtherDays": week.weekend,
+    }
+    fields: list[str | float] = ["Through: 12/31"]
+    for kind, day in days.items():
+        fields.append(f"For: {kind}")
+        for hour, value in day.items():
+            fields += [f"Until: {hour:02}:00", value]
+    model.add("ScheduleTypeLimits", "Number")
+    model.add("Schedule:Compact", name, schedule_type_limits_name="Number", data=[{"field": each} for each in fields])
+    return name

@@ -1,0 +1,84 @@
+"""What each use of a room brings: people, loads and hours. The figures are cozy's own, typical of new buildings."""
+
+from typing import NamedTuple
+
+Day = dict[int, float]  # The value until each hour.
+
+
+class Week(NamedTuple):
+    weekday: Day
+    weekend: Day
+
+
+class Regime(NamedTuple):
+    """How a kind of building is run when nothing else controls it."""
+
+    name: str
+    in_use: Week
+    heating_c: Week
+    cooling_c: Week
+    lights: Week
+    equipment: Week
+
+
+WORK = Regime(
+    "Work",
+    in_use=Week({7: 0, 20: 1, 24: 0}, {24: 0}),
+    heating_c=Week({6: 15, 7: 18, 20: 21, 24: 15}, {24: 15}),
+    cooling_c=Week({6: 30, 7: 27, 20: 24, 24: 30}, {24: 30}),
+    lights=Week({7: 0.05, 8: 0.3, 18: 0.9, 20: 0.4, 24: 0.05}, {24: 0.05}),
+    equipment=Week({8: 0.25, 18: 0.9, 20: 0.5, 24: 0.25}, {24: 0.25}),
+)
+HOME = Regime(
+    "Home",
+    in_use=Week({24: 1}, {24: 1}),
+    heating_c=Week({6: 18, 23: 20, 24: 18}, {7: 18, 23: 20, 24: 18}),
+    cooling_c=Week({24: 25}, {24: 25}),
+    lights=Week({6: 0.02, 8: 0.4, 17: 0.05, 23: 0.6, 24: 0.1}, {7: 0.02, 17: 0.15, 23: 0.6, 24: 0.1}),
+    equipment=Week({6: 0.3, 8: 0.6, 17: 0.35, 22: 0.9, 24: 0.4}, {8: 0.3, 17: 0.6, 22: 0.9, 24: 0.4}),
+)
+
+
+class Use(NamedTuple):
+    regime: Regime
+    m2_per_person: float | None
+    lights_w_per_m2: float
+    equipment_w_per_m2: float
+    presence: Week
+    activity_w: float = 120.0
+
+    def people_in(self, area_m2: float) -> int:
+        return round(area_m2 / self.m2_per_person) if self.m2_per_person else 0
+
+
+_EMPTY: Day = {24: 0}
+_NOBODY = Week(_EMPTY, _EMPTY)
+_AT_DESKS = Week({8: 0, 9: 0.5, 12: 0.9, 13: 0.5, 17: 0.9, 18: 0.4, 24: 0}, _EMPTY)
+_MEETING = Week({10: 0, 12: 0.5, 14: 0, 16: 0.5, 24: 0}, _EMPTY)
+_AT_LUNCH = Week({12: 0, 13: 0.8, 24: 0}, _EMPTY)
+_AT_HOME = Week({7: 0, 8: 0.5, 17: 0, 19: 0.5, 23: 0.9, 24: 0}, {8: 0, 19: 0.6, 23: 0.9, 24: 0})
+_COOKING = Week({7: 0, 8: 0.5, 18: 0, 19: 0.8, 24: 0}, {8: 0, 9: 0.5, 12: 0, 13: 0.8, 18: 0, 19: 0.8, 24: 0})
+_ASLEEP = Week({7: 1, 23: 0, 24: 1}, {8: 1, 23: 0, 24: 1})
+_WASHING = Week({7: 0, 8: 0.5, 22: 0, 23: 0.5, 24: 0}, {8: 0, 9: 0.5, 22: 0, 23: 0.5, 24: 0})
+
+USES = {
+    "office": Use(WORK, 12, 7, 8, _AT_DESKS),
+    "meeting": Use(WORK, 3, 8, 4, _MEETING),
+    "lab": Use(WORK, 15, 10, 20, _AT_DESKS),
+    "kitchen": Use(WORK, 5, 7, 20, _AT_LUNCH),
+    "lounge": Use(WORK, 5, 6, 3, _AT_LUNCH),
+    "corridor": Use(WORK, None, 4, 0, _NOBODY),
+    "storage": Use(WORK, None, 2, 0, _NOBODY),
+    "living-room": Use(HOME, 10, 4, 5, _AT_HOME, 110),
+    "home-kitchen": Use(HOME, 8, 5, 20, _COOKING),
+    "bedroom": Use(HOME, 10, 3, 2, _ASLEEP, 75),
+    "bathroom": Use(HOME, 6, 5, 4, _WASHING),
+    "hall": Use(HOME, None, 3, 0, _NOBODY),
+}
+
+AIR_PER_PERSON_M3_S = 0.0025
+AIR_PER_M2_M3_S = 0.0003
+
+
+def outdoor_air_m3_s(people: int, area_m2: float) -> float:
+    return people * AIR_PER_PERSON_M3_S + area_m2 * AIR_PER_M2_M3_S
