@@ -16,7 +16,7 @@ from cozy.twins.weather.months import (
     solved,
     standardised,
 )
-from cozy.twins.weather.noise import lagged, through_hours
+from cozy.twins.weather.noise import lagged, through_hours, within_days
 from cozy.twins.weather.physics import black_body_w_per_m2, sky_emissivity
 from cozy.twins.weather.sun import Sunshine
 from cozy.twins.weather.table import Monthly
@@ -41,9 +41,9 @@ def daily_means(mean: ArrayLike, spread: ArrayLike, spells: Series) -> Series:
 
 def dry_bulb_c(monthly: Monthly, daily_c: Series, cycle: Series, noise: Series) -> Series:
     """A day's range comes partly from passing fronts; the daily cycle supplies the rest."""
-    drift = through_hours(daily_c)
+    drift, swing = through_hours(daily_c), within_days(cycle + 0.08 * noise)
     return solved(
-        lambda range_k: drift + range_k * (cycle + 0.08 * noise),
+        lambda range_k: drift + range_k * swing,
         monthly.range_k,
         (0, 40),
         lambda hourly: by_month(daily_range(hourly)),
@@ -51,7 +51,7 @@ def dry_bulb_c(monthly: Monthly, daily_c: Series, cycle: Series, noise: Series) 
 
 
 def dew_point_c(monthly: Monthly, daily_c: Series, dry_c: Series, cycle: Series, noise: Series) -> Series:
-    unlimited = through_hours(daily_c) + each_hour(monthly.dew_point_swing_k) * cycle + 0.7 * noise
+    unlimited = through_hours(daily_c) + within_days(each_hour(monthly.dew_point_swing_k) * cycle + 0.7 * noise)
     # A soft limit at the dry bulb, for air nears saturation far more often than it reaches it.
     return solved(lambda shift_k: dry_c - np.logaddexp(0, dry_c - unlimited - shift_k), monthly.dew_point_c, (-10, 20))
 

@@ -5,7 +5,17 @@ from scipy.signal import lfilter
 from scipy.stats import norm, rankdata
 
 from cozy.draws import Draws
-from cozy.twins.weather.months import DAYS, DAYS_IN_MONTH, HOURS, Series, by_month, each_day, smoothed, standardised
+from cozy.twins.weather.months import (
+    DAYS,
+    DAYS_IN_MONTH,
+    HOURS,
+    Series,
+    by_day,
+    by_month,
+    each_day,
+    smoothed,
+    standardised,
+)
 
 
 def lagged(series: Series, memory: float) -> Series:
@@ -33,6 +43,11 @@ def correlated(own: Series, other: Series, correlation: Series | float) -> Serie
 
 def through_hours(daily: Series) -> Series:
     return smoothed(daily, 24)
+
+
+def within_days(hourly: Series) -> Series:
+    """What is left without the days' means, so that adding it moves none of them."""
+    return hourly - through_hours(by_day(hourly))
 
 
 def _remembering(draws: Draws, purpose: str, memory: float, count: int) -> Series:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pvlib
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from cozy.errors import InputError
@@ -19,6 +20,7 @@ _W_PER_DAILY_KWH = 1000 / 24
 _DARKEST = 0.08  # The share of clear-sky radiation that the thickest cloud lets through.
 _NO_BEAM_BELOW = 0.2
 _LEAST_DIFFUSE = 0.06
+_TWILIGHT_W = 2  # Real polar months have a little light from a sun below the horizon.
 _MOST_OF_SPACE = 0.85  # No month on Earth gets more of the radiation above the atmosphere.
 
 
@@ -39,17 +41,21 @@ def sunshine(table: ClimateTable, brightness: Series) -> Sunshine:
     wanted = np.array(table.monthly.global_kwh_per_m2) * _W_PER_DAILY_KWH
     wanted_diffuse = np.array(table.monthly.diffuse_kwh_per_m2) * _W_PER_DAILY_KWH
     space, space_normal, clear, clear_normal, clear_beam = _clear_sky(table)
-    _refuse_months(table, wanted > _MOST_OF_SPACE * by_month(space) + 2, "global_kwh_per_m2", "more than the sun gives")
+    _refuse_months(
+        table, wanted > _MOST_OF_SPACE * by_month(space) + _TWILIGHT_W, "global_kwh_per_m2", "more than the sun gives"
+    )
     # The cosine of the zenith angle, weighted by the beam, for the sun moves within the hour.
     height = np.divide(clear_beam, clear_normal, out=np.zeros(HOURS), where=clear_normal > 0)
     # Dry, clean air outshines the model's clear sky.
-    headroom = each_hour(np.clip(wanted / np.maximum(0.94 * by_month(clear), 1e-9), 1, 1.5))
+    headroom = each_hour(np.clip(wanted / np.maximum(0.94 * by_month(clear), 1e-9), 1, 3))
 
     def share(dial: Series) -> Series:
         return np.asarray(_DARKEST + (1 - _DARKEST) * expit(dial + 1.6 * brightness))
 
     ceiling = clear * headroom
     total = solved(lambda dial: ceiling * share(dial), wanted, (-12, 12))
+    leeway = 0.02 * wanted + _TWILIGHT_W
+    _refuse_months(table, np.abs(by_month(total) - wanted) > leeway, "global_kwh_per_m2", "beyond any sky")
     clearness = np.divide(total, ceiling, out=np.zeros(HOURS), where=ceiling > 0)
     opening = np.clip((clearness - _NO_BEAM_BELOW) / (1 - _NO_BEAM_BELOW), 0, 0.98)
     beam = solved(
@@ -57,7 +63,7 @@ def sunshine(table: ClimateTable, brightness: Series) -> Sunshine:
         wanted - wanted_diffuse,
         (-6, 3),
     )
-    missed = np.abs(by_month(total - beam) - wanted_diffuse) > 0.1 * wanted + 2
+    missed = np.abs(by_month(total - beam) - wanted_diffuse) > leeway
     _refuse_months(table, missed, "diffuse_kwh_per_m2", "too small a share of global_kwh_per_m2 for any sky")
     direct = np.divide(beam, height, out=np.zeros(HOURS), where=height > 0)
     return Sunshine(space, space_normal, clear, total, direct, total - beam)
@@ -81,7 +87,7 @@ def _clear_sky(table: ClimateTable) -> list[Series]:
     return [np.where(up, each, 0).reshape(HOURS, -1).mean(axis=1) for each in samples]
 
 
-def _refuse_months(table: ClimateTable, wrong: np.ndarray, key: str, cause: str) -> None:
+def _refuse_months(table: ClimateTable, wrong: NDArray[np.bool_], key: str, cause: str) -> None:
     if wrong.any():
         month = int(wrong.argmax())
         raise InputError(
