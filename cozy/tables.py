@@ -4,8 +4,9 @@ import csv
 import io
 import re
 import sys
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -40,6 +41,7 @@ class Table:
     path: Path
     columns: Mapping[str, Sequence[str]]
     lines: Sequence[int]
+    headings: Mapping[str, str] = field(default_factory=dict)  # As the file spells them.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -127,7 +129,7 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Seque
     separator, header_line, header = _find_header(text, spellings)
     places: dict[str, int] = {}
     for place, cell in enumerate(header):
-        name = spellings.get(_fold(cell))
+        name = _column(cell, spellings)
         if name and places.setdefault(name, place) != place:
             both = f"'{header[places[name]]}' and '{cell}'"
             raise InputError(f"{path}, line {header_line}: columns {both} both mean '{name}'. Rename one.")
@@ -154,7 +156,7 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Seque
             cells[name].append(sys.intern(row[place].strip()) if place < len(row) else "")
     if not lines:
         raise InputError(f"{path}: there are no rows below the header on line {header_line}. Add some.")
-    return Table(path, cells, lines)
+    return Table(path, cells, lines, {name: header[place] for name, place in places.items()})
 
 
 def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -184,15 +186,20 @@ def _find_header(text: str, spellings: Mapping[str, str]) -> tuple[str, int, lis
     for line, content in enumerate(islice(io.StringIO(text[:100_000]), _HEADER_WITHIN_LINES), start=1):
         for separator in _SEPARATORS:
             row = [cell.strip() for cell in next(csv.reader([content], delimiter=separator, skipinitialspace=True))]
-            named = len({spellings[key] for key in map(_fold, row) if key in spellings})
+            named = len({_column(cell, spellings) for cell in row} - {None})
             if named > most and any(row):
                 best, most = (separator, line, row), named
     return best
 
 
+def _column(heading: str, spellings: Mapping[str, str]) -> str | None:
+    """The wanted column that a heading names, with or else without what it has in brackets."""
+    return spellings.get(_fold(heading)) or spellings.get(_fold(re.sub(r"\(.*\)|\[.*\]", "", heading)))
+
+
 def _fold(heading: str) -> str:
-    """A heading without its case, spacing, punctuation or bracketed unit."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.casefold())
+    """A heading without its case, spacing or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def _read_times(cells: Sequence[str], date_spelling: str) -> list[datetime]:

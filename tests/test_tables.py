@@ -4,6 +4,8 @@ import gzip
 from datetime import datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cozy import InputError
 from cozy.tables import read_table
@@ -80,3 +82,10 @@ def test_as_people_save_it(tmp_path, content):
 def test_refusals_name_the_place_and_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
         read(tmp_path, content)
+
+
+@given(st.lists(st.text("abcRéÉñßЗалк会议室€✅", min_size=1, max_size=6), min_size=1, max_size=5))
+def test_short_utf_8_tables_keep_their_names(tmp_path_factory, names):
+    path = tmp_path_factory.getbasetemp() / "names.csv"
+    path.write_text("\n".join(["name", *names]), encoding="utf-8")
+    assert read_table(path, COLUMNS).names("name") == names
