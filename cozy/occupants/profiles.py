@@ -24,6 +24,7 @@ _COLUMNS = {
 _GENDERS = {"1": "male", "2": "female", "m": "male", "f": "female", "male": "male", "female": "female"}
 _GENDERS |= {"man": "male", "woman": "female", "other": "other", "x": "other"}
 _PREFERENCES = {"cold": "cold", "cool": "cold", "neutral": "neutral", "warm": "warm"}
+_PREFERENCES |= {"0": "0", "1": "neutral", "2": "2"}  # Co-zyBench's codes. Only a model that uses them minds.
 
 
 class Person(NamedTuple):

@@ -9,7 +9,7 @@ import pytest
 
 import cozy
 from cozy.draws import Draws
-from cozy.occupants.profiles import Person, seeded_people
+from cozy.occupants.profiles import Person, read_profiles, seeded_people
 from cozy.occupants.sensation import knn, load_sensation
 from cozy.occupants.sensation.contract import Conditions
 from cozy.occupants.sensation.pmv import pmv
@@ -114,6 +114,13 @@ def test_a_stated_preference_picks_its_row():
     people = [Person("1", "male", 40, 2, preference="warm")]
     made = model("table", people, mix="MC80")
     assert [made.feel(room(people, temp_c))[0] for temp_c in range(19, 30)] == [-3, -2, -2, -1, -1, 0, 0, 0, 1, 1, 2]
+
+
+def test_numeric_preferences_stop_only_the_model_that_needs_them(tmp_path):
+    people = read_profiles(write(tmp_path / "p.txt", "name,preference\nAda,1\nBo,0\n"), 0).people
+    assert len(model("twin", people).feel(room(people, 22))) == 2
+    with pytest.raises(cozy.InputError, match="Person '2' has the preference 0, which is ambiguous"):
+        model("table", people)
 
 
 @pytest.fixture

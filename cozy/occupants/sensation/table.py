@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.draws import Draws
+from cozy.errors import InputError
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Votes, to_votes
 
@@ -24,6 +25,13 @@ _VOTES = np.array(
 
 class LookUp:
     def __init__(self, people: Sequence[Person], draws: Draws, mix: str) -> None:
+        for person in people:
+            if person.preference not in (None, *PREFERENCES):
+                raise InputError(
+                    f"Person '{person.id}' has the preference {person.preference}, which is ambiguous: "
+                    "Co-zyBench calls 0 "
+                    "cold-preferring but gives it the votes of someone who prefers warmth. Write cold, neutral or warm."
+                )
         self._kind = np.array([PREFERENCES.index(person.preference) if person.preference else -1 for person in people])
         unstated = np.flatnonzero(self._kind < 0)
         in_drawn_order = unstated[draws.uniform("table/preference")[unstated].argsort()]
