@@ -45,16 +45,14 @@ def climate_of(weather: Weather) -> Climate:
         raise InputError(
             f"{weather.source} has {len(weather.rows)} days, too few to design a building for. Give a whole year."
         )
-    try:
-        latitude, longitude, utc_offset_h, elevation_m = map(float, weather.header[0].split(",")[6:10])
-    except ValueError:
+    if not weather.position:
         raise InputError(
-            f"{weather.source}, line 1: LOCATION must end in latitude, longitude, time zone and elevation. Restore it."
-        ) from None
+            f"{weather.source}, line 1: LOCATION must end in latitude, longitude, time zone and elevation."
+        )
     days = weather.mean_c
     monthly = tuple(float(np.mean([days[key] for key in days if key[0] == month])) for month in range(1, 13))
     design = _stated_design_days(weather) or _observed_design_days(weather, monthly)
-    return Climate(weather.place, latitude, longitude, utc_offset_h, elevation_m, monthly, tuple(days.values()), design)
+    return Climate(weather.place, *weather.position, monthly, tuple(days.values()), design)
 
 
 def _stated_design_days(weather: Weather) -> DesignDays | None:

@@ -38,6 +38,15 @@ class Weather:
         return "synthetic" in self.header[0].casefold()
 
     @property
+    def position(self) -> tuple[float, float, float, float] | None:
+        """Latitude, longitude, hours ahead of UTC and elevation in m."""
+        try:
+            latitude, longitude, utc_offset_h, elevation_m = map(float, self.header[0].split(",")[6:10])
+        except ValueError:
+            return None
+        return latitude, longitude, utc_offset_h, elevation_m
+
+    @property
     def row_minutes(self) -> int:
         return 1440 // len(next(iter(self.rows.values())))
 

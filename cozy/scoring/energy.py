@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.scenario.settings import Energy
 from cozy.scoring.record import Record
 
 J_PER_KWH = 3.6e6
@@ -23,7 +22,7 @@ def fuel_j(record: Record) -> dict[str, NDArray[np.float64]]:
     return {fuel: record.energy_j[:, [meter.fuel == fuel for meter in record.meters]].sum(axis=1) for fuel in fuels}
 
 
-def energy_scores(record: Record, settings: Energy) -> dict[str, float | None]:
+def energy_scores(record: Record) -> dict[str, float | None]:
     scores: dict[str, float | None] = {}
     for end_use in ("cooling", "heating", "fan"):
         used_j = end_use_j(record, end_use)
@@ -36,16 +35,28 @@ def energy_scores(record: Record, settings: Energy) -> dict[str, float | None]:
     if not record.fuels_known:
         return scores | dict.fromkeys(("peak_kw", "cost", "carbon_kg"))
 
-    by_fuel = fuel_j(record)
-    peak_j = by_fuel.get("electricity", np.zeros(0)).max(initial=0)
-    scores["peak_kw"] = float(peak_j / J_PER_KWH / record.clock.round_hours)
-    scores["cost"] = _valued(by_fuel, settings.price_per_kwh)
-    scores["carbon_kg"] = _valued(by_fuel, settings.carbon_kg_per_kwh)
+    rates, used_kwh = record.rates, {fuel: used_j / J_PER_KWH for fuel, used_j in fuel_j(record).items()}
+    power_kw = used_kwh.get("electricity", np.zeros(record.rounds)) / record.clock.round_hours
+    cost = _valued(used_kwh, rates.price_per_kwh)
+    scores["peak_kw"] = float(power_kw.max(initial=0))
+    scores["cost"] = None if cost is None else cost + _demand_cost(record, power_kw)
+    scores["carbon_kg"] = _valued(used_kwh, rates.carbon_kg_per_kwh)
     return scores
 
 
-def _valued(by_fuel: Mapping[str, NDArray[np.float64]], per_kwh: Mapping[str, float]) -> float | None:
-    used_kwh = {fuel: float(used_j.sum() / J_PER_KWH) for fuel, used_j in by_fuel.items() if used_j.any()}
+def _valued(used_kwh: Mapping[str, NDArray[np.float64]], per_kwh: Mapping[str, NDArray[np.float64]]) -> float | None:
+    used_kwh = {fuel: kwh for fuel, kwh in used_kwh.items() if kwh.any()}
     if not per_kwh or any(fuel not in per_kwh for fuel in used_kwh):
         return None
-    return float(sum(kwh * per_kwh[fuel] for fuel, kwh in used_kwh.items()))
+    return float(sum((kwh * per_kwh[fuel][: len(kwh)]).sum() for fuel, kwh in used_kwh.items()))
+
+
+def _demand_cost(record: Record, power_kw: NDArray[np.float64]) -> float:
+    """Each month's highest power within each charged period, pro rata where only part of the month is simulated."""
+    months, cost = record.clock.times[: record.rounds].astype("datetime64[M]"), 0.0
+    for month in np.unique(months):
+        days = ((month + 1).astype("datetime64[D]") - month.astype("datetime64[D]")).astype(int)
+        share = (months == month).sum() / (days * record.clock.rounds_per_day)
+        for applies, per_kw in record.rates.demand_per_kw:
+            cost += share * per_kw * power_kw[applies[: record.rounds] & (months == month)].max(initial=0)
+    return float(cost)

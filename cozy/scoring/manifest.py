@@ -19,6 +19,7 @@ def manifest(
     engine: str,
     inputs: Mapping[str, str],
     weather: Mapping[str, Any],
+    rates: Mapping[str, Any],
     strategy: Mapping[str, Any],
 ) -> dict[str, Any]:
     """`inputs` holds the SHA-256 of each input by its role."""
@@ -27,13 +28,17 @@ def manifest(
         | {"engine": engine, "python": platform.python_version()},
         "inputs": dict(inputs),
         "weather": dict(weather),
+        "rates": dict(rates),
         "period": {"start": clock.start.isoformat(), "days": clock.days},
         "strategy": dict(strategy),
     }
     settings = scenario.model_dump(mode="json")
     # Inputs count by their content, so that moving a file does not change the fingerprint.
     located = {key for key in settings if key in inputs}
-    essence = facts | {"settings": {key: value for key, value in settings.items() if key not in located}}
+    essence: dict[str, Any] = facts | {
+        "settings": {key: value for key, value in settings.items() if key not in located}
+    }
+    essence["settings"]["energy"] = {key: value for key, value in settings["energy"].items() if key not in inputs}
     if "sensation" in inputs:
         essence["sensation"] = {"class": scenario.sensation.rpartition(".py")[2]}
     fingerprint = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()

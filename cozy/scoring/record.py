@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.clock import Clock
+from cozy.conditions.rates import Rates
 
 ABSENT = -1
 NO_VOTE = -128
@@ -32,9 +33,10 @@ class Record:
         meters: Sequence[Meter],
         zone_of: NDArray[np.int16],
         floor_area_m2: float | None,
+        rates: Rates,
     ) -> None:
         self.clock, self.people, self.zones, self.meters = clock, tuple(people), tuple(zones), tuple(meters)
-        self.floor_area_m2 = floor_area_m2
+        self.floor_area_m2, self.rates = floor_area_m2, rates
         self.adjustments: Counter[str] = Counter()
         self.fallbacks = 0
         self.gave_bands = False

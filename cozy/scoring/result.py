@@ -44,7 +44,7 @@ class Result:
         record = self._record
         return {
             **comfort_scores(self._comfort),
-            **energy_scores(record, self.scenario.energy),
+            **energy_scores(record),
             "unmet_hours": unmet_hours(record),
             "safety_adjustments": record.adjustments.total(),
             "fallbacks": record.fallbacks,
@@ -100,7 +100,7 @@ def pack(result: Result) -> Outcome:
         pq.write_table(table(record), buffer := io.BytesIO(), compression="zstd")
         files[f".{name}.parquet"] = buffer.getvalue()
     entry = identity(result.strategy, result.scenario) | {
-        "city": result.manifest["weather"]["place"],
+        "city": result.scenario.city or result.manifest["weather"]["place"],
         "status": "ok",
         "kpis": result.kpis,
         "itc_comparable": not record.gave_bands,

@@ -36,7 +36,8 @@ def identity(strategy: str, scenario: Scenario) -> Entry:
         "feedback": scenario.feedback,
         "seed": scenario.seed,
         "scenario": scenario.name,
-        **dict.fromkeys(("city", "status", "file", "kpis", "timing", "manifest")),
+        "city": scenario.city,
+        **dict.fromkeys(("status", "file", "kpis", "timing", "manifest")),
     }
 
 

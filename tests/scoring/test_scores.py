@@ -8,15 +8,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cozy.clock import Clock
+from cozy.conditions.rates import load_rates
 from cozy.scenario.settings import Energy
 from cozy.scoring.comfort import comfort_scores, daily_comfort, gini, unmet_hours
 from cozy.scoring.energy import energy_scores
 from cozy.scoring.record import ABSENT, Meter, Record
 
 
-def record(minutes=30, meters=(), people="abcd"):
+def record(minutes=30, meters=(), people="abcd", **energy):
     clock = Clock(date(2023, 1, 2), 1, minutes)
-    return Record(clock, people, "XY", meters, np.full((clock.rounds, len(people)), ABSENT, dtype=np.int16), 50.0)
+    return Record(
+        clock,
+        people,
+        "XY",
+        meters,
+        np.full((clock.rounds, len(people)), ABSENT, dtype=np.int16),
+        50.0,
+        load_rates(Energy(**energy), None, clock, 0),
+    )
 
 
 @pytest.mark.parametrize(("minutes", "weight"), [(30, 1), (15, 0.5), (60, 2)])
@@ -76,10 +85,11 @@ def test_energy():
         Meter("heating", "electricity"),
         Meter("pump", "electricity"),
     ]
-    made = record(meters=meters)
+    made = record(
+        meters=meters, price_per_kwh={"electricity": 0.2, "natural_gas": 0.1}, carbon_kg_per_kwh={"electricity": 0.4}
+    )
     made.energy_j[:2] = 3.6e6 * np.array([[2, 0, 0, 1], [0, 10, 2, 0]])
-    settings = Energy(price_per_kwh={"electricity": 0.2, "natural_gas": 0.1}, carbon_kg_per_kwh={"electricity": 0.4})
-    assert energy_scores(made, settings) == pytest.approx(
+    assert energy_scores(made) == pytest.approx(
         {
             "cooling_kwh": 2,
             "heating_kwh": 12,
@@ -91,4 +101,4 @@ def test_energy():
             "carbon_kg": None,
         }
     )
-    assert set(energy_scores(record(), settings).values()) == {None}
+    assert set(energy_scores(record()).values()) == {None}

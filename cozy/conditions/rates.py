@@ -1,0 +1,98 @@
+"""What a kWh costs and emits in each round: by the scenario's own tables and files, or else by its city's example."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cozy.clock import Clock
+from cozy.conditions.hourly import read_carbon, read_prices
+from cozy.errors import InputError
+from cozy.files import sha256, shipped
+from cozy.scenario.documents import read_toml, validate
+from cozy.scenario.settings import WEEKDAYS, Energy, TimeOfUse, minute_of_day
+
+ByFuel = Mapping[str, NDArray[np.float64]]
+
+_EXAMPLE = "example"
+
+
+@dataclass(frozen=True)
+class Rates:
+    price_per_kwh: ByFuel = field(default_factory=dict)
+    carbon_kg_per_kwh: ByFuel = field(default_factory=dict)
+    demand_per_kw: tuple[tuple[NDArray[np.bool_], float], ...] = ()  # The rounds that each monthly charge looks at.
+    currency: str = ""
+    price_source: str | None = None
+    carbon_source: str | None = None
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def describe(self) -> dict[str, Any]:
+        return {"currency": self.currency, "prices": self.price_source, "carbon": self.carbon_source}
+
+
+def example_rates(city: str) -> Energy:
+    path = shipped("models") / "rates.toml"
+    document = read_toml(path)
+    region = next(table for table in document["regions"] if city in table["cities"])
+    return validate(Energy, {key: value for key, value in region.items() if key != "cities"}, path)
+
+
+def load_rates(energy: Energy, city: str | None, clock: Clock, utc_offset_h: float | None) -> Rates:
+    """A scenario's prices replace its city's whole, and so does its carbon: a blend of the two would be nobody's."""
+    example = example_rates(city) if city else Energy()
+    own_prices = bool(energy.price_per_kwh or energy.time_of_use or energy.price_file)
+    own_carbon = bool(energy.carbon_kg_per_kwh or energy.carbon_file)
+    tariff, emissions = energy if own_prices else example, energy if own_carbon else example
+    prices = {fuel: np.full(clock.rounds, price) for fuel, price in tariff.price_per_kwh.items()}
+    carbon = {fuel: np.full(clock.rounds, kg) for fuel, kg in emissions.carbon_kg_per_kwh.items()}
+
+    notes = []
+    for path, read, by_fuel in ((energy.price_file, read_prices, prices), (energy.carbon_file, read_carbon, carbon)):
+        if path:
+            by_fuel["electricity"], said = read(path, clock, utc_offset_h)
+            notes += said
+    periods = [(period, _share(period, clock)) for period in tariff.time_of_use]
+    if any(period.price_per_kwh is not None for period, _ in periods):
+        prices["electricity"] = _by_time_of_use(prices.get("electricity"), periods, clock)
+
+    return Rates(
+        prices,
+        carbon,
+        tuple((applies.any(axis=1), period.demand_per_kw) for period, applies in periods if period.demand_per_kw),
+        tariff.currency,
+        "scenario" if own_prices else _EXAMPLE if city else None,
+        "scenario" if own_carbon else _EXAMPLE if city else None,
+        {role: sha256(path) for role in ("price_file", "carbon_file") if (path := getattr(energy, role))},
+        tuple(notes),
+    )
+
+
+def _share(period: TimeOfUse, clock: Clock) -> NDArray[np.bool_]:
+    """Whether a period holds in each minute (columns) of each round. Hours may run past midnight."""
+    on_day = [day.month in period.months and WEEKDAYS[day.weekday()] in period.days for day in clock.dates]
+    minute, (begins, ends) = np.arange(1440), map(minute_of_day, period.hours)
+    in_hours = (begins <= minute) & (minute < ends) if begins < ends else (begins <= minute) | (minute < ends)
+    return np.outer(on_day, in_hours).reshape(clock.rounds, clock.round_minutes)
+
+
+def _by_time_of_use(
+    base: NDArray[np.float64] | None, periods: list[tuple[TimeOfUse, NDArray[np.bool_]]], clock: Clock
+) -> NDArray[np.float64]:
+    """Each round's mean price. Where periods overlap, the later one holds."""
+    by_minute = np.repeat(
+        (np.full(clock.rounds, np.nan) if base is None else base)[:, None], clock.round_minutes, axis=1
+    )
+    for period, applies in periods:
+        if period.price_per_kwh is not None:
+            by_minute[applies] = period.price_per_kwh
+    prices: NDArray[np.float64] = by_minute.mean(axis=1)
+    if np.isnan(prices).any():
+        raise InputError(
+            f"No energy.time_of_use period prices {clock.time(int(np.isnan(prices).argmax())):%A %Y-%m-%d %H:%M}. "
+            "Add one, or set energy.price_per_kwh.electricity for all other times."
+        )
+    return prices
