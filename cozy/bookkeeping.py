@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from math import nan
+from math import isnan, nan
 from time import perf_counter
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from cozy.world import World
 _OBSERVED_END_USES = ("cooling", "heating", "fan")
 _ENTRIES_AT_ONCE = 256
 _WORRYING_UNMET_SHARE = 0.25
+_ASSUMED_OUTDOOR_C = 15.0
 
 
 class Entry(NamedTuple):
@@ -46,19 +47,26 @@ class Books:
         self._label = strategy.label if strategy else "manual"
         description, crowd = world.blueprint.description, world.crowd
         zones = [zone.name for zone in description.zones]
-        self._record = Record(world.clock, crowd.ids, zones, building.meters, crowd.zone_of, building.floor_area_m2)
+        self._record = Record(
+            world.clock, crowd.ids, zones, building.meters, crowd.zone_of, building.floor_area_m2, world.rates
+        )
         self._entries: list[Entry] = []
         self._posted = 0
+        weather = description.weather
+        self._outdoor_mean_c = dict(enumerate(weather.running_mean_c(world.clock).tolist())) if weather else {}
         self.reported_loss = dict.fromkeys(crowd.ids, 0.0)
 
         self.notes = (*world.notes, *building.notes, *_energy_notes(scenario, building))
+        if not weather and isnan(building.reading.outdoor_c):
+            self.notes += (f"The FMU reports no outdoor temperature, so people dress for {_ASSUMED_OUTDOOR_C:g} °C.",)
         self._columns = [self._record.columns_of(end_use) for end_use in _OBSERVED_END_USES]
         self._manifest = manifest(
             scenario,
             world.clock,
             description.engine,
-            {**description.hashes, **crowd.hashes},
-            {"place": description.weather.place, "synthetic": description.weather.synthetic},
+            {**description.hashes, **crowd.hashes, **world.rates.hashes},
+            {"place": weather.place if weather else None, "synthetic": weather.synthetic if weather else None},
+            world.rates.describe(),
             {"label": self._label, "sha256": sha256(strategy.file) if strategy and strategy.file else None},
         )
 
@@ -68,6 +76,16 @@ class Books:
             None if columns is None else sum((reading.energy_j[each] for each in columns), 0.0)
             for columns in self._columns
         ]
+
+    def outdoor_mean_c(self, index: int) -> float:
+        """Over the seven days before a round's: from the weather, or else from what the building has reported."""
+        day, per_day = index // self._record.clock.rounds_per_day, self._record.clock.rounds_per_day
+        if day not in self._outdoor_mean_c:
+            self._post()
+            seen = self._record.outdoor_c[max(day - 7, 0) * per_day : day * per_day]
+            mean_c = float(seen.mean()) if len(seen) else self._building.reading.outdoor_c
+            self._outdoor_mean_c[day] = _ASSUMED_OUTDOOR_C if isnan(mean_c) else mean_c
+        return self._outdoor_mean_c[day]
 
     def write(self, entry: Entry) -> None:
         """Book a finished round."""

@@ -36,7 +36,7 @@ class Simulation:
         self._thermostats = [Thermostat(scenario, rule) if zone.controlled else None for zone in self._zones]
         self._default_band = Band.around(scenario.control.centre_c, scenario.control.width_k)
         self._building = world.blueprint.start()
-        self._books = Books(scenario, _strategy, world, self._building, started)
+        self._books = Books(world.scenario, _strategy, world, self._building, started)
         self._round = 0
         self._observation: Observation | None = None
         self._closed = False
@@ -65,7 +65,10 @@ class Simulation:
         # Who is where, what they truly feel, and what they report.
         people: list[list[str]] = [[] for _ in self._zones]
         votes: list[dict[str, int]] = [{} for _ in self._zones]
-        if feelings := world.crowd.feel(self._round, reading.air_c, reading.operative_c, reading.humidity_pct):
+        outdoor_mean_c = self._books.outdoor_mean_c(self._round)
+        if feelings := world.crowd.feel(
+            self._round, reading.air_c, reading.operative_c, reading.humidity_pct, outdoor_mean_c
+        ):
             for person, index, vote in zip(feelings.who.tolist(), feelings.zone.tolist(), feelings.vote.tolist()):
                 people[index].append(world.crowd.ids[person])
                 if vote != NO_VOTE:

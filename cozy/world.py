@@ -1,46 +1,74 @@
-"""Loading and checking everything that a scenario names, before any engine starts."""
+"""Loading and checking everything that a scenario names, before its engine starts."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from cozy.building import load_building
+from cozy.building.energyplus.blueprint import load_model
 from cozy.building.protocol import Blueprint
 from cozy.clock import Clock
+from cozy.conditions.rates import Rates, load_rates
 from cozy.control.timetable import Slot, timetable
-from cozy.errors import InputError, listing
+from cozy.errors import listing
 from cozy.occupants.crowd import Crowd, load_crowd
-from cozy.occupants.trajectories import read_trajectories
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
+from cozy.scoring.record import ABSENT
+from cozy.twins.cast import make_cast, read_occupants
+from cozy.twins.reference_fmus import provide_reference_fmu, reference_fmu_city
+from cozy.twins.resolve import is_plan, model_of_plan, with_weather
 
 
 @dataclass(frozen=True)
 class World:
+    scenario: Scenario  # With its city and weather settled.
     clock: Clock
     slots: list[Slot]
     blueprint: Blueprint
     crowd: Crowd
+    rates: Rates
     notes: tuple[str, ...]
 
 
 def load_world(scenario: Scenario) -> World:
-    trajectories = read_trajectories(scenario.occupants) if scenario.occupants else None
-    clock = resolve_clock(scenario, trajectories.covered if trajectories else None)
-    blueprint = load_building(scenario, clock)
-    if trajectories is None:
-        raise InputError(
-            "No occupants are given. Pass -o with a month folder, a SmartSPEC data.csv or a table of stays."
-        )
-
+    occupants, covered = read_occupants(scenario.occupants)
+    clock = resolve_clock(scenario, covered)
+    scenario, blueprint, notes = load_blueprint(scenario, clock)
     building = blueprint.description
-    slots = timetable(scenario.control, clock)
-    names, active = [zone.name for zone in building.zones], [slot.active for slot in slots]
-    crowd = load_crowd(scenario, trajectories, names, clock, active, building.weather.running_mean_c(clock))
 
-    notes = [*building.notes, *crowd.notes]
-    visited = [zone for index, zone in enumerate(building.zones) if zone.remark and np.any(crowd.zone_of == index)]
+    slots = timetable(scenario.control, clock)
+    cast = make_cast(occupants, scenario, building, clock)
+    cast.zone_of[[not slot.active for slot in slots]] = ABSENT
+    position = building.weather.position if building.weather else None
+    rates = load_rates(scenario.energy, scenario.city, clock, position[2] if position else None)
+
+    notes += [*cast.notes, *rates.notes]
+    visited = [zone for index, zone in enumerate(building.zones) if zone.remark and np.any(cast.zone_of == index)]
     for remark in dict.fromkeys(zone.remark for zone in visited):
         zones = listing((zone.name for zone in visited if zone.remark == remark), 5)
         notes.append(f"People visit {zones}, where a band cannot act in full: {remark}.")
-    return World(clock, slots, blueprint, crowd, tuple(notes))
+    return World(scenario, clock, slots, blueprint, load_crowd(scenario, cast, clock), rates, tuple(notes))
+
+
+def load_blueprint(asked: Scenario, clock: Clock) -> tuple[Scenario, Blueprint, list[str]]:
+    """The scenario with its city and weather settled, its building, and notes on both."""
+    notes = provide_reference_fmu(asked)
+    is_ours, scenario = bool(notes), with_weather(asked)
+    if scenario.building and scenario.weather and is_plan(scenario.building):
+        model, said = model_of_plan(scenario.building, scenario.weather)
+        blueprint: Blueprint = load_model(model, scenario.building, scenario, clock)
+        notes += said
+    else:
+        blueprint = load_building(scenario, clock)
+    if is_ours and not scenario.city and not scenario.weather:
+        scenario = scenario.model_copy(update={"city": reference_fmu_city(scenario.building)})
+
+    weather = blueprint.description.weather
+    if weather and weather.synthetic:
+        notes.append(
+            f"The weather of {scenario.city or weather.place} is synthetic. Pass --weather for a measured year."
+        )
+    elif scenario.weather and not (asked.city or asked.weather):
+        notes.append(f"The weather is {scenario.city}'s typical year. Pass --city or --weather for another.")
+    return scenario, blueprint, [*notes, *blueprint.description.notes]

@@ -1,21 +1,30 @@
 """Buildings: EnergyPlus models and FMUs behind one protocol."""
 
+import shlex
+
 from cozy.building.energyplus.blueprint import load_model_file
-from cozy.building.fmu.rehost import load_rehosted
+from cozy.building.fmu.load import load_fmu
 from cozy.building.protocol import Blueprint
 from cozy.clock import Clock
-from cozy.errors import InputError
-from cozy.scenario import Scenario
+from cozy.errors import InputError, suggest
+from cozy.scenario import Scenario, reference_buildings
 
 
 def load_building(scenario: Scenario, clock: Clock) -> Blueprint:
     """Read and check the scenario's building, without starting its engine."""
     path = scenario.building
-    if path is None:
-        raise InputError("No building is given. Pass -b FILE, with an .fmu, .idf or .epJSON file.")
+    assert path, "load_scenario always names a building"
     kind = path.suffix.lower()
+    if kind == ".fmu" and not path.exists():
+        raise InputError(
+            f"{path}: no such file. Check the path, or make an FMU there from the reference office or your own model:\n"
+            f"  cozy make fmu -b office --city Paris -o {shlex.quote(str(path))}"
+        )
     if kind == ".fmu":
-        return load_rehosted(path, scenario, clock)
+        return load_fmu(path, scenario, clock)
     if kind in (".idf", ".epjson"):
         return load_model_file(path, scenario, clock)
-    raise InputError(f"{path}: this is not a kind of building that cozy reads. Give an .fmu, .idf or .epJSON file.")
+    raise InputError(
+        f"{path}: this is not a building that cozy reads. Give an .fmu, .idf or .epJSON file, a plan, or a reference "
+        f"building. {suggest(path.name, reference_buildings())}"
+    )

@@ -1,8 +1,11 @@
 """What the master needs from any building."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band
@@ -15,6 +18,15 @@ class Zone(NamedTuple):
     name: str
     controlled: bool
     remark: str = ""
+    alias: str = ""  # Another name by which trajectories may know it.
+    floor_area_m2: float | None = None
+
+
+class Occupancy(NamedTuple):
+    """How many people a model is designed for in each zone, and how many it schedules in each round (rows)."""
+
+    design_counts: NDArray[np.float64]
+    head_counts: NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -22,12 +34,13 @@ class Description:
     """What is known of a building before its engine starts."""
 
     zones: tuple[Zone, ...]
-    weather: Weather
+    weather: Weather | None  # None where an FMU keeps its weather to itself.
     engine: str
     step_minutes: int
     notes: tuple[str, ...]
     hashes: Mapping[str, str]
     release_note: str = ""  # A warning for runs that release a zone.
+    own_occupancy: Callable[[], Occupancy] | None = None  # Where the model has People on schedules of its own.
 
 
 class Inputs(NamedTuple):

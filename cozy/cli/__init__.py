@@ -3,21 +3,32 @@
 import io
 import signal
 import sys
+from collections.abc import Callable
 
 import typer
 
 from cozy import __version__
 from cozy.cli.check import check
 from cozy.cli.listing import list_
+from cozy.cli.make_building import make_building
+from cozy.cli.make_fmu import make_fmu
+from cozy.cli.make_people import make_people
+from cozy.cli.make_weather import make_weather
 from cozy.cli.run import run
 from cozy.errors import CozyError
 
-_COMMANDS = {"run": run, "list": list_, "check": check}
+_COMMANDS: dict[str, Callable[..., None]] = {"run": run, "list": list_, "check": check}
+_MAKERS: dict[str, Callable[..., None]] = {
+    "building": make_building,
+    "people": make_people,
+    "weather": make_weather,
+    "fmu": make_fmu,
+}
 
 app = typer.Typer(
     help="Co-simulate a building and its occupants, and score how a control strategy treats them.\n\n"
     "With no command, cozy means `run`: see `cozy run --help`.",
-    epilog="Example: cozy -s maj,fair -b in.fmu -o trajectories -p occ_config.txt",
+    epilog="Example: cozy -s maj,fair --city Paris --start 07-01 --days 14",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -25,6 +36,10 @@ app = typer.Typer(
 )
 for name, command in _COMMANDS.items():
     app.command(name)(command)
+make = typer.Typer(help="Make a building, people, weather or an FMU.", rich_markup_mode=None, no_args_is_help=True)
+for name, command in _MAKERS.items():
+    make.command(name)(command)
+app.add_typer(make, name="make")
 
 
 def main(arguments: list[str] | None = None) -> None:

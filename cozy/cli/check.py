@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from cozy.cli import options
 from cozy.errors import InputError, listing
@@ -16,6 +16,7 @@ def check(
     strategy: Annotated[str | None, Argument(help="A strategy, as -s takes it.")] = None,
     building: options.Building = None,
     scenario: options.ScenarioName = None,
+    city: Annotated[str | None, Option("--city", help="A climate from `cozy list`.")] = None,
     weather: options.Weather = None,
     start: options.Start = None,
     debug: options.Debug = False,
@@ -28,7 +29,7 @@ def check(
     if building or scenario:
         from cozy.scenario import load_scenario
 
-        _check_building(load_scenario(scenario, building=building, weather=weather, start=start, days=2))
+        _check_building(load_scenario(scenario, building=building, city=city, weather=weather, start=start, days=2))
 
 
 def _check_strategy(name: str) -> None:
@@ -52,11 +53,11 @@ def _check_strategy(name: str) -> None:
 
 
 def _check_building(scenario: "Scenario") -> None:
-    from cozy.building import load_building
     from cozy.building.response import COOL, RESPONDS_K, WARM, step_response
     from cozy.cli.terminal import print_table, say
     from cozy.clock import Clock
     from cozy.scenario.period import resolve_clock
+    from cozy.world import load_blueprint
 
     first = resolve_clock(scenario, None).start
     if (
@@ -65,13 +66,13 @@ def _check_building(scenario: "Scenario") -> None:
         first = first.replace(month=4, day=10)
         first += timedelta(days=(1 - first.weekday()) % 7)
     clock = Clock(first, 2, scenario.round_minutes)
-    blueprint = load_building(scenario, clock)
+    scenario, blueprint, notes = load_blueprint(scenario, clock)
     description, response = blueprint.description, step_response(blueprint, clock)
     building, connections = response.building, response.building.connections()
 
     area = f", {building.floor_area_m2:,.1f} m² conditioned" if building.floor_area_m2 else ""
     say(f"{scenario.building}\n{description.engine}, {description.step_minutes}-minute steps{area}")
-    say(f"Weather: {description.weather.place}\n")
+    say(f"Weather: {description.weather.place if description.weather else 'its own'}\n")
     channels = list(dict.fromkeys(channel for zone in description.zones for channel in connections[zone.name]))
     shared = [
         channel
@@ -91,7 +92,7 @@ def _check_building(scenario: "Scenario") -> None:
         [(key.replace("_", " "), value) for key, value in (common | connections[""]).items()],
     )
     say()
-    for text in (*description.notes, *building.notes):
+    for text in (*notes, *building.notes):
         say(f"Note: {text}")
 
     say(

@@ -6,12 +6,13 @@ from pathlib import Path
 
 
 def list_() -> None:
-    """Show the strategies, scenarios, sensation models and feedback modes."""
+    """Show the strategies, scenarios, cities and other choices."""
     from cozy.cli.terminal import print_table, say
     from cozy.control.loader import drop_in_files, own_settings
     from cozy.occupants.sensation import MODELS
     from cozy.scenario import load_scenario, reference_scenarios
     from cozy.strategies import BUILT_IN
+    from cozy.twins.cities import cities
 
     strategies = [
         (name, " ".join(f"@{key}" for key in own_settings(source)), _first_line(inspect.getdoc(source)))
@@ -25,6 +26,13 @@ def list_() -> None:
     print_table(("Strategy (-s)", "Settings", ""), strategies)
     say()
     print_table(("--scenario", ""), [(name, load_scenario(name).description) for name in reference_scenarios()])
+    say()
+    kinds = (("Measured typical years", False), ("Synthetic years", True))
+    by_kind = [
+        (kind, ", ".join(sorted(city.name for city in cities().values() if city.synthetic == flag)))
+        for kind, flag in kinds
+    ]
+    print_table(("--city", ""), by_kind)
     say()
     print_table(("--sensation", ""), MODELS.items())
     say()

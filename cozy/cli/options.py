@@ -5,7 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-Building = Annotated[Path | None, Option("-b", "--building", help="An .fmu, .idf or .epJSON file.")]
+Building = Annotated[
+    str | None,
+    Option(
+        "-b", "--building", metavar="FILE", help="An .fmu, .idf or .epJSON file, a plan, or a name from `cozy list`."
+    ),
+]
 ScenarioName = Annotated[
     str | None, Option("--scenario", help="A name from `cozy list`, or a TOML file. Flags override it.")
 ]

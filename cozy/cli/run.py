@@ -17,12 +17,16 @@ def run(
     ] = None,
     building: options.Building = None,
     occupant: Annotated[
-        Path | None, Option("-o", "--occupant", help="A month folder, a SmartSPEC data.csv, or a table of stays.")
+        Path | None,
+        Option("-o", "--occupant", help="A month folder, SmartSPEC data.csv, table of stays or staff list."),
     ] = None,
     profile: Annotated[
         Path | None, Option("-p", "--profile", help="A table of profiles; without it they are seeded.")
     ] = None,
     scenario: options.ScenarioName = None,
+    city: Annotated[
+        list[str] | None, Option("--city", metavar="LIST", help="Climates from `cozy list`; Chicago by default.")
+    ] = None,
     weather: options.Weather = None,
     feedback: Annotated[
         list[str] | None,
@@ -58,6 +62,8 @@ def run(
 
     if not (strategies := split_list(system or [])):
         raise InputError("No strategy is given. Pass -s maj, for one; `cozy list` shows them all.")
+    if city and weather:
+        raise InputError("--city and --weather are both given. Keep one.")
     if seeds and seed is not None:
         raise InputError("--seed and --seeds are both given. Keep one.")
     files = {
@@ -68,7 +74,7 @@ def run(
         "comfort_data": comfort_data,
     }
     base = load_scenario(scenario, **files, sensation=sensation, start=start, days=days, seed=seed)
-    specs = plan_runs(base, strategies, split_list(feedback or []), range(seeds or 0))
+    specs = plan_runs(base, strategies, split_list(city or []), split_list(feedback or []), range(seeds or 0))
     if len(specs) > 1:
         load_world(specs[0].scenario)  # Bad input is told once, and before anything starts.
 

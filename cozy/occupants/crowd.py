@@ -12,16 +12,22 @@ from numpy.typing import NDArray
 from cozy.clock import Clock
 from cozy.draws import Draws
 from cozy.files import sha256
-from cozy.occupants.presence import sample_presence
-from cozy.occupants.profiles import Profiles, read_profiles, seeded_people
+from cozy.occupants.profiles import Person
 from cozy.occupants.sensation import load_sensation
-from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, SensationModel, Votes
-from cozy.occupants.trajectories import Trajectories
+from cozy.occupants.sensation.contract import Conditions, RoundDraws, SensationModel, Votes
 from cozy.scenario import Scenario
 from cozy.scenario.settings import FeedbackMode
 from cozy.scoring.record import ABSENT, NO_VOTE
 
 _ASSUMED_HUMIDITY_PCT = 50.0
+
+
+class Cast(NamedTuple):
+    """Who there is, the zone of each in each round (or ABSENT), and what was assumed or odd."""
+
+    people: tuple[Person, ...]
+    zone_of: NDArray[np.int16]
+    notes: tuple[str, ...]
 
 
 class Feelings(NamedTuple):
@@ -37,10 +43,8 @@ class Feelings(NamedTuple):
 class Crowd:
     ids: tuple[str, ...]
     zone_of: NDArray[np.int16]
-    notes: tuple[str, ...]
     hashes: dict[str, str]
     _clock: Clock
-    _outdoor_mean_c: Floats
     _model: SensationModel
     _feedback: FeedbackMode
     _speaks: RoundDraws
@@ -55,7 +59,12 @@ class Crowd:
         return list((self.zone_of != ABSENT).any(axis=1).tolist())
 
     def feel(
-        self, index: int, air_c: Sequence[float], operative_c: Sequence[float], humidity_pct: Sequence[float]
+        self,
+        index: int,
+        air_c: Sequence[float],
+        operative_c: Sequence[float],
+        humidity_pct: Sequence[float],
+        outdoor_mean_c: float,
     ) -> Feelings | None:
         """What people feel and report in a round, given each zone's state; None if nobody is there."""
         if not self._anyone[index]:
@@ -65,7 +74,6 @@ class Crowd:
         felt_c = [air if operative != operative else operative for air, operative in zip(air_c, operative_c)]
         humidity = [_ASSUMED_HUMIDITY_PCT if value != value else value for value in humidity_pct]
         air, felt, damp = np.array([air_c, felt_c, humidity]).take(zone, axis=1)
-        outdoor_mean_c = float(self._outdoor_mean_c[index // self._clock.rounds_per_day])
         conditions = Conditions(self._clock.time(index), who, air, felt, damp, outdoor_mean_c)
 
         sensation = self._model.feel(conditions)
@@ -78,36 +86,16 @@ class Crowd:
         return Feelings(who, zone, sensation, vote)
 
 
-def load_crowd(
-    scenario: Scenario,
-    trajectories: Trajectories,
-    zones: Sequence[str],
-    clock: Clock,
-    active: Sequence[bool],
-    outdoor_mean_c: Floats,
-) -> Crowd:
-    """Outside the rounds marked `active`, nobody is present."""
-    if scenario.profiles:
-        profiles = read_profiles(scenario.profiles, scenario.seed, trajectories.people)
-    else:
-        in_order = sorted(trajectories.people, key=lambda person: (len(person) if person.isdigit() else 99, person))
-        profiles = Profiles(
-            seeded_people(in_order, scenario.seed), ("No profiles are given, so they are drawn from the seed.",)
-        )
-    ids = tuple(person.id for person in profiles.people)
-    zone_of, notes = sample_presence(trajectories, ids, zones, scenario, clock)
-    zone_of[~np.array(active)] = ABSENT
-
+def load_crowd(scenario: Scenario, cast: Cast, clock: Clock) -> Crowd:
+    ids = tuple(person.id for person in cast.people)
     draws = Draws(scenario.seed, ids)
-    model, files = load_sensation(scenario, profiles.people, draws)
+    model, files = load_sensation(scenario, cast.people, draws)
     paths: dict[str, Path | None] = {"occupants": scenario.occupants, "profiles": scenario.profiles, **files}
     return Crowd(
         ids,
-        zone_of,
-        (*trajectories.notes, *profiles.notes, *notes),
+        cast.zone_of,
         {role: sha256(path) for role, path in paths.items() if path},
         clock,
-        outdoor_mean_c,
         model,
         scenario.feedback_mode,
         RoundDraws(clock.round_minutes, lambda minutes: draws.uniform("feedback", minutes)),

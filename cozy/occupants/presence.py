@@ -19,15 +19,24 @@ OUTSIDE = "outside"
 
 
 def sample_presence(
-    trajectories: Trajectories, people: Sequence[str], zones: Sequence[str], scenario: Scenario, clock: Clock
+    trajectories: Trajectories,
+    people: Sequence[str],
+    zones: Sequence[str],
+    scenario: Scenario,
+    clock: Clock,
+    aliases: Sequence[str] = (),
+    covers_run: bool = False,
 ) -> tuple[NDArray[np.int16], list[str]]:
-    """Each person's zone in each round, or ABSENT; and notes on what the trajectories do not cover."""
+    """Each person's zone in each round, or ABSENT; and notes on what the trajectories do not cover.
+
+    `aliases` are the zones' other names. `covers_run` says that the trajectories were generated for this very clock.
+    """
     columns = _columns(trajectories, people, scenario)
-    zone_of_place, notes = _zones_of_places(trajectories, zones, scenario)
+    zone_of_place, notes = _zones_of_places(trajectories, zones, aliases, scenario)
 
     # With `year` set, a day of the run reads the trajectories' day of the same month and number.
-    first, last = trajectories.covered
-    shift = (scenario.year or first.year) - first.year
+    first, last = (clock.start, clock.dates[-1]) if covers_run else trajectories.covered
+    shift = 0 if covers_run else (scenario.year or first.year) - first.year
     sources = [in_year(day, day.year - shift) for day in clock.dates]
     covered = [index for index, day in enumerate(sources) if day and first <= day <= last]
     if not covered:
@@ -52,7 +61,9 @@ def sample_presence(
         notes.append(f"The trajectories do not cover {days} of the run, from {outside[0]}: nobody is present then.")
     opening_days = {WEEKDAYS.index(day) for day in scenario.control.opening_days}
     dates, occupied = clock.dates, (by_day != ABSENT).any(axis=(1, 2))
-    if empty := [dates[index] for index in covered if dates[index].weekday() in opening_days and not occupied[index]]:
+    if not covers_run and (
+        empty := [dates[index] for index in covered if dates[index].weekday() in opening_days and not occupied[index]]
+    ):
         notes.append(f"Nobody comes in on {counted(len(empty), 'opening day')}: {listing(empty, 3)}.")
     return by_day.reshape(clock.rounds, len(people)), notes
 
@@ -70,9 +81,11 @@ def _columns(trajectories: Trajectories, people: Sequence[str], scenario: Scenar
 
 
 def _zones_of_places(
-    trajectories: Trajectories, zones: Sequence[str], scenario: Scenario
+    trajectories: Trajectories, zones: Sequence[str], aliases: Sequence[str], scenario: Scenario
 ) -> tuple[NDArray[np.int16], list[str]]:
-    by_name = {OUTSIDE: ABSENT, "0": ABSENT} | {identifier(zone).casefold(): index for index, zone in enumerate(zones)}
+    by_name = {OUTSIDE: ABSENT, "0": ABSENT}
+    for names in (aliases, zones):
+        by_name |= {identifier(name).casefold(): index for index, name in enumerate(names) if name}
     by_place = {"0": ABSENT} if trajectories.places_are_spaces else dict(by_name)
     for space, zone in scenario.spaces.items():
         if (key := identifier(zone).casefold()) not in by_name:

@@ -1,23 +1,34 @@
 """Scenarios: a TOML file and any overriding settings resolve into one frozen, serialisable `Scenario`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from cozy.errors import InputError, suggest
-from cozy.files import shipped
+from cozy.files import bundled_folder, shipped
 from cozy.plugins import split_reference
 from cozy.scenario.documents import merge, read_toml, validate
 from cozy.scenario.settings import FORMAT, Scenario
 
-__all__ = ["Scenario", "for_strategy", "load_scenario", "reference_scenarios"]
+__all__ = ["Scenario", "for_strategy", "load_scenario", "reference_buildings", "reference_scenarios"]
 
 _PATH_KEYS = ("building", "weather", "occupants", "profiles", "comfort_data")
+_ALTERNATIVES = (("days", "end"), ("city", "weather"))  # Setting one of a pair unsets the other.
+_PROTOTYPE = "energyplus:"
+
+DEFAULT_BUILDING = "office"
 
 
 def reference_scenarios() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("scenarios").glob("*.toml"))}
+
+
+@cache
+def reference_buildings() -> tuple[str, ...]:
+    """The reference scenarios that have a building, and so can be named as one."""
+    return tuple(name for name, path in reference_scenarios().items() if "building" in read_toml(path))
 
 
 def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **settings: Any) -> Scenario:
@@ -32,11 +43,21 @@ def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **s
     else:
         base = _read(_find(scenario))
     changes = _anchor({key: value for key, value in settings.items() if value is not None}, Path())
-    if "days" in changes:
-        base.pop("end", None)
-    if "end" in changes:
-        base.pop("days", None)
-    return _checked(merge(base, changes), "settings")
+    data = _overlay(base, changes)
+    if isinstance(name := data.get("building") or DEFAULT_BUILDING, str) and name in reference_buildings():
+        # A reference building brings its people and other settings, under any that are given.
+        reference = _read(reference_scenarios()[name])
+        data = _overlay(
+            reference, {key: value for key, value in data.items() if key != "building" and value is not None}
+        )
+    return _checked(data, "settings")
+
+
+def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    unset = {other for pair in _ALTERNATIVES for one, other in (pair, pair[::-1]) if changes.get(one)}
+    if changes.get("desks"):
+        unset.add("occupants")
+    return merge({key: value for key, value in base.items() if key not in unset}, changes)
 
 
 def for_strategy(scenario: Scenario, strategy: str) -> Scenario:
@@ -51,8 +72,9 @@ def _with_table(scenario: Scenario, strategy: str, source: object) -> Scenario:
 
 def _checked(data: Mapping[str, Any], source: object) -> Scenario:
     scenario = validate(Scenario, data, source)
-    if scenario.days and scenario.end:
-        raise InputError(f"{source}: 'days' and 'end' both set the length of the run. Keep one.")
+    for one, other in _ALTERNATIVES:
+        if getattr(scenario, one) and getattr(scenario, other):
+            raise InputError(f"{source}: '{one}' and '{other}' are both given, and only one can hold. Keep one.")
     for strategy, table in scenario.per_strategy.items():
         if others := set(table) - {"control", "envelope", "fmu"}:
             raise InputError(
@@ -81,11 +103,19 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _anchor(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute, so that the scenario means the same in any process."""
-    anchored = dict(data)
-    for key in _PATH_KEYS:
-        if isinstance(data.get(key), str | PathLike):
-            anchored[key] = (folder / Path(data[key]).expanduser()).resolve()
+    anchored = _with_paths(data, _PATH_KEYS, folder)
+    if isinstance(energy := data.get("energy"), Mapping):
+        anchored["energy"] = _with_paths(energy, ("price_file", "carbon_file"), folder)
+    if (building := str(data.get("building"))) in reference_buildings():
+        anchored["building"] = building
+    elif building.startswith(_PROTOTYPE):
+        anchored["building"] = bundled_folder() / "pyenergyplus/data/model" / building.removeprefix(_PROTOTYPE)
     if reference := split_reference(str(data.get("sensation", ""))):
         file, name = reference
         anchored["sensation"] = str((folder / file).resolve()) + (f":{name}" if name else "")
     return anchored
+
+
+def _with_paths(data: Mapping[str, Any], keys: Sequence[str], folder: Path) -> dict[str, Any]:
+    given = (key for key in keys if isinstance(data.get(key), str | PathLike))
+    return dict(data) | {key: (folder / Path(data[key]).expanduser()).resolve() for key in given}

@@ -119,6 +119,7 @@ class FmuZone(Settings):
     occupancy: str | None = None
     operative_temperature: str | None = None
     humidity: str | None = None
+    floor_area_m2: float | None = Field(default=None, gt=0)
 
 
 class Fmu(Settings):
@@ -134,6 +135,18 @@ class Fmu(Settings):
     deck_offset_k: Kelvin = 6.0
     full_occupancy: float | None = Field(default=None, gt=0)
     hold: dict[str, float] = {}
+    units: dict[str, str] = {}
+    energy_outputs: Annotated[Literal["per_step", "cumulative"] | None, Lower] = None
+
+
+class TimeOfUse(Settings):
+    """A period with its own electricity price, its own monthly demand charge, or both."""
+
+    hours: tuple[ClockTime, ClockTime] = ("00:00", "24:00")
+    days: tuple[Annotated[Weekday, Lower], ...] = WEEKDAYS
+    months: Months = tuple(range(1, 13))
+    price_per_kwh: float | None = None
+    demand_per_kw: float = Field(default=0.0, ge=0)
 
 
 class Energy(Settings):
@@ -141,7 +154,11 @@ class Energy(Settings):
 
     source: Annotated[Literal["meters", "fmu"], Lower] = "meters"
     counted: Annotated[Literal["always", "active"], Lower] = "always"
+    currency: str = ""
     price_per_kwh: dict[str, float] = {}
+    time_of_use: tuple[TimeOfUse, ...] = ()
+    price_file: Path | None = None
+    carbon_file: Path | None = None
     carbon_kg_per_kwh: dict[str, Annotated[float, Field(ge=0)]] = {}
 
     @field_validator("price_per_kwh", "carbon_kg_per_kwh")
@@ -167,10 +184,13 @@ class Scenario(Settings):
     description: str = ""
 
     building: Path | None = None
+    city: str | None = None
     weather: Path | None = None
+    design_days: Annotated[Literal["model", "weather"], Lower] = "model"
     occupants: Path | None = None
     profiles: Path | None = None
     spaces: dict[str, str] = {}
+    desks: dict[str, Annotated[int, Field(ge=0, le=10_000)]] = {}
 
     sensation: str = "twin"
     comfort_data: Path | None = None

@@ -1,13 +1,17 @@
-"""Every combination of strategies, feedback modes and seeds, as run specifications."""
+"""Every combination of strategies, cities, feedback modes and seeds, as run specifications."""
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from cozy.errors import InputError, suggest
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
 from cozy.strategies import find_strategy
 from cozy.study.run import RunSpec
+from cozy.twins.cities import find_city
+from cozy.twins.reference_fmus import reference_fmu_city
+from cozy.twins.resolve import with_weather
 
 
 def split_list(texts: Sequence[str]) -> list[str]:
@@ -17,9 +21,9 @@ def split_list(texts: Sequence[str]) -> list[str]:
 
 
 def plan_runs(
-    scenario: Scenario, strategies: Sequence[str], feedback: Sequence[str], seeds: Sequence[int]
+    scenario: Scenario, strategies: Sequence[str], cities: Sequence[str], feedback: Sequence[str], seeds: Sequence[int]
 ) -> list[RunSpec]:
-    """Empty lists of feedback modes or seeds mean the scenario's own. Every strategy is loaded, to check it."""
+    """Empty lists of cities, feedback modes or seeds mean the scenario's own. Every strategy is loaded, to check it."""
     modes = FEEDBACK_MODES if "all" in map(str.lower, feedback) else tuple(dict.fromkeys(map(str.lower, feedback)))
     for mode in modes:
         if mode not in FEEDBACK_MODES:
@@ -30,11 +34,18 @@ def plan_runs(
         if label in labels:
             raise InputError(f"'{labels[label]}' and '{strategy}' would both be called '{label}'. Rename or drop one.")
         labels[label] = strategy
-    return [
-        RunSpec(
-            load_scenario(scenario, feedback=mode, seed=seed), strategy, label, f"seed{seed}" if len(seeds) > 1 else ""
-        )
-        for seed in seeds or [scenario.seed]
-        for mode in modes or [scenario.feedback]
-        for label, strategy in labels.items()
-    ]
+    names = list(dict.fromkeys(find_city(city).name for city in cities))
+    specs = []
+    for city, seed, mode in product(names or [None], seeds or [scenario.seed], modes or [scenario.feedback]):
+        one = load_scenario(scenario, city=city, feedback=mode, seed=seed)
+        subfolder = f"{place_of(one)}/seed{seed}" if len(names) > 1 or len(seeds) > 1 else ""
+        specs += [RunSpec(one, strategy, label, subfolder) for label, strategy in labels.items()]
+    return specs
+
+
+def place_of(scenario: Scenario) -> str:
+    """A folder name for a run's climate: its city, or else the file that holds its weather."""
+    settled = with_weather(scenario)
+    source = settled.weather or settled.building
+    name = settled.city or reference_fmu_city(source) or (source.name.partition(".")[0] if source else "")
+    return re.sub(r"[^\w-]", "_", name) or "weather"

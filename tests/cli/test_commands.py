@@ -42,7 +42,7 @@ def test_every_combination_runs_and_parallel_equals_serial_to_the_byte(tmp_path,
     assert command(*matrix, "--debug", "--out", "one", cwd=tmp_path).returncode == parallel.returncode == 0
     found = runs(tmp_path / "two")
     assert len(found) == 8
-    assert found["const@width=4", "s2_75", 1]["file"] == "seed1/const@width=4s2_75.json"
+    assert found["const@width=4", "s2_75", 1]["file"] == "USA_IL_Chicago-OHare/seed1/const@width=4s2_75.json"
     for run in found.values():
         assert (tmp_path / "one" / run["file"]).read_bytes() == (tmp_path / "two" / run["file"]).read_bytes()
         assert run["itc_comparable"] == (run["strategy"] == "fair")

@@ -1,20 +1,24 @@
 """An EnergyPlus model, ready to start; and the wiring of one that comes as an IDF or epJSON file."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cozy.building.energyplus import ports, prepare
+import numpy as np
+
+from cozy.building.energyplus import occupancy, ports, prepare, site
 from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
 from cozy.building.energyplus.model import Model, parse_epjson, parse_idf
 from cozy.building.energyplus.templates import expand_templates
 from cozy.building.energyplus.upgrade import upgrade
 from cozy.building.energyplus.zones import ModelZone, discover_zones
-from cozy.building.protocol import Building, Description, Zone
+from cozy.building.protocol import Building, Description, Occupancy, Zone
 from cozy.building.wiring import Sensor, WiredBuilding, Wiring, ZoneWiring
 from cozy.clock import Clock
+from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
 from cozy.errors import InputError, listing
 from cozy.files import read_bytes, read_text, sha256
@@ -61,8 +65,13 @@ def make_blueprint(
     sensors: Iterable[Sensor | None],
     wire: Callable[[ports.Catalogue], Wiring],
     notes: list[str],
+    people: Sequence[occupancy.ScheduledPeople],
 ) -> EngineBlueprint:
     weather.check_covers(clock)
+    if scenario.design_days == "weather":
+        site.place_in(model, climate_of(weather))
+    else:
+        notes = [*notes, *site.misplaced(model, weather)]
     prepare.refuse_unsupported(model)
     step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes, weather)
     notes = [*notes, *prepare.set_period(model, clock), *step_notes]
@@ -73,14 +82,49 @@ def make_blueprint(
     hashes = {role: sha256(path) for role in ("building", "weather") if (path := getattr(scenario, role))}
     hashes |= {name: hashlib.sha256(data).hexdigest() for name, data in side_files.items()}
     engine = installation()
-    description = Description(tuple(zones), weather, str(engine), step_minutes, tuple(notes), hashes)
+    zones = tuple(zones)
+
+    def own_occupancy() -> Occupancy:
+        """The engine reads the schedules itself, so holidays, files and every other rule of its calendar hold."""
+        sensors = [
+            ports.variable("Schedule Value", name)._replace(gather="mean")
+            for name in sorted({each.schedule for each in people})
+        ]
+        alone = files | {"model.idf": occupancy.schedules_alone(model).to_idf().encode()}
+        with closing(
+            Engine(engine, model.source, alone, [each.address for each in sensors], clock, step_minutes)
+        ) as host:
+            host.connect([], sensors)
+            shares = dict(zip((each.address[1] for each in sensors), np.array(host.step([[]] * clock.rounds)).T))
+        found = Occupancy(np.zeros(len(zones)), np.zeros((clock.rounds, len(zones))))
+        for zone, design_count, schedule in people:
+            found.design_counts[zone] += design_count
+            found.head_counts[:, zone] += design_count * np.maximum(shares[schedule], 0)
+        return found
+
+    description = Description(
+        zones, weather, str(engine), step_minutes, tuple(notes), hashes, own_occupancy=own_occupancy if people else None
+    )
     variables = tuple(dict.fromkeys(sensor.address for sensor in sensors if sensor and sensor.kind == "variable"))
     return EngineBlueprint(description, engine, model.source, files, variables, clock, wire)
 
 
-def load_model_file(path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:
+def read_model(path: Path) -> Model:
     parse = parse_idf if path.suffix.lower() == ".idf" else parse_epjson
-    model, notes = modernise(parse(read_text(path), str(path)))
+    return parse(read_text(path), str(path))
+
+
+def files_beside(path: Path) -> Callable[[str], bytes | None]:
+    return lambda name: read_bytes(path.parent / name) if (path.parent / name).is_file() else None
+
+
+def load_model_file(path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:
+    return load_model(read_model(path), path, scenario, clock)
+
+
+def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:
+    """`path` is the file that the model was read or generated from."""
+    model, notes = modernise(model)
     if scenario.weather is None:
         raise InputError(f"{path} needs weather. Pass --weather FILE.epw.")
     if scenario.energy.source == "fmu":
@@ -91,6 +135,7 @@ def load_model_file(path: Path, scenario: Scenario, clock: Clock) -> EngineBluep
     if not any(map(_obeys, zones.values())):
         causes = "\n".join(deaf[:8]) or "Give it a ZoneControl:Thermostat and HVAC equipment."
         raise InputError(f"{path}: the model has no zone whose setpoints cozy can set.\n{causes}")
+    people = occupancy.scheduled_people(model, list(zones.values()))
     for zone in zones.values():
         ports.make_room_for_people(model, zone)
     wired = [_zone_wiring(zone) for zone in zones.values()]
@@ -110,22 +155,23 @@ def load_model_file(path: Path, scenario: Scenario, clock: Clock) -> EngineBluep
             notes=(note,) if repeated else (),
         )
 
-    def read_side_file(name: str) -> bytes | None:
-        return read_bytes(path.parent / name) if (path.parent / name).is_file() else None
-
     return make_blueprint(
         model,
         scenario,
         clock,
         read_weather(scenario.weather),
-        read_side_file,
-        (Zone(zone.name, _obeys(zone), _remark(zone)) for zone in zones.values()),
+        files_beside(path),
+        (
+            Zone(zone.name, _obeys(zone), _remark(zone), floor_area_m2=occupancy.floor_area_m2(model, zone))
+            for zone in zones.values()
+        ),
         [
             outdoor,
             *(each for zone in wired for each in (zone.air, zone.operative, zone.humidity, *(zone.thermostat or ()))),
         ],
         wire,
         notes + deaf,
+        people,
     )
 
 

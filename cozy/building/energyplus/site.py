@@ -2,6 +2,22 @@
 
 from cozy.building.energyplus.model import Model
 from cozy.conditions.climate import Climate
+from cozy.conditions.weather import Weather
+
+
+def misplaced(model: Model, weather: Weather) -> list[str]:
+    """A note where a model's plant is sized for somewhere else than its weather."""
+    location = model.first("Site:Location")
+    if not location or not weather.position or not model.all("SizingPeriod:DesignDay"):
+        return []
+    latitude, longitude, _, _ = weather.position
+    if abs(location.get("latitude", 0) - latitude) < 2 and abs(location.get("longitude", 0) - longitude) < 2:
+        return []
+    return [
+        f"The model's plant is sized for {next(iter(model.all('Site:Location')))}, "
+        f"but the weather is {weather.place}'s. "
+        'Set design_days = "weather" in a scenario to size it for that.'
+    ]
 
 
 def place_in(model: Model, climate: Climate) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cozy.building.energyplus import ports
+from cozy.building.energyplus import occupancy, ports
 from cozy.building.energyplus.blueprint import EngineBlueprint, make_blueprint, modernise
 from cozy.building.energyplus.model import Model, parse_idf, upper
 from cozy.building.energyplus.zones import ModelZone, discover_zones
@@ -32,10 +32,11 @@ def load_rehosted(path: Path, scenario: Scenario, clock: Clock) -> EngineBluepri
         clock,
         read_weather(scenario.weather) if scenario.weather else _enclosed_weather(archive),
         lambda name: archive.read(f"resources/{name}"),
-        (Zone(zone.name, bool(zone.heating or zone.cooling), _remark(zone)) for zone in rehosted.zones),
+        map(rehosted.describe, rehosted.zones),
         [*interface.outputs.values(), *(sensor for zone in rehosted.zones for sensor in zone.thermostat or ())],
         rehosted.wire,
         notes + rehosted.notes,
+        rehosted.people,
     )
     return replace(blueprint, description=replace(blueprint.description, release_note=_release_note(rehosted.zones)))
 
@@ -113,8 +114,21 @@ class _Rehosted:
             raise InputError(
                 f"{path} has no energy output that cozy knows. Set fmu.cooling_energy and fmu.heating_energy."
             )
-        for inner in filter(None, self._inner.values()):
-            ports.make_room_for_people(model, inner)
+        inner = [zone for zone in self._inner.values() if zone]
+        schedules = {
+            upper(model.all("People")[name]["number_of_people_schedule_name"]) for zone in inner for name in zone.people
+        }
+        is_own = not any(zone.occupancy for zone in mapping.zones.values()) and not schedules & set(
+            map(interface.schedule, inputs)
+        )
+        self.people = occupancy.scheduled_people(model, inner) if is_own and len(inner) == len(self.zones) else []
+        for zone in inner:
+            ports.make_room_for_people(model, zone)
+
+    def describe(self, zone: ZoneWiring) -> Zone:
+        inner = self._inner[zone.name]
+        alias, area_m2 = (inner.name, occupancy.floor_area_m2(self._model, inner)) if inner else ("", None)
+        return Zone(zone.name, bool(zone.heating or zone.cooling), _remark(zone), alias, area_m2)
 
     def wire(self, catalogue: ports.Catalogue) -> Wiring:
         mapping, inputs, outputs = self._mapping, self._interface.inputs, self._interface.outputs

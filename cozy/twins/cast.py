@@ -1,0 +1,125 @@
+"""Who is in the building and when: read from files, or generated from a staff list or the building itself."""
+
+import math
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from cozy.building.protocol import Description, Occupancy, Zone
+from cozy.clock import Clock
+from cozy.draws import Draws
+from cozy.errors import InputError, counted, listing, suggest
+from cozy.occupants.crowd import Cast
+from cozy.occupants.presence import sample_presence
+from cozy.occupants.profiles import Person, Profiles, read_profiles, seeded_people
+from cozy.occupants.trajectories import Trajectories, read_trajectories
+from cozy.scenario import Scenario
+from cozy.scoring.record import ABSENT
+from cozy.twins.people import Spec, generate, load_spec, office_workers
+
+AREA_PER_WORKER_M2 = 18.6  # 200 ft², the density of the DOE reference offices.
+
+Source = Trajectories | Spec | None
+
+
+def read_occupants(path: Path | None) -> tuple[Source, tuple[date, date] | None]:
+    """What `-o` names, and the first and last day that it covers, if it is dated."""
+    if path is None:
+        return None, None
+    is_spec = path.suffix.lower() == ".toml" or (
+        path.is_dir() and any(each.name.lower() == "spaces.json" for each in path.iterdir())
+    )
+    source = load_spec(path) if is_spec else read_trajectories(path)
+    return source, source.covered
+
+
+def make_cast(source: Source, scenario: Scenario, building: Description, clock: Clock) -> Cast:
+    notes: tuple[str, ...] = ()
+    if source is not None and scenario.desks:
+        raise InputError("The scenario gives both occupants and [desks], and only one can hold. Keep one.")
+    if source is None:
+        if building.own_occupancy and not scenario.desks:
+            return _from_schedules(building.own_occupancy(), scenario, building.zones, clock)
+        desks, how = _desks(scenario.desks, building.zones)
+        shown = listing((f"{count} in {zone}" for zone, count in desks.items()), 8)
+        notes = (
+            f"No occupants are given, so {counted(sum(desks.values()), 'office worker')} are generated {how}: {shown}.",
+        )
+        source = office_workers(desks)
+
+    if isinstance(source, Trajectories):
+        in_order = sorted(source.people, key=lambda person: (len(person) if person.isdigit() else math.inf, person))
+        trajectories, people = source, seeded_people(in_order, scenario.seed)
+        notes = (*source.notes, *["No profiles are given, so they are drawn from the seed."] * (not scenario.profiles))
+    else:
+        population = generate(source, clock, scenario.seed)
+        trajectories, people, notes = population.trajectories, population.people, (*notes, *population.notes)
+
+    profiles = _profiles(scenario, people, trajectories.people)
+    ids, (names, aliases) = [person.id for person in profiles.people], zip(*((z.name, z.alias) for z in building.zones))
+    zone_of, gaps = sample_presence(
+        trajectories, ids, names, scenario, clock, aliases, covers_run=source is not trajectories
+    )
+    return Cast(profiles.people, zone_of, (*notes, *profiles.notes, *gaps))
+
+
+def _profiles(scenario: Scenario, otherwise: tuple[Person, ...], wanted: Sequence[str]) -> Profiles:
+    return read_profiles(scenario.profiles, scenario.seed, wanted) if scenario.profiles else Profiles(otherwise, ())
+
+
+def _desks(stated: Mapping[str, int], zones: Sequence[Zone]) -> tuple[dict[str, int], str]:
+    names = {name.casefold(): zone.name for zone in zones for name in (zone.alias, zone.name) if name}
+    for name in stated:
+        if name.casefold() not in names:
+            raise InputError(
+                f"The scenario's desks.{name} is not a zone. {suggest(name, (zone.name for zone in zones))}"
+            )
+    if stated:
+        desks, how = {names[name.casefold()]: count for name, count in stated.items()}, "from the scenario's desks"
+    else:
+        desks = {
+            zone.name: max(round(zone.floor_area_m2 / AREA_PER_WORKER_M2), 1)
+            for zone in zones
+            if zone.controlled and zone.floor_area_m2
+        }
+        how = f"at {AREA_PER_WORKER_M2} m² each"
+    if not any(desks.values()):
+        lines = "\n".join(f'"{zone.name}" = 4' for zone in zones[:30] if zone.controlled)
+        raise InputError(
+            "No occupants are given, and the building says too little to generate any. Pass -o, "
+            "or say how many work in "
+            f"each zone with lines like these in a TOML file, and pass it as --scenario:\n\n[desks]\n{lines}"
+        )
+    return {zone: count for zone, count in desks.items() if count}, how
+
+
+def _from_schedules(occupancy: Occupancy, scenario: Scenario, zones: Sequence[Zone], clock: Clock) -> Cast:
+    """Each day a zone's people line up in a new order, and the schedule lets in the first so many."""
+    sizes = np.ceil(np.maximum(occupancy.design_counts, occupancy.head_counts.max(axis=0)) - 1e-9).astype(int)
+    home = np.repeat(np.arange(len(zones), dtype=np.int16), sizes)
+    ids = [str(number) for number in range(1, len(home) + 1)]
+    profiles = _profiles(scenario, seeded_people(ids, scenario.seed), ())
+    if len(profiles.people) != len(ids):
+        raise InputError(
+            f"{scenario.profiles} has {len(profiles.people)} profiles, "
+            f"but the model's People objects hold {len(ids)} people. "
+            "Give a row for each, in the order of the zones, or leave out -p."
+        )
+
+    people, by_zone = Draws(scenario.seed, ids), Draws(scenario.seed, [zone.name for zone in zones])
+    first_of_zone = (np.cumsum(sizes) - sizes)[home]
+    zone_of = np.empty((clock.days, clock.rounds_per_day, len(ids)), dtype=np.int16)
+    scheduled = occupancy.head_counts.reshape(clock.days, clock.rounds_per_day, -1)
+    for index, day in enumerate(clock.dates):
+        minute = day.toordinal() * 1440
+        place_in_line = np.argsort(np.lexsort((people.uniform("schedule/order", minute), home))) - first_of_zone
+        whole = np.floor(scheduled[index] + by_zone.uniform("schedule/rounding", minute))  # Right on average.
+        zone_of[index] = np.where(place_in_line < whole[:, home], home, ABSENT)
+    note = (
+        f"No occupants are given, so {counted(len(ids), 'person', 'people')} in "
+        f"{counted(int((sizes > 0).sum()), 'zone')} "
+        "are generated from the model's own People objects and schedules."
+    )
+    return Cast(profiles.people, zone_of.reshape(clock.rounds, len(ids)), (note, *profiles.notes))

@@ -1,0 +1,39 @@
+"""The office FMUs at the paths that Co-zyBench's users know. Each is built when it is first asked for."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cozy.errors import InputError
+from cozy.files import shipped
+from cozy.scenario import Scenario, load_scenario
+from cozy.twins.resolve import materialise
+
+CITIES = ("Mumbai", "Cairo", "LA", "Paris", "Scranton")
+
+
+def reference_fmu_city(path: Path | None) -> str | None:
+    """The city of `models/office/<city>/in.fmu` in cozy's own folder; None for any other path."""
+    return next((city for city in CITIES if path == (shipped("models") / "office" / city / "in.fmu").resolve()), None)
+
+
+def provide_reference_fmu(scenario: Scenario) -> list[str]:
+    """Build the scenario's FMU if it is a reference one that is missing. Returns notes."""
+    path = scenario.building
+    if path is None or not (city := reference_fmu_city(path)):
+        return []
+    from cozy.building.fmu.export import export_fmu, is_exported
+
+    if not path.exists():
+        with TemporaryDirectory(prefix="cozy-") as folder:
+            try:
+                path.parent.mkdir(exist_ok=True)
+                export_fmu(materialise(load_scenario("office", city=city), Path(folder)), path)
+            except OSError as error:
+                raise InputError(
+                    f"{path} cannot be built there ({error.strerror}). Use -b office --city {city}."
+                ) from error
+    elif not is_exported(path):
+        return []  # Someone put Co-zyBench's own file here.
+    return [
+        f"This FMU is cozy's own office in {city}, not Co-zyBench's: its figures are not comparable with that paper's."
+    ]

@@ -1,0 +1,56 @@
+"""Turning the names in a scenario (a city, a floor plan) into weather and a model."""
+
+from pathlib import Path
+
+from cozy.building.energyplus.blueprint import files_beside, modernise, read_model
+from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.prepare import take_side_files
+from cozy.building.energyplus.site import place_in
+from cozy.conditions.climate import climate_of
+from cozy.conditions.weather import read_weather
+from cozy.errors import InputError
+from cozy.scenario import Scenario
+from cozy.twins.cities import DEFAULT_CITY, city_weather, find_city
+
+
+def is_plan(path: Path) -> bool:
+    return path.is_dir() or path.name.lower().removesuffix(".gz").endswith((".toml", ".ngsild", ".jsonld"))
+
+
+def with_weather(scenario: Scenario) -> Scenario:
+    """The scenario with its city spelt properly and its weather file named. An FMU brings its own by default."""
+    is_fmu = scenario.building is not None and scenario.building.suffix.lower() == ".fmu"
+    if scenario.weather or (is_fmu and not scenario.city):
+        return scenario
+    city = find_city(scenario.city or DEFAULT_CITY).name
+    return scenario.model_copy(update={"city": city, "weather": city_weather(city)})
+
+
+def model_of_plan(plan_path: Path, weather: Path) -> tuple[Model, tuple[str, ...]]:
+    """The model of a floor plan, designed for a weather file's climate, and notes on the plan."""
+    from cozy.twins.building import build_model, load_plan  # Only plans need the geometry libraries.
+
+    plan = load_plan(plan_path)
+    model = build_model(plan, climate_of(read_weather(weather)))
+    model.source = str(plan_path)
+    return model, plan.notes
+
+
+def materialise(scenario: Scenario, folder: Path) -> Scenario:
+    """The scenario with a model file and a weather file that stand on their own, written to `folder` if need be."""
+    scenario = with_weather(scenario)
+    path, weather = scenario.building, scenario.weather
+    if path is None or weather is None or path.suffix.lower() == ".fmu":
+        raise InputError(f"{path} is an FMU already. Give an IDF or epJSON file, a plan or a reference building.")
+    if is_plan(path):
+        model, _ = model_of_plan(path, weather)
+    elif scenario.design_days == "weather":
+        model, _ = modernise(read_model(path))
+        place_in(model, climate_of(read_weather(weather)))
+        for name, data in take_side_files(model, files_beside(path)).items():
+            (folder / name).write_bytes(data)
+    else:
+        return scenario
+    target = folder / "model.idf"
+    target.write_text(model.to_idf(), encoding="utf-8")
+    return scenario.model_copy(update={"building": target, "design_days": "model"})

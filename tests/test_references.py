@@ -1,0 +1,153 @@
+"""The reference scenarios, and the commands that need no files of the user's."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import cozy
+from cozy.building.response import step_response
+from cozy.clock import Clock
+from cozy.scenario.period import resolve_clock
+from cozy.twins.cities import cities
+from cozy.world import load_blueprint
+from tests.support import PROTOTYPES, ROOT, SHARED, command, needs_shared, write
+
+
+def held_share(result):
+    occupied_hours = (result.zones.head_count > 0).sum() / 2
+    return 1 - result.kpis["unmet_hours"] / occupied_hours
+
+
+def test_a_strategy_alone_runs_the_office_in_chicago(tmp_path):
+    done = command("-s", "maj", "--days", "4", "--out", "out", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    (run,) = json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]
+    assert (run["scenario"], run["city"], run["manifest"]["weather"]["synthetic"]) == ("office", "Chicago", False)
+    assert min(run["kpis"][key] for key in ("heating_kwh", "fan_kwh", "cost", "carbon_kg", "person_rounds")) > 0
+    assert len(json.loads((tmp_path / "out" / run["file"]).read_text())["2023-01-04"]["itc"]) == 18
+    assert "example rates" in done.stdout
+
+
+def test_several_cities_get_folders_and_synthetic_weather_is_labelled(tmp_path):
+    done = command(
+        "-s", "const", "--city", "paris,Miami", "--start", "07-03", "--days", "1", "--out", "out", cwd=tmp_path
+    )
+    runs = json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]
+    assert {run["file"]: run["manifest"]["weather"]["synthetic"] for run in runs} == {
+        "Miami/seed0/consts1_100.json": False,
+        "Paris/seed0/consts1_100.json": True,
+    }
+    assert "Synthetic weather: Paris." in done.stdout
+
+
+def test_a_reference_building_brings_its_people_under_the_settings_given(tmp_path):
+    own = cozy.load_scenario(write(tmp_path / "mine.toml", 'building = "school"\ncity = "Cairo"'), weather="w.epw")
+    assert (own.name, own.design_days, own.city, own.building.parent) == ("mine", "weather", None, PROTOTYPES)
+    assert cozy.load_scenario(building="tower").occupants == ROOT / "models" / "tower" / "people.toml"
+    assert cozy.load_scenario(desks={"Kitchen": 2}).occupants is None
+    assert cozy.load_scenario(building="mine.idf").occupants is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-b", "in.fmu"], "cozy make fmu -b office"),
+        (["-b", "ofice"], "Did you mean 'office'"),
+        (["--city", "Pariss"], "Did you mean 'Paris'"),
+    ],
+)
+def test_unknown_names_get_the_cure(tmp_path, flags, message):
+    done = command("-s", "maj", *flags, cwd=tmp_path)
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_a_model_in_other_weather_says_where_it_was_sized():
+    scenario = cozy.load_scenario(building="energyplus:RefBldgSmallOfficeNew2004_Chicago.idf", city="Miami")
+    clock = resolve_clock(scenario, None)
+    assert any("plant is sized for CHICAGO" in note for note in load_blueprint(scenario, clock)[2])
+    assert not any(
+        "sized for" in note for note in load_blueprint(cozy.load_scenario("doe-small-office", city="Miami"), clock)[2]
+    )
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """What a new clone has, with no FMU built yet."""
+    for name in ("cozy", "models", "scenarios"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("*.fmu", "__pycache__"))
+    for name in ("main.py", "functional_test.py"):
+        shutil.copy(ROOT / name, tmp_path)
+    return lambda *line: subprocess.run([sys.executable, *line], cwd=tmp_path, capture_output=True, text=True)
+
+
+def test_the_functional_test_builds_its_fmu_and_names_its_result(tmp_path, clone):
+    done = clone("functional_test.py")
+    assert done.returncode == 0, done.stderr
+    (daily,) = tmp_path.glob("results/result_*/majs1_75.json")
+    assert done.stdout.rstrip().endswith(daily.relative_to(tmp_path).as_posix())
+    assert "cozy's own office in Paris, not Co-zyBench's" in done.stderr
+    assert (tmp_path / "models/office/Paris/in.fmu").is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("city", ["Mumbai", "Cairo", "LA", "Paris", "Scranton"])
+def test_cozybenchs_command_line_scores_like_the_office_run_directly(tmp_path, clone, city):
+    people = [
+        "-o",
+        "./models/office/trajectories",
+        "-p",
+        "./models/office/occ_config.txt",
+        "--start",
+        "04-03",
+        "--days",
+        "2",
+    ]
+    done = clone("main.py", "-s", "maj", "-b", f"./models/office/{city}/in.fmu", *people, "--out", "out")
+    assert done.returncode == 0, done.stderr
+    (run,) = json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]
+    assert (run["city"], run["manifest"]["weather"]["synthetic"]) == (city, True)
+    assert run["kpis"] == pytest.approx(
+        cozy.run(cozy.load_scenario(city=city, start="04-03", days=2), "maj").kpis, rel=1e-9
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("city", ["Chicago", *(name for name, city in cities().items() if city.synthetic)])
+def test_the_office_holds_its_band_for_a_year(city):
+    result = cozy.run(cozy.load_scenario(city=city), "const")
+    assert held_share(result) >= 0.98
+    assert 15 < result.kpis["hvac_kwh_per_m2"] < 200
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("city", "start"), [("Scranton", "01-10"), ("Mumbai", "05-09")])
+@pytest.mark.parametrize("name", ["doe-small-office", "doe-medium-office", "school", "tower"])
+def test_the_other_references_hold_a_band_in_cold_and_heat(name, city, start):
+    assert held_share(cozy.run(cozy.load_scenario(name, city=city, start=start, days=1), "const")) >= 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(PROTOTYPES.glob("*.idf"))[5::7], ids=lambda path: path.stem)
+def test_prototypes_run_as_they_are_and_their_median_zone_follows(path):
+    scenario = cozy.load_scenario(building=path, city="Newark", start="04-11", days=2)
+    assert cozy.run(scenario, "maj").kpis["person_rounds"] > 0
+    clock = Clock(resolve_clock(scenario, None).start, 2, 30)
+    blueprint = load_blueprint(scenario, clock)[1]
+    zones, rise_k = blueprint.description.zones, step_response(blueprint, clock).rise_k
+    assert np.median([rise for zone, rise in zip(zones, rise_k) if zone.controlled]) > 2.5
+
+
+@needs_shared
+@pytest.mark.slow
+def test_the_ngsi_ld_house_and_the_smartspec_sample_become_scenarios():
+    house = cozy.run(cozy.load_scenario(building=SHARED / "ngsi-ld", start="01-10", days=1), "const")
+    assert house.kpis["heating_kwh"] > 0 < house.kpis["person_rounds"]
+    spaces = {str(space): f"L1 Office {'ABCDEFGH'[space % 8]}" for space in range(1, 27)}
+    sample = cozy.run(cozy.load_scenario("tower", occupants=SHARED / "smartspec", spaces=spaces, days=1), "maj")
+    assert list(sample.daily) == ["2018-02-12"]
+    assert sample.people.person.nunique() > 20
