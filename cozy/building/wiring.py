@@ -48,6 +48,7 @@ class ZoneWiring:
     cooling: Actuator | None = None
     thermostat: Thermostat | None = None
     people: Mapping[Actuator, float] = field(default_factory=dict)  # What each is sent for one person.
+    mean_air: Sensor | None = None  # Where the engine itself averages `air` over a round.
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class WiredBuilding:
             [zone.operative for zone in zones],
             [zone.humidity for zone in zones],
             *([zone.thermostat[side] if zone.thermostat else None for zone in zones] for side in range(3)),
-            [zone.air._replace(gather="mean") for zone in zones],
+            [zone.mean_air or zone.air._replace(gather="mean") for zone in zones],
             [wiring.outdoor],
             list(wiring.meters.values()),
         ]

@@ -1,6 +1,7 @@
-"""Opening an FMU's zip file. It is read in memory: nothing is unpacked, and none of its binaries is run."""
+"""Opening an FMU's zip file. It is read in memory, and no entry may point outside it."""
 
 import io
+import stat
 import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
@@ -37,6 +38,10 @@ class Archive:
                 f"{path}: it has no modelDescription.xml at its top, so it is not an FMU. Export it again."
             )
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._members)
+
     def resources(self, suffix: str) -> list[str]:
         return [name for name in self._members if name.startswith("resources/") and name.lower().endswith(suffix)]
 
@@ -47,3 +52,17 @@ class Archive:
             raise InputError(
                 f"{self.path}: {name} cannot be unpacked ({error}). Copy or export the FMU again."
             ) from None
+
+    def unpack(self, folder: Path) -> None:
+        for name, member in self._members.items():
+            path, data = folder / name, self.read(name) or b""
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(data)
+                if member.external_attr >> 16 & stat.S_IXUSR:  # Some FMUs start programs of their own.
+                    path.chmod(0o700)
+            except OSError as error:
+                raise InputError(
+                    f"{self.path}: {name} cannot be unpacked into {folder} ({error.strerror}). "
+                    "Free some space there, or export the FMU again."
+                ) from None

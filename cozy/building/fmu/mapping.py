@@ -17,6 +17,7 @@ _WHOLE_BUILDING = {
     "cooling_deck": ("sch_deck_clg",),
     "heating_deck": ("sch_deck_htg",),
 }
+PER_STEP_ENERGY = {name for key, names in _WHOLE_BUILDING.items() if key.endswith("_energy") for name in names}
 _BY_ZONE = {
     "heating_setpoint": "sch_htg_",
     "cooling_setpoint": "sch_clg_",
@@ -68,8 +69,13 @@ def map_variables(
 
 
 def undriven(mapping: Fmu, inputs: Collection[str]) -> list[str]:
-    used = set(_uses(mapping).values())
+    used = named(mapping)
     return [name for name in inputs if name not in used]
+
+
+def named(mapping: Fmu) -> set[str]:
+    """Every variable that a mapping names."""
+    return set(_uses(mapping).values())
 
 
 def _uses(mapping: Fmu) -> dict[str, str]:
@@ -77,7 +83,7 @@ def _uses(mapping: Fmu) -> dict[str, str]:
     uses = {key: getattr(mapping, key) for key in _WHOLE_BUILDING} | {f"hold.{name}": name for name in mapping.hold}
     for name, zone in mapping.zones.items():
         uses |= {f"zones.{name}.{key}": variable for key, variable in zone}
-    return {key: variable for key, variable in uses.items() if variable}
+    return {key: variable for key, variable in uses.items() if variable and isinstance(variable, str)}
 
 
 def _recognise_zones(
@@ -98,7 +104,7 @@ def _recognise_zones(
             for other in inputs:
                 if other.startswith(_BY_ZONE[key]) and temperature in serves.get(other, ()):
                     keys.setdefault(key, other)
-        zones[name] = FmuZone(temperature=temperature, **keys)
+        zones[name] = FmuZone.model_validate({"temperature": temperature, **keys})
     return zones
 
 

@@ -1,0 +1,103 @@
+"""What an FMU's modelDescription.xml declares, alike for FMI 1, 2 and 3."""
+
+import io
+import re
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from cozy.building.fmu.archive import Archive
+from cozy.building.fmu.units import Unit, from_base_unit
+from cozy.errors import InputError, listing
+
+_NUMBER = re.compile(r"Real|Float\d+|Integer|U?Int\d+|Boolean|Enumeration")
+
+
+class Variable(NamedTuple):
+    name: str
+    reference: int
+    type: str
+    causality: str
+    is_number: bool  # A single one: not text, a clock or an array.
+    unit: str
+    start: float | None
+    maximum: float | None
+
+
+@dataclass(frozen=True)
+class Declaration:
+    fmi_version: str
+    tool: str
+    variables: Mapping[str, Variable]
+    units: Mapping[str, Unit]  # Those that the FMU defines from SI base units.
+    step_s: float | None
+    step_is_fixed: bool
+    binary: str  # The entry that this platform would load.
+
+
+def read_declaration(archive: Archive) -> Declaration:
+    import fmpy
+
+    packed = io.BytesIO()  # FMPy reads only files and zip files.
+    with zipfile.ZipFile(packed, "w") as only_xml:
+        only_xml.writestr("modelDescription.xml", archive.read("modelDescription.xml") or b"")
+    try:
+        model = fmpy.read_model_description(packed, validate=False)
+        # An input under a second name would be reported as held while it is driven under its first.
+        declared = (each for each in model.modelVariables if each.alias is None or each.causality != "input")
+        variables = {each.name: _variable(each) for each in declared}
+        units = {each.name: unit for each in model.unitDefinitions if (unit := from_base_unit(each.baseUnit))}
+        usual_s = _number(model.defaultExperiment and model.defaultExperiment.stepSize)
+        fixed_s = _number(model.coSimulation and model.coSimulation.fixedInternalStepSize)
+    except Exception as error:  # FMPy raises whatever it runs into.
+        raise InputError(
+            f"{archive.path}: its modelDescription.xml cannot be read ({error}). Export it again, as FMI 1, 2 or 3."
+        ) from None
+    if not (slave := model.coSimulation):
+        kind = "scheduled execution" if model.scheduledExecution and not model.modelExchange else "model exchange"
+        raise InputError(
+            f"{archive.path} is for {kind} only, so it cannot advance time by itself. Export it for co-simulation."
+        )
+    platform = fmpy.platform_tuple if model.fmiVersion.startswith("3") else fmpy.platform
+    return Declaration(
+        model.fmiVersion,
+        model.generationTool or "",
+        variables,
+        units,
+        fixed_s or usual_s,
+        bool(fixed_s) or not slave.canHandleVariableCommunicationStepSize,
+        f"binaries/{platform}/{slave.modelIdentifier}{fmpy.sharedLibraryExtension}",
+    )
+
+
+def require_binary(archive: Archive, declaration: Declaration) -> None:
+    if declaration.binary in archive.names:
+        return
+    paths = [name.split("/") for name in archive.names]
+    platforms = sorted({parts[1] for parts in paths if parts[0] == "binaries" and len(parts) > 2})
+    here = declaration.binary.split("/")[1]
+    if here in platforms:
+        raise InputError(f"{archive.path} lacks {declaration.binary}, which its description names. Export it again.")
+    found = f"it is built for {listing(platforms)}" if platforms else "it holds no binary at all"
+    has_sources = any(parts[0] == "sources" for parts in paths)
+    raise InputError(
+        f"{archive.path} cannot run on this platform, {here}: {found}. Export it for {here}"
+        + (", or build its C sources with `fmpy compile`." if has_sources else ".")
+    )
+
+
+def _variable(declared: Any) -> Variable:
+    def inherited(key: str) -> Any:
+        return getattr(declared, key) or getattr(declared.declaredType, key, None)
+
+    is_number = bool(_NUMBER.fullmatch(declared.type)) and not declared.dimensions
+    start, maximum = (_number(declared.start), _number(inherited("max"))) if is_number else (None, None)
+    unit = (inherited("unit") or "").strip()
+    return Variable(
+        declared.name, declared.valueReference, declared.type, declared.causality, is_number, unit, start, maximum
+    )
+
+
+def _number(text: Any) -> float | None:
+    return None if text is None else float({"true": 1, "false": 0}.get(text, text))

@@ -1,0 +1,132 @@
+"""Wiring up an FMU that cozy exported. Its enclosed model tells what a plain FMU cannot, such as its zones' names."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from cozy.building.energyplus.blueprint import EngineBlueprint, load_model_file, read_model
+from cozy.building.energyplus.site import place_in
+from cozy.building.fmu.archive import Archive
+from cozy.building.fmu.declaration import Variable, read_declaration
+from cozy.building.fmu.gauges import Measure
+from cozy.building.fmu.host import FmuBlueprint, input_port, output_port
+from cozy.building.fmu.layout import (
+    LAYOUT_FILE,
+    MODEL_FILE,
+    TOTALS,
+    WEATHER_FILE,
+    Layout,
+    ZoneLayout,
+    meter_name,
+    parse_layout,
+    ports,
+)
+from cozy.building.fmu.units import UNITS
+from cozy.building.protocol import Blueprint
+from cozy.building.wiring import Thermostat, Wiring, ZoneWiring
+from cozy.clock import Clock
+from cozy.conditions.climate import climate_of
+from cozy.conditions.weather import Weather, parse_weather
+from cozy.errors import InputError
+from cozy.files import decode, read_bytes, sha256
+from cozy.scenario import Scenario
+from cozy.scenario.settings import Energy, Fmu
+from cozy.scoring.record import Meter
+
+
+def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Blueprint:
+    path, declaration = archive.path, read_declaration(archive)
+    layout = parse_layout(archive.read(f"resources/{LAYOUT_FILE}") or b"", f"{path} ({LAYOUT_FILE})")
+    weather_data = (
+        read_bytes(scenario.weather) if scenario.weather else archive.read(f"resources/{WEATHER_FILE}") or b""
+    )
+    source = str(scenario.weather or f"{path} ({WEATHER_FILE})")
+    weather = parse_weather(decode(weather_data, source), source)
+    weather.check_covers(clock)
+
+    direct, replaced = _enclosed(archive, weather, weather_data, scenario, clock)
+    inner = direct.description
+    if list(declaration.variables) != [port.name for port in ports(layout)] or [
+        (zone.name, zone.controlled) for zone in inner.zones
+    ] != [(zone.name, zone.controlled) for zone in layout.zones]:
+        raise InputError(f"{path}: its variables do not match its model. Make the FMU again with `cozy make fmu`.")
+
+    unused = ["The [fmu] settings are not used: an FMU made by cozy needs no mapping."] * (scenario.fmu != Fmu())
+    description = replace(
+        inner,
+        zones=tuple(zone._replace(alias=str(number)) for number, zone in enumerate(inner.zones, start=1)),
+        weather=weather,
+        notes=(*inner.notes, *unused),
+        hashes={"building": sha256(path)} | ({"weather": sha256(scenario.weather)} if scenario.weather else {}),
+    )
+    if declaration.binary not in archive.names:  # PythonFMU has none for macOS.
+        note = "This FMU has no binary for this platform, so its enclosed model is run directly, on its meters."
+        return replace(direct, description=replace(description, notes=(*description.notes, note)), source=str(path))
+
+    wiring = _wiring(layout, declaration.variables, scenario.energy.source)
+    return FmuBlueprint(
+        description,
+        archive,
+        declaration.variables,
+        wiring,
+        clock,
+        step_s=clock.round_minutes * 60,
+        set_first={"year": clock.start.year, "step_minutes": inner.step_minutes},
+        measures={sensor.label: Measure(UNITS["J"], "J") for sensor in wiring.meters.values()},
+        replaced=replaced,
+    )
+
+
+def _enclosed(
+    archive: Archive, weather: Weather, weather_data: bytes, scenario: Scenario, clock: Clock
+) -> tuple[EngineBlueprint, dict[str, bytes]]:
+    """The enclosed model as the FMU will run it, and the entries that the scenario replaces for that."""
+    with tempfile.TemporaryDirectory(prefix="cozy-") as name:
+        archive.unpack(Path(name))
+        model_path, weather_path = Path(name, "resources", MODEL_FILE), Path(name, "resources", WEATHER_FILE)
+        changes = {"building": model_path, "weather": weather_path, "energy": Energy(), "design_days": "model"}
+        try:
+            replaced = {f"resources/{WEATHER_FILE}": weather_data} if scenario.weather else {}
+            if scenario.design_days == "weather":
+                place_in(model := read_model(model_path), climate_of(weather))
+                replaced[f"resources/{MODEL_FILE}"] = model.to_idf().encode()
+            for entry, data in replaced.items():
+                Path(name, entry).write_bytes(data)
+            return load_model_file(model_path, scenario.model_copy(update=changes), clock), replaced
+        except InputError as error:
+            raise InputError(str(error).replace(name, str(archive.path))) from None
+
+
+def _wiring(layout: Layout, variables: Mapping[str, Variable], energy_source: str) -> Wiring:
+    if energy_source == "fmu":
+        meters = {Meter(use, None): name for use, name in TOTALS.items()}
+    else:
+        meters = {Meter(*each): meter_name(Meter(*each)) for each in layout.meters}
+    return Wiring(
+        tuple(_zone_wiring(zone, number, variables) for number, zone in enumerate(layout.zones, start=1)),
+        output_port("temp_out"),
+        {meter: output_port(name)._replace(gather="energy") for meter, name in meters.items()},
+        layout.floor_area_m2,
+        notes=layout.notes,
+    )
+
+
+def _zone_wiring(zone: ZoneLayout, number: int, variables: Mapping[str, Variable]) -> ZoneWiring:
+    heating, cooling = (
+        input_port(variables[f"sch_{side}_{number}"], f"release_{number}") if zone.controlled else None
+        for side in ("htg", "clg")
+    )
+    return ZoneWiring(
+        zone.name,
+        air=output_port(f"temp_{number}"),
+        operative=output_port(f"temp_op_{number}"),
+        humidity=output_port(f"rh_{number}"),
+        heating=heating,
+        cooling=cooling,
+        thermostat=Thermostat(
+            *(output_port(f"{name}_{number}") for name in ("setpoint_htg", "setpoint_clg", "thermostat"))
+        ),
+        people={input_port(variables[f"sch_occ_{number}"]): 1.0},
+        mean_air=output_port(f"temp_mean_{number}"),
+    )

@@ -1,0 +1,94 @@
+"""The variables of an FMU that cozy exports. The exporter, the FMU itself and the importer all take them from here."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from cozy.errors import InputError
+from cozy.scenario.documents import validate
+from cozy.scenario.settings import Settings
+from cozy.scoring.record import Meter
+
+LAYOUT_FILE, MODEL_FILE, WEATHER_FILE = "cozy.json", "model.idf", "weather.epw"  # In resources/.
+TOTALS = {"cooling": "ec_cooling_coil", "heating": "ec_heating_coil", "fan": "ec_fan"}
+DEFAULT_BAND_C = (22.0, 24.0)
+
+
+class ZoneLayout(Settings):
+    name: str
+    controlled: bool
+    floor_area_m2: float | None
+
+
+class Layout(Settings):
+    """What only a running engine could tell, found once at export."""
+
+    format: Literal[1] = 1
+    zones: tuple[ZoneLayout, ...]
+    meters: tuple[tuple[str, str], ...]
+    floor_area_m2: float | None
+    year: int
+    step_minutes: int
+    notes: tuple[str, ...]
+
+
+class Port(NamedTuple):
+    """A variable. Its value reference is its place in `ports`, and its type that of `start`."""
+
+    name: str
+    causality: Literal["input", "output", "parameter", "local"]  # The local ones are constants.
+    unit: str
+    description: str
+    start: bool | int | float | str = 0.0
+
+
+def parse_layout(data: bytes, source: object) -> Layout:
+    try:
+        document = json.loads(data)
+        later = document["format"] > 1
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{source} is damaged. Make the FMU again with `cozy make fmu`.") from None
+    if later:
+        raise InputError(f"{source}: format {document['format']} is from a later cozy; this one reads 1. Update cozy.")
+    return validate(Layout, document, source)
+
+
+def meter_name(meter: Meter) -> str:
+    return f"ec_{meter.end_use}_{meter.fuel}"
+
+
+def ports(layout: Layout) -> list[Port]:
+    found = [
+        Port("year", "parameter", "", "The calendar year on whose 1 January time is 0", layout.year),
+        Port("step_minutes", "parameter", "", "The engine's step; it must divide an hour", layout.step_minutes),
+        Port("temp_out", "output", "degC", "Outdoor air temperature"),
+    ]
+    for use, name in TOTALS.items():
+        found.append(Port(name, "output", "J", f"Purchased {use} energy in the last communication step, all fuels"))
+    for use, fuel in layout.meters:
+        text = f"Purchased {use} energy in the last communication step, {fuel}".replace("_", " ")
+        found.append(Port(meter_name(Meter(use, fuel)), "output", "J", text))
+    if layout.floor_area_m2:
+        found.append(Port("floor_area", "local", "m2", "Conditioned floor area", layout.floor_area_m2))
+    for number, zone in enumerate(layout.zones, start=1):
+        for port in _zone_ports(zone):
+            found.append(port._replace(name=f"{port.name}_{number}", description=f"{zone.name}: {port.description}"))
+    return found
+
+
+def _zone_ports(zone: ZoneLayout) -> Iterator[Port]:
+    yield Port("zone_name", "local", "", "its name in the model", zone.name)
+    if zone.floor_area_m2:
+        yield Port("floor_area", "local", "m2", "floor area", zone.floor_area_m2)
+    if zone.controlled:
+        yield Port("sch_htg", "input", "degC", "heating setpoint", DEFAULT_BAND_C[0])
+        yield Port("sch_clg", "input", "degC", "cooling setpoint", DEFAULT_BAND_C[1])
+        yield Port("release", "input", "", "follow the model's own setpoints instead", False)
+    yield Port("sch_occ", "input", "1", "number of people")
+    yield Port("temp", "output", "degC", "air temperature over the engine's last step")
+    yield Port("temp_op", "output", "degC", "operative temperature over the engine's last step")
+    yield Port("temp_mean", "output", "degC", "air temperature over the last communication step")
+    yield Port("rh", "output", "%", "relative humidity over the engine's last step")
+    yield Port("setpoint_htg", "output", "degC", "heating setpoint in force, where the thermostat heats")
+    yield Port("setpoint_clg", "output", "degC", "cooling setpoint in force, where the thermostat cools")
+    yield Port("thermostat", "output", "", "0 off, 1 heats, 2 cools, 4 both", 0)
