@@ -8,9 +8,9 @@ from cozy.twins.building.plan import Room
 from cozy.twins.building.schedules import add_week
 from cozy.twins.building.uses import USES, Day
 
-# Plant is sized for the far ends of the default safety envelope, and in winter for a morning's warming up.
+# Plant is sized for the far ends of the default safety envelope, and for the morning's recovery.
 _WINTER_DESIGN_C: Day = {5: 19, 6: 21, 7: 23, 8: 25, 20: 27, 24: 19}
-_SUMMER_DESIGN_C: Day = {24: 19}
+_SUMMER_DESIGN_C: Day = {6: 22, 20: 19, 24: 22}
 
 
 def add_thermostat(model: Model, templates: Model, room: Room) -> str:
