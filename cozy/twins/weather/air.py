@@ -1,8 +1,7 @@
-"""Temperature, dew point, wind and sky for each hour, with each month fitted to its table's statistics."""
+"""Temperature, dew point, wind, rain and sky for each hour, with each month fitted to its table's statistics."""
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import convolve1d
 from scipy.special import expit, log_ndtr
 
 from cozy.twins.weather.months import (
@@ -12,9 +11,11 @@ from cozy.twins.weather.months import (
     daily_range,
     each_day,
     each_hour,
+    mean_days,
     smoothed,
     solved,
     standardised,
+    swing,
 )
 from cozy.twins.weather.noise import lagged, through_hours, within_days
 from cozy.twins.weather.physics import black_body_w_per_m2, sky_emissivity
@@ -25,12 +26,12 @@ from cozy.twins.weather.table import Monthly
 def daily_cycle(sun: Sunshine) -> Series:
     """The shape of each day's warming, about its mean: least near sunrise, most in the afternoon, flatter under cloud.
 
-    It is the sun's heat through a quick lag and a slow one, scaled to a mean range of 1 where there is any sun.
+    It is the sun's heat through a quick lag and a slow one, scaled to a swing of 1 where there is any sun.
     """
     heat = (sun.global_horizontal + 0.3 * sun.clear_horizontal) ** 0.75  # Mixing air blunts the peak at noon.
     warmth = lagged(heat, np.exp(-1 / 1.5)) + 3 * lagged(heat, np.exp(-1 / 10))
-    cycle = warmth - convolve1d(warmth, np.r_[0.5, np.ones(23), 0.5] / 24, mode="wrap")
-    return np.asarray(cycle / each_hour(np.maximum(by_month(daily_range(cycle)), 5)))
+    cycle = within_days(warmth)
+    return np.asarray(cycle / each_hour(np.maximum(swing(cycle), 5)))
 
 
 def daily_means(mean: ArrayLike, spread: ArrayLike, spells: Series) -> Series:
@@ -40,12 +41,14 @@ def daily_means(mean: ArrayLike, spread: ArrayLike, spells: Series) -> Series:
 
 
 def dry_bulb_c(monthly: Monthly, daily_c: Series, cycle: Series, noise: Series) -> Series:
-    """A day's range comes partly from passing fronts; the daily cycle supplies the rest."""
-    drift, swing = through_hours(daily_c), within_days(cycle + 0.08 * noise)
+    """The sun's cycle gives the mean day its swing. Fronts and showers, at any hour, supply the rest of the range."""
+    regular = through_hours(daily_c) + each_hour(monthly.swing_k) * cycle
+    irregular = within_days(lagged(noise, 0.6))
+    irregular -= np.repeat(mean_days(irregular).T, DAYS_IN_MONTH, axis=0).ravel()
     return solved(
-        lambda range_k: drift + range_k * swing,
+        lambda size_k: regular + size_k * irregular,
         monthly.range_k,
-        (0, 40),
+        (0, 12),
         lambda hourly: by_month(daily_range(hourly)),
     )
 
@@ -67,6 +70,12 @@ def sky_cover_tenths(monthly: Monthly, sun: Sunshine, brightness: Series) -> Ser
     lost = 1 - by_month(sun.global_horizontal) / np.maximum(by_month(sun.clear_horizontal), 1e-9)
     wanted = monthly.sky_cover_tenths or 10 * np.sqrt(np.clip(lost / 0.75, 0, 1))
     return solved(lambda dial: np.round(10 * expit(dial - 2 * brightness)), wanted, (-15, 15))
+
+
+def wet(monthly: Monthly, brightness: Series) -> Series:
+    """1 in each month's dullest spells. The engine cools wet walls and roofs to the wet bulb, which costs heat."""
+    dullness = -lagged(brightness, 0.8)
+    return solved(lambda dial: (dullness + dial > 0).astype(np.float64), monthly.wet_share, (-6, 6))
 
 
 def infrared_w_per_m2(monthly: Monthly, dry_c: Series, dew_c: Series, cover_tenths: Series) -> Series:

@@ -14,7 +14,8 @@ _GROUND_DEPTHS_M = (0.5, 2, 4)
 _DAMPING_DEPTH_M = 2.5  # Where the yearly wave has shrunk to 1/e, in soil of diffusivity 0.054 m² a day.
 # The format's codes for "not known": four illuminances, and the eleven fields from visibility to rainfall.
 _NO_LIGHT = "999999,999999,999999,9999"
-_NO_OBSERVATIONS = "9999,99999,9,999999999,999,0.999,999,99,999,999,99"
+_DRY = "9999,99999,9,999999999,999,0.999,999,99,999,999,99"
+_RAINING = _DRY.replace(",9,999999999,", ",0,919999999,")  # Rain is reported, but not how much.
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Year:
     pressure_pa: Series
     wind_m_per_s: Series
     wind_from_deg: Series
+    wet: Series
     sky_cover_tenths: Series
     infrared_w_per_m2: Series
     sun: Sunshine
@@ -87,6 +89,6 @@ def _rows(year: Year) -> list[str]:
         whole(year.wind_from_deg),
         tenths(np.minimum(year.wind_m_per_s, 39.9)),
         *[whole(year.sky_cover_tenths)] * 2,
-        [_NO_OBSERVATIONS] * HOURS,
+        [_RAINING if wet else _DRY for wet in year.wet],
     )
     return [",".join(row) for row in zip(*columns, strict=True)]

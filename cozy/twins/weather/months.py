@@ -25,6 +25,17 @@ def daily_range(hourly: Series) -> Series:
     return np.asarray(np.ptp(hourly.reshape(DAYS, 24), axis=1))
 
 
+def mean_days(hourly: Series) -> Series:
+    """Each month's mean day, about its mean: 24 rows of 12."""
+    hours = np.array([by_month(hourly[hour::24]) for hour in range(24)])
+    return np.asarray(hours - hours.mean(axis=0))
+
+
+def swing(hourly: Series) -> Series:
+    """The range of a sine wave that varies as much as each month's mean day. One odd hour hardly moves it."""
+    return np.asarray(np.sqrt(8) * mean_days(hourly).std(axis=0))
+
+
 def each_day(monthly: ArrayLike) -> Series:
     return np.repeat(np.asarray(monthly, dtype=np.float64), DAYS_IN_MONTH)
 

@@ -1,5 +1,6 @@
 """A climate table from a year of weather."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,18 @@ from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather
 from cozy.errors import InputError
 from cozy.scenario.documents import validate
-from cozy.twins.weather.months import DAYS, HOURS, Series, by_day, by_month, daily_range, spread, standardised
+from cozy.twins.weather.months import (
+    DAYS,
+    HOURS,
+    Series,
+    by_day,
+    by_month,
+    daily_range,
+    mean_days,
+    spread,
+    standardised,
+    swing,
+)
 from cozy.twins.weather.physics import black_body_w_per_m2
 from cozy.twins.weather.table import ClimateTable
 
@@ -22,8 +34,11 @@ _FIELDS = {
     "wind direction": (20, 0, 360),
     "wind speed": (21, 0, 98),
     "sky cover": (23, 0, 10),
+    "rainfall": (33, 0, 998),
 }
 _MOST_MISSING = 0.1
+_OBSERVED, _WEATHER_CODES = 26, 27
+_WETTING_MM = 0.8  # In an hour. The engine ignores less.
 
 
 def derive_table(weather: Weather) -> ClimateTable:
@@ -44,7 +59,7 @@ def derive_table(weather: Weather) -> ClimateTable:
 
 
 def _hourly(weather: Weather, field: str) -> Series:
-    """One field of a whole year, from 1 January and without a leap day, as hourly means; NaN where it is missing."""
+    """One field for each hour; NaN where it is missing."""
     place, low, high = _FIELDS[field]
 
     def number(row: str) -> float:
@@ -54,6 +69,11 @@ def _hourly(weather: Weather, field: str) -> Series:
             return np.nan
         return value if low <= value <= high else np.nan
 
+    return _hourly_means(weather, number)
+
+
+def _hourly_means(weather: Weather, number: Callable[[str], float]) -> Series:
+    """From 1 January, and without a leap day."""
     values = [number(row) for day in sorted(weather.rows) if day != (2, 29) for row in weather.rows[day]]
     return np.asarray(np.reshape(values, (HOURS, -1)).mean(axis=1))
 
@@ -65,10 +85,11 @@ def _monthly(weather: Weather) -> dict[str, list[float]]:
     statistics = {
         "mean_c": (by_month(dry_c), 1),
         "spread_k": (spread(daily_c), 1),
+        "swing_k": (swing(dry_c), 1),
         "range_k": (by_month(daily_range(dry_c)), 1),
         "dew_point_c": (by_month(np.minimum(dew_c, dry_c)), 1),
         "dew_point_spread_k": (spread(daily_dew_c), 1),
-        "dew_point_swing_k": (_swing_k(dry_c, dew_c), 1),
+        "dew_point_swing_k": (_dew_point_swing_k(dry_c, dew_c), 1),
         "dew_point_correlation": (by_month(standardised(daily_c) * standardised(daily_dew_c)), 2),
         "global_kwh_per_m2": (by_month(_needed(weather, "global radiation").clip(0)) * 24 / 1000, 2),
         "diffuse_kwh_per_m2": (by_month(_needed(weather, "diffuse radiation").clip(0)) * 24 / 1000, 2),
@@ -77,6 +98,7 @@ def _monthly(weather: Weather) -> dict[str, list[float]]:
             np.degrees(np.arctan2(by_month(wind * np.sin(heading)), by_month(wind * np.cos(heading)))) % 360,
             -1,
         ),
+        "wet_share": (by_month(_wet(weather)), 2),
     }
     if (cover := _readings(weather, "sky cover")) is not None:
         statistics["sky_cover_tenths"] = (by_month(cover), 1)
@@ -85,11 +107,22 @@ def _monthly(weather: Weather) -> dict[str, list[float]]:
     return {key: (values.round(digits) + 0.0).tolist() for key, (values, digits) in statistics.items()}
 
 
-def _swing_k(dry_c: Series, dew_c: Series) -> Series:
-    """How far the dew point rises from the coolest to the warmest hour of each month's mean day, by regression."""
-    dry, dew = (np.array([by_month(series[hour::24]) for hour in range(24)]) for series in (dry_c, dew_c))
-    dry -= dry.mean(axis=0)
-    return np.asarray(np.ptp(dry, axis=0) * (dry * dew).sum(axis=0) / np.maximum((dry**2).sum(axis=0), 1e-9))
+def _dew_point_swing_k(dry_c: Series, dew_c: Series) -> Series:
+    """The part of the mean day's dew point that goes with its dry bulb, by regression."""
+    dry, dew = mean_days(dry_c), mean_days(dew_c)
+    return np.asarray(swing(dry_c) * (dry * dew).sum(axis=0) / np.maximum((dry**2).sum(axis=0), 1e-9))
+
+
+def _wet(weather: Weather) -> Series:
+    """1 where the engine wets the walls: enough rain was measured, or rain was reported and none measured."""
+
+    def reported(row: str) -> float:
+        observed, codes = [*row.split(",")[_OBSERVED : _WEATHER_CODES + 1], "", ""][:2]
+        codes = codes.strip(" '\"")
+        return observed.strip() == "0" and len(codes) == 9 and codes[:3] != "999"  # Thunder, rain and drizzle.
+
+    depth_mm = np.nan_to_num(_hourly(weather, "rainfall"))
+    return np.where(depth_mm > 0, depth_mm >= _WETTING_MM, _hourly_means(weather, reported))
 
 
 def _needed(weather: Weather, field: str) -> Series:

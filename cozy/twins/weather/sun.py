@@ -58,6 +58,7 @@ def sunshine(table: ClimateTable, brightness: Series) -> Sunshine:
     _refuse_months(table, np.abs(by_month(total) - wanted) > leeway, "global_kwh_per_m2", "beyond any sky")
     clearness = np.divide(total, ceiling, out=np.zeros(HOURS), where=ceiling > 0)
     opening = np.clip((clearness - _NO_BEAM_BELOW) / (1 - _NO_BEAM_BELOW), 0, 0.98)
+    opening **= 1 / np.sqrt(np.maximum(height, 0.05))  # A low sun has more clouds in its way.
     beam = solved(
         lambda dial: np.minimum(clear_beam * headroom * opening ** np.exp(-dial), (1 - _LEAST_DIFFUSE) * total),
         wanted - wanted_diffuse,

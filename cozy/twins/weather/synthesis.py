@@ -36,7 +36,7 @@ def _year(table: ClimateTable, seed: int) -> Year:
     brightness = _hours(draws, "sun", bright)
     sun = sunshine(table, brightness)
     cycle = air.daily_cycle(sun)
-    dry_c = air.dry_bulb_c(monthly, daily_c, cycle, hourly_noise(draws, "warmth", 0.8))
+    dry_c = air.dry_bulb_c(monthly, daily_c, cycle, hourly_noise(draws, "warmth", 0.9))
     dew_c = air.dew_point_c(monthly, daily_dew_c, dry_c, cycle, hourly_noise(draws, "damp", 0.8))
     if np.abs(dry_c).max() >= 69.9:
         raise InputError("monthly.mean_c, spread_k and range_k give hours beyond ±70 °C. Check that they are in °C.")
@@ -47,6 +47,7 @@ def _year(table: ClimateTable, seed: int) -> Year:
         pressure_pa=standard_pressure_pa(table.elevation_m) * (1 + 0.003 * through_hours(bright)),
         wind_m_per_s=air.wind_m_per_s(monthly, _hours(draws, "wind", typical_days(draws, "wind", _WIND_MEMORY)), cycle),
         wind_from_deg=(each_hour(monthly.wind_from_deg) + 60 * hourly_noise(draws, "veer", 0.95)) % 360,
+        wet=air.wet(monthly, brightness),
         sky_cover_tenths=cover,
         infrared_w_per_m2=air.infrared_w_per_m2(monthly, dry_c, dew_c, cover),
         sun=sun,

@@ -48,6 +48,7 @@ class Design(Settings):
 class Monthly(Settings):
     mean_c: Twelve[OutdoorCelsius]
     spread_k: Twelve[Spread]
+    swing_k: Twelve[DailyRange]
     range_k: Twelve[DailyRange]
     dew_point_c: Twelve[OutdoorCelsius]
     dew_point_spread_k: Twelve[Spread]
@@ -57,6 +58,7 @@ class Monthly(Settings):
     diffuse_kwh_per_m2: Twelve[DailySun]
     wind_m_per_s: Twelve[Annotated[float, Field(ge=0, le=20)]]
     wind_from_deg: Twelve[Annotated[float, Field(ge=0, le=360)]]
+    wet_share: Twelve[Annotated[float, Field(ge=0, le=1)]]
     sky_cover_tenths: Twelve[Annotated[float, Field(ge=0, le=10)]] | None = None
     sky_emissivity: Twelve[Annotated[float, Field(ge=0.3, le=1.1)]] | None = None
 
