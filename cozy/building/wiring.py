@@ -137,7 +137,7 @@ class WiredBuilding:
             for zone in wiring.zones
         }
         whole = labels(outdoor=wiring.outdoor, heating_deck=wiring.heating_deck, cooling_deck=wiring.cooling_deck)
-        meters = {" ".join(filter(None, meter)): sensor.label for meter, sensor in wiring.meters.items()}
+        meters = {f"{use} {fuel or 'energy'}": sensor.label for (use, fuel), sensor in wiring.meters.items()}
         return by_zone | {"": whole | meters}
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from datetime import date
 from importlib.util import find_spec
 
 import numpy as np
+import psutil
 import pytest
 from fmpy import read_model_description
 from fmpy.validation import validate_fmu
@@ -200,6 +201,23 @@ del fmu"""
     assert found == pytest.approx([19.5, 22, 501], abs=0.01)
 
 
+@pytest.mark.slow
+def test_killing_cozy_leaves_no_fmu_engine_or_folder(tmp_path, exported):
+    program = """import cozy, sys
+simulation = cozy.Simulation(cozy.load_scenario(building=sys.argv[1], days=30))
+print(flush=True)
+input()"""
+    line, environment = [sys.executable, "-c", program, exported], os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(line, cwd=ROOT, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        children = psutil.Process(parent.pid).children(recursive=True)
+        parent.kill()
+    assert len(children) == 2
+    psutil.wait_procs(children, timeout=20)
+    assert not [each for each in children if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+    assert not list(tmp_path.iterdir())
+
+
 def rezipped(source, target, changes):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for name in old.namelist():
@@ -229,6 +247,7 @@ def test_a_later_format_is_refused(tmp_path, exported):
         cozy.run(later, "maj")
 
 
+@pytest.mark.slow
 def test_the_command_repeats_to_the_byte_and_overwrites_only_when_forced(tmp_path, exported):
     flags = ("make", "fmu", "-b", exported.with_name("box.idf"), "--weather", CHICAGO, "-o", "in.fmu")
     write(tmp_path / "in.fmu", "mine")

@@ -45,7 +45,7 @@ class FmuProcess:
                     stdout=subprocess.PIPE,
                     stderr=log,
                     cwd=folder,
-                    env=os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder)) | _engine_folder(),
+                    env=os.environ | _engine_folder(),
                     start_new_session=True,  # Ctrl-C goes to the parent, which closes in good order.
                 )
                 children.append(self._process)
