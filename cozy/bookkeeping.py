@@ -53,7 +53,9 @@ class Books:
         self._entries: list[Entry] = []
         self._posted = 0
         weather = description.weather
-        self._outdoor_mean_c = dict(enumerate(weather.running_mean_c(world.clock).tolist())) if weather else {}
+        self._outdoor_mean_c: dict[int, float] = (
+            dict(enumerate(weather.running_mean_c(world.clock).tolist())) if weather else {}
+        )
         self.reported_loss = dict.fromkeys(crowd.ids, 0.0)
 
         self.notes = (*world.notes, *building.notes, *_energy_notes(scenario, building))

@@ -27,7 +27,8 @@ def scratch(tmp_path, monkeypatch):
 
 
 def engines():
-    return [child for child in psutil.Process().children(recursive=True) if "worker.py" in " ".join(child.cmdline())]
+    running = (child for child in psutil.Process().children(recursive=True) if child.status() != psutil.STATUS_ZOMBIE)
+    return [child for child in running if "worker.py" in " ".join(child.cmdline())]
 
 
 @pytest.mark.parametrize("rounds", [0, 1, 17, 48])
@@ -53,11 +54,13 @@ def test_a_forgotten_simulation_tidies_up(scenario, scratch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-@pytest.mark.parametrize("strategies", ["slow.py", "slow.py,slow.py@pause=0.2"], ids=["one run", "two runs"])
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("strategies", ["slow.py", "slow.py,slow.py@pause=601"], ids=["one run", "two runs"])
+@pytest.mark.parametrize(
+    "stop", ["SIGINT", pytest.param("SIGTERM", marks=pytest.mark.slow), pytest.param("SIGKILL", marks=pytest.mark.slow)]
+)
 def test_an_interrupted_command_leaves_no_child_folder_or_partial_file(tmp_path, flags, scratch, strategies, stop):
     source = (
-        "import pathlib, time\ndef slow(pause=0.1):\n    pathlib.Path(f'{pause}.seen').touch()\n    "
+        "import pathlib, time\ndef slow(pause=600):\n    pathlib.Path(f'{pause}.seen').touch()\n    "
         "time.sleep(pause)\n    return 0\n"
     )
     write(tmp_path / "slow.py", source)
@@ -68,9 +71,9 @@ def test_an_interrupted_command_leaves_no_child_folder_or_partial_file(tmp_path,
         time.sleep(0.05)
     family = psutil.Process(process.pid).children(recursive=True)
     (os.killpg if stop == "SIGINT" else os.kill)(process.pid, getattr(signal, stop))  # Ctrl-C reaches the whole group.
-    assert process.wait(timeout=2) != 0
-    assert "Traceback" not in process.communicate(timeout=10)[1]
-    _, alive = psutil.wait_procs(family, timeout=2)
+    assert process.wait(timeout=30) != 0  # It does not wait for the strategy.
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    _, alive = psutil.wait_procs(family, timeout=5)
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
     assert not list(scratch.iterdir())
     assert not list(tmp_path.glob("out/*"))

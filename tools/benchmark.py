@@ -50,6 +50,10 @@ def by_day(scenario_settings: dict[str, object], strategy: str) -> None:
             if simulation.observe().time.time().isoformat() == "00:00:00":
                 costs.append(time.process_time())
             simulation.advance(decide(simulation.observe()))
+    with cozy.Simulation(cozy.load_scenario(**scenario_settings)) as simulation:
+        simulation.advance({})
+        started = time.perf_counter()
+    print(f"closing in mid-run        {time.perf_counter() - started:.2f} s")
     if len(costs) > 57:
         print(f"last / first four weeks   {(costs[-1] - costs[-29]) / (costs[28] - costs[0]):.2f}  (processor time)")
 

@@ -1,6 +1,7 @@
 """Files of prices and carbon intensities by the hour, laid on a run's clock."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -40,7 +41,7 @@ def read_carbon(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
 
 def _read(
     path: Path,
-    columns: dict[str, tuple[tuple[str, ...], float]],
+    columns: Mapping[str, tuple[tuple[str, ...], float]],
     header: str,
     lowest: float,
     clock: Clock,
@@ -87,7 +88,7 @@ def _local_standard_times(table: Table, utc_offset_h: float | None) -> NDArray[n
         )
     bare = replace(table, columns={"time": [found[1] if found else cell for found, cell in zip(zoned, cells)]})
     ahead = [int(f"{found[2]}1") * (int(found[3]) * 60 + int(found[4])) if found and found[2] else 0 for found in zoned]
-    return bare.times("time")[0] + (round(utc_offset_h * 60) - np.array(ahead)) * np.timedelta64(1, "m")
+    return np.asarray(bare.times("time")[0] + (round(utc_offset_h * 60) - np.array(ahead)) * np.timedelta64(1, "m"))
 
 
 def _on_clock(
@@ -95,7 +96,7 @@ def _on_clock(
 ) -> Series:
     """Each round's mean. A time that the file lacks takes the same month, day and time from a year that it has."""
     minutes = np.arange(1440) * np.timedelta64(1, "m")
-    years = range(first.item().year, (first + step * len(values)).item().year + 1)
+    years = range(int(str(first)[:4]), int(str(first + step * len(values))[:4]) + 1)
     means, borrowed = [], 0
     for day in clock.dates:
         like = day - timedelta(days=1) if (day.month, day.day) == (2, 29) else day

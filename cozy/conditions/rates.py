@@ -62,7 +62,7 @@ def load_rates(energy: Energy, city: str | None, clock: Clock, utc_offset_h: flo
     return Rates(
         prices,
         carbon,
-        tuple((applies.any(axis=1), period.demand_per_kw) for period, applies in periods if period.demand_per_kw),
+        tuple((applies.max(axis=1), period.demand_per_kw) for period, applies in periods if period.demand_per_kw),
         tariff.currency,
         "scenario" if own_prices else _EXAMPLE if city else None,
         "scenario" if own_carbon else _EXAMPLE if city else None,

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -88,7 +89,15 @@ def _work(spec: RunSpec, pipe: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and terminates its workers.
     signal.signal(signal.SIGTERM, stop)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(_Stop):
         outcome = execute(spec, lambda share, notes: send((share, notes)))
         sys.stdout.flush()
         send(outcome)
+
+
+def _end_with_parent() -> None:
+    """A parent that was killed outright cannot stop its workers. The engine sees this process go, and tidies up."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -34,7 +34,7 @@ def plan_runs(
         if label in labels:
             raise InputError(f"'{labels[label]}' and '{strategy}' would both be called '{label}'. Rename or drop one.")
         labels[label] = strategy
-    names = list(dict.fromkeys(find_city(city).name for city in cities))
+    names: list[str | None] = list(dict.fromkeys(find_city(city).name for city in cities))
     specs = []
     for city, seed, mode in product(names or [None], seeds or [scenario.seed], modes or [scenario.feedback]):
         one = load_scenario(scenario, city=city, feedback=mode, seed=seed)

@@ -20,6 +20,7 @@ from cozy.scoring.record import ABSENT
 from cozy.twins.people import Spec, generate, load_spec, office_workers
 
 AREA_PER_WORKER_M2 = 18.6  # 200 ft², the density of the DOE reference offices.
+WORKERS_WITHOUT_AREA = 4
 
 Source = Trajectories | Spec | None
 
@@ -79,19 +80,18 @@ def _desks(stated: Mapping[str, int], zones: Sequence[Zone]) -> tuple[dict[str, 
     if stated:
         desks, how = {names[name.casefold()]: count for name, count in stated.items()}, "from the scenario's desks"
     else:
+        areas_m2 = {zone.name: zone.floor_area_m2 for zone in zones if zone.controlled}
         desks = {
-            zone.name: max(round(zone.floor_area_m2 / AREA_PER_WORKER_M2), 1)
-            for zone in zones
-            if zone.controlled and zone.floor_area_m2
+            name: max(round(area / AREA_PER_WORKER_M2), 1) if area else WORKERS_WITHOUT_AREA
+            for name, area in areas_m2.items()
         }
-        how = f"at {AREA_PER_WORKER_M2} m² each"
-    if not any(desks.values()):
-        lines = "\n".join(f'"{zone.name}" = 4' for zone in zones[:30] if zone.controlled)
-        raise InputError(
-            "No occupants are given, and the building says too little to generate any. Pass -o, "
-            "or say how many work in "
-            f"each zone with lines like these in a TOML file, and pass it as --scenario:\n\n[desks]\n{lines}"
+        how = (
+            f"at {AREA_PER_WORKER_M2} m² each"
+            if all(areas_m2.values())
+            else "by a guess, for want of floor areas ([desks] sets them)"
         )
+    if not any(desks.values()):
+        raise InputError("The scenario's desks are all 0. Put somebody in a zone.")
     return {zone: count for zone, count in desks.items() if count}, how
 
 

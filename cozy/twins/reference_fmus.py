@@ -17,13 +17,15 @@ def reference_fmu_city(path: Path | None) -> str | None:
 
 
 def provide_reference_fmu(scenario: Scenario) -> list[str]:
-    """Build the scenario's FMU if it is a reference one that is missing. Returns notes."""
+    """Build the scenario's FMU if it is a reference one that is missing or out of date. Returns notes."""
     path = scenario.building
     if path is None or not (city := reference_fmu_city(path)):
         return []
     from cozy.building.fmu.export import export_fmu, is_exported
 
-    if not path.exists():
+    if path.exists() and not is_exported(path):
+        return []  # Someone put Co-zyBench's own file here.
+    if not path.exists() or path.stat().st_mtime < _last_change():
         with TemporaryDirectory(prefix="cozy-") as folder:
             try:
                 path.parent.mkdir(exist_ok=True)
@@ -32,8 +34,12 @@ def provide_reference_fmu(scenario: Scenario) -> list[str]:
                 raise InputError(
                     f"{path} cannot be built there ({error.strerror}). Use -b office --city {city}."
                 ) from error
-    elif not is_exported(path):
-        return []  # Someone put Co-zyBench's own file here.
     return [
         f"This FMU is cozy's own office in {city}, not Co-zyBench's: its figures are not comparable with that paper's."
     ]
+
+
+def _last_change() -> float:
+    """When the plan, the climates or the code that makes an FMU of them last changed."""
+    sources = [*shipped("models").rglob("*.toml"), *Path(__file__).parents[1].rglob("*.py")]
+    return max(source.stat().st_mtime for source in sources)

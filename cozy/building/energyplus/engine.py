@@ -1,23 +1,15 @@
-"""One EnergyPlus run in its own process and folder, so that its crashes and leaks stay there."""
+"""One EnergyPlus run in a child process. `worker.py` is its other half."""
 
-import os
-import pickle
 import re
-import shutil
-import subprocess
-import tempfile
-import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
+from cozy.building.child import Child, moment
 from cozy.building.energyplus.installation import Installation, worker_command
 from cozy.building.wiring import Actuator, Sensor
 from cozy.clock import Clock
-from cozy.errors import EngineError, InputError
-
-_LOG = "worker.log"
+from cozy.errors import CozyError, EngineError, InputError
 
 
 class Engine:
@@ -33,25 +25,12 @@ class Engine:
         step_minutes: int,
     ) -> None:
         self.engine_s = 0.0
-        self._source, self._clock, self._round = source, clock, -1
-        self._folder = Path(tempfile.mkdtemp(prefix="cozy-"))
-        children: list[subprocess.Popen[bytes]] = []
-        self._finalize = weakref.finalize(self, _tidy, children, self._folder, os.getpid())
+        self._source, self._clock, self._child = source, clock, Child()
+        self._rounds_done: int | None = None
         try:
             for name, data in files.items():
-                (self._folder / name).write_bytes(data)
-            with (self._folder / _LOG).open("wb") as log:
-                process = subprocess.Popen(
-                    worker_command("run", installation.folder),
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    cwd=self._folder,
-                    start_new_session=True,  # Ctrl-C goes to the parent, which closes in good order.
-                )
-                children.append(process)
-            assert process.stdin and process.stdout
-            self._process, self._to_worker, self._from_worker = process, process.stdin, process.stdout
+                (self._child.folder / name).write_bytes(data)
+            self._child.start(worker_command("run", installation.folder))
             job = {"start": clock.start, "step_minutes": step_minutes, "variables": list(variables)}
             (self.catalogue,) = self._exchange(job | {"steps_per_round": clock.round_minutes // step_minutes})
         except BaseException:
@@ -59,72 +38,39 @@ class Engine:
             raise
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
-        return self._values((list(map(tuple, actuators)), list(map(tuple, sensors))))[0]
-
-    def step(self, rounds: list[list[float | None]]) -> list[list[float]]:
-        self._round = max(self._round, 0)
-        values = self._values(rounds)
-        self._round += len(rounds)
-        return values
-
-    def close(self) -> None:
-        self._finalize()
-
-    def _values(self, message: object) -> list[list[float]]:
-        values, self.engine_s = self._exchange(message)
+        (values,), self.engine_s = self._exchange((list(map(tuple, actuators)), list(map(tuple, sensors))))
+        self._rounds_done = 0
         return list(values)
 
+    def step(self, rounds: list[list[float | None]]) -> list[list[float]]:
+        values, self.engine_s = self._exchange(rounds)
+        self._rounds_done = (self._rounds_done or 0) + len(rounds)
+        return list(values)
+
+    def close(self) -> None:
+        self._child.close()
+
     def _exchange(self, message: object) -> list[Any]:
-        try:
-            pickle.dump(message, self._to_worker)
-            self._to_worker.flush()
-            kind, *content = pickle.load(self._from_worker)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self._fail("")
-        if kind == "refused":
+        kind, *content = self._child.exchange(message)
+        if kind in ("refused", "failed", "died"):
+            error = self._explain(kind, content[0].strip())
             self.close()
-            raise InputError(f"{self._source}: {content[0]}. Correct the name in the model, or map another variable.")
-        if kind == "failed":
-            self._fail(content[0])
-        return list(content)
+            raise error
+        return content
 
-    def _fail(self, cause: str) -> NoReturn:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(timeout=1)
-        code = self._process.returncode
-        killed = code is not None and code < 0
-        quoted = [cause.strip(), f"It was ended by signal {-code}." if killed else "", *_severe_lines(self._folder)]
-        detail = "".join(f"\n  {line}" for line in quoted if line)
-        self.close()
-        if self._round < 0 and not killed and not cause:
-            raise InputError(f"{self._source}: EnergyPlus refused the model. Mend what it names:{detail}")
-        moment = (
-            f"after {self._clock.time(self._round):%Y-%m-%d %H:%M}" if self._round >= 0 else "before the first step"
-        )
-        raise EngineError(f"{self._source}: EnergyPlus stopped {moment}.{detail}")
+    def _explain(self, kind: str, cause: str) -> CozyError:
+        if kind == "refused":
+            return InputError(f"{self._source}: {cause}. Correct the name in the model, or map another variable.")
+        quoted = _severe_lines(self._child.folder / "eplusout.err") or self._child.last_output(3)
+        detail = "".join(f"\n  {line}" for line in (cause, *quoted) if line)
+        if self._rounds_done is None and not cause:  # It gave up by itself, before the run began.
+            return InputError(f"{self._source}: EnergyPlus refused the model. Mend what it names:{detail}")
+        return EngineError(f"{self._source}: EnergyPlus stopped {moment(self._clock, self._rounds_done)}.{detail}")
 
 
-def _severe_lines(folder: Path, most: int = 10) -> list[str]:
-    """The engine's severe and fatal messages with their first continuation lines; else the end of its output."""
-    texts = [
-        path.read_text("utf-8", "replace") if path.exists() else "" for path in (folder / "eplusout.err", folder / _LOG)
-    ]
-    blocks = re.findall(
-        r"^ *\*\* +(?:Severe|Fatal) +\*\*.*(?:\n *\*\* +~~~ +\*\*.*){0,2}", texts[0], flags=re.MULTILINE
-    )
+def _severe_lines(error_file: Path, most: int = 10) -> list[str]:
+    """The engine's severe and fatal messages, with their first continuation lines."""
+    text = error_file.read_text("utf-8", "replace") if error_file.exists() else ""
+    blocks = re.findall(r"^ *\*\* +(?:Severe|Fatal) +\*\*.*(?:\n *\*\* +~~~ +\*\*.*){0,2}", text, flags=re.MULTILINE)
     lines = [line.strip()[:300] for block in dict.fromkeys(blocks) for line in block.split("\n")]
-    return (lines if len(lines) <= most else [*lines[: most - 4], "...", *lines[-3:]]) or texts[1].strip().split("\n")[
-        -3:
-    ]
-
-
-def _tidy(children: list[subprocess.Popen[bytes]], folder: Path, owner: int) -> None:
-    if os.getpid() != owner:  # A forked copy of the parent must leave the engine alone.
-        return
-    for process in children:
-        process.kill()
-        process.wait()
-        for pipe in filter(None, (process.stdin, process.stdout)):
-            with suppress(OSError):
-                pipe.close()
-    shutil.rmtree(folder, ignore_errors=True)
+    return lines if len(lines) <= most else [*lines[: most - 4], "...", *lines[-3:]]

@@ -20,6 +20,7 @@ import sys
 import traceback
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from time import perf_counter
@@ -195,7 +196,8 @@ class Worker:
 
     def orphaned(self) -> NoReturn:
         """The parent was killed before it could tidy up."""
-        os.chdir(self.folder.parent)
+        with suppress(OSError):
+            os.chdir(self.folder.parent)
         shutil.rmtree(self.folder, ignore_errors=True)
         os._exit(1)
 

@@ -1,26 +1,18 @@
-"""One FMU in its own process and folder, so that its crashes, leaks and files stay there."""
+"""One FMU in a child process. `worker.py` is its other half."""
 
 import os
-import pickle
-import shutil
-import signal
-import subprocess
 import sys
-import tempfile
-import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import NoReturn
 
+from cozy.building.child import Child, moment
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
 from cozy.clock import Clock
 from cozy.errors import EngineError
 
-_LOG = "worker.log"
-_PATIENCE_S = 3  # For an FMU to end in good order, and give back its licence for instance.
+_PATIENCE_S = 0.8  # For an FMU to end in good order, and give back its licence for instance.
 
 Samples = list[list[float]]  # A round's outputs after each step.
 
@@ -30,25 +22,14 @@ class FmuProcess:
 
     def __init__(self, archive: Archive, replaced: Mapping[str, bytes], clock: Clock, step_s: int) -> None:
         self.fmu_s = 0.0
-        self._source, self._clock, self._step_s, self._round = archive.path, clock, step_s, -1
-        self._folder = folder = Path(tempfile.mkdtemp(prefix="cozy-"))
-        children: list[subprocess.Popen[bytes]] = []
-        self._finalize = weakref.finalize(self, _tidy, children, folder, os.getpid())
+        self._source, self._clock, self._step_s, self._child = archive.path, clock, step_s, Child(_PATIENCE_S)
+        self._rounds_done: int | None = None
         try:
-            archive.unpack(folder / "fmu")
+            archive.unpack(self._child.folder / "fmu")
             for name, data in replaced.items():
-                (folder / "fmu" / name).write_bytes(data)
-            with (folder / _LOG).open("wb") as log:
-                self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-u", "-W", "ignore", str(Path(__file__).with_name("worker.py"))],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    cwd=folder,
-                    env=os.environ | _engine_folder(),
-                    start_new_session=True,  # Ctrl-C goes to the parent, which closes in good order.
-                )
-                children.append(self._process)
+                (self._child.folder / "fmu" / name).write_bytes(data)
+            worker = str(Path(__file__).with_name("worker.py"))
+            self._child.start([sys.executable, "-P", "-u", "-W", "ignore", worker], os.environ | _engine_folder())
         except BaseException:
             self.close()
             raise
@@ -70,61 +51,28 @@ class FmuProcess:
             "python_path": [str(Path(entry).resolve()) for entry in sys.path],
         }
         ((values,),) = self._exchange(job)
-        self._round = 0
+        self._rounds_done = 0
         return values
 
     def step(self, rounds: list[list[float]]) -> list[Samples]:
         samples = self._exchange(rounds)
-        self._round += len(rounds)
+        self._rounds_done = (self._rounds_done or 0) + len(rounds)
         return samples
 
     def close(self) -> None:
-        self._finalize()
+        self._child.close()
 
     def _exchange(self, message: object) -> list[Samples]:
-        assert self._process.stdin and self._process.stdout
-        try:
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
-            kind, *content = pickle.load(self._process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(timeout=1)
-            code = self._process.returncode or 0
-            self._fail(f"It was ended by signal {-code}." if code < 0 else f"It ended its process with code {code}.")
-        if kind == "failed":
-            self._fail(content[0])
+        kind, *content = self._child.exchange(message)
+        if kind in ("failed", "died"):
+            detail = "".join(f"\n  {line}" for line in (content[0].strip()[:400], *self._child.last_output(8)) if line)
+            self.close()
+            raise EngineError(f"{self._source}: the FMU stopped {moment(self._clock, self._rounds_done)}.{detail}")
         samples, self.fmu_s = content
         return list(samples)
-
-    def _fail(self, cause: str) -> NoReturn:
-        log = (self._folder / _LOG).read_bytes()[-4000:].decode("utf-8", "replace")
-        detail = "".join(f"\n  {line.strip()[:400]}" for line in (cause, *log.splitlines()[-8:]) if line.strip())
-        self.close()
-        moment = (
-            f"after {self._clock.time(self._round):%Y-%m-%d %H:%M}" if self._round >= 0 else "before the first step"
-        )
-        raise EngineError(f"{self._source}: the FMU stopped {moment}.{detail}")
 
 
 def _engine_folder() -> dict[str, str]:
     """The child works in another folder, where a relative path would mean something else."""
     chosen = os.environ.get("ENERGYPLUS_DIR")
     return {"ENERGYPLUS_DIR": str(Path(chosen).resolve())} if chosen else {}
-
-
-def _tidy(children: list[subprocess.Popen[bytes]], folder: Path, owner: int) -> None:
-    if os.getpid() != owner:  # A forked copy of the parent must leave the FMU alone.
-        return
-    for process in children:
-        with suppress(OSError, subprocess.TimeoutExpired):
-            process.communicate(pickle.dumps(None), timeout=_PATIENCE_S)
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)  # With any programs that the FMU started.
-        process.kill()
-        process.wait()
-        for pipe in filter(None, (process.stdin, process.stdout)):
-            with suppress(OSError):
-                pipe.close()
-    shutil.rmtree(folder, ignore_errors=True)

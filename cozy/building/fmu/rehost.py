@@ -110,6 +110,10 @@ class _Rehosted:
         ]
         if held := [f"{name} = {inputs[name].start}" for name in undriven(mapping, inputs)]:
             self.notes.append(f"FMU inputs held at their start values: {listing(held)}. Set fmu.hold to choose others.")
+        if mapping.units or mapping.energy_outputs or any(zone.floor_area_m2 for zone in mapping.zones.values()):
+            self.notes.append(
+                "The scenario's FMU units and floor areas are not used: the enclosed model gives its own."
+            )
         if self._source == "fmu" and not self._energy_variables():
             raise InputError(
                 f"{path} has no energy output that cozy knows. Set fmu.cooling_energy and fmu.heating_energy."
