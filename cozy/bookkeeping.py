@@ -142,6 +142,7 @@ class Books:
         controlled = [zone.controlled for zone in description.zones]
         if description.release_note and record.released[:, controlled].any():
             notes = (*notes, f"{self._label}: {description.release_note}")
+        notes += tuple(f"EnergyPlus reported a severe error but went on: {text}" for text in self._building.complaints)
         occupied_hours = (record.head_count > 0).sum() * record.clock.round_hours
         if occupied_hours and (missed := unmet_hours(record) / occupied_hours) > _WORRYING_UNMET_SHARE:
             notes = (

@@ -121,6 +121,7 @@ def test_cozybenchs_command_line_scores_like_the_office_run_directly(tmp_path, c
 def test_the_office_holds_its_band_for_a_year(city):
     result = cozy.run(cozy.load_scenario(city=city), "const")
     assert held_share(result) >= 0.98
+    assert not any("severe" in note for note in result.notes)
     assert 15 < result.kpis["hvac_kwh_per_m2"] < 200
 
 

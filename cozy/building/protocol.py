@@ -75,6 +75,10 @@ class Building(Protocol):
     def engine_s(self) -> float:
         """Time spent inside the engine, without callbacks or waiting."""
 
+    @property
+    def complaints(self) -> Sequence[str]:
+        """The first few severe errors that the engine has reported without stopping."""
+
     def step(self, rounds: Sequence[Inputs]) -> list[Reading]:
         """Simulate one round or more, and return the reading after each."""
 

@@ -120,6 +120,10 @@ class WiredBuilding:
     def engine_s(self) -> float:
         return self._host.engine_s
 
+    @property
+    def complaints(self) -> Sequence[str]:
+        return getattr(self._host, "complaints", ())  # The FMI has no such thing.
+
     def step(self, rounds: Sequence[Inputs]) -> list[Reading]:
         readings = [self._read(values) for values in self._host.step([self._write(inputs) for inputs in rounds])]
         self.reading = readings[-1]

@@ -202,6 +202,14 @@ def test_people_in_an_uncontrolled_zone_are_scored_and_noted(scenario):
     assert result.people.query("zone == 'West'").sensation.mean() < -2
 
 
+def test_a_severe_error_that_does_not_stop_the_engine_is_noted(scenario):
+    hasty = box().replace("0.04,0.4,MinimalShadowing,25,2", "0.00001,0.00001,MinimalShadowing,1,1")
+    assert any(
+        "severe error but went on" in note and "not converge" in note for note in cozy.run(scenario(hasty), "maj").notes
+    )
+    assert not any("severe" in note for note in cozy.run(scenario(), "maj").notes)
+
+
 def test_energyplus_dir_selects_the_engine(tmp_path, scenario, monkeypatch):
     monkeypatch.setenv("ENERGYPLUS_DIR", str(tmp_path))
     with pytest.raises(cozy.InputError, match=r"ENERGYPLUS_DIR .* has no pyenergyplus folder"):

@@ -25,6 +25,7 @@ class Engine:
         step_minutes: int,
     ) -> None:
         self.engine_s = 0.0
+        self.complaints: list[str] = []
         self._source, self._clock, self._child = source, clock, Child()
         self._rounds_done: int | None = None
         try:
@@ -38,12 +39,14 @@ class Engine:
             raise
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
-        (values,), self.engine_s = self._exchange((list(map(tuple, actuators)), list(map(tuple, sensors))))
+        (values,), self.engine_s, self.complaints = self._exchange(
+            (list(map(tuple, actuators)), list(map(tuple, sensors)))
+        )
         self._rounds_done = 0
         return list(values)
 
     def step(self, rounds: list[list[float | None]]) -> list[list[float]]:
-        values, self.engine_s = self._exchange(rounds)
+        values, self.engine_s, self.complaints = self._exchange(rounds)
         self._rounds_done = (self._rounds_done or 0) + len(rounds)
         return list(values)
 

@@ -5,8 +5,8 @@ calls back after each step; at the end of a round the callback takes the next in
 Messages are pickles on standard input and output:
 
     in   job                     out  ("ready", catalogue)
-    in   (actuators, sensors)    out  ("values", [readings], engine seconds), or ("refused", why)
-    in   inputs for some rounds  out  ("values", readings for each, engine seconds), and so on
+    in   (actuators, sensors)    out  ("values", [readings], engine seconds, severe errors), or ("refused", why)
+    in   inputs for some rounds  out  ("values", readings for each, ...), and so on
 
 ("failed", why) may come at any time.
 """
@@ -27,6 +27,7 @@ from time import perf_counter
 from typing import Any, NoReturn
 
 WEATHER_RUN_PERIOD = 3
+SEVERE, MOST_SEVERE = 3, 3
 INTERNAL_VARIABLES = {"People Count Design Level", "Zone Floor Area", "Zone Multiplier", "Zone List Multiplier"}
 
 
@@ -39,6 +40,7 @@ class Worker:
         self.job = self.receive()
         self.started = False
         self.step = 0
+        self.severe: list[str] = []
         self.coming: deque[list[float | None]] = deque()
         self.gone: list[list[float]] = []
         self.engine_s, self.resumed = 0.0, perf_counter()
@@ -47,6 +49,7 @@ class Worker:
         runtime, state = self.api.runtime, self.state
         for name, key in self.job["variables"]:
             self.exchange.request_variable(state, name, key)
+        self.api.functional.callback_error(state, self.on_message)
         runtime.set_console_output_status(state, False)
         runtime.callback_begin_zone_timestep_before_set_current_weather(state, self.guarded(self.before_step))
         runtime.callback_end_zone_timestep_after_zone_reporting(state, self.guarded(self.after_step))
@@ -66,6 +69,11 @@ class Worker:
             self.resumed = perf_counter()
 
         return call
+
+    def on_message(self, level: int, message: bytes) -> None:
+        """The engine goes on after some severe errors, with results that may be wrong."""
+        if level == SEVERE and len(self.severe) < MOST_SEVERE:
+            self.severe.append(message.decode("utf-8", "replace").strip()[:200])
 
     def before_step(self) -> None:
         """Once sizing and warm-up are over, agree on the connections and take the first inputs."""
@@ -105,7 +113,7 @@ class Worker:
         """Give up a round's readings for the next round's inputs, which act from the very next step."""
         self.gone.append(readings)
         if not self.coming:
-            self.send("values", self.gone, self.engine_s)
+            self.send("values", self.gone, self.engine_s, self.severe)
             self.gone, self.coming = [], deque(self.receive())
         self.totals = [0.0] * len(readings)
         library, state = self.api.api, self.state
