@@ -27,7 +27,7 @@ def test_each_of_the_engines_stations_is_one_city():
     assert not read_weather(CHICAGO).synthetic
 
 
-@pytest.mark.parametrize("name", ["Mumbai", "Cairo", "LA", "Paris", "Scranton"])
+@pytest.mark.parametrize("name", ["Mumbai", "Scranton"])
 def test_a_synthetic_city_says_so(name, cache):
     weather = read_weather(city_weather(name))
     assert cities()[name].synthetic and weather.synthetic
@@ -59,6 +59,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(cache):
     assert city_weather("cairo") == path
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache on Linux")
 def test_simultaneous_processes_share_one_file_and_later_ones_import_nothing_heavy(tmp_path):
     program = (

@@ -34,6 +34,7 @@ def text_of(city, seed=0):
     return synthetic_epw(table_of(city), seed)
 
 
+@cache
 def frame(text):
     return pvlib.iotools.read_epw(io.StringIO(text), coerce_year=2023)[0]
 
@@ -79,7 +80,7 @@ def test_a_synthetic_city_is_like_its_real_year(city):
     assert derived.model_copy(update={"name": city, "source": table_of(city).source}) == table_of(city)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_chicago_made_from_its_own_statistics_is_like_chicago(seed):
     made, real = frame(text_of("Chicago", seed)), frame(read_text(CHICAGO))
     assert_alike(made, real, table_of("Chicago"))

@@ -1,4 +1,4 @@
-"""Moist air and the sky's heat, as the engine reckons them."""
+"""Moist air, and the heat that the sky radiates."""
 
 import numpy as np
 
