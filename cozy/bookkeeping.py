@@ -15,7 +15,8 @@ from cozy.files import sha256
 from cozy.occupants.crowd import Feelings
 from cozy.scenario import Scenario
 from cozy.scoring.comfort import extra_losses, unmet_hours
-from cozy.scoring.manifest import manifest
+from cozy.scoring.energy import unvalued_fuels
+from cozy.scoring.manifest import cut_short, manifest
 from cozy.scoring.record import Record
 from cozy.scoring.result import Result
 from cozy.world import World
@@ -151,8 +152,13 @@ class Books:
                 "so the scores "
                 "say as much about the plant as about the strategy. `cozy check -b` tests the building.",
             )
+        notes += tuple(unvalued_fuels(record))
+        facts = self._manifest
+        if record.rounds < record.clock.rounds:
+            notes += (f"Only {record.rounds:,} of the period's {record.clock.rounds:,} rounds were simulated.",)
+            facts = cut_short(facts, record.rounds)
         timing = {"total_s": perf_counter() - self._started, "engine_s": self._building.engine_s}
-        return Result(self._label, self._scenario, notes, self._manifest, timing, record)
+        return Result(self._label, self._scenario, notes, facts, timing, record)
 
 
 def _energy_notes(scenario: Scenario, building: Building) -> list[str]:

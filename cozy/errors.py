@@ -36,7 +36,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     by_folded = {other.casefold(): other for other in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.6)
     guess = f"Did you mean '{by_folded[nearest[0]]}'? " if nearest else ""
-    return f"{guess}Choose from: {listing(by_folded.values(), 20)}."
+    return f"{guess}Choose from: {listing(by_folded.values(), 30)}."
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

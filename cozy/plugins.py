@@ -1,8 +1,10 @@
 """Loading users' Python files, and reporting what goes wrong inside them."""
 
 import hashlib
+import importlib
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,6 +13,7 @@ from cozy.errors import InputError, suggest
 from cozy.files import read_bytes
 
 _PACKAGE = str(Path(__file__).parent)
+_folders: dict[str, Path] = {}
 
 
 def split_reference(reference: str) -> tuple[Path, str | None] | None:
@@ -21,20 +24,50 @@ def split_reference(reference: str) -> tuple[Path, str | None] | None:
     return (Path(file), name) if file.endswith(".py") else None
 
 
-def load_module(path: Path) -> ModuleType:
-    """Run a file as a new module, so that no run sees what an earlier one left in its globals."""
+def load_module(path: Path, role: str) -> ModuleType:
+    """Run a file as a new module, so that no run sees what an earlier one left in its globals or its neighbours'.
+
+    One file is in use for each `role` at a time.
+    """
     source = read_bytes(path)
     path = path.resolve()
+    _open_folder(path.parent, role)
     module = ModuleType(f"cozy_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses and pickle look their module up there.
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # It may import its neighbours, but cannot shadow a library.
     try:
         exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
     except (Exception, SystemExit) as error:
         raise InputError(f"{path} cannot be imported. Mend this error in it:\n{user_traceback(error)}") from error
     return module
+
+
+def forget_folders() -> None:
+    """Undo what loading files did to the import system."""
+    for role in list(_folders):
+        _close_folder(role)
+
+
+def _open_folder(folder: Path, role: str) -> None:
+    """Let a file import its neighbours, though they cannot shadow a library. Two files may each have a `params.py`."""
+    _close_folder(role)
+    _folders[role] = folder
+    sys.path.append(str(folder))
+    importlib.invalidate_caches()
+
+
+def _close_folder(role: str) -> None:
+    if not (folder := _folders.pop(role, None)):
+        return
+    with suppress(ValueError):
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(str(folder))]
+    if str(folder) in sys.path:
+        return  # The user's own program imports from there too.
+    for name, module in list(sys.modules.items()):
+        top = folder / name.partition(".")[0]
+        file = Path(getattr(module, "__dict__", {}).get("__file__") or "/")
+        if top.name != "cozy" and (file == top.with_suffix(".py") or top in file.parents):
+            del sys.modules[name]
 
 
 def pick(module: ModuleType, name: str | None) -> Any:

@@ -9,6 +9,7 @@ from cozy.building.energyplus.blueprint import load_model
 from cozy.building.protocol import Blueprint
 from cozy.clock import Clock
 from cozy.conditions.rates import Rates, load_rates
+from cozy.control.policy import clipped_settings
 from cozy.control.timetable import Slot, timetable
 from cozy.errors import listing
 from cozy.occupants.crowd import Crowd, load_crowd
@@ -43,7 +44,7 @@ def load_world(scenario: Scenario) -> World:
     position = building.weather.position if building.weather else None
     rates = load_rates(scenario.energy, scenario.city, clock, position[2] if position else None)
 
-    notes += [*cast.notes, *rates.notes]
+    notes += [*cast.notes, *rates.notes, *clipped_settings(scenario)]
     visited = [zone for index, zone in enumerate(building.zones) if zone.remark and np.any(cast.zone_of == index)]
     for remark in dict.fromkeys(zone.remark for zone in visited):
         zones = listing((zone.name for zone in visited if zone.remark == remark), 5)

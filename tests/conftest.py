@@ -8,6 +8,14 @@ settings.register_profile("cozy", derandomize=True, deadline=None, database=None
 settings.load_profile("cozy")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """Keep synthetic weather out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def scenario(tmp_path):
     """Makes scenarios of four people in the two-room box, on Monday 2 January 2023 unless told otherwise."""

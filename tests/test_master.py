@@ -172,6 +172,30 @@ def test_ordinary_settings_give_seasons_active_hours_and_counted_energy(tmp_path
     assert cozy.run(scenario(**settings), "const").kpis["hvac_kwh"] > 2 * result.kpis["hvac_kwh"]
 
 
+def test_profiles_that_no_trajectory_names_change_no_score(tmp_path, scenario):
+    four, forty = (write(tmp_path / f"{count}.csv", "age\n" + "30\n" * count) for count in (4, 40))
+    padded = cozy.run(scenario(profiles=forty), "maj")
+    assert padded.kpis == cozy.run(scenario(profiles=four), "maj").kpis
+    assert any("no trajectory names them: 5, 6" in note for note in padded.notes)
+
+
+def test_what_did_not_go_as_asked_is_noted(scenario):
+    settings = {"control": {"setback_c": [10, 35]}, "energy": {"price_per_kwh": {"electricity": 0.2}}}
+    with cozy.Simulation(scenario(**settings)) as simulation:
+        simulation.advance({})
+        result = simulation.result()
+    for text in ("10 to 35 °C, is outside the envelope and becomes 15 to 30", "Only 1 of the period's 48 rounds"):
+        assert text in " ".join(result.notes)
+    assert result.manifest["period"]["stopped_after_rounds"] == 1
+    whole = cozy.run(scenario(**settings), "maj")
+    assert any("Set energy.price_per_kwh.district_heating_water" in note for note in whole.notes)
+
+
+def test_a_results_scenario_can_be_varied(scenario):
+    varied = cozy.load_scenario(cozy.run(scenario(weather=None), "maj").scenario, seed=1)
+    assert (varied.city, varied.seed) == ("Chicago", 1)
+
+
 def test_the_public_api_is_what_the_docs_say():
     names = (
         "RELEASE Band CozyError EngineError InputError Simulation StrategyError generate_set_point get_atc "

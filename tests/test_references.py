@@ -50,6 +50,8 @@ def test_a_reference_building_brings_its_people_under_the_settings_given(tmp_pat
     assert cozy.load_scenario(building="tower").occupants == ROOT / "models" / "tower" / "people.toml"
     assert cozy.load_scenario(desks={"Kitchen": 2}).occupants is None
     assert cozy.load_scenario(building="mine.idf").occupants is None
+    assert cozy.load_scenario(cozy.load_scenario(desks={"Kitchen": 2}), occupants="stays.csv").desks == {}
+    assert cozy.load_scenario("doe-small-office", building="office").name == "office"
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,7 @@ def test_unknown_names_get_the_cure(tmp_path, flags, message):
 def test_a_model_in_other_weather_says_where_it_was_sized():
     scenario = cozy.load_scenario(building="energyplus:RefBldgSmallOfficeNew2004_Chicago.idf", city="Miami")
     clock = resolve_clock(scenario, None)
-    assert any("plant is sized for CHICAGO" in note for note in load_blueprint(scenario, clock)[2])
+    assert any("plant is sized for USA IL-CHICAGO" in note for note in load_blueprint(scenario, clock)[2])
     assert not any(
         "sized for" in note for note in load_blueprint(cozy.load_scenario("doe-small-office", city="Miami"), clock)[2]
     )
@@ -148,7 +150,8 @@ def test_prototypes_run_as_they_are_and_their_median_zone_follows(path):
 def test_the_ngsi_ld_house_and_the_smartspec_sample_become_scenarios():
     house = cozy.run(cozy.load_scenario(building=SHARED / "ngsi-ld", start="01-10", days=1), "const")
     assert house.kpis["heating_kwh"] > 0 < house.kpis["person_rounds"]
-    spaces = {str(space): f"L1 Office {'ABCDEFGH'[space % 8]}" for space in range(1, 27)}
+    ids = [space["id"] for space in json.loads((SHARED / "smartspec" / "Spaces.json").read_text())]
+    spaces = {str(space): f"L1 Office {'ABCDEFGH'[space % 8]}" for space in ids if space}
     sample = cozy.run(cozy.load_scenario("tower", occupants=SHARED / "smartspec", spaces=spaces, days=1), "maj")
     assert list(sample.daily) == ["2018-02-12"]
     assert sample.people.person.nunique() > 20

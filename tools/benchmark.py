@@ -44,13 +44,14 @@ def whole_command(flags: list[str]) -> dict[str, object]:
 
 def by_day(scenario_settings: dict[str, object], strategy: str) -> None:
     """Step every round by hand, and compare the time outside the engine in the last and first four weeks."""
+    scenario = cozy.load_scenario(**scenario_settings | ({"weather": None} if scenario_settings["city"] else {}))
     decide, costs = find_strategy(strategy).start(), []
-    with cozy.Simulation(cozy.load_scenario(**scenario_settings)) as simulation:
+    with cozy.Simulation(scenario) as simulation:
         while not simulation.done:
             if simulation.observe().time.time().isoformat() == "00:00:00":
                 costs.append(time.process_time())
             simulation.advance(decide(simulation.observe()))
-    with cozy.Simulation(cozy.load_scenario(**scenario_settings)) as simulation:
+    with cozy.Simulation(scenario) as simulation:
         simulation.advance({})
         started = time.perf_counter()
     print(f"closing in mid-run        {time.perf_counter() - started:.2f} s")

@@ -76,7 +76,15 @@ def _local_standard_times(table: Table, utc_offset_h: float | None) -> NDArray[n
     """Times are local standard time, unless the heading says UTC or each has its offset."""
     cells = table.texts("time")
     zoned = [_OFFSET.fullmatch(cell) for cell in cells]
-    if not any(zoned) and not re.search("utc|gmt", table.headings["time"], flags=re.IGNORECASE):
+    heading = re.search(
+        r"(?:utc|gmt)\s*(?:([+-])\s*(\d\d?):?(\d\d)?)?", table.headings["time"].replace("−", "-"), flags=re.IGNORECASE
+    )
+    if not any(zoned) and not heading:
+        if re.search(r"\b(?!YYYY|ISO|HH|MM|DD)[A-Z]{1,3}[SDE]T\b", table.headings["time"]):
+            raise InputError(
+                f"{table.path}: the heading '{table.headings['time']}' names a time zone that cozy does not read. "
+                "Write its offset, as in 'time (UTC+1)', or just 'time' for local standard time."
+            )
         return table.times("time")[0]
     if any(zoned) and not all(zoned):
         raise table.error(
@@ -87,7 +95,10 @@ def _local_standard_times(table: Table, utc_offset_h: float | None) -> NDArray[n
             f"{table.path} is in UTC, but the building's time zone is unknown. Write local standard times."
         )
     bare = replace(table, columns={"time": [found[1] if found else cell for found, cell in zip(zoned, cells)]})
-    ahead = [int(f"{found[2]}1") * (int(found[3]) * 60 + int(found[4])) if found and found[2] else 0 for found in zoned]
+    offsets = (found.groups()[-3:] if found else (None, None, None) for found in (each or heading for each in zoned))
+    ahead = [
+        int(f"{sign}1") * (int(hours or 0) * 60 + int(minutes or 0)) if sign else 0 for sign, hours, minutes in offsets
+    ]
     return np.asarray(bare.times("time")[0] + (round(utc_offset_h * 60) - np.array(ahead)) * np.timedelta64(1, "m"))
 
 

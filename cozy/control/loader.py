@@ -65,6 +65,8 @@ def load_strategy(wanted: str | Source, built_in: Mapping[str, Source]) -> Strat
     # An @ in a folder's name is not the start of a setting.
     reference, *pairs = re.split(r"@(?![^@]*\.py(?::|@|$))", wanted.strip())
     if reference.lower() in built_in:
+        if own := drop_in_files().get(reference.lower()):
+            raise InputError(f"'{reference}' is a built-in strategy, and {own} has that name too. Rename the file.")
         strategy = Strategy(reference.lower(), built_in[reference.lower()])
     elif found := plugins.split_reference(reference):
         strategy = _from_file(*found)
@@ -89,7 +91,7 @@ def own_settings(source: Source) -> dict[str, Any]:
 
 
 def _from_file(path: Path, name: str | None) -> Strategy:
-    module = plugins.load_module(path)
+    module = plugins.load_module(path, "strategy")
     source = plugins.pick(module, name)
     own_rule = getattr(module, "generate_set_point", None)
     if getattr(own_rule, "__module__", "").startswith("cozy."):

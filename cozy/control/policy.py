@@ -19,6 +19,23 @@ def generate_set_point(setpoint: float, atc: float) -> float:
     return setpoint - 0.5 * atc
 
 
+def clipped_settings(scenario: Scenario) -> list[str]:
+    """Notes on the bands that the scenario asks for and its own envelope does not allow."""
+    control, notes = scenario.control, []
+    asked = {
+        "centre_c and width_k": Band.around(control.centre_c, control.width_k),
+        "setback_c": Band(*control.setback_c),
+    }
+    for keys, band in asked.items():
+        allowed, fired = enforce(scenario.envelope, band, None, 0)
+        if fired and control.model_fields_set & set(keys.split()):
+            notes.append(
+                f"The band of control.{keys}, {band.heating_c:g} to {band.cooling_c:g} °C, is outside the envelope and "
+                f"becomes {allowed.heating_c:g} to {allowed.cooling_c:g} °C. Change [envelope] too if you mean it."
+            )
+    return notes
+
+
 class Thermostat:
     """One zone's band: the one that it remembers for its occupants, and the one now in force."""
 

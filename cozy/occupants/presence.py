@@ -39,6 +39,11 @@ def sample_presence(
     shift = 0 if covers_run else (scenario.year or first.year) - first.year
     sources = [in_year(day, day.year - shift) for day in clock.dates]
     covered = [index for index, day in enumerate(sources) if day and first <= day <= last]
+    if not covered and shift:
+        raise InputError(
+            f"The scenario's year moves {trajectories.source} ({first} to {last}) to {scenario.year}, but the run is "
+            f"{clock.start} to {clock.dates[-1]}. Give --start as MM-DD, within those days."
+        )
     if not covered:
         raise InputError(
             f"{trajectories.source} covers {first} to {last}, but the run is {clock.start} to {clock.dates[-1]}. "
@@ -99,7 +104,8 @@ def _zones_of_places(
         (place for place in places if place.casefold() not in by_place), key=lambda place: (len(place), place)
     )
     notes = []
-    if unknown and trajectories.places_are_spaces and scenario.spaces:
+    is_mapped = any(by_place.get(place.casefold(), ABSENT) != ABSENT for place in places)
+    if unknown and trajectories.places_are_spaces and is_mapped:
         notes.append(f"People count as absent in the spaces that the scenario gives no zone: {listing(unknown, 30)}.")
     elif unknown:
         what = (

@@ -1,7 +1,7 @@
 """Reading who stays where and when, from any of three formats, into one set of arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -97,7 +97,15 @@ def _read_months(folder: Path, files: Sequence[Path]) -> Trajectories:
             f"{folder}: {listing(file.name for file in files)} hold no rows. Give files with people in them."
         )
     start = np.concatenate(starts)
-    return _assemble(folder, parts, start, start + _SAMPLE_LASTS, places_are_spaces=False)
+    found = _assemble(folder, parts, start, start + _SAMPLE_LASTS, places_are_spaces=False)
+    gaps = np.diff(np.unique(start))
+    if len(gaps) > 3 and gaps.min() > _SAMPLE_LASTS:
+        note = (
+            f"No two samples in {folder.name} are half an hour apart, yet each holds only that long: "
+            "people are absent between them."
+        )
+        return replace(found, notes=(*found.notes, note))
+    return found
 
 
 def _assemble(

@@ -15,7 +15,11 @@ from cozy.scenario.settings import FORMAT, Scenario
 __all__ = ["Scenario", "for_strategy", "load_scenario", "reference_buildings", "reference_scenarios"]
 
 _PATH_KEYS = ("building", "weather", "occupants", "profiles", "comfort_data")
-_ALTERNATIVES = (("days", "end"), ("city", "weather"))  # Setting one of a pair unsets the other.
+_ALTERNATIVES = (
+    ("days", "end"),
+    ("city", "weather"),
+    ("occupants", "desks"),
+)  # Setting one of a pair unsets the other.
 _PROTOTYPE = "energyplus:"
 
 DEFAULT_BUILDING = "office"
@@ -40,9 +44,13 @@ def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **s
         base: dict[str, Any] = {}
     elif isinstance(scenario, Scenario):
         base = scenario.model_dump(exclude_unset=True)
+        if scenario.city:
+            base.pop("weather", None)  # A result's scenario names its city's file too.
     else:
         base = _read(_find(scenario))
     changes = _anchor({key: value for key, value in settings.items() if value is not None}, Path())
+    if "building" in changes and base.get("name") in reference_buildings():
+        del base["name"]  # It must not label another building's results.
     data = _overlay(base, changes)
     if isinstance(name := data.get("building") or DEFAULT_BUILDING, str) and name in reference_buildings():
         # A reference building brings its people and other settings, under any that are given.
@@ -55,8 +63,6 @@ def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **s
 
 def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     unset = {other for pair in _ALTERNATIVES for one, other in (pair, pair[::-1]) if changes.get(one)}
-    if changes.get("desks"):
-        unset.add("occupants")
     return merge({key: value for key, value in base.items() if key not in unset}, changes)
 
 

@@ -44,6 +44,21 @@ def energy_scores(record: Record) -> dict[str, float | None]:
     return scores
 
 
+def unvalued_fuels(record: Record) -> list[str]:
+    """Notes on why `cost` or `carbon_kg` is null although rates were given."""
+    rates, used = record.rates, [fuel for fuel, used_j in fuel_j(record).items() if used_j.any()]
+    tables = (
+        ("cost", "price_per_kwh", rates.price_source, rates.price_per_kwh),
+        ("carbon_kg", "carbon_kg_per_kwh", rates.carbon_source, rates.carbon_kg_per_kwh),
+    )
+    return [
+        f"{score} is null, since the building used {fuel}. Set energy.{key}.{fuel} in the scenario."
+        for score, key, source, by_fuel in tables
+        for fuel in used
+        if source and fuel not in by_fuel
+    ]
+
+
 def _valued(used_kwh: Mapping[str, NDArray[np.float64]], per_kwh: Mapping[str, NDArray[np.float64]]) -> float | None:
     used_kwh = {fuel: kwh for fuel, kwh in used_kwh.items() if kwh.any()}
     if not per_kwh or any(fuel not in per_kwh for fuel in used_kwh):

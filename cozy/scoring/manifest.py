@@ -43,3 +43,9 @@ def manifest(
         essence["sensation"] = {"class": scenario.sensation.rpartition(".py")[2]}
     fingerprint = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()
     return facts | {"settings": settings, "fingerprint": fingerprint}
+
+
+def cut_short(whole: Mapping[str, Any], rounds: int) -> dict[str, Any]:
+    """The manifest of a run's first rounds only."""
+    fingerprint = hashlib.sha256(f"{whole['fingerprint']}/{rounds}".encode()).hexdigest()
+    return {**whole, "period": whole["period"] | {"stopped_after_rounds": rounds}, "fingerprint": fingerprint}

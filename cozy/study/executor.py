@@ -13,6 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from cozy.errors import CozyError
+from cozy.plugins import forget_folders
 from cozy.scoring.store import Outcome
 from cozy.study.run import RunSpec, execute, failure
 
@@ -33,6 +34,7 @@ def execute_all(
             yield index, execute(spec, partial(progress, index), debug)
         return
 
+    forget_folders()  # Workers inherit the import path.
     context = multiprocessing.get_context("spawn")
     waiting = list(enumerate(specs))
     running: dict[Any, tuple[int, BaseProcess]] = {}

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import product
 
+from cozy.control.loader import drop_in_files
 from cozy.errors import InputError, suggest
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
-from cozy.strategies import find_strategy
+from cozy.strategies import BUILT_IN, find_strategy
 from cozy.study.run import RunSpec
 from cozy.twins.cities import find_city
 from cozy.twins.reference_fmus import reference_fmu_city
@@ -34,6 +35,12 @@ def plan_runs(
         if label in labels:
             raise InputError(f"'{labels[label]}' and '{strategy}' would both be called '{label}'. Rename or drop one.")
         labels[label] = strategy
+    known = [*BUILT_IN, *drop_in_files(), *(label.partition("@")[0] for label in labels)]
+    for name in scenario.per_strategy:
+        if name not in known:
+            raise InputError(
+                f"The scenario has a table per_strategy.{name}, but that is no strategy. {suggest(name, known)}"
+            )
     names: list[str | None] = list(dict.fromkeys(find_city(city).name for city in cities))
     specs = []
     for city, seed, mode in product(names or [None], seeds or [scenario.seed], modes or [scenario.feedback]):

@@ -38,8 +38,6 @@ def read_occupants(path: Path | None) -> tuple[Source, tuple[date, date] | None]
 
 def make_cast(source: Source, scenario: Scenario, building: Description, clock: Clock) -> Cast:
     notes: tuple[str, ...] = ()
-    if source is not None and scenario.desks:
-        raise InputError("The scenario gives both occupants and [desks], and only one can hold. Keep one.")
     if source is None:
         if building.own_occupancy and not scenario.desks:
             return _from_schedules(building.own_occupancy(), scenario, building.zones, clock)
@@ -59,6 +57,13 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
         trajectories, people, notes = population.trajectories, population.people, (*notes, *population.notes)
 
     profiles = _profiles(scenario, people, trajectories.people)
+    named = {person.casefold() for person in trajectories.people}
+    if scenario.profiles and (unseen := [person.id for person in profiles.people if person.id.casefold() not in named]):
+        # Each would add a zero to `equality`, and so shrink its spread.
+        note = f"These profiles are left out, since no trajectory names them: {listing(unseen, 5)}."
+        kept = tuple(person for person in profiles.people if person.id.casefold() in named)
+        if len(kept) == len(named):  # Otherwise an error follows, which should list every profile.
+            profiles = Profiles(kept, (*profiles.notes, note))
     ids, (names, aliases) = [person.id for person in profiles.people], zip(*((z.name, z.alias) for z in building.zones))
     zone_of, gaps = sample_presence(
         trajectories, ids, names, scenario, clock, aliases, covers_run=source is not trajectories

@@ -68,6 +68,8 @@ def test_own_prices_replace_the_citys_whole_and_examples_are_marked():
         ("time,price_per_kwh", datetime(2023, 6, 30), "%Y-%m-%d %H:%M", 1),
         ("Time,Price per MWh (EUR)", datetime(2023, 6, 30), "%d.%m.%Y %H:%M", 1e-3),
         ("Datetime (UTC),price_per_kwh", datetime(2023, 6, 29, 23), "%Y-%m-%d %H:%M", 1),
+        ("time (UTC-6),price_per_kwh", datetime(2023, 6, 29, 17), "%Y-%m-%d %H:%M", 1),
+        ("Time [GMT+05:30],price_per_kwh", datetime(2023, 6, 30, 4, 30), "%Y-%m-%d %H:%M", 1),
         ("time,price_per_kwh", datetime(2023, 6, 29, 23), "%Y-%m-%dT%H:%M:%SZ", 1),
         ("time,price_per_kwh", datetime(2023, 6, 30, 1), "%Y-%m-%dT%H:%M+02:00", 1),
         ("time,price_per_kwh", datetime(2023, 6, 29, 19, 30), "%Y-%m-%d %H:%M-0330", 1),
@@ -93,6 +95,7 @@ def test_another_year_is_matched_by_month_and_day_with_a_note(tmp_path):
     [
         ("time,price_per_kwh", 24, [2], "line 4: this time follows 2023-06-30T01:00:00, so rows are missing"),
         ("time,price_per_kwh", 20, [], "does not cover 2023-06-30"),
+        ("time (CET),price_per_kwh", 24, [], "names a time zone"),
         ("time,price (EUR/MWh)", 24, [], "no column's name gives a value with its unit"),
     ],
 )

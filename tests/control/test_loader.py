@@ -1,11 +1,13 @@
 from datetime import datetime
 
+import pandas as pd
 import pytest
 
 import cozy
 from cozy.control.trial import try_strategy
 from cozy.strategies import BUILT_IN, find_strategy
-from tests.support import write
+from cozy.study.matrix import plan_runs
+from tests.support import command, write
 
 
 @pytest.fixture
@@ -119,3 +121,32 @@ def test_a_trial_finds_a_controllers_bad_answers(load, answer, message):
 )
 def test_a_trial_warns_of_likely_slips(load, source, warning):
     assert any(warning in each for each in try_strategy(load(source)).warnings)
+
+
+def test_each_file_gets_its_own_neighbours_in_one_process_and_in_workers(tmp_path, flags):
+    files = []
+    for name, verdict in (("one", -1), ("two", 2)):
+        (tmp_path / name).mkdir()
+        write(tmp_path / name / "params.py", f"VERDICT = {verdict}\n")
+        files.append(
+            str(write(tmp_path / name / f"{name}.py", f"import params\ndef {name}():\n    return params.VERDICT\n"))
+        )
+    assert [cozy.get_atc(file, {1: 0}, {}, {}) for file in files * 2] == [-1, 2, -1, 2]
+    assert command("-s", ",".join(files), *flags, "--out", "out", cwd=tmp_path).returncode == 0
+    verdicts = [
+        pd.read_parquet(tmp_path / "out" / f"{name}s1_100.zones.parquet").verdict.max() for name in ("one", "two")
+    ]
+    assert verdicts == [-1, 2]
+
+
+def test_a_drop_in_file_with_a_built_ins_name_is_not_passed_over(tmp_path, monkeypatch):
+    (tmp_path / "strategies").mkdir()
+    write(tmp_path / "strategies" / "maj.py", "def maj():\n    return 3\n")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(cozy.InputError, match="Rename the file"):
+        find_strategy("maj")
+
+
+def test_a_per_strategy_table_must_name_a_strategy():
+    with pytest.raises(cozy.InputError, match=r"per_strategy.mja.*Did you mean 'maj'"):
+        plan_runs(cozy.load_scenario(per_strategy={"mja": {}}), ["maj"], [], [], [])

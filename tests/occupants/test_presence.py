@@ -71,6 +71,11 @@ def test_a_month_folder_holds_each_sample_for_half_an_hour(tmp_path, text):
     assert len(presence(tmp_path, minutes=10, spaces=spaces)[0]) == 3 * len(EXPECTED)
 
 
+def test_hourly_samples_are_noted(tmp_path):
+    write(tmp_path / "3.txt", "".join(f"East;2020-03-02 {hour}:00:00;1,\n" for hour in range(10, 16)))
+    assert "people are absent between them" in presence(tmp_path)[1]
+
+
 def test_year_matches_by_month_and_day_and_uncovered_days_are_reported(tmp_path):
     path = write(tmp_path / "t.csv", TABLE)
     found, notes = presence(path, date(2010, 2, 28), days=4, year=2010)
@@ -78,6 +83,8 @@ def test_year_matches_by_month_and_day_and_uncovered_days_are_reported(tmp_path)
     assert "do not cover 3 days of the run, from 2010-02-28" in notes
     with pytest.raises(InputError, match=r"covers 2020-03-02 to 2020-03-02, but the run is 2010-03-02.*set `year`"):
         presence(path, date(2010, 3, 2))
+    with pytest.raises(InputError, match=r"year moves .* to 2010, but the run is 2020-03-02"):
+        presence(path, year=2010)
 
 
 def test_unknown_people_and_zones_are_refused_with_their_line(tmp_path):
@@ -88,7 +95,7 @@ def test_unknown_people_and_zones_are_refused_with_their_line(tmp_path):
     with pytest.raises(InputError, match=r"spaces.3 is 'Eats', which is not a zone. Did you mean 'East'"):
         presence(write(tmp_path / "data.csv", SMARTSPEC), spaces={"3": "Eats"})
     with pytest.raises(InputError, match="SmartSPEC space '3' needs a zone") as caught:
-        presence(tmp_path / "data.csv")
+        presence(tmp_path / "data.csv", spaces={"1": "East"})
     assert list(tomllib.loads(str(caught.value).partition("--scenario:")[2])["spaces"]) == ["3", "4", "9"]
 
 

@@ -35,7 +35,7 @@ class Custom:
         self._people, self._file = people, file
         self._traits = draws.normal("custom/trait")
         self._noise = RoundDraws(round_minutes, lambda minutes: draws.normal("custom/noise", minutes))
-        kind = plugins.pick(plugins.load_module(file), name)
+        kind = plugins.pick(plugins.load_module(file, "sensation"), name)
         for method in ("feel", "estimate") if estimated else ("feel",):
             if not callable(getattr(kind, method, None)):
                 reason = "s2 feedback needs it" if method == "estimate" else "it returns a sensation from -3 to 3"
