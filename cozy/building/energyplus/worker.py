@@ -38,8 +38,7 @@ class Worker:
         self.api, self.exchange, self.state = api, api.exchange, api.state_manager.new_state()
         self.folder = Path.cwd()
         self.job = self.receive()
-        self.started = False
-        self.step = 0
+        self.step, self.is_last = 0, self.job["steps_per_round"] == 1  # The coming step, and whether it ends a round.
         self.severe: list[str] = []
         self.coming: deque[list[float | None]] = deque()
         self.gone: list[list[float]] = []
@@ -51,8 +50,7 @@ class Worker:
             self.exchange.request_variable(state, name, key)
         self.api.functional.callback_error(state, self.on_message)
         runtime.set_console_output_status(state, False)
-        runtime.callback_begin_zone_timestep_before_set_current_weather(state, self.guarded(self.before_step))
-        runtime.callback_end_zone_timestep_after_zone_reporting(state, self.guarded(self.after_step))
+        runtime.callback_after_new_environment_warmup_complete(state, self.guarded(self.after_warm_up))
         self.resumed = perf_counter()
         runtime.run_energyplus(state, ["-d", ".", "-w", "weather.epw", "model.idf"])
         self.leave("failed", "")
@@ -75,12 +73,12 @@ class Worker:
         if level == SEVERE and len(self.severe) < MOST_SEVERE:
             self.severe.append(message.decode("utf-8", "replace").strip()[:200])
 
-    def before_step(self) -> None:
+    def after_warm_up(self) -> None:
         """Once sizing and warm-up are over, agree on the connections and take the first inputs."""
         exchange, state = self.exchange, self.state
-        if self.started or exchange.warmup_flag(state) or exchange.kind_of_sim(state) != WEATHER_RUN_PERIOD:
+        if exchange.kind_of_sim(state) != WEATHER_RUN_PERIOD:
             return
-        self.started = True
+        self.api.runtime.callback_end_zone_timestep_after_zone_reporting(state, self.guarded(self.after_step))
         self.send("ready", self.catalogue())
         self.connect(*self.receive())
         read = self.api.api.getVariableValue
@@ -88,26 +86,23 @@ class Worker:
 
     def after_sub_step(self) -> None:
         """HVAC variables change within a step, so they are gathered over its sub-steps."""
-        read, state, totals = self.api.api.getVariableValue, self.state, self.totals
-        share = self.api.api.systemTimeStep(state) * 60 / self.job["step_minutes"]
-        for index, handle, scale, averaged in self.by_sub_step[self.is_last_step()]:
-            totals[index] += read(state, handle) * scale * (share if averaged else 1)
+        if wanted := self.by_sub_step[self.is_last]:
+            read, state, totals = self.api.api.getVariableValue, self.state, self.totals
+            share = self.api.api.systemTimeStep(state) * 60 / self.job["step_minutes"]
+            for index, handle, scale, averaged in wanted:
+                totals[index] += read(state, handle) * scale * (share if averaged else 1)
 
     def after_step(self) -> None:
-        if not self.started:
-            return
-        state, totals, last = self.state, self.totals, self.is_last_step()
+        state, totals, last = self.state, self.totals, self.is_last
         for index, read, handle, scale in self.by_step[last]:
             totals[index] += read(state, handle) * scale
         day, step_of_day = divmod(self.step, 1440 // self.job["step_minutes"])
         if step_of_day == 0:
             self.check_date(day)
         self.step += 1
+        self.is_last = (self.step + 1) % self.job["steps_per_round"] == 0
         if last:
             self.trade(totals)
-
-    def is_last_step(self) -> bool:
-        return bool((self.step + 1) % self.job["steps_per_round"] == 0)
 
     def trade(self, readings: list[float]) -> None:
         """Give up a round's readings for the next round's inputs, which act from the very next step."""
