@@ -32,6 +32,7 @@ def test_a_strategy_alone_runs_the_office_in_chicago(tmp_path):
     assert "example rates" in done.stdout
 
 
+@pytest.mark.slow
 def test_several_cities_get_folders_and_synthetic_weather_is_labelled(tmp_path):
     done = command(
         "-s", "const", "--city", "paris,Miami", "--start", "07-03", "--days", "1", "--out", "out", cwd=tmp_path

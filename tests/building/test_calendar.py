@@ -32,8 +32,8 @@ def coded_weather(path, leap_day):
         ("2023-02-27", 4),
         ("2020-02-29", 2),
         ("2020-12-29", 6),
-        ("2019-12-30", 64),
-        ("2020-12-30", 63),
+        pytest.param("2019-12-30", 64, marks=pytest.mark.slow),
+        pytest.param("2020-12-30", 63, marks=pytest.mark.slow),
     ],
 )
 def test_days_and_weekdays_are_right_in_leap_years_and_over_new_year(tmp_path, scenario, leap_day, first, days):

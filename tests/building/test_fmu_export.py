@@ -126,6 +126,7 @@ print(json.dumps([rows[name][1:].tolist() for name in ("temp_op_2", "ec_heating_
     assert heating_j == pytest.approx(np.reshape(bare["Heating:DistrictHeatingWater"], (96, 2)).sum(axis=1))
 
 
+@pytest.mark.slow
 def test_misuse_is_refused_at_once_and_the_importer_survives(tmp_path, exported):
     program = """
 def bad_step(fmu): begin(fmu).doStep(0, 1000)

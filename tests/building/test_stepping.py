@@ -67,8 +67,8 @@ def check_against_the_meter_file(tmp_path, scenario, prototype, month, zone):
     stays = write_stays(tmp_path / "gone.csv", ["outside"], date(2023, month, 11))
     result = cozy.run(scenario(idf, occupants=stays, days=2), "native")
 
-    def kwh(pattern):
-        return sum(values[0] for name, values in bare.items() if re.fullmatch(pattern, name)) / 3.6e6
+    def kwh(pattern):  # Any values before the last are from sizing passes.
+        return sum(values[-1] for name, values in bare.items() if re.fullmatch(pattern, name)) / 3.6e6
 
     assert result.kpis["hvac_kwh"] == pytest.approx(kwh(r"\w+:(Electricity|NaturalGas)"), rel=1e-6)
     for key, use in (("cooling_kwh", "Cooling"), ("heating_kwh", "Heating"), ("fan_kwh", "Fans")):

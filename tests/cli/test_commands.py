@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from cozy.cli import main
 from tests.support import CHICAGO, box, command, exported_box, write, write_fmu
 
 
@@ -36,6 +37,7 @@ def test_a_run_writes_its_files_under_results_and_prints_a_table(tmp_path, flags
     assert {"cooling_consumption", "heating_consumption", "itc", "equality", "total_itc"} <= set(daily["2023-01-02"])
 
 
+@pytest.mark.slow
 def test_every_combination_runs_and_parallel_equals_serial_to_the_byte(tmp_path, flags):
     matrix = ["-s", "[fair, const@width=4]", "--feedback", "s1_50,s2_75", "--seeds", "2", *flags]
     parallel = command(*matrix, "--jobs", "2", "--out", "two", cwd=tmp_path)
@@ -94,14 +96,18 @@ def test_failing_strategies_exit_1_and_the_other_runs_are_kept(tmp_path, flags):
     ],
     ids=range(9),
 )
-def test_bad_input_exits_2_with_no_traceback_and_no_result_folder(tmp_path, flags, more, message):
+def test_bad_input_exits_2_with_no_traceback_and_no_result_folder(tmp_path, flags, more, message, monkeypatch, capsys):
     write(tmp_path / "cut.fmu", "PK")
     write(tmp_path / "one.csv", "name,age\nAda,36\n")
     write(tmp_path / "broken.idf", box().replace("Shell,Board", "Shell,Bored"))
-    done = command("-s", "maj", *flags, *more, cwd=tmp_path)
-    assert done.returncode == 2
-    assert message in done.stderr
-    assert "Traceback" not in done.stderr
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)  # The test runner keeps its own handlers.
+    with pytest.raises(SystemExit) as stop:
+        main(["-s", "maj", *map(str, flags), *more])
+    shown = capsys.readouterr().err
+    assert stop.value.code == 2
+    assert message in shown
+    assert "Traceback" not in shown
     assert not list(tmp_path.glob("results/*"))
 
 

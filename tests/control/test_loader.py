@@ -123,6 +123,7 @@ def test_a_trial_warns_of_likely_slips(load, source, warning):
     assert any(warning in each for each in try_strategy(load(source)).warnings)
 
 
+@pytest.mark.slow
 def test_each_file_gets_its_own_neighbours_in_one_process_and_in_workers(tmp_path, flags):
     files = []
     for name, verdict in (("one", -1), ("two", 2)):
