@@ -18,6 +18,7 @@ def test_a_july_day_in_mumbai():
     )
     result = cozy.run(scenario, "maj")
     assert result.kpis["cooling_kwh"] > 10
+    assert not any("sized for" in note for note in result.notes)
     assert result.kpis["hvac_kwh"] / result.kpis["hvac_kwh_per_m2"] == pytest.approx(267.5, abs=0.1)
     assert any("'sch_occ_6' sets no People in zone 6" in note for note in result.notes)
 

@@ -10,11 +10,13 @@ def misplaced(model: Model, weather: Weather) -> list[str]:
     location = model.first("Site:Location")
     if not location or not weather.position or not model.all("SizingPeriod:DesignDay"):
         return []
+    if (name := next(iter(model.all("Site:Location")))) == weather.place:
+        return []  # Its coordinates may be mistyped, but the engine takes the weather's.
     latitude, longitude, _, _ = weather.position
     if abs(location.get("latitude", 0) - latitude) < 2 and abs(location.get("longitude", 0) - longitude) < 2:
         return []
     return [
-        f"The model's plant is sized for {next(iter(model.all('Site:Location')))}, "
+        f"The model's plant is sized for {name}, "
         f"but the weather is {weather.place}'s. "
         'Set design_days = "weather" in a scenario to size it for that.'
     ]
