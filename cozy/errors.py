@@ -24,6 +24,13 @@ class StrategyError(CozyError):
     """A user's strategy or sensation model raised, or returned something that it may not."""
 
 
+def explain(error: Exception) -> str:
+    """What to tell the user of any exception, without a traceback."""
+    if isinstance(error, CozyError):
+        return str(error)
+    return f"{type(error).__name__}: {error}\nRun again with --debug for a traceback."
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Join names with commas, cutting a long list short."""
     words = [str(name) for name in names]

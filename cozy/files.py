@@ -67,6 +67,24 @@ def sha256(path: Path) -> str:
     return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
 
 
+def check_output(path: Path, flag: str, suffixes: tuple[str, ...], force: bool) -> Path:
+    """Refuse a command's output file before the slow work. The suffix also keeps --force from replacing an input."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"{path}: {flag} needs the name of a file that ends in {' or '.join(suffixes)}.")
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Add --force to replace it, or choose another name with {flag}.")
+    return path
+
+
+def write_output(path: Path, data: bytes, cure: str = "Choose another place with -o.") -> None:
+    """Write a command's output file whole, making its folder."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, data)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). {cure}") from None
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """Write a file so that a reader sees all of it or none."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")

@@ -15,7 +15,7 @@ from cozy.cli.make_fmu import make_fmu
 from cozy.cli.make_people import make_people
 from cozy.cli.make_weather import make_weather
 from cozy.cli.run import run
-from cozy.errors import CozyError
+from cozy.errors import CozyError, explain
 
 _COMMANDS: dict[str, Callable[..., None]] = {"run": run, "list": list_, "check": check}
 _MAKERS: dict[str, Callable[..., None]] = {
@@ -57,7 +57,5 @@ def main(arguments: list[str] | None = None) -> None:
     except Exception as error:
         if "--debug" in arguments:
             raise
-        known = isinstance(error, CozyError)
-        message = str(error) if known else f"{type(error).__name__}: {error}\nRun again with --debug for a traceback."
-        print(f"Error: {message}", file=sys.stderr)
+        print(f"Error: {explain(error)}", file=sys.stderr)
         sys.exit(error.exit_code if isinstance(error, CozyError) else 1)

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from cozy.cli import options
 from cozy.errors import InputError, counted, suggest
+from cozy.files import check_output, write_output
 
 if TYPE_CHECKING:
     from cozy.twins.building.plan import Hvac
@@ -37,9 +38,9 @@ def make_building(
     if city and weather:
         raise InputError("--city and --weather both give the climate. Leave one out.")
     system = _system(hvac) if hvac else None
-    _check_target(out, "-o", (".idf",), force)
+    check_output(out, "-o", (".idf",), force)
     picture = picture or out.with_suffix(".png")
-    _check_target(picture, "--picture", (".png", ".svg", ".pdf"), force)
+    check_output(picture, "--picture", (".png", ".svg", ".pdf"), force)
     loaded = load_plan(plan)
     loaded = replace(loaded, hvac=system or loaded.hvac)
     year = read_weather(weather or city_weather(city or DEFAULT_CITY))
@@ -52,7 +53,7 @@ def make_building(
         picture: draw_plan(loaded, picture.suffix[1:].lower()),
     }
     for path, data in files.items():
-        _write(path, data)
+        write_output(path, data, "Choose another place.")
     for text in loaded.notes:
         note(text)
     plant = "VAV with reheat" if loaded.hvac == "vav" else "a heat pump for each zone"
@@ -73,21 +74,3 @@ def _system(name: str) -> "Hvac":
     if name.lower() not in get_args(Hvac):
         raise InputError(f"--hvac is '{name}', which is no kind of HVAC. {suggest(name, get_args(Hvac))}")
     return cast(Hvac, name.lower())
-
-
-def _check_target(path: Path, flag: str, suffixes: tuple[str, ...], force: bool) -> None:
-    """The suffix also keeps --force from replacing an input."""
-    if path.suffix.lower() not in suffixes or path.is_dir():
-        raise InputError(f"{path}: {flag} needs the name of a file that ends in {' or '.join(suffixes)}.")
-    if path.exists() and not force:
-        raise InputError(f"{path} exists. Add --force to replace it, or choose another name with {flag}.")
-
-
-def _write(path: Path, data: bytes) -> None:
-    from cozy.files import write_whole
-
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, data)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None

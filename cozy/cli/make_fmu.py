@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from cozy.cli import options
-from cozy.errors import InputError
+from cozy.files import check_output
 
 
 def make_fmu(
@@ -28,10 +28,7 @@ def make_fmu(
     from cozy.scenario import load_scenario
     from cozy.twins.resolve import materialise
 
-    if out.suffix.lower() != ".fmu" or out.is_dir():
-        raise InputError(f"{out}: -o needs the name of a file that ends in .fmu.")
-    if out.exists() and not force:
-        raise InputError(f"{out} exists. Add --force to replace it, or choose another name with -o.")
+    check_output(out, "-o", (".fmu",), force)
     asked = load_scenario(scenario, building=building, city=city, weather=weather)
     with tempfile.TemporaryDirectory(prefix="cozy-") as folder:
         settled = materialise(asked, Path(folder))

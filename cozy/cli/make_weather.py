@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from cozy.errors import InputError
+from cozy.files import check_output, write_output
 
 
 def make_weather(
@@ -47,7 +48,7 @@ def _synthesise(path: Path | None, city_name: str, seed: int, out: Path | None, 
     if path is None and (city := find_city(city_name)).synthetic:
         path = climate_table(city)
     table = read_climate_table(path) if path else derive_table(read_weather(city_weather(city.name)))
-    out = _free(out or Path(f"{path.stem if path else city.name}-synthetic.epw"), ".epw", force)
+    out = check_output(out or Path(f"{path.stem if path else city.name}-synthetic.epw"), "-o", (".epw",), force)
 
     from cozy.twins.weather.synthesis import synthetic_epw
 
@@ -70,7 +71,7 @@ def _derive(path: Path, out: Path | None, force: bool) -> None:
     from cozy.twins.weather.table import table_text
 
     table = derive_table(read_weather(path))
-    out = _free(out or Path(f"{Path(path.name.removesuffix('.gz')).stem}.toml"), ".toml", force)
+    out = check_output(out or Path(f"{Path(path.name.removesuffix('.gz')).stem}.toml"), "-o", (".toml",), force)
     _write(out, table_text(table).encode(), f"the monthly statistics of {table.name}.")
 
 
@@ -78,26 +79,12 @@ def _download(name: str, out: Path | None, force: bool) -> None:
     from cozy.twins.weather.stations import download_epw, find_station
 
     station = find_station(name)
-    out = _free(out or Path(f"{station.filename_stem}.epw"), ".epw", force)
+    out = check_output(out or Path(f"{station.filename_stem}.epw"), "-o", (".epw",), force)
     _write(out, download_epw(station), f"the real typical year {station.filename_stem}. Use it with --weather.")
-
-
-def _free(path: Path, suffix: str, force: bool) -> Path:
-    """Checked before the slow work. The suffix also keeps --force from replacing the input."""
-    if path.suffix.lower() != suffix or path.is_dir():
-        raise InputError(f"{path}: -o needs the name of a file that ends in {suffix}.")
-    if path.exists() and not force:
-        raise InputError(f"{path} exists. Add --force to replace it, or choose another name with -o.")
-    return path
 
 
 def _write(path: Path, data: bytes, what: str) -> None:
     from cozy.cli.terminal import say
-    from cozy.files import write_whole
 
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, data)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place with -o.") from None
+    write_output(path, data)
     say(f"Wrote {path}: {what}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from cozy.control.loader import Source
-from cozy.errors import CozyError, InputError
+from cozy.errors import InputError, explain
 from cozy.master import Simulation
 from cozy.scenario import Scenario, for_strategy
 from cozy.scoring.result import Result, pack
@@ -45,10 +45,8 @@ def execute(spec: RunSpec, report: Report, debug: bool = False) -> Outcome:
 
 
 def failure(spec: RunSpec, error: Exception) -> Outcome:
-    known = isinstance(error, CozyError)
-    message = str(error) if known else f"{type(error).__name__}: {error}\nRun again with --debug for a traceback."
     status = "refused" if isinstance(error, InputError) else "failed"
-    return Outcome(identity(spec.label, spec.scenario) | {"status": status, "error": message})
+    return Outcome(identity(spec.label, spec.scenario) | {"status": status, "error": explain(error)})
 
 
 def _run(scenario: Scenario, wanted: str | Source, report: Report) -> Result:

@@ -78,7 +78,7 @@ def city_weather(name: str) -> Path:
     """A city's EPW file. A synthetic one is made on first use and kept in the user's cache."""
     city = find_city(name)
     if not city.synthetic:
-        from cozy.building.energyplus.installation import bundled_folder
+        from cozy.files import bundled_folder
 
         return next((bundled_folder() / "pyenergyplus" / "data" / "weather").glob(f"*.{_REAL[city.name][0]}_TMY3.epw"))
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from cozy.errors import InputError
-from cozy.files import bundled_folder as bundled_folder
+from cozy.files import bundled_folder
 
 Version = tuple[int, int, int]
 

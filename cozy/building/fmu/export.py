@@ -20,7 +20,7 @@ from cozy.clock import Clock
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
 from cozy.errors import InputError
-from cozy.files import read_text, write_whole
+from cozy.files import read_text, write_output
 from cozy.scenario import Scenario
 from cozy.scenario.period import DEFAULT_YEAR, in_year
 
@@ -68,11 +68,7 @@ def export_fmu(scenario: Scenario, target: Path) -> None:
         **{f"resources/{name}": data for name, data in files.items()},
         **_pythonfmu_files(),
     }
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(target, _zipped(entries))
-    except OSError as error:
-        raise InputError(f"{target}: cannot be written ({error.strerror}). Choose another place with -o.") from None
+    write_output(target, _zipped(entries))
 
 
 def is_exported(path: Path) -> bool:

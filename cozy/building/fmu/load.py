@@ -18,7 +18,7 @@ def load_fmu(path: Path, scenario: Scenario, clock: Clock) -> Blueprint:
     if f"resources/{LAYOUT_FILE}" in archive.names:
         return load_exported(archive, scenario, clock)
     if _is_from_energyplustofmu(archive):
-        return load_rehosted(path, scenario, clock)
+        return load_rehosted(archive, scenario, clock)
     return load_foreign(archive, scenario, clock)
 
 

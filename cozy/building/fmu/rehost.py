@@ -21,11 +21,10 @@ from cozy.scenario.settings import Fmu
 from cozy.scoring.record import Meter
 
 
-def load_rehosted(path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:
-    archive = Archive(path)
+def load_rehosted(archive: Archive, scenario: Scenario, clock: Clock) -> EngineBlueprint:
     model, notes = modernise(_enclosed_model(archive))
     interface = take_interface(model)
-    rehosted = _Rehosted(path, model, interface, scenario)
+    rehosted = _Rehosted(archive.path, model, interface, scenario)
     blueprint = make_blueprint(
         model,
         scenario,
