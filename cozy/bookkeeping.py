@@ -11,12 +11,12 @@ import numpy as np
 from cozy.building.protocol import Building, Inputs, Reading
 from cozy.control.contract import Command
 from cozy.control.loader import Strategy
-from cozy.files import sha256
 from cozy.occupants.crowd import Feelings
+from cozy.provenance import manifest_of
 from cozy.scenario import Scenario
 from cozy.scoring.comfort import extra_losses, unmet_hours
 from cozy.scoring.energy import unvalued_fuels
-from cozy.scoring.manifest import cut_short, manifest
+from cozy.scoring.manifest import cut_short
 from cozy.scoring.record import Record
 from cozy.scoring.result import Result
 from cozy.world import World
@@ -42,8 +42,9 @@ class Books:
     """The record of true sensations, which no strategy sees, and the losses over reported votes, which they do."""
 
     def __init__(
-        self, scenario: Scenario, strategy: Strategy | None, world: World, building: Building, started: float
+        self, asked: Scenario, strategy: Strategy | None, world: World, building: Building, started: float
     ) -> None:
+        scenario = world.scenario
         self._scenario, self._world, self._building, self._started = scenario, world, building, started
         self._label = strategy.label if strategy else "manual"
         description, crowd = world.blueprint.description, world.crowd
@@ -63,15 +64,7 @@ class Books:
         if not weather and isnan(building.reading.outdoor_c):
             self.notes += (f"The FMU reports no outdoor temperature, so people dress for {_ASSUMED_OUTDOOR_C:g} °C.",)
         self._columns = [self._record.columns_of(end_use) for end_use in _OBSERVED_END_USES]
-        self._manifest = manifest(
-            scenario,
-            world.clock,
-            description.engine,
-            {**description.hashes, **crowd.hashes, **world.rates.hashes},
-            {"place": weather.place if weather else None, "synthetic": weather.synthetic if weather else None},
-            world.rates.describe(),
-            {"label": self._label, "sha256": sha256(strategy.file) if strategy and strategy.file else None},
-        )
+        self._manifest = manifest_of(asked, world, strategy)
 
     def last_energy_j(self, reading: Reading) -> list[float | None]:
         """Cooling, heating and fan energy in the round that just ended."""

@@ -13,7 +13,7 @@ from cozy.control.contract import Band, Command, Observation, ZoneObservation
 from cozy.control.loader import Strategy
 from cozy.control.policy import Thermostat
 from cozy.errors import CozyError, StrategyError
-from cozy.scenario import Scenario
+from cozy.scenario import Scenario, for_strategy
 from cozy.scoring.record import NO_VOTE
 from cozy.scoring.result import Result
 from cozy.world import load_world
@@ -30,13 +30,13 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, *, _strategy: Strategy | None = None) -> None:
         started = perf_counter()
-        self._world = world = load_world(scenario)
+        self._world = world = load_world(for_strategy(scenario, _strategy.name) if _strategy else scenario)
         self._zones = world.blueprint.description.zones
         rule = _strategy.set_point_rule if _strategy else None
-        self._thermostats = [Thermostat(scenario, rule) if zone.controlled else None for zone in self._zones]
-        self._default_band = Band.around(scenario.control.centre_c, scenario.control.width_k)
+        self._thermostats = [Thermostat(world.scenario, rule) if zone.controlled else None for zone in self._zones]
+        self._default_band = Band.around(world.scenario.control.centre_c, world.scenario.control.width_k)
         self._building = world.blueprint.start()
-        self._books = Books(world.scenario, _strategy, world, self._building, started)
+        self._books = Books(scenario, _strategy, world, self._building, started)
         self._round = 0
         self._observation: Observation | None = None
         self._closed = False

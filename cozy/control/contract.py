@@ -42,6 +42,17 @@ Command: TypeAlias = float | Band | Release
 """A verdict from -3 (cold) to 3 (hot), a band, or a release."""
 
 
+class Decision(NamedTuple):
+    """A command with more to say. Every decision is logged, with any adjustment that the envelope made to it."""
+
+    command: Command | None = None  # None leaves the band to the shared policy.
+    lighting: float | None = None  # The share of the scheduled lighting, from 0 to 1.
+    reason: str = ""
+    fallback: bool = False  # The strategy's first choice of method failed, and another decided.
+    agreed: bool | None = None  # Whether that other method would have decided the same.
+    latency_s: float | None = None
+
+
 class ZoneObservation(NamedTuple):
     """One zone at the start of a round. A sensor that the building lacks reads None."""
 

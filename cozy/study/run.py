@@ -7,7 +7,7 @@ from time import perf_counter
 from cozy.control.loader import Source
 from cozy.errors import InputError, explain
 from cozy.master import Simulation
-from cozy.scenario import Scenario, for_strategy
+from cozy.scenario import Scenario
 from cozy.scoring.result import Result, pack
 from cozy.scoring.store import Outcome, identity
 from cozy.strategies import find_strategy
@@ -54,7 +54,7 @@ def _run(scenario: Scenario, wanted: str | Source, report: Report) -> Result:
         raise InputError(f"{scenario!r:.80} is not a scenario. Make one with cozy.load_scenario.")
     strategy = find_strategy(wanted)
     decide = strategy.start()
-    with Simulation(for_strategy(scenario, strategy.name), _strategy=strategy) as simulation:
+    with Simulation(scenario, _strategy=strategy) as simulation:
         report(0.0, simulation.notes)
         reported = 0.0
         while not simulation.done:
