@@ -9,6 +9,7 @@ __all__ = [
     "RELEASE",
     "Band",
     "CozyError",
+    "Decision",
     "EngineError",
     "InputError",
     "Simulation",
@@ -24,6 +25,7 @@ _MODULES = {
     "RELEASE": "control.contract",
     "Band": "control.contract",
     "CozyError": "errors",
+    "Decision": "control.contract",
     "EngineError": "errors",
     "InputError": "errors",
     "Simulation": "master",
@@ -35,7 +37,7 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
-    from cozy.control.contract import RELEASE, Band
+    from cozy.control.contract import RELEASE, Band, Decision
     from cozy.control.policy import generate_set_point
     from cozy.errors import CozyError, EngineError, InputError, StrategyError
     from cozy.master import Simulation

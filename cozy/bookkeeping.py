@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cozy.building.protocol import Building, Inputs, Reading
-from cozy.control.contract import Command
+from cozy.control.contract import Command, Decision
 from cozy.control.loader import Strategy
 from cozy.occupants.crowd import Feelings
 from cozy.provenance import manifest_of
@@ -17,7 +17,7 @@ from cozy.scenario import Scenario
 from cozy.scoring.comfort import extra_losses, unmet_hours
 from cozy.scoring.energy import unvalued_fuels
 from cozy.scoring.manifest import cut_short
-from cozy.scoring.record import Record
+from cozy.scoring.record import Logged, Record
 from cozy.scoring.result import Result
 from cozy.world import World
 
@@ -94,6 +94,12 @@ class Books:
         if len(self._entries) >= _ENTRIES_AT_ONCE:
             self._post()
 
+    def log(self, index: int, zone: int, decision: Decision, fired: Sequence[str]) -> None:
+        """Keep a decision, and the rules of the envelope that adjusted it."""
+        command = decision.command
+        heating_c, cooling_c = command if isinstance(command, tuple) else (nan, nan)
+        self._record.decisions.append(Logged(index, zone, heating_c, cooling_c, *decision[1:], ", ".join(fired)))
+
     def _post(self) -> None:
         """Move the waiting entries into the record's arrays, which is much cheaper for many rounds at once."""
         record, entries, first = self._record, self._entries, self._posted
@@ -146,6 +152,11 @@ class Books:
                 "say as much about the plant as about the strategy. `cozy check -b` tests the building.",
             )
         notes += tuple(unvalued_fuels(record))
+        if record.fallbacks > len(record.decisions) / 2:
+            notes += (
+                f"{self._label} fell back in {record.fallbacks:,} of {len(record.decisions):,} decisions, "
+                "so these are mostly its fallback's scores.",
+            )
         facts = self._manifest
         if record.rounds < record.clock.rounds:
             notes += (f"Only {record.rounds:,} of the period's {record.clock.rounds:,} rounds were simulated.",)

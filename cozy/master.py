@@ -1,6 +1,6 @@
 """The master algorithm: the only loop that steps a building in lockstep with its occupants."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 from types import MappingProxyType
@@ -8,8 +8,8 @@ from typing import Self
 
 from cozy.bookkeeping import Books, Entry
 from cozy.building.protocol import Inputs
-from cozy.control.adapters import checked_commands
-from cozy.control.contract import Band, Command, Observation, ZoneObservation
+from cozy.control.adapters import Commands, checked_commands
+from cozy.control.contract import Band, Decision, Observation, ZoneObservation
 from cozy.control.loader import Strategy
 from cozy.control.policy import Thermostat
 from cozy.errors import CozyError, StrategyError
@@ -87,6 +87,7 @@ class Simulation:
             for index, (zone, thermostat) in enumerate(zip(self._zones, self._thermostats))
             if thermostat
         }
+        cooling_j, heating_j, fan_j = self._books.last_energy_j(reading)
         self._observation = Observation(
             world.clock.time(self._round),
             world.clock.round_minutes,
@@ -95,11 +96,14 @@ class Simulation:
             _known(reading.outdoor_c),
             MappingProxyType(zones),
             MappingProxyType(dict(self._books.reported_loss)),
-            *self._books.last_energy_j(reading),
+            cooling_j,
+            heating_j,
+            fan_j,
+            world.scenario.envelope,
         )
         return self._observation
 
-    def advance(self, commands: Mapping[str, Command] = MappingProxyType({})) -> None:
+    def advance(self, commands: Commands = MappingProxyType({})) -> None:
         """Simulate one round. Each command is a verdict, a band or RELEASE; other zones follow the shared policy."""
         observation = self.observe()
         self._require_running()
@@ -110,7 +114,8 @@ class Simulation:
 
         # Commands become bands by the band rule and the envelope, and the building runs a round with them.
         slot, before = self._world.slots[self._round], self._building.reading
-        by_zone = [commands.get(zone.name) for zone in self._zones]
+        given = [commands.get(zone.name) for zone in self._zones]
+        by_zone = [each.command if isinstance(each, Decision) else each for each in given]
         with self._closing_on_error():
             bands = [
                 thermostat.apply(slot, command, observation.zones[zone.name]) if thermostat else None
@@ -119,6 +124,8 @@ class Simulation:
             inputs = Inputs(bands, self._head_counts)
             (after,) = self._building.step([inputs])
         for index, thermostat in enumerate(self._thermostats):
+            if thermostat and isinstance(decision := given[index], Decision):
+                self._books.log(self._round, index, decision, thermostat.fired)
             if thermostat and bands[index] is None:
                 thermostat.follow(Band(after.heating_c[index], after.cooling_c[index]))
         self._finish([Entry(before, inputs, after, by_zone, self._votes, self._feelings)])

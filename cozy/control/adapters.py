@@ -5,12 +5,13 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cozy.control.contract import Command, Observation, as_command, as_verdict, is_number
+from cozy.control.contract import Command, Decision, Observation, as_command, as_decision, as_verdict, is_number
 from cozy.control.policy import SetPointRule
 from cozy.errors import StrategyError, suggest
 from cozy.plugins import user_traceback
 
-Decide = Callable[[Observation], dict[str, Command]]
+Commands = Mapping[str, Command | Decision]
+Decide = Callable[[Observation], Commands]
 
 EP_OUTPUT = ("indoor_temp", "temp_out", "ec_cooling_coil", "ec_heating_coil", "ec_fan")
 OFFERED = (
@@ -80,7 +81,7 @@ def controller(label: str, kind: type, settings: Mapping[str, Any]) -> Decide:
     except (Exception, SystemExit) as error:
         raise _raised(label, "While it was being created", error) from error
 
-    def decide(observation: Observation) -> dict[str, Command]:
+    def decide(observation: Observation) -> Commands:
         try:
             answer = instance.decide(observation)
         except (Exception, SystemExit) as error:
@@ -93,18 +94,18 @@ def controller(label: str, kind: type, settings: Mapping[str, Any]) -> Decide:
     return decide
 
 
-def checked_commands(answer: object, observation: Observation, finite: bool = False) -> dict[str, Command]:
+def checked_commands(answer: object, observation: Observation, finite: bool = False) -> Commands:
     """Check commands by zone. Raises ValueError with the cure."""
     if not isinstance(answer, Mapping):
         raise ValueError(f"{answer!r:.80}. Give a dict of commands by zone name, or {{}} for none.")
-    commands = {}
+    commands: dict[str, Command | Decision] = {}
     for zone, value in answer.items():
         if zone not in observation.zones:
             raise ValueError(
                 f"a command for {zone!r}, which is not a controlled zone. {suggest(str(zone), observation.zones)}"
             )
         try:
-            commands[zone] = as_command(value, finite)
+            commands[zone] = as_decision(value, finite) if isinstance(value, Decision) else as_command(value, finite)
         except ValueError as error:
             raise ValueError(f"for zone '{zone}' {error}.") from None
     return commands

@@ -7,6 +7,8 @@ from enum import Enum
 from numbers import Real
 from typing import NamedTuple, TypeAlias
 
+from cozy.scenario.settings import Envelope
+
 
 class Band(NamedTuple):
     """A zone's pair of setpoints: it is heated below the first and cooled above the second."""
@@ -77,6 +79,7 @@ class Observation(NamedTuple):
     cooling_j: float | None
     heating_j: float | None
     fan_j: float | None
+    envelope: Envelope = Envelope()
 
 
 def is_number(value: object) -> bool:
@@ -99,6 +102,23 @@ def as_command(value: object, finite: bool = False) -> Command:
     if len(value) != 2 or not all(is_number(part) and (not finite or math.isfinite(part)) for part in value):
         raise ValueError(f"{_shown(value)}, which is not a band. Give two temperatures in °C, as cozy.Band(21, 24)")
     return Band(float(value[0]), float(value[1]))
+
+
+def as_decision(decision: Decision, finite: bool = False) -> Decision:
+    """Check a decision. Raises ValueError with the cure."""
+    command, lighting, reason, fallback, agreed, latency_s = decision
+    if lighting is not None and not (is_number(lighting) and (not finite or math.isfinite(lighting))):
+        raise ValueError(f"{_shown(lighting)}, which is not a lighting level. Give a number from 0 to 1")
+    if latency_s is not None and not is_number(latency_s):
+        raise ValueError(f"{_shown(latency_s)}, which is not a latency. Give a number of seconds")
+    return Decision(
+        None if command is None else as_command(command, finite),
+        None if lighting is None else float(lighting),
+        str(reason),
+        bool(fallback),
+        None if agreed is None else bool(agreed),
+        None if latency_s is None else float(latency_s),
+    )
 
 
 def _shown(value: object) -> str:

@@ -46,11 +46,12 @@ class Thermostat:
         self.remembered = self._limited(Band.around(self._control.centre_c, self._control.width_k))
         self.applied: Band | None = None
         self.adjustments: Counter[str] = Counter()
+        self.fired: list[str] = []  # The rules that adjusted the latest command.
         self._settled_in: Slot | None = None  # An empty zone keeps its band while the slot stays the same.
 
     def apply(self, slot: Slot, command: Command | None = None, zone: ZoneObservation = _EMPTY) -> Band | None:
         """This round's band, or None where the building's own schedule rules."""
-        idle = command is None and not zone.people
+        idle, self.fired = command is None and not zone.people, []
         if idle and slot == self._settled_in:
             return self.applied
         self._settled_in = None
@@ -75,6 +76,7 @@ class Thermostat:
             self.applied, fired = enforce(self._envelope, wanted, self.applied, self._hours)
             if counts and fired:
                 self.adjustments.update(fired)
+                self.fired = fired
         elif idle:
             self._settled_in = slot
         return self.applied

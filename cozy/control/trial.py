@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from types import MappingProxyType
 
-from cozy.control.contract import Band, Command, Observation, ZoneObservation
+from cozy.control.contract import Band, Command, Decision, Observation, ZoneObservation
 from cozy.control.envelope import enforce
 from cozy.control.loader import Strategy
 from cozy.scenario.settings import Envelope
@@ -65,5 +65,6 @@ def _answers(strategy: Strategy) -> dict[str, Command | None]:
         observation = Observation(
             time, 30, True, _BAND, outdoor_c, MappingProxyType({ZONE: zone}), losses, energy_j, energy_j, energy_j
         )
-        answers[room] = decide(observation).get(ZONE)
+        answer = decide(observation).get(ZONE)
+        answers[room] = answer.command if isinstance(answer, Decision) else answer
     return answers

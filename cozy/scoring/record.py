@@ -22,6 +22,21 @@ class Meter(NamedTuple):
     fuel: str | None
 
 
+class Logged(NamedTuple):
+    """A decision that came with its reason. What it did not ask for is NaN or None."""
+
+    round: int
+    zone: int
+    heating_c: float
+    cooling_c: float
+    lighting: float | None
+    reason: str
+    fallback: bool
+    agreed: bool | None
+    latency_s: float | None
+    adjustments: str
+
+
 class Record:
     """The ledger of a run. It also logs the applied inputs (bands, releases and presence), so a run can be replayed."""
 
@@ -38,7 +53,7 @@ class Record:
         self.clock, self.people, self.zones, self.meters = clock, tuple(people), tuple(zones), tuple(meters)
         self.floor_area_m2, self.rates = floor_area_m2, rates
         self.adjustments: Counter[str] = Counter()
-        self.fallbacks = 0
+        self.decisions: list[Logged] = []
         self.gave_bands = False
 
         self.zone_of = zone_of
@@ -60,6 +75,10 @@ class Record:
         return len(self.zone_of)
 
     @property
+    def fallbacks(self) -> int:
+        return sum(decision.fallback for decision in self.decisions)
+
+    @property
     def day_starts(self) -> NDArray[np.int64]:
         return np.arange(0, self.rounds, self.clock.rounds_per_day)
 
@@ -75,6 +94,7 @@ class Record:
     def first(self, rounds: int) -> Self:
         """The record of the first rounds only."""
         part = copy(self)
+        part.decisions = list(self.decisions)
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray):
                 setattr(part, name, value[:rounds])

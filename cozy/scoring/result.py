@@ -83,6 +83,11 @@ class Result:
         """A row for each round: joules by end use and by fuel."""
         return series.energy_table(self._record).to_pandas()
 
+    @cached_property
+    def decisions(self) -> "pd.DataFrame":
+        """A row for each `Decision`: what was asked and applied, and why."""
+        return series.decision_table(self._record).to_pandas()
+
     def save(self, folder: str | PathLike[str]) -> Path:
         """Add this run to a result folder, and return the path of its daily JSON."""
         return Path(folder) / str(Store(Path(folder)).add(pack(self))["file"])
@@ -96,7 +101,7 @@ def pack(result: Result) -> Outcome:
     """A result as the bytes of its files and its entry in `summary.json`."""
     record = result._record
     files = {".json": (json.dumps(result.daily, indent=1, allow_nan=False) + "\n").encode()}
-    for name, table in _TABLES.items():
+    for name, table in (_TABLES | ({"decisions": series.decision_table} if record.decisions else {})).items():
         pq.write_table(table(record), buffer := io.BytesIO(), compression="zstd")
         files[f".{name}.parquet"] = buffer.getvalue()
     entry = identity(result.strategy, result.scenario) | {
@@ -104,6 +109,7 @@ def pack(result: Result) -> Outcome:
         "status": "ok",
         "kpis": result.kpis,
         "itc_comparable": not record.gave_bands,
+        "decisions": len(record.decisions),
         "safety_rules": dict(sorted(record.adjustments.items())),
         "notes": list(result.notes),
         "timing": dict(result.timing),

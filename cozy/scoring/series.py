@@ -1,4 +1,4 @@
-"""A record as three long tables: by zone, by person, and the building's energy."""
+"""A record as long tables: by zone, by person, the building's energy, and decisions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -46,6 +46,26 @@ def energy_table(record: Record) -> pa.Table:
     )
 
 
+def decision_table(record: Record) -> pa.Table:
+    def column(name: str, kind: type) -> NDArray[Any]:
+        return np.array([getattr(decision, name) for decision in record.decisions], dtype=kind)
+
+    index, zone, agreed = column("round", np.intp), column("zone", np.intp), column("agreed", float)
+    return _table(
+        time=_array(_times(record)[index]),
+        zone=_names(zone, record.zones),
+        verdict=_array(record.verdict[index, zone]),
+        **{name: _array(column(name, float)) for name in ("heating_c", "cooling_c", "lighting")},
+        applied_heating_c=_array(record.heating_c[index, zone]),
+        applied_cooling_c=_array(record.cooling_c[index, zone]),
+        reason=_texts([decision.reason for decision in record.decisions]),
+        fallback=_array(column("fallback", bool)),
+        agreed=_array(agreed == 1, known=agreed == agreed),
+        latency_s=_array(column("latency_s", float)),
+        adjustments=_texts([decision.adjustments for decision in record.decisions]),
+    )
+
+
 def _times(record: Record) -> NDArray[np.datetime64]:
     return record.clock.times[: record.rounds].astype("datetime64[ms]")
 
@@ -65,8 +85,11 @@ def _array(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pa.A
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def _names(indices: NDArray[Any], names: Sequence[str]) -> pa.Array:
-    encoded = [name.encode() for name in names]
+def _texts(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    words = pa.StringArray.from_buffers(len(names), pa.py_buffer(offsets.tobytes()), pa.py_buffer(b"".join(encoded)))
-    return pa.DictionaryArray.from_arrays(_array(indices.astype(np.int32)), words)
+    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets.tobytes()), pa.py_buffer(b"".join(encoded)))
+
+
+def _names(indices: NDArray[Any], names: Sequence[str]) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(_array(indices.astype(np.int32)), _texts(names))
