@@ -15,7 +15,7 @@ from typing import Any
 from cozy.errors import CozyError
 from cozy.plugins import forget_folders
 from cozy.scoring.store import Outcome
-from cozy.study.run import RunSpec, execute, failure
+from cozy.study.task import RunSpec, execute, failure
 
 Progress = Callable[[int, float, tuple[str, ...]], None]
 """Told a run's index, the share of it that is done, and its new notes."""

@@ -9,7 +9,7 @@ from cozy.errors import InputError, suggest
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
 from cozy.strategies import BUILT_IN, find_strategy
-from cozy.study.run import RunSpec
+from cozy.study.task import RunSpec
 from cozy.twins.cities import find_city
 from cozy.twins.reference_fmus import reference_fmu_city
 from cozy.twins.resolve import with_weather
