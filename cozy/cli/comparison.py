@@ -1,9 +1,11 @@
-"""The table that compares a command's runs. It leads with what people felt."""
+"""The tables that compare a command's runs. They lead with what people felt."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from cozy.cli.terminal import print_table, say
+from cozy.study import caveats
+from cozy.study.comparison import Case, Comparison, Entry, Row, compare
+from cozy.study.scores import estimate_texts
 
 _COLUMNS = {
     "dissatisfied_pct": ("Dissat.\n%", ".1f"),
@@ -18,37 +20,77 @@ _COLUMNS = {
 _WHERE_ANY = {
     "cost": ("Cost", ",.0f"),
     "carbon_kg": ("CO2e\nkg", ",.0f"),
-    "safety_adjustments": ("Safety\nadjust.", ",d"),
+    "safety_adjustments": ("Safety\nadjust.", ",.0f"),
+    "fallbacks": ("Fall-\nbacks", ",.0f"),
 }
+# The heading, score, whether in percent, and decimals.
+_DIFFERENCES = (
+    ("Dissat.\npoints", "dissatisfied_pct", False, 2),
+    ("HVAC\nkWh", "hvac_kwh", False, 0),
+    ("HVAC\n%", "hvac_kwh", True, 1),
+)
 
 
-def print_comparison(entries: Sequence[dict[str, Any]]) -> None:
-    keys = ["strategy", *(key for key in ("city", "feedback", "seed") if len({entry[key] for entry in entries}) > 1)]
+def print_comparison(entries: Sequence[Entry], baseline: str | None = None) -> None:
+    """Runs that did not finish are passed over."""
+    comparison = compare(entries, baseline)
+    if not comparison.cases:
+        return
+    _print_scores(comparison)
+    if comparison.has_several_seeds or baseline:
+        _print_differences(comparison)
+    say(f"\nDissat.: {caveats.DISSATISFIED}", "dim")
+    for line in (*caveats.about_rates(comparison), *caveats.about_inputs(comparison)):
+        say(line, "dim")
+    if not all(row.itc_comparable for row in comparison.rows):
+        say(caveats.NOT_COMPARABLE, "dim")
+    say(caveats.about_intervals(comparison), "dim")
+    for warning in comparison.warnings:
+        say(f"Warning: {warning}", "yellow")
+
+
+def _print_scores(comparison: Comparison) -> None:
     columns = _COLUMNS | {
-        key: column for key, column in _WHERE_ANY.items() if any(entry["kpis"][key] for entry in entries)
+        key: column for key, column in _WHERE_ANY.items() if any(row.mean(key) for row in comparison.rows)
     }
+    several = comparison.has_several_seeds
+    seeds = ["Seeds"] if several else ["Seed"] if len({run["seed"] for run in comparison.runs}) > 1 else []
 
-    def cell(entry: dict[str, Any], key: str) -> str:
-        value = entry["kpis"][key]
-        mark = "*" if key == "itc_per_vote" and not entry["itc_comparable"] else ""
-        unit = f" {entry['manifest']['rates']['currency']}".rstrip() if key == "cost" else ""
+    def cell(case: Case, row: Row, key: str) -> str:
+        value = row.mean(key)
+        mark = "*" if key == "itc_per_vote" and not row.itc_comparable else ""
+        unit = f" {case.currency}".rstrip() if key == "cost" else ""
         return "-" if value is None else mark + format(value, columns[key][1]) + unit
 
-    rows = [[*(str(entry[key]) for key in keys), *(cell(entry, key) for key in columns)] for entry in entries]
+    rows = [
+        [row.title, *case.keys.values()]
+        + [str(len(row.runs) if several else row.first["seed"]) for _ in seeds]
+        + [cell(case, row, key) for key in columns]
+        for case in comparison.cases
+        for row in case.rows
+    ]
+    names = _name_headings(comparison)
     say()
-    print_table([*map(str.capitalize, keys), *(heading for heading, _ in columns.values())], rows, len(keys))
-    say("\nDissat.: the share of time that people felt 2 or more points too warm or cold.", "dim")
-    if examples := [name for key, name in (("prices", "Cost"), ("carbon", "CO2e")) if _uses_example(entries, key)]:
-        say(
-            f"{' and '.join(examples)}: by example rates, not a utility's. A scenario's [energy] table sets your own.",
-            "dim",
-        )
-    if synthetic := dict.fromkeys(entry["city"] for entry in entries if entry["manifest"]["weather"]["synthetic"]):
-        say(f"Synthetic weather: {', '.join(synthetic)}.", "dim")
-    if not all(entry["itc_comparable"] for entry in entries):
-        say("* Gives bands, not verdicts, so its ITC is not comparable.", "dim")
+    print_table([*names, *seeds, *(heading for heading, _ in columns.values())], rows, len(names))
 
 
-def _uses_example(entries: Sequence[dict[str, Any]], key: str) -> bool:
-    score = "cost" if key == "prices" else "carbon_kg"
-    return any(entry["manifest"]["rates"][key] == "example" and entry["kpis"][score] for entry in entries)
+def _print_differences(comparison: Comparison) -> None:
+    def cell(row: Row, baseline: Row, score: str, percent: bool, decimals: int) -> str:
+        estimate = row.difference(baseline, score, percent)
+        return " ".join(estimate_texts(estimate, decimals)).rstrip() if estimate else "-"
+
+    rows = [
+        [row.title, *case.keys.values(), str(len(row.shared_seeds(baseline)))]
+        + [cell(row, baseline, *column[1:]) for column in _DIFFERENCES]
+        for case in comparison.cases
+        for row, baseline in case.pairs
+    ]
+    if rows:
+        names = _name_headings(comparison)
+        flag = " (fell back)" if any(case.baseline and case.baseline.fell_back for case in comparison.cases) else ""
+        say(f"\nDifferences from {comparison.baseline}{flag}; below zero is better:\n")
+        print_table([*names, "Pairs", *(column[0] for column in _DIFFERENCES)], rows, len(names))
+
+
+def _name_headings(comparison: Comparison) -> list[str]:
+    return ["Strategy", *(key.capitalize() if key.isalpha() else key for key in comparison.cases[0].keys)]

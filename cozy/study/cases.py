@@ -1,0 +1,123 @@
+"""Telling runs apart. A case is everything about a run but its strategy, its seed and the versions that ran it."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Manifest = Mapping[str, Any]
+
+# The period that `start`, `end` and `days` came to stands for them.
+_NOT_OF_A_CASE = ("format", "seed", "name", "description", "start", "end", "days")
+_FOLLOW_THE_CITY = ("weather", "rates.currency", "rates.prices", "rates.carbon")
+_SELF_EXPLAINING = ("city", "feedback")
+_MOST_KEYS_IN_A_NAME = 3
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A setting's value as text, or a file's hash. Where the file lay makes no difference."""
+
+    value: str
+    path: str = field(default="", compare=False)
+
+
+Facts = frozenset[tuple[str, Fact]]
+
+
+def facts_of(manifest: Manifest) -> Facts:
+    """A run's case, by dotted key."""
+    settings = {key: value for key, value in manifest["settings"].items() if key not in _NOT_OF_A_CASE}
+    nested = settings | {"period": manifest["period"], "rates": manifest["rates"]}
+    facts = {key: Fact(_text(value)) for key, value in _flattened(nested) if value is not None}
+    for role, digest in manifest["inputs"].items():
+        key = next((key for key in (role, f"energy.{role}") if key in facts), f"inputs.{role}")
+        path = facts[key].value if key in facts else role
+        _, is_class, name = path.rpartition(".py:")
+        facts[key] = Fact(digest + (f":{name}" if is_class else ""), path)
+    return frozenset(facts.items())
+
+
+def differing(cases: Sequence[Facts]) -> list[dict[str, str]]:
+    """For each case, its value of every key on which the cases do not all agree."""
+    by_key = [dict(case) for case in cases]
+    keys = sorted({key for case in by_key for key in case}, key=lambda key: (key not in _SELF_EXPLAINING, key))
+    columns = {key: [case.get(key) for case in by_key] for key in keys}
+    shown = {key: _shown(column) for key, column in columns.items() if len(set(column)) > 1}
+    return [{key: column[index] for key, column in shown.items()} for index in range(len(cases))]
+
+
+def naming_keys(differences: Sequence[Mapping[str, str]]) -> list[str]:
+    """The differing keys that name the cases: not those that merely follow, and of many only as many as it takes."""
+
+    def told_apart(keys: Sequence[str]) -> int:
+        return len({tuple(case[key] for key in keys) for case in differences})
+
+    keys = list(differences[0]) if differences else []
+    chosen = [key for key in keys if key not in _FOLLOW_THE_CITY]
+    if len(chosen) > _MOST_KEYS_IN_A_NAME:
+        chosen = [key for key in chosen if key in _SELF_EXPLAINING]
+    for key in keys:
+        if told_apart([*chosen, key]) > told_apart(chosen):
+            chosen.append(key)
+    return chosen
+
+
+def case_name(values: Mapping[str, str]) -> str:
+    return ", ".join(
+        value if key in _SELF_EXPLAINING and value != "none" else f"{key}={value}" for key, value in values.items()
+    )
+
+
+def strategy_names(entries: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Each finished run's label and language model, with a short hash where one label has stood for different code."""
+    pairs = []
+    for entry in entries:
+        strategy = entry["manifest"]["strategy"]
+        name = entry["strategy"] + (f" ({strategy['model']})" if strategy.get("model") else "")
+        pairs.append((name, hashlib.sha256(json.dumps(strategy, sort_keys=True).encode()).hexdigest()))
+    digests = defaultdict(set)
+    for name, digest in pairs:
+        digests[name].add(digest)
+    return [name if len(digests[name]) == 1 else f"{name} #{digest[:6]}" for name, digest in pairs]
+
+
+def path_tail(path: str, parts: int) -> str:
+    """The end of a path from any platform."""
+    return "/".join(re.split(r"[\\/]", path)[-parts:])
+
+
+def natural(text: str) -> list[tuple[str, float]]:
+    """A sort key that puts `width=4` before `width=10`."""
+    return [(word, float(number or -1)) for word, number in re.findall(r"(\D*)(\d+(?:\.\d+)?)?", text.casefold())]
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def _shown(column: Sequence[Fact | None]) -> list[str]:
+    """One key's values for the reader. A file goes by the shortest name that tells it from the others."""
+    distinct = [fact for fact in dict.fromkeys(column) if fact]
+    for parts in (1, 2):
+        names = {fact: path_tail(fact.path, parts) or fact.value for fact in distinct}
+        if len(set(names.values())) == len(names):
+            break
+    else:
+        names = {fact: f"{path_tail(fact.path, 1)} #{fact.value[:6]}".lstrip() for fact in distinct}
+    return [names[fact] if fact else "none" for fact in column]

@@ -1,0 +1,43 @@
+"""What a reader must know of a comparison's numbers. The terminal, the page and the exported tables all say it."""
+
+from cozy.errors import listing
+from cozy.study.comparison import Comparison
+
+DISSATISFIED = "the share of time that people felt 2 or more points too warm or cold."
+NOT_COMPARABLE = "* Gives bands, not verdicts, so its ITC is not comparable."
+
+
+def about_intervals(comparison: Comparison) -> str:
+    if not comparison.has_several_seeds:
+        return "One seed, so there is no interval. --seeds 5 gives paired differences with 95% intervals."
+    if not any(case.pairs for case in comparison.cases):
+        return "Scores are means over seeds."
+    return (
+        f"Scores are means over seeds. Differences from {comparison.baseline} are paired by seed, with 95% intervals "
+        "in brackets. A single pair gives no interval."
+    )
+
+
+def about_rates(comparison: Comparison) -> list[str]:
+    examples = [
+        name
+        for name, source, score in (("Cost", "prices", "cost"), ("CO2e", "carbon", "carbon_kg"))
+        if any(run["manifest"]["rates"].get(source) == "example" and run["kpis"].get(score) for run in comparison.runs)
+    ]
+    cure = "A scenario's [energy] table sets your own."
+    return [f"{' and '.join(examples)}: by example rates, not a utility's. {cure}"] if examples else []
+
+
+def about_inputs(comparison: Comparison) -> list[str]:
+    runs, notes = comparison.runs, []
+    if synthetic := dict.fromkeys(run.get("city") for run in runs if run["manifest"]["weather"].get("synthetic")):
+        notes.append(f"Synthetic weather: {listing(synthetic)}.")
+    # Only metered energy has a known fuel, and so a peak.
+    unmetered = [
+        case.name
+        for case in comparison.cases
+        if case.rows[0].mean("hvac_kwh") is not None and case.rows[0].mean("peak_kw") is None
+    ]
+    if unmetered:
+        notes.append(f"Energy in {listing(unmetered, 5)} is an FMU's own variables, and may not be purchased energy.")
+    return notes

@@ -1,0 +1,205 @@
+"""Entries of `summary.json`, grouped so that only like is averaged and paired with like."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from cozy.errors import counted, listing
+from cozy.study.cases import Facts, case_name, differing, facts_of, naming_keys, natural, strategy_names
+from cozy.study.statistics import Estimate, paired_difference, paired_percent
+
+Entry = Mapping[str, Any]
+
+_USUAL_BASELINE = "maj"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One strategy's runs in one case, by seed."""
+
+    strategy: str
+    runs: Mapping[int, Entry]
+
+    @property
+    def first(self) -> Entry:
+        return next(iter(self.runs.values()))
+
+    @property
+    def fell_back(self) -> int:
+        """How many of the runs mostly fell back."""
+        return sum(map(mostly_fell_back, self.runs.values()))
+
+    @property
+    def title(self) -> str:
+        """The name to show. It carries the warning, so that no table or figure can leave that out."""
+        share = f" in {self.fell_back} of {len(self.runs)}" if self.fell_back < len(self.runs) else ""
+        return f"{self.strategy} (fell back{share})" if self.fell_back else self.strategy
+
+    @property
+    def itc_comparable(self) -> bool:
+        return all(run.get("itc_comparable", True) for run in self.runs.values())
+
+    def only(self, seed: int) -> "Row":
+        return Row(self.strategy, {seed: self.runs[seed]})
+
+    def shared_seeds(self, *others: "Row") -> list[int]:
+        return [seed for seed in self.runs if all(seed in other.runs for other in others)]
+
+    def values(self, score: str, seeds: Sequence[int] | None = None) -> list[float]:
+        """A score by seed. It is empty if any is null: a mean of the rest would pass for a mean of all."""
+        values = [self.runs[seed]["kpis"].get(score) for seed in (self.runs if seeds is None else seeds)]
+        return [] if None in values else values
+
+    def mean(self, score: str) -> float | None:
+        return fmean(values) if (values := self.values(score)) else None
+
+    def difference(self, baseline: "Row", score: str, percent: bool = False) -> Estimate | None:
+        """This less the baseline, on the seeds that both have."""
+        seeds = self.shared_seeds(baseline)
+        ours, theirs = self.values(score, seeds), baseline.values(score, seeds)
+        if not (ours and theirs) or ("itc" in score and not (self.itc_comparable and baseline.itc_comparable)):
+            return None
+        return paired_percent(ours, theirs) if percent else paired_difference(ours, theirs)
+
+
+@dataclass(frozen=True)
+class Case:
+    """Strategies that met the same building, people, weather, period and settings."""
+
+    name: str
+    keys: Mapping[str, str]  # Those in its name.
+    differences: Mapping[str, str]  # Every key on which the cases do not all agree.
+    rows: tuple[Row, ...]
+    baseline: Row | None
+
+    @property
+    def manifest(self) -> Mapping[str, Any]:
+        """What the runs' manifests share."""
+        manifest: Mapping[str, Any] = self.rows[0].first["manifest"]
+        return manifest
+
+    @property
+    def currency(self) -> str:
+        return str(self.manifest["rates"].get("currency") or "")
+
+    @property
+    def pairs(self) -> list[tuple[Row, Row]]:
+        """Each other strategy, with the baseline."""
+        return [(row, self.baseline) for row in self.rows if self.baseline and row is not self.baseline]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    cases: tuple[Case, ...]
+    baseline: str
+    failed: tuple[Entry, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for case in self.cases for row in case.rows]
+
+    @property
+    def runs(self) -> list[Entry]:
+        return [run for row in self.rows for run in row.runs.values()]
+
+    @property
+    def strategies(self) -> list[str]:
+        return list(dict.fromkeys(row.strategy for row in self.rows))
+
+    @property
+    def has_several_seeds(self) -> bool:
+        return any(len(row.runs) > 1 for row in self.rows)
+
+
+def mostly_fell_back(entry: Entry) -> bool:
+    """Whether a stand-in made most of the decisions, so that the scores are not the strategy's."""
+    return bool((entry["kpis"].get("fallbacks") or 0) > (entry.get("decisions") or 0) / 2)
+
+
+def compare(entries: Sequence[Entry], baseline: str | None = None) -> Comparison:
+    """Group runs in the order given. The baseline is `maj` by default, or else the first strategy."""
+    finished = [entry for entry in entries if entry["status"] == "ok"]
+    names = strategy_names(finished)
+    grouped: dict[Facts, dict[str, dict[int, list[Entry]]]] = defaultdict(lambda: defaultdict(dict))
+    for entry, name in zip(finished, names):
+        grouped[facts_of(entry["manifest"])][name].setdefault(entry["seed"], []).append(entry)
+
+    labels = {name: entry["strategy"] for name, entry in zip(names, finished)}
+    wanted = baseline or (_USUAL_BASELINE if _USUAL_BASELINE in labels.values() else next(iter(labels), ""))
+    chosen = wanted if wanted in labels else next((name for name in labels if labels[name] == wanted), wanted)
+
+    usage = Counter(map(_versions, finished))
+    differences = differing(list(grouped))
+    naming, cases = naming_keys(differences), []
+    for by_strategy, values in zip(grouped.values(), differences):
+        rows = {
+            name: Row(name, {seed: _one_of(by_seed[seed], usage) for seed in sorted(by_seed)})
+            for name, by_seed in by_strategy.items()
+        }
+        keys = {key: values[key] for key in naming}
+        first = next(iter(rows.values())).first
+        name = case_name(keys) or str(first.get("city") or first.get("scenario") or "")
+        cases.append(Case(name, keys, values, tuple(rows.values()), rows.get(chosen)))
+
+    repeats = [same for case in grouped.values() for by_seed in case.values() for same in by_seed.values()]
+    warnings = [*_about_repeats(repeats), *_about_strategies(cases, labels, chosen), *_about_versions(finished)]
+    return Comparison(tuple(cases), chosen, tuple(e for e in entries if e["status"] != "ok"), tuple(warnings))
+
+
+def _versions(entry: Entry) -> str:
+    return json.dumps(entry["manifest"]["versions"], sort_keys=True)
+
+
+def _one_of(repeats: Sequence[Entry], usage: Mapping[str, int]) -> Entry:
+    """A seed counts once. The versions that most runs have make for the most pairs of like with like."""
+    return max(repeats, key=lambda run: (not mostly_fell_back(run), usage[_versions(run)], natural(_versions(run))))
+
+
+def _about_repeats(groups: Sequence[Sequence[Entry]]) -> list[str]:
+    unequal = [same[0]["strategy"] for same in groups if any(_disagree(run, same[0]) for run in same)]
+    if not unequal:
+        return []
+    return [
+        f"{counted(len(unequal), 'run')} of {listing(dict.fromkeys(unequal))} had a repeat with the same case and "
+        "seed but other scores. A seed counts once, so the repeats are left out."
+    ]
+
+
+def _disagree(one: Entry, other: Entry) -> bool:
+    return any(other["kpis"].get(score, value) != value for score, value in one["kpis"].items())
+
+
+def _about_strategies(cases: Sequence[Case], labels: Mapping[str, str], baseline: str) -> list[str]:
+    warnings = []
+    if fell := dict.fromkeys(row.strategy for case in cases for row in case.rows if row.fell_back):
+        warnings.append(
+            f"{listing(fell)} fell back: a stand-in made most of a run's decisions, so its scores are mostly the "
+            "stand-in's."
+        )
+    if edited := dict.fromkeys(label for name, label in labels.items() if name.rpartition(" #")[0].startswith(label)):
+        warnings.append(
+            f"{listing(edited)} changed between runs. Each version is a strategy of its own, marked with #."
+        )
+    if lacking := [case.name for case in cases if not case.baseline]:
+        warnings.append(
+            f"The baseline, {baseline}, has no finished run in {listing(lacking, 5)}: no differences there."
+        )
+    if uneven := [case.name for case in cases if len({tuple(row.runs) for row in case.rows}) > 1]:
+        warnings.append(
+            f"The strategies' seeds differ in {listing(uneven, 5)}, so their means are of different people. "
+            "Go by the differences, which use only the seeds that both sides have."
+        )
+    return warnings
+
+
+def _about_versions(entries: Sequence[Entry]) -> list[str]:
+    versions: dict[str, dict[str, None]] = defaultdict(dict)
+    for entry in entries:
+        for name, version in entry["manifest"]["versions"].items():
+            versions[name][str(version)] = None
+    mixed = "; ".join(f"{name} {' and '.join(found)}" for name, found in versions.items() if len(found) > 1)
+    return [f"The runs come from mixed versions ({mixed}). A difference may be due to that."] if mixed else []

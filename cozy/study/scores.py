@@ -1,0 +1,53 @@
+"""How each score is named and rounded for a reader."""
+
+from typing import NamedTuple
+
+from cozy.study.statistics import Estimate
+
+
+class Score(NamedTuple):
+    name: str
+    unit: str
+    decimals: int
+
+    @property
+    def difference_unit(self) -> str:
+        return "points" if self.unit == "%" else self.unit
+
+
+SCORES = {
+    "dissatisfied_pct": Score("Dissatisfied", "%", 1),
+    "worst_person_dissatisfied_pct": Score("Worst person", "%", 1),
+    "discomfort": Score("Discomfort", "scale points", 3),
+    "dissatisfied_gini": Score("Gini of dissatisfaction", "", 3),
+    "pmv_outside_pct": Score("PMV outside", "%", 1),
+    "itc_per_vote": Score("ITC a vote", "", 3),
+    "equality_std": Score("Equality SD", "", 1),
+    "unmet_hours": Score("Unmet", "zone-hours", 1),
+    "hvac_kwh": Score("HVAC", "kWh", 0),
+    "hvac_kwh_per_m2": Score("HVAC by area", "kWh/m²", 2),
+    "heating_kwh": Score("Heating", "kWh", 0),
+    "cooling_kwh": Score("Cooling", "kWh", 0),
+    "fan_kwh": Score("Fans", "kWh", 0),
+    "lighting_kwh": Score("Lighting", "kWh", 0),
+    "electricity_kwh": Score("All electricity", "kWh", 0),
+    "peak_kw": Score("HVAC peak", "kW", 1),
+    "cost": Score("Cost", "", 0),
+    "carbon_kg": Score("CO2e", "kg", 0),
+    "safety_adjustments": Score("Safety adjustments", "", 0),
+    "fallbacks": Score("Fallbacks", "", 0),
+}
+
+
+def estimate_texts(estimate: Estimate, decimals: int) -> tuple[str, str]:
+    """A signed value, and its interval or nothing. Digits are added where rounding would show an end as zero."""
+    value, low, high = estimate
+    if low is None or high is None:
+        return _signed(value, decimals), ""
+    nearest = min(abs(low), abs(high)) if estimate.excludes_zero else max(abs(low), abs(high))
+    decimals = next((more for more in range(decimals, decimals + 4) if round(nearest, more)), decimals)
+    return _signed(value, decimals), f"[{_signed(low, decimals)}, {_signed(high, decimals)}]"
+
+
+def _signed(value: float, decimals: int) -> str:
+    return f"{value:+,.{decimals}f}" if round(value, decimals) else f"{0:.{decimals}f}"
