@@ -33,11 +33,15 @@ _DIFFERENCES = (
 
 def print_comparison(entries: Sequence[Entry], baseline: str | None = None) -> None:
     """Runs that did not finish are passed over."""
-    comparison = compare(entries, baseline)
+    print_compared(compare(entries, baseline), with_differences=bool(baseline))
+
+
+def print_compared(comparison: Comparison, with_differences: bool) -> None:
+    """With several seeds the differences are always shown."""
     if not comparison.cases:
         return
     _print_scores(comparison)
-    if comparison.has_several_seeds or baseline:
+    if comparison.has_several_seeds or with_differences:
         _print_differences(comparison)
     say(f"\nDissat.: {caveats.DISSATISFIED}", "dim")
     for line in (*caveats.about_rates(comparison), *caveats.about_inputs(comparison)):

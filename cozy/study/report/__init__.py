@@ -1,18 +1,49 @@
-"""The report: one page, and its tables and figures as files."""
+"""The report: one page, and its tables and figures as files. matplotlib is imported only once one is made."""
 
-import html
-import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cozy.files import read_text, write_output
-from cozy.study.comparison import compare
+from cozy.errors import InputError
+from cozy.files import read_bytes, write_output
+from cozy.study.cases import natural
+from cozy.study.comparison import Comparison, compare
+from cozy.study.report.sources import Sources, read_sources
+
+if TYPE_CHECKING:
+    from cozy.study.report.contents import Report
 
 
 def write_report(folder: Path, baseline: str | None = None) -> Path:
     """Write `report.html` in a result folder, for every run in its `summary.json`."""
-    comparison = compare(json.loads(read_text(folder / "summary.json"))["runs"], baseline)
-    lines = (f"{case.name} {row.title}: {row.mean('hvac_kwh')} kWh" for case in comparison.cases for row in case.rows)
-    page = '<!doctype html><meta charset="utf-8"><meta name="generator" content="cozy report, format 1">'
-    page += "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-    write_output(path := folder / "report.html", page.encode(), "Choose another --out.")
+    return write_page(read_report([folder], baseline), folder / "report.html")
+
+
+def read_comparison(paths: Sequence[Path], baseline: str | None = None) -> Comparison:
+    """The runs under some paths, ready for `tables` and `overview_charts`."""
+    return _compared(read_sources(paths), baseline)
+
+
+def read_report(paths: Sequence[Path], baseline: str | None = None) -> "Report":
+    sources = read_sources(paths)
+    from cozy.study.report.contents import assemble
+
+    return assemble(sources, _compared(sources, baseline))
+
+
+def write_page(report: "Report", path: Path) -> Path:
+    """It replaces an earlier report, and nothing else."""
+    from cozy.study.report.page import SIGNATURE, as_html
+
+    cure = "Move it away, or give `cozy report` another name with --out."
+    if path.exists() and SIGNATURE.encode() not in read_bytes(path)[:1000]:
+        raise InputError(f"{path} is not a report of cozy's, so it is left as it is. {cure}")
+    write_output(path, as_html(report).encode(errors="replace"), "Give `cozy report` another place with --out.")
     return path
+
+
+def _compared(sources: Sources, baseline: str | None) -> Comparison:
+    """Folders list their runs in no useful order, so the cases are put in the order of their names."""
+    comparison = compare(sources.entries, baseline)
+    return replace(comparison, cases=tuple(sorted(comparison.cases, key=lambda case: natural(case.name))))

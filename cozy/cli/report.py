@@ -1,0 +1,68 @@
+"""`cozy report`."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cozy.errors import InputError, counted, suggest
+
+_FORMATS = ("pdf", "svg", "png")
+
+
+def report(
+    sources: Annotated[
+        list[Path], Argument(metavar="DIR_OR_JSON...", help="Result folders, parts of them, or Co-zyBench's results.")
+    ],
+    baseline: Annotated[
+        str | None, Option("--baseline", metavar="NAME", help="The strategy to compare with; maj, or else the first.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", metavar="FILE", help="The page; by default report.html, in the folder if just one is given."),
+    ] = None,
+    export: Annotated[
+        Path | None, Option("--export", metavar="DIR", help="Also write the figures and tables there, as files.")
+    ] = None,
+    kind: Annotated[
+        str | None, Option("--format", metavar="FORMAT", help="Of the exported figures: pdf (default), svg or png.")
+    ] = None,
+    debug: Annotated[bool, Option("--debug", help="Show tracebacks.")] = False,
+) -> None:
+    """Compare finished runs on one page, and export its figures and tables."""
+    from cozy.cli.comparison import print_compared
+    from cozy.cli.terminal import note, say
+    from cozy.files import check_output
+    from cozy.study.report import read_report, write_page
+
+    if kind and kind.lower() not in _FORMATS:
+        raise InputError(f"Unknown --format '{kind}'. {suggest(kind, _FORMATS)} Tables are always written three ways.")
+    if kind and not export:
+        raise InputError("--format is for exported figures. Add --export DIR.")
+    if export and export.exists() and not export.is_dir():
+        raise InputError(f"{export} is a file. --export needs a folder.")
+    folder = sources[0] if len(sources) == 1 and sources[0].is_dir() else Path()
+    page = check_output(out or folder / "report.html", "--out", (".html", ".htm"), force=True)
+
+    made = read_report(sources, baseline)
+    known = made.comparison.strategies
+    if baseline and made.comparison.baseline not in known:
+        choices = suggest(baseline, known) if known else "Leave --baseline out."
+        raise InputError(f"--baseline {baseline}: cozy has no finished run of that strategy there. {choices}")
+    write_page(made, page)
+    print_compared(made.comparison, with_differences=bool(baseline))
+    for warning in made.warnings:
+        if warning not in made.comparison.warnings:
+            note(warning)
+    say(f"\nReport: {page}")
+    if export:
+        from cozy.study.report.drawing import MissingLetters
+        from cozy.study.report.export import export_files
+
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", MissingLetters)
+            files = export_files(made, export, (kind or _FORMATS[0]).lower())
+        for message in {str(warning.message) for warning in caught if warning.category is MissingLetters}:
+            note(message)
+        say(f"Exported: {counted(len(files), 'file')} in {export}")

@@ -1,0 +1,174 @@
+"""The sections that look inside single runs. Only the runs that are drawn are read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from cozy.errors import InputError, counted, listing
+from cozy.study.cases import natural
+from cozy.study.comparison import Case, Comparison, Row
+from cozy.study.pareto import fixed_bands
+from cozy.study.report.breakdowns import MOST_NAMED_PEOPLE, months_figure, people_figure
+from cozy.study.report.drawing import Chart
+from cozy.study.report.formats import Cell, Column, Table
+from cozy.study.report.sections import Block, Folded, Gap, Section
+from cozy.study.report.series import Detail, read_detail
+from cozy.study.report.time_charts import hours_figure, week_figure
+
+_MOST_RUNS, _MOST_STRATEGIES, _MOST_WEEK_PANELS = 10, 6, 3
+EQUALITY_LABEL = "Equality\n(extra loss, points)"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One seed of one case."""
+
+    basis: str  # The case and seed, in words.
+    suffix: str  # Of its files' names.
+    details: Sequence[Detail]
+    looks: dict[str, int]
+
+
+def detail_sections(comparison: Comparison) -> list[Section]:
+    samples, gaps = _read_samples(comparison)
+    drawn = sum(len(sample.details) for sample in samples)
+    intro: list[Block] = list(gaps)
+    if drawn + len(gaps) < len(comparison.runs):
+        intro.append(
+            f"From here to the unmet hours, the report looks inside {drawn} of the {len(comparison.runs):,} runs, at "
+            "one seed. To see others, give `cozy report` their subfolder or their daily JSON files."
+        )
+    people = (
+        "Discomfort is the mean distance of a person's sensation from neutral. Equality is how much more than their "
+        "room-mates they disagreed with the verdicts, summed: zero is a fair share."
+    )
+    week = "The busiest week, where most people were. Votes are the reported ones; neutral votes are not drawn."
+    unmet = "Occupied hours in which a zone's air was more than 1 K outside its band."
+    makers = (
+        ("people", "Each person", [*intro, people], _people),
+        ("week", "A week of control", [week], _week),
+        ("hours", "Hour by day", ["Grey is where nobody was present, or nothing is known."], _hours),
+        ("energy", "Energy by month and end use", [], _months),
+        ("unmet", "Unmet hours by zone", [unmet], _unmet),
+    )
+    if not samples:
+        return [Section("people", "Inside the runs", gaps)]
+    return [
+        Section(name, title, [*texts, *(block for sample in samples for block in make(sample))])
+        for name, title, texts, make in makers
+    ]
+
+
+def _read_samples(comparison: Comparison) -> tuple[list[Sample], list[Gap]]:
+    samples, gaps, room = [], [], _MOST_RUNS
+    for number, case in enumerate(comparison.cases, start=1):
+        rows = _chosen(case)
+        if (room := room - len(rows)) < 0:
+            break
+        details: list[Detail] = []
+        for row in rows:
+            try:
+                focus = details[0].focus if details else None
+                details.append(read_detail(row, focus, _MOST_WEEK_PANELS // len(rows)))
+            except InputError as error:
+                gaps.append(Gap(f"{row.title} in {case.name} is not drawn: {error}"))
+        if details:
+            synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
+            basis = f"{case.name}, seed {rows[0].first['seed']}{synthetic}"
+            looks = {run.row.title: comparison.strategies.index(run.row.strategy) for run in details}
+            samples.append(Sample(basis, f"-{number}" if len(comparison.cases) > 1 else "", details, looks))
+    return samples, gaps
+
+
+def _chosen(case: Case) -> list[Row]:
+    """The runs of the seed that most strategies have. The baseline goes first, and of const's widths only one."""
+    seeds = sorted({seed for row in case.rows for seed in row.runs})
+    seed = max(seeds, key=lambda seed: sum(seed in row.runs for row in case.rows))
+    rows = [row for row in case.rows if seed in row.runs]
+    widths = [row.strategy for row in fixed_bands(case).values()][1:] if len(rows) > _MOST_STRATEGIES - 2 else []
+    rows = [row for row in rows if row is case.baseline or row.strategy not in widths]
+    rows.sort(key=lambda row: (row is not case.baseline, not row.first["manifest"]["strategy"].get("sha256")))
+    return [row.only(seed) for row in rows[:_MOST_STRATEGIES]]
+
+
+def _people(sample: Sample) -> Iterator[Block]:
+    everyone = [(run.row.title, name, person) for run in sample.details for name, person in run.people.items()]
+    if not everyone:
+        yield f"{sample.basis}: nobody was present."
+        return
+    measures: dict[str, list[dict[str, float | None]]] = {
+        "Discomfort\n(scale points)": [{n: p.discomfort for n, p in run.people.items()} for run in sample.details],
+        EQUALITY_LABEL: [{n: p.equality for n, p in run.people.items()} for run in sample.details],
+    }
+    count = len(sample.details[0].people)
+    title, name, worst = max(everyone, key=lambda item: item[2].discomfort)
+    alt = (
+        f"Discomfort and equality of {counted(count, 'person', 'people')} in {sample.basis}. The highest discomfort is "
+        f"{worst.discomfort:.2f}, of person {name} under {title}."
+    )
+    caption = "Each curve ranks the people anew." if count > MOST_NAMED_PEOPLE else ""
+    if banded := [run.row.title for run in sample.details if not run.row.itc_comparable]:
+        caption += f" Under {listing(banded)}, which gave bands, equality is measured from a neutral verdict."
+    yield Chart(f"people{sample.suffix}", alt, partial(people_figure, sample.basis, sample.looks, measures), caption)
+
+    columns = [Column("Person"), Column("Strategy"), Column("Present", "h", 1), Column("Discomfort", "scale points", 2)]
+    columns += [Column("Dissatisfied", "%", 1), Column("Equality", "", 1)]
+    everyone.sort(key=lambda item: (-item[2].discomfort, natural(item[1])))
+    rows: list[list[Cell]] = [[name, title, *person] for title, name, person in everyone]
+    heading = f"People, the worst off first: {sample.basis}"
+    yield Folded(heading, [Table(f"people{sample.suffix}", heading, columns, rows, most_rows=20)])
+
+
+def _week(sample: Sample) -> Iterator[Block]:
+    zones = listing(sample.details[0].focus.zones)
+    alt = f"Air temperature, band and votes in {zones} under {listing(sample.looks)}, in {sample.basis}."
+    yield Chart(f"week{sample.suffix}", alt, partial(week_figure, sample.basis, sample.details))
+
+
+def _hours(sample: Sample) -> Iterator[Block]:
+    alt = f"Heat maps of sensation and HVAC power by hour and day under {listing(sample.looks)}, in {sample.basis}."
+    yield Chart(f"hours{sample.suffix}", alt, partial(hours_figure, sample.basis, sample.details))
+
+
+def _months(sample: Sample) -> Iterator[Block]:
+    months, starts = np.unique(sample.details[0].times.astype("datetime64[M]"), return_index=True)
+    runs: dict[str, dict[str, list[float]]] = {}
+    for run in sample.details:
+        kwh = {use: np.add.reduceat(values, starts) for use, values in run.energy_kwh.items()}
+        if np.isfinite(kwh["hvac"]).all():
+            named = (("Heating", kwh["heating"]), ("Cooling", kwh["cooling"]), ("Fans", kwh["fan"]))
+            uses = {use: values for use, values in named if np.isfinite(values).all()}
+            other = kwh["hvac"] - sum(uses.values())
+            uses |= {"Other": other} if other.sum() > 1e-9 * kwh["hvac"].sum() else {}
+            runs[run.row.title] = {use: values.tolist() for use, values in uses.items()}
+    if not runs:
+        yield f"{sample.basis}: the building does not report its energy."
+        return
+    totals = listing(f"{title} {sum(map(sum, uses.values())):,.0f} kWh" for title, uses in runs.items())
+    draw = partial(months_figure, sample.basis, "HVAC energy", months.tolist(), runs)
+    yield Chart(f"months{sample.suffix}", f"HVAC energy by month and end use in {sample.basis}. In all: {totals}.", draw)
+
+    names = list(dict.fromkeys(use for uses in runs.values() for use in uses))
+    rows: list[list[Cell]] = [
+        [title, str(month), *(uses[use][index] if use in uses else None for use in names)]
+        for title, uses in runs.items()
+        for index, month in enumerate(months)
+    ]
+    columns = [Column("Strategy"), Column("Month"), *(Column(use, "kWh", 0) for use in names)]
+    heading = f"Energy by month: {sample.basis}"
+    notes = ["Other: pumps, heat rejection, humidifiers and heat recovery."] if "Other" in names else []
+    yield Folded(heading, [Table(f"months{sample.suffix}", heading, columns, rows, notes)])
+
+
+def _unmet(sample: Sample) -> Iterator[Block]:
+    hours = {zone: [run.unmet_hours.get(zone, 0) for run in sample.details] for zone in sample.details[0].unmet_hours}
+    zones = sorted((zone for zone in hours if any(hours[zone])), key=lambda zone: -max(hours[zone]))
+    if not zones:
+        yield f"{sample.basis}: none in any of the {counted(len(hours), 'zone')}, under {listing(sample.looks)}."
+        return
+    columns = [Column("Zone"), *(Column(title, "h", 1) for title in sample.looks)]
+    rows: list[list[Cell]] = [[zone, *hours[zone]] for zone in zones]
+    notes = [f"{sample.basis}. {len(hours) - len(zones):,} of the {counted(len(hours), 'zone')} had none."]
+    yield Table(f"unmet{sample.suffix}", "Unmet hours by zone", columns, rows, notes, most_rows=12)

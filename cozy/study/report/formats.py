@@ -1,0 +1,155 @@
+"""A table, and how it is written as CSV, Markdown and LaTeX. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cozy.study.scores import estimate_texts
+from cozy.study.statistics import Estimate
+
+
+class Incomparable(float):
+    """A number that is shown with a star."""
+
+
+Cell = str | float | Estimate | None
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    unit: str = ""
+    decimals: int | None = None  # None for text.
+    interval: bool = False
+    csv_only: bool = False  # CSV has no footnotes, so what they would say gets columns.
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    def texts(self, cell: Cell) -> tuple[str, str]:
+        """A cell for a reader, and its interval or nothing."""
+        if isinstance(cell, Estimate):
+            return estimate_texts(cell, self.decimals or 0)
+        if cell is None or isinstance(cell, str):
+            return "–" if cell is None else cell, ""
+        star = "*" if isinstance(cell, Incomparable) else ""
+        return f"{star}{cell:z,.{self.decimals or 0}f}", ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # Of its files.
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    most_rows: int | None = None  # On the page. Files have them all.
+
+    @property
+    def has_clear_difference(self) -> bool:
+        return any(isinstance(cell, Estimate) and cell.excludes_zero for row in self.rows for cell in row)
+
+    def for_reading(self) -> "Table":
+        """Without the columns that are for CSV or have nothing in them."""
+        kept = [
+            index
+            for index, column in enumerate(self.columns)
+            if not column.csv_only and any(row[index] not in (None, "") for row in self.rows)
+        ]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
+
+
+def as_csv(table: Table) -> str:
+    """Unrounded numbers, with a column for each end of an interval. What is not known is blank."""
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    ends = ("", " 95% low", " 95% high")
+    writer.writerow(_inert(column.heading + end) for column in table.columns for end in ends[: 1 + 2 * column.interval])
+    for row in table.rows:
+        cells: list[str | float | None] = []
+        for column, cell in zip(table.columns, row, strict=True):
+            parts = list(cell) if isinstance(cell, Estimate) else [cell, None, None]
+            cells += parts[: 1 + 2 * column.interval]
+        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue()
+
+
+def as_markdown(table: Table) -> str:
+    table = table.for_reading()
+    lines = [
+        [_markdown(column.heading) for column in table.columns],
+        ["---" if column.decimals is None else "---:" for column in table.columns],
+        *(
+            [_markdown(text) if column.decimals is None else text.replace("*", r"\*") for column, text in row]
+            for row in _texts(table)
+        ),
+    ]
+    notes = "".join(f"\n{_markdown(note)}\n" for note in table.notes)
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
+
+
+def as_latex(table: Table) -> str:
+    """A `table` float that needs the booktabs package."""
+    table = table.for_reading()
+    alignment = "".join("l" if column.decimals is None else "r" for column in table.columns)
+    names = [_latex(column.name) for column in table.columns]
+    units = [_latex(f"({column.unit})") if column.unit else "" for column in table.columns]
+    rows = [
+        [_latex(text) if column.decimals is None else text.replace("-", "$-$").replace("*", "{*}") for column, text in row]
+        for row in _texts(table)
+    ]
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{_latex(' '.join([f'{table.title}.', *table.notes]))}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        *(" & ".join(row) + r" \\" for row in (names, units) if any(row)),
+        r"\midrule",
+        *(" & ".join(row) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _texts(table: Table) -> list[list[tuple[Column, str]]]:
+    return [
+        [(column, " ".join(column.texts(cell)).strip()) for column, cell in zip(table.columns, row)]
+        for row in table.rows
+    ]
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    text = text.replace("\r", " ")
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*|<>\[\]&$~^]|^[#+=-]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+_LATEX = str.maketrans(
+    {letter: f"\\{letter}" for letter in "&%$#_{}"}
+    | {letter: f"{{{letter}}}" for letter in "[]*"}  # After \\ they would be read as its options.
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "²": r"\textsuperscript{2}",
+        "Δ": r"$\Delta$",
+    }
+)
+
+
+def _latex(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
