@@ -10,11 +10,12 @@ NOT_COMPARABLE = "* Gives bands, not verdicts, so its ITC is not comparable."
 def about_intervals(comparison: Comparison) -> str:
     if not comparison.has_several_seeds:
         return "One seed, so there is no interval. --seeds 5 gives paired differences with 95% intervals."
-    if not any(case.pairs for case in comparison.cases):
+    pairs = [len(row.shared_seeds(baseline)) for case in comparison.cases for row, baseline in case.pairs]
+    if not pairs:
         return "Scores are means over seeds."
     return (
         f"Scores are means over seeds. Differences from {comparison.baseline} are paired by seed, with 95% intervals "
-        "in brackets. A single pair gives no interval."
+        f"in brackets.{' A single pair gives no interval.' if 1 in pairs else ''}"
     )
 
 

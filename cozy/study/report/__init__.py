@@ -44,6 +44,10 @@ def write_page(report: "Report", path: Path) -> Path:
 
 
 def _compared(sources: Sources, baseline: str | None) -> Comparison:
-    """Folders list their runs in no useful order, so the cases are put in the order of their names."""
+    """Folders list their runs in no useful order, so cases go by name, each with the baseline first."""
     comparison = compare(sources.entries, baseline)
-    return replace(comparison, cases=tuple(sorted(comparison.cases, key=lambda case: natural(case.name))))
+    cases = [
+        replace(case, rows=tuple(sorted(case.rows, key=lambda row: row.strategy != comparison.baseline)))
+        for case in sorted(comparison.cases, key=lambda case: natural(case.name))
+    ]
+    return replace(comparison, cases=tuple(cases))

@@ -73,7 +73,9 @@ def months_figure(
         title: np.array([run.get(use, [0.0] * len(months)) for use in uses]).reshape(len(uses), len(months))
         for title, run in runs.items()
     }
-    looks: list[dict[str, Any]] = [{"facecolor": _END_USES[use][0], "hatch": _END_USES[use][1], "edgecolor": "white"} for use in uses]
+    looks: list[dict[str, Any]] = [
+        {"facecolor": _END_USES[use][0], "hatch": _END_USES[use][1], "edgecolor": "white"} for use in uses
+    ]
     most = 1.05 * max(float(stack.sum(axis=0).max()) for stack in stacks.values()) or 1
     if len(months) == 1:
         titles = [plain(title, 40) for title in stacks]

@@ -32,7 +32,9 @@ def assemble(sources: Sources, comparison: Comparison) -> Report:
     if comparison.failed:
         warnings.insert(0, f"{counted(len(comparison.failed), 'run')} did not finish. The report lists the causes.")
     if comparison.cases:
-        sections.append(Section("comparison", "Comparison", list(_comparison(comparison))))
+        sections.append(
+            Section("comparison", "Comparison" if len(comparison.rows) > 1 else "Scores", list(_comparison(comparison)))
+        )
     if comparison.failed:
         sections.append(Section("failures", "Failed runs", [origins.failures_table(comparison)]))
     if comparison.cases:
@@ -48,7 +50,10 @@ def _title(sources: Sources, comparison: Comparison) -> str:
     if not comparison.cases:
         return "Co-zyBench's results" if sources.cozybench else "No run finished"
     names = comparison.strategies
-    return listing(names) if len(listing(names)) <= 48 else counted(len(names), "strategy", "strategies") + " compared"
+    if len(names) == 1:
+        return f"Results of {names[0]}"
+    named = f"{', '.join(names[:-1])} and {names[-1]}"
+    return f"{named if len(named) <= 40 else f'{len(names)} strategies'} compared"
 
 
 def _facts(sources: Sources, comparison: Comparison) -> dict[str, str]:
@@ -72,21 +77,26 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
     if comparison.has_several_seeds and 0 < pairs <= _MOST_DIFFERENCES:
         yield differences_chart(comparison)
     keys = list(SCORES)
-    for title, scores in (("Comfort and fairness", keys[:_FIRST_OF_ENERGY]), ("Energy and cost", keys[_FIRST_OF_ENERGY:])):
+    for title, scores in (
+        ("Comfort and fairness", keys[:_FIRST_OF_ENERGY]),
+        ("Energy and cost", keys[_FIRST_OF_ENERGY:]),
+    ):
         table = tables.scores_table(comparison, scores, title)
         yield Folded(title, [table], is_open=len(table.rows) <= 8)
 
 
 def _pareto(comparison: Comparison) -> Iterator[Block]:
     cases = {number: case for number, case in enumerate(comparison.cases, 1) if any(map(point_of, case.rows))}
-    if unplaced := [f"{row.title} in {case.name}" for case in comparison.cases for row in case.rows if not point_of(row)]:
+    if unplaced := [
+        f"{row.title} in {case.name}" for case in comparison.cases for row in case.rows if not point_of(row)
+    ]:
         yield Gap(f"Not plotted, since energy or dissatisfaction is not known: {listing(unplaced, 5)}.")
     if not cases:
         return
     yield "Lower left is better. A wider fixed band trades comfort for energy, so const's widths draw the line to beat."
     if lacking := [case.name for case in cases.values() if not fixed_bands(case)]:
         where = "" if len(lacking) == len(cases) else f" in {listing(lacking, 5)}"
-        yield f"There is no line{where}, since it takes two widths. Add `const,const@width=4,const@width=6` to `-s`."
+        yield f"There is no line{where}, since it takes two widths. Add `const@width=1,const,const@width=4` to `-s`."
     shown = list(cases.items())[:_MOST_PANELS]
     yield Gallery([pareto_chart(comparison, [case], f"pareto-{number}") for number, case in shown])
     if len(shown) < len(cases):

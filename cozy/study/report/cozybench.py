@@ -1,4 +1,4 @@
-"""Co-zyBench's own result files. They have no seed, settings or sensations, so they are shown apart and never paired."""
+"""Co-zyBench's own result files. They lack seed, settings and sensations, so they are shown apart, unpaired."""
 
 import re
 from collections import Counter, defaultdict
@@ -27,14 +27,14 @@ _UNKNOWN = (
 
 
 def cozybench_section(files: Sequence[Daily]) -> Section:
-    columns = [Column("Case"), Column("Strategy"), Column("Feedback"), Column("From"), Column("To")]
+    columns = [Column("Case"), Column("Strategy"), Column("Feedback"), Column("Totals until")]
     columns += [Column("People", "", 0), Column("Total ITC", "", 0), Column("Equality SD", "", 1)]
     columns += [Column("Heating coil", "kWh", 0), Column("Cooling coil", "kWh", 0)]
     names = Counter(folder.name for folder in {file.path.resolve().parent for file in files})
     groups: dict[str, list[Daily]] = defaultdict(list)
     for file in files:
-        folder = file.path.resolve().parent
-        groups[folder.name if names[folder.name] == 1 else str(folder)].append(file)
+        home = file.path.resolve().parent
+        groups[home.name if names[home.name] == 1 else str(home)].append(file)
     rows = [[folder, *_scores(file)] for folder, group in groups.items() for file in group]
     blocks: list[Block] = [_UNKNOWN, Table("cozybench", "Co-zyBench's results", columns, rows, [_APART])]
 
@@ -42,7 +42,9 @@ def cozybench_section(files: Sequence[Daily]) -> Section:
     drawn = [file for file in group if file.dates == group[0].dates][:_MOST_DRAWN]
     blocks += _charts(f"Co-zyBench, {folder}", drawn)
     if len(drawn) < len(files):
-        blocks.append(f"{len(drawn)} of the {len(files)} files are drawn. To see others, give `cozy report` just those.")
+        blocks.append(
+            f"{len(drawn)} of the {len(files)} files are drawn. To see others, give `cozy report` just those."
+        )
     return Section("cozybench", "Co-zyBench's results", blocks)
 
 
@@ -51,7 +53,6 @@ def _scores(file: Daily) -> list[Cell]:
     equality = [value for value in file.equality.values() if value is not None]
     return [
         *(named.groups() if named else (file.path.stem, None)),
-        file.dates[0].isoformat(),
         file.dates[-1].isoformat(),
         len(file.itc),
         file.total_itc,
@@ -75,7 +76,7 @@ def _charts(basis: str, files: Sequence[Daily]) -> Iterator[Chart]:
         }
         for file in files
     }
-    if any(runs.values()):
+    if any(runs.values()) and files[0].dates[0].month == 1:  # The totals run from January, whatever the first date.
         draw = partial(months_figure, basis, "Coil load", list(last_days), runs)
         yield Chart("cozybench-months", f"Heating and cooling coil load by month in {basis}.", draw)
 

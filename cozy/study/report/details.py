@@ -1,6 +1,6 @@
 """The sections that look inside single runs. Only the runs that are drawn are read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +11,7 @@ from cozy.study.cases import natural
 from cozy.study.comparison import Case, Comparison, Row
 from cozy.study.pareto import fixed_bands
 from cozy.study.report.breakdowns import MOST_NAMED_PEOPLE, months_figure, people_figure
-from cozy.study.report.drawing import Chart
+from cozy.study.report.drawing import Chart, look_of
 from cozy.study.report.formats import Cell, Column, Table
 from cozy.study.report.sections import Block, Folded, Gap, Section
 from cozy.study.report.series import Detail, read_detail
@@ -44,12 +44,17 @@ def detail_sections(comparison: Comparison) -> list[Section]:
         "Discomfort is the mean distance of a person's sensation from neutral. Equality is how much more than their "
         "room-mates they disagreed with the verdicts, summed: zero is a fair share."
     )
-    week = "The busiest week, where most people were. Votes are the reported ones; neutral votes are not drawn."
+    week = "The busiest week, in the zones where most people were. Votes are the reported ones; neutral votes are not drawn."
     unmet = "Occupied hours in which a zone's air was more than 1 K outside its band."
-    makers = (
+    makers: Sequence[tuple[str, str, list[Block], Callable[[Sample], Iterator[Block]]]] = (
         ("people", "Each person", [*intro, people], _people),
         ("week", "A week of control", [week], _week),
-        ("hours", "Hour by day", ["Grey is where nobody was present, or nothing is known."], _hours),
+        (
+            "hours",
+            "Hour by day",
+            ["A column for each day. Grey is where nobody was present, or nothing is known."],
+            _hours,
+        ),
         ("energy", "Energy by month and end use", [], _months),
         ("unmet", "Unmet hours by zone", [unmet], _unmet),
     )
@@ -77,7 +82,7 @@ def _read_samples(comparison: Comparison) -> tuple[list[Sample], list[Gap]]:
         if details:
             synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
             basis = f"{case.name}, seed {rows[0].first['seed']}{synthetic}"
-            looks = {run.row.title: comparison.strategies.index(run.row.strategy) for run in details}
+            looks = {run.row.title: look_of(comparison, run.row.strategy) for run in details}
             samples.append(Sample(basis, f"-{number}" if len(comparison.cases) > 1 else "", details, looks))
     return samples, gaps
 
@@ -148,7 +153,9 @@ def _months(sample: Sample) -> Iterator[Block]:
         return
     totals = listing(f"{title} {sum(map(sum, uses.values())):,.0f} kWh" for title, uses in runs.items())
     draw = partial(months_figure, sample.basis, "HVAC energy", months.tolist(), runs)
-    yield Chart(f"months{sample.suffix}", f"HVAC energy by month and end use in {sample.basis}. In all: {totals}.", draw)
+    yield Chart(
+        f"months{sample.suffix}", f"HVAC energy by month and end use in {sample.basis}. In all: {totals}.", draw
+    )
 
     names = list(dict.fromkeys(use for uses in runs.values() for use in uses))
     rows: list[list[Cell]] = [

@@ -15,11 +15,13 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from cozy.study.comparison import Comparison
+
 # Okabe and Ito's palette, without its yellow.
 BLUE, VERMILLION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 INK, GREY, PALE = "#1c2530", "#667080", "#e6e9ee"
 FONT_PT, WIDE_IN = 9, 9.6
-_COLOURS = (BLUE, VERMILLION, GREEN, PURPLE, ORANGE, SKY, INK)
+_COLOURS = (BLUE, VERMILLION, GREEN, PURPLE, INK, ORANGE, SKY)
 _MARKERS = "os^DvPX<>p*h"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -99,6 +101,12 @@ class Sheet:
 
     def _place(self, left: float, top: float) -> tuple[float, float]:
         return left / self._width, 1 - top / self._height
+
+
+def look_of(comparison: Comparison, strategy: str) -> int:
+    """Which colour and marker a strategy has in every figure. The clearest go to the baseline, the last to const."""
+    order = sorted(comparison.strategies, key=lambda name: (name != comparison.baseline, name.split("@")[0] == "const"))
+    return order.index(strategy)
 
 
 def marker_of(index: int) -> dict[str, Any]:

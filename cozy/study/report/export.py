@@ -22,7 +22,7 @@ _MOST_PANELS = 12
 
 
 def export_files(report: Report, folder: Path, kind: str) -> list[Path]:
-    """Write every figure as `kind` and every table three ways. Only an earlier export's untouched files are replaced."""
+    """Write every figure as `kind` and every table three ways. It replaces only its own, unedited files."""
     files = {}
     for item in _items(report):
         if isinstance(item, Chart):

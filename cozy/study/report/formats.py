@@ -98,7 +98,10 @@ def as_latex(table: Table) -> str:
     names = [_latex(column.name) for column in table.columns]
     units = [_latex(f"({column.unit})") if column.unit else "" for column in table.columns]
     rows = [
-        [_latex(text) if column.decimals is None else text.replace("-", "$-$").replace("*", "{*}") for column, text in row]
+        [
+            _latex(text) if column.decimals is None else text.replace("-", "$-$").replace("*", "{*}")
+            for column, text in row
+        ]
         for row in _texts(table)
     ]
     lines = [

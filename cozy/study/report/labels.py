@@ -23,11 +23,11 @@ def place_labels(
     for index, (own, (width, height)) in enumerate(zip(points, sizes, strict=True)):
         half_x, half_y = width / 2 + _GAP_PT, height / 2 + _GAP_PT
 
-        reach = np.hypot(
-            np.maximum(abs(x - points[:, :1]) - half_x, 0), np.maximum(abs(y - points[:, 1:]) - half_y, 0)
-        )
+        reach = np.hypot(np.maximum(abs(x - points[:, :1]) - half_x, 0), np.maximum(abs(y - points[:, 1:]) - half_y, 0))
         cost = reach[index] + 0.12 * np.hypot(0.3 * (x - own[0]), y - own[1])
-        cost += 6 * (reach < reach[index] + 3).sum(axis=0)  # As near to another point, it could be taken for that one's.
+        cost += 6 * (reach < reach[index] + 3).sum(
+            axis=0
+        )  # As near to another point, it could be taken for that one's.
         cost += 12 * ((abs(x - lines[:, :1]) < half_x) & (abs(y - lines[:, 1:]) < half_y)).any(axis=0)
         cost += 1e6 * ((x < half_x) | (x > frame[0] - half_x) | (y < half_y) | (y > frame[1] - half_y))
         for tx, ty, reach_x, reach_y in taken:

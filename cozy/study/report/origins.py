@@ -63,7 +63,9 @@ def _inputs(case: Case) -> Iterator[tuple[str, str, str]]:
     manifest = case.manifest
     settings, weather, rates = manifest["settings"], manifest["weather"], manifest["rates"]
     files = {key: fact for key, fact in sorted(facts_of(manifest), key=lambda item: item[0]) if fact.path}
-    climate = {True: "synthetic", False: "from a weather file", None: "as the building has it"}[weather.get("synthetic")]
+    climate = {True: "synthetic", False: "from a weather file", None: "as the building has it"}[
+        weather.get("synthetic")
+    ]
     for key, fact in files.items():
         source = path_tail(fact.path, 2)
         if key == "weather":

@@ -12,10 +12,16 @@ from matplotlib.lines import Line2D
 from cozy.errors import counted, listing
 from cozy.study.comparison import Case, Comparison
 from cozy.study.pareto import COMFORT, ENERGY, fixed_bands, front, point_of
-from cozy.study.report.drawing import GREY, INK, WIDE_IN, Chart, Sheet, marker_of, number_axis, plain, size_pt
+from cozy.study.report.drawing import GREY, INK, WIDE_IN, Chart, Sheet, look_of, marker_of, number_axis, plain, size_pt
 from cozy.study.report.labels import place_labels
 
-_RING: dict[str, Any] = {"marker": "o", "markersize": 13, "markerfacecolor": "none", "markeredgewidth": 0.9, "linestyle": ""}
+_RING: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 13,
+    "markerfacecolor": "none",
+    "markeredgewidth": 0.9,
+    "linestyle": "",
+}
 _BANDS: dict[str, Any] = {"color": GREY, "marker": "o", "markersize": 4.5, "linewidth": 1.4}
 _TITLE_LETTERS = 44
 
@@ -77,7 +83,7 @@ def differences_chart(comparison: Comparison) -> Chart:
                     continue
                 row, baseline = case.pairs[place]
                 if estimate := row.difference(baseline, score, percent):
-                    look = marker_of(comparison.strategies.index(row.strategy))
+                    look = marker_of(look_of(comparison, row.strategy))
                     if estimate.low is not None and estimate.high is not None:
                         axes.plot([estimate.low, estimate.high], [y, y], color=look["color"], linewidth=1.6)
                     axes.plot(estimate.value, y, markersize=6, **look)
@@ -110,7 +116,7 @@ def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tupl
     axes.plot(*points[front([(x, y) for x, y in points])].T, color=INK, **_RING)
     for row, point in zip(rows, points):
         if row.strategy not in widths:
-            axes.plot(*point, markersize=6.5, **marker_of(comparison.strategies.index(row.strategy)))
+            axes.plot(*point, markersize=6.5, **marker_of(look_of(comparison, row.strategy)))
 
     # A least span keeps a trifling difference from filling the panel.
     middle = (points.max(axis=0) + points.min(axis=0)) / 2
@@ -118,8 +124,8 @@ def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tupl
     low = np.maximum(middle - span / 2, -0.05 * span)
     axes.set(xlim=(low[0], low[0] + span[0]), ylim=(low[1], low[1] + span[1]))
     axes.set_title(plain(case.name, _TITLE_LETTERS), pad=21)
-    number_axis(axes, "x", "Dissatisfied (% of time)", 6)
-    number_axis(axes, "y", "HVAC energy (kWh)")
+    number_axis(axes, "x", "Dissatisfied (% of time)", 7)
+    number_axis(axes, "y", "HVAC energy (kWh)", 7)
 
     texts = [f"{widths[row.strategy]:g} K" if row.strategy in widths else plain(row.title, 28) for row in rows]
     at_pt, sizes = (points - low) / span * frame_pt, [size_pt(text) for text in texts]
@@ -127,7 +133,8 @@ def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tupl
     centres = place_labels(at_pt, sizes, frame_pt, np.reshape(samples, (-1, 2)))
     for row, text, point, centre, size in zip(rows, texts, at_pt, centres, sizes):
         colour = GREY if row.strategy in widths else INK
-        axes.text(*(centre / frame_pt), text, transform=axes.transAxes, ha="center", va="center", color=colour)
+        x, y = centre / frame_pt
+        axes.text(x, y, text, transform=axes.transAxes, ha="center", va="center", color=colour)
         edge = np.clip(point, centre - np.array(size) / 2, centre + np.array(size) / 2)
         if np.hypot(*(edge - point)) > 14:
             leader = np.array([point, edge]) / frame_pt

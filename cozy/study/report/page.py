@@ -39,4 +39,4 @@ def _shortened(tag: re.Match[str]) -> str:
     text = re.sub(r"^<g id=\"[^\"]*\"", "<g", text)
     if not text.startswith(("<image", "<svg")):  # An image's scale needs its digits.
         text = re.sub(r"(\.\d\d)\d+", r"\1", text)
-    return text
+    return text if "'" in text else text.replace('"', "'")  # Shorter in an address.

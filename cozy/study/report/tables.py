@@ -96,13 +96,14 @@ def pareto_table(comparison: Comparison) -> Table:
         placed = [(row, point) for row in case.rows if (point := point_of(row))]
         for (row, _), leads in zip(placed, front([point for _, point in placed])):
             judged = standing(row, bands) if bands and row not in bands else None
+            part = "part of the line" if bands else None
             rows.append([*_named(case, row), "yes" if leads else "no"])
-            rows[-1] += [str(judged), judged.seeds, judged.gap_kwh] if judged else [None, len(row.runs), None]
+            rows[-1] += [str(judged), judged.seeds, judged.gap_kwh] if judged else [part, len(row.runs), None]
     notes = ["On the front: no other strategy's means are as good in both comfort and energy."]
     if any(row[-3] for row in rows):
         notes.append(
             "Beyond the line: less energy than const needs for the same dissatisfaction, between its neighbouring "
-            "widths. Brackets hold 95% intervals, paired by seed."
+            "widths. Brackets hold 95% intervals, paired by seed. A narrower or wider const lengthens the line."
         )
     return _noted(Table("pareto", "The Pareto front and the line to beat", columns, rows, notes), comparison)
 

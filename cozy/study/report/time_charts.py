@@ -31,16 +31,16 @@ def week_figure(basis: str, details: Sequence[Detail]) -> Figure:
     limits_c = (air_c.min() - 1.5, air_c.max() + 1.5) if len(air_c) else (15, 30)
     most = max(1, *(int(week.votes[:, side].sum(axis=1).max()) for _, week in panels for side, _, _ in _VOTES.values()))
 
-    sheet = Sheet(WIDE_IN, 0.7 + 2.0 * len(panels))
+    sheet = Sheet(WIDE_IN, 0.75 + 2.1 * len(panels))
     for index, (title, week) in enumerate(panels):
         edges = np.arange(len(week.air_c) + 1) / first.rounds_per_day
-        axes = sheet.panel(0.75, 0.85 + 2.0 * index, WIDE_IN - 0.9, 1.05)
+        axes = sheet.panel(0.75, 0.85 + 2.1 * index, WIDE_IN - 0.9, 1.05)
         axes.stairs(week.cooling_c, edges, baseline=week.heating_c, fill=True, color=_BAND)
         axes.plot(edges[:-1], week.air_c, color=INK, linewidth=1.2)
         axes.set(xlim=(0, edges[-1]), ylim=limits_c, xticks=[], title=plain(title))
-        number_axis(axes, "y", "Air (°C)", 4)
+        number_axis(axes, "y", "Air (°C)", 6)
 
-        strip = sheet.panel(0.75, 1.97 + 2.0 * index, WIDE_IN - 0.9, 0.5)
+        strip = sheet.panel(0.75, 2.05 + 2.1 * index, WIDE_IN - 0.9, 0.52)
         for side, sign, colour in _VOTES.values():
             strip.stairs(sign * week.votes[:, side].sum(axis=1), edges, fill=True, color=colour)
         strip.set(xlim=(0, edges[-1]), ylim=(-1.1 * most, 1.1 * most), ylabel="Votes", xticks=[])
@@ -62,15 +62,15 @@ def hours_figure(basis: str, details: Sequence[Detail]) -> Figure:
     power_kw = [run.energy_kwh["hvac"] * run.rounds_per_day / 24 for run in details]
     most_kw = max(float(np.nan_to_num(power).max()) for power in power_kw) or 1
     maps = (
-        ("Mean sensation of those present (−3 cold, +3 hot)", [run.sensation for run in details], "RdBu_r", -3, 3),
-        ("HVAC power, all fuels (kW)", power_kw, "cividis", 0, most_kw),
+        ("Mean sensation of those present (−2 cool, +2 warm)", [run.sensation for run in details], "RdBu_r", -2, 2),
+        ("HVAC power, all fuels (kW)", power_kw, "magma_r", 0, most_kw),
     )
-    width = (WIDE_IN - 1.3) / 2
-    sheet = Sheet(WIDE_IN, 1.1 + 1.5 * len(details))
+    width, height = (WIDE_IN - 1.3) / 2, max(1.15, 2.4 / len(details))
+    sheet = Sheet(WIDE_IN, 1.15 + (height + 0.35) * len(details))
     for column, (label, values, colours, low, high) in enumerate(maps):
         left = 0.7 + column * (width + 0.4)
         for index, run in enumerate(details):
-            axes = sheet.panel(left, 1.15 + 1.5 * index, width, 1.15)
+            axes = sheet.panel(left, 1.15 + (height + 0.35) * index, width, height)
             image = axes.imshow(
                 _by_hour_and_day(values[index], run.rounds_per_day),
                 cmap=colours,
@@ -86,7 +86,7 @@ def hours_figure(basis: str, details: Sequence[Detail]) -> Figure:
             if index == len(details) - 1:
                 _date_axis(axes, days)
         bar = sheet.panel(left, 0.52, width, 0.1)
-        sheet.figure.colorbar(image, cax=bar, orientation="horizontal")
+        sheet.figure.colorbar(image, cax=bar, orientation="horizontal", extend="both" if low else "neither")
         bar.set_title(label, weight="normal", size="medium", pad=4)
     sheet.note(basis, 0.7, 0.05)
     return sheet.figure
@@ -105,6 +105,8 @@ def _date_axis(axes: Axes, days: Sequence[date]) -> None:
     if len(days) <= 92:
         ticks = {index + 0.5: f"{day.day} {day:%b}" for index, day in enumerate(days)}
     else:
-        ticks = {index: f"{day:%b}" if len(days) <= 366 else f"{day:%b %y}" for index, day in enumerate(days) if day.day == 1}
+        ticks = {
+            index: f"{day:%b}" if len(days) <= 366 else f"{day:%b %y}" for index, day in enumerate(days) if day.day == 1
+        }
     every = -(-len(ticks) // (12 if 92 < len(days) <= 366 else 7))
     axes.set_xticks(list(ticks)[::every], list(ticks.values())[::every])
