@@ -44,7 +44,7 @@ def detail_sections(comparison: Comparison) -> list[Section]:
         "Discomfort is the mean distance of a person's sensation from neutral. Equality is how much more than their "
         "room-mates they disagreed with the verdicts, summed: zero is a fair share."
     )
-    week = "The busiest week, in the zones where most people were. Votes are the reported ones; neutral votes are not drawn."
+    week = "The busiest week, in the zones where most people were. Votes are as reported; neutral ones are not drawn."
     unmet = "Occupied hours in which a zone's air was more than 1 K outside its band."
     makers: Sequence[tuple[str, str, list[Block], Callable[[Sample], Iterator[Block]]]] = (
         ("people", "Each person", [*intro, people], _people),

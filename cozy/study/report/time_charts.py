@@ -35,14 +35,14 @@ def week_figure(basis: str, details: Sequence[Detail]) -> Figure:
     for index, (title, week) in enumerate(panels):
         edges = np.arange(len(week.air_c) + 1) / first.rounds_per_day
         axes = sheet.panel(0.75, 0.85 + 2.1 * index, WIDE_IN - 0.9, 1.05)
-        axes.stairs(week.cooling_c, edges, baseline=week.heating_c, fill=True, color=_BAND)
+        _fill_steps(axes, edges, week.heating_c, week.cooling_c, _BAND)
         axes.plot(edges[:-1], week.air_c, color=INK, linewidth=1.2)
         axes.set(xlim=(0, edges[-1]), ylim=limits_c, xticks=[], title=plain(title))
         number_axis(axes, "y", "Air (°C)", 6)
 
         strip = sheet.panel(0.75, 2.05 + 2.1 * index, WIDE_IN - 0.9, 0.52)
         for side, sign, colour in _VOTES.values():
-            strip.stairs(sign * week.votes[:, side].sum(axis=1), edges, fill=True, color=colour)
+            _fill_steps(strip, edges, np.zeros(len(week.votes)), sign * week.votes[:, side].sum(axis=1), colour)
         strip.set(xlim=(0, edges[-1]), ylim=(-1.1 * most, 1.1 * most), ylabel="Votes", xticks=[])
         strip.set_yticks([-most, 0, most], [str(most), "0", str(most)])
         for panel in (axes, strip):
@@ -90,6 +90,13 @@ def hours_figure(basis: str, details: Sequence[Detail]) -> Figure:
         bar.set_title(label, weight="normal", size="medium", pad=4)
     sheet.note(basis, 0.7, 0.05)
     return sheet.figure
+
+
+def _fill_steps(axes: Axes, edges: Floats, low: Floats, high: Floats, colour: str) -> None:
+    """Only changes get corners. `Axes.stairs` is several times as slow and as large."""
+    starts = np.flatnonzero(np.r_[True, (np.diff(low) != 0) | (np.diff(high) != 0)])
+    x = np.repeat(edges[[*starts, -1]], 2)[1:-1]
+    axes.fill_between(x, np.repeat(low[starts], 2), np.repeat(high[starts], 2), color=colour, linewidth=0)
 
 
 def _days(run: Detail, rounds: slice) -> list[date]:

@@ -1,0 +1,113 @@
+"""Only like is averaged and paired with like."""
+
+import pytest
+
+from cozy.cli.comparison import print_comparison
+from cozy.study.comparison import compare
+from tests.study.entries import entry
+
+
+def names(*entries):
+    return [case.name for case in compare(entries).cases]
+
+
+def test_pairs_are_the_seeds_that_both_have():
+    runs = [entry("maj", seed, energy=100 + 50 * seed) for seed in (0, 1, 2)]
+    runs += [entry("mine", seed, energy=90 + 50 * seed) for seed in (3, 2, 1)]
+    comparison = compare(runs)
+    ((mine, maj),) = comparison.cases[0].pairs
+    assert mine.shared_seeds(maj) == [1, 2]
+    assert mine.difference(maj, "hvac_kwh") == (-10, -10, -10)
+    assert "seeds differ" in comparison.warnings[0]
+
+
+def test_cases_are_named_by_what_differs():
+    def run(city, standby_k, weather):
+        inputs = {"inputs": {"weather": weather}, "rates": {"currency": city}}
+        return entry(settings={"city": city, "weather": "/w.epw", "control": {"standby_k": standby_k}}, manifest=inputs)
+
+    assert names(run("Paris", 1, "p"), run("Paris", 2.5, "p"), run("LA", 1, "l")) == [
+        "Paris, control.standby_k=1",
+        "Paris, control.standby_k=2.5",
+        "LA, control.standby_k=1",
+    ]
+    assert names(run("Paris", 1, "aaa"), run("Paris", 1, "bbb")) == ["weather=w.epw #aaa", "weather=w.epw #bbb"]
+    assert names(entry(), entry(manifest={"period": {"start": "2023-01-02", "days": 2}})) == [
+        "period.days=1",
+        "period.days=2",
+    ]
+
+
+def test_files_count_by_content_and_periods_by_dates():
+    moved = entry(seed=1, settings={"building": "/b/copy.idf", "name": "other", "start": "2023-01-02", "days": 1})
+    assert names(entry(), moved) == ["Paris"]
+    assert len(names(entry(), entry(manifest={"inputs": {"building": "c" * 64}}))) == 2
+    assert len(names(entry(), entry(manifest={"inputs": {"building": "b" * 64, "schedule.csv": "d"}}))) == 2
+
+    def sensing(reference):
+        return entry(settings={"sensation": reference}, manifest={"inputs": {"sensation": "s" * 64}})
+
+    assert len(names(sensing("/a/m.py:A"), sensing("/b/m.py:A"), sensing("/a/m.py:B"))) == 2
+
+
+def test_currencies_and_cases_are_never_paired():
+    comparison = compare([entry("maj"), entry("mine", manifest={"rates": {"currency": "USD"}})])
+    assert [(case.currency, case.pairs) for case in comparison.cases] == [("EUR", []), ("USD", [])]
+    assert "has no finished run in rates.currency=USD" in comparison.warnings[0]
+
+
+def test_an_edited_strategy_is_another_strategy():
+    runs = [entry("mine", seed, manifest={"strategy": {"label": "mine", "sha256": str(seed)}}) for seed in (0, 1)]
+    comparison = compare(runs, "mine")
+    assert [len(row.runs) for row in comparison.rows] == [1, 1]
+    assert len(set(comparison.strategies)) == 2
+    assert comparison.baseline == comparison.strategies[0]
+    assert "mine changed between runs" in comparison.warnings[0]
+
+
+def test_a_seed_counts_once():
+    assert compare([entry(), entry()]).warnings == ()
+    newer = {"versions": {"cozy": "1.1"}}
+    comparison = compare([entry(energy=1), entry(energy=2, manifest=newer), entry("fair", manifest=newer)])
+    assert comparison.rows[0].values("hvac_kwh") == [2]  # The one that is like its pair.
+    assert "A seed counts once" in comparison.warnings[0]
+    assert "cozy 1.0 and 1.1" in comparison.warnings[1]
+
+
+def test_what_is_null_or_not_comparable_stays_so():
+    runs = [entry("maj", 0), entry("maj", 1), entry("b", 0, itc_comparable=False), entry("b", 1, energy=None)]
+    ((banded, maj),) = compare(runs).cases[0].pairs
+    assert banded.mean("hvac_kwh") is banded.mean("lighting_kwh") is None
+    assert banded.difference(maj, "hvac_kwh") is banded.difference(maj, "itc_per_vote") is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "asked", "chosen"),
+    [("fair maj", None, "maj"), ("fair drift", None, "fair"), ("maj fair", "fair", "fair")],
+)
+def test_the_baseline(labels, asked, chosen, capsys):
+    print_comparison([entry(label, seed) for label in labels.split() for seed in (0, 1)], asked)
+    assert f"Differences from {chosen};" in capsys.readouterr().out
+
+
+def test_the_terminal_shows_means_and_intervals(capsys):
+    runs = [entry("maj", seed, energy=100) for seed in range(3)] + [
+        entry("mine", seed, energy=90 + seed) for seed in range(3)
+    ]
+    print_comparison(runs)
+    mean, difference = (line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("mine"))
+    assert mean[:5] == ["mine", "3", "12.0", "-", "91"]
+    assert " ".join(difference) == "mine 3 0.00 [0.00, 0.00] -9 [-11, -7] -9.0 [-11.5, -6.5]"
+
+
+def test_the_terminal_says_what_is_missing_or_fell_back(capsys):
+    def asking(seed, fallbacks):
+        strategy = {"strategy": {"label": "llm", "model": "small-1b"}}
+        return entry("llm", seed, kpis={"fallbacks": fallbacks}, decisions=10, manifest=strategy, novelty=[1])
+
+    print_comparison([asking(0, 5)], "failed")
+    shown = capsys.readouterr().out
+    assert "llm (small-1b)" in shown and "fell back" not in shown
+    assert "there is no interval" in shown and "The baseline, failed, has no finished run" in shown
+    print_comparison([asking(0, 5), asking(1, 6)])
+    assert "llm (small-1b) (fell back in 1 of 2)" in capsys.readouterr().out

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from cozy.study.comparison import Row, compare
+from cozy.study.pareto import Side, fixed_bands, front, standing
+from cozy.study.scores import estimate_texts
+from cozy.study.statistics import Estimate, paired_difference, paired_percent
+from tests.study.entries import entry
+
+TRIALS = 2000  # A share of 0.95 then has a standard error of 0.005.
+
+
+def test_a_hand_worked_difference():
+    # The differences 1, 2, 3 have a mean of 2 and an SD of 1. Tables give t = 4.303 for 2 degrees of freedom.
+    assert paired_difference([11, 22, 33], [10, 20, 30]) == approx(
+        (2, 2 - 4.303 / 3**0.5, 2 + 4.303 / 3**0.5), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("seeds", [2, 5, 30])
+def test_differences_equal_scipys(seeds):
+    ours, theirs = np.random.default_rng(seeds).normal(100, 3, (2, seeds)).tolist()
+    assert paired_difference(ours, theirs)[1:] == approx(tuple(stats.ttest_rel(ours, theirs).confidence_interval()))
+
+
+def test_a_percent_intervals_ends_are_where_the_t_test_turns():
+    ours, theirs = np.array([95.0, 118, 77, 101]), np.array([100.0, 130, 80, 110])
+    value, low, high = paired_percent(ours.tolist(), theirs.tolist())
+    assert value == approx(100 * (391 - 420) / 420)
+    assert [stats.ttest_rel(ours, theirs * (1 + end / 100)).pvalue for end in (low, high)] == approx([0.05, 0.05])
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 10])
+def test_intervals_cover_a_known_difference_95_times_in_100(seeds):
+    random, covered = np.random.default_rng(seeds), []
+    for _ in range(TRIALS):
+        people = random.normal(1000, 30, seeds)  # What a seed does to both sides dwarfs the noise.
+        theirs, ours = (
+            (people + random.normal(0, 3, seeds)).tolist(),
+            (0.8 * people + random.normal(0, 3, seeds)).tolist(),
+        )
+        kwh, percent = paired_difference(ours, theirs), paired_percent(ours, theirs)
+        covered.append((kwh.low <= -200 <= kwh.high, percent.low is None or percent.low <= -20 <= percent.high))
+    assert np.mean(covered, axis=0) == approx([0.95, 0.95], abs=0.015)
+
+
+def test_what_cannot_be_bounded_has_no_interval():
+    assert paired_difference([3], [1]) == (2, None, None)
+    assert paired_percent([3], [2]) == (50, None, None)
+    assert paired_percent([2, 9], [1, 10]) == (0, None, None)
+    assert paired_percent([1, 2], [0, 0]) is None
+    assert paired_percent([5, 6, 5], [5, 6, 5]) == (0, 0, 0)
+
+
+def test_rounding_never_hides_which_side_of_zero_an_interval_is():
+    assert estimate_texts(Estimate(-1234.4, -2000.2, -468.6), 0) == ("-1,234", "[-2,000, -469]")
+    assert estimate_texts(Estimate(0.52, 0.04, 1.0), 0) == ("+0.52", "[+0.04, +1.00]")
+    assert estimate_texts(Estimate(-0.01), 1) == ("0.0", "")
+
+
+def row(points):
+    runs = {seed: {"kpis": {"dissatisfied_pct": pct, "hvac_kwh": kwh}} for seed, (pct, kwh) in enumerate(points)}
+    return Row("any", runs)
+
+
+def test_the_front():
+    assert front([(1, 5), (2, 4), (2, 5), (3, 4), (1, 5), (4, 1)]) == [True, True, False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("point", "side", "gap_kwh"),
+    [
+        ((12, 85), Side.BEYOND, -5),
+        ((17, 80), Side.BEHIND, 5),
+        ((14, 80), Side.ON, None),
+        ((9, 99), Side.BEYOND, None),
+        ((9, 101), Side.MORE_COMFORT, None),
+        ((21, 71), Side.BEHIND, None),
+        ((21, 69), Side.LESS_ENERGY, None),
+    ],
+)
+def test_where_a_strategy_stands_to_the_line(point, side, gap_kwh):
+    bands = [row([place]) for place in ((11, 120), (10, 100), (14, 80), (20, 70))]  # The first is too narrow to count.
+    found = standing(row([point]), bands)
+    assert (found.side, found.gap_kwh and found.gap_kwh.value) == (side, approx(gap_kwh))
+
+
+def test_the_gap_to_the_line_is_covered_too():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(TRIALS):
+        people = random.normal(0, (1, 5), (5, 2))
+        ours, *bands = (
+            row((people + at + random.normal(0, (0.3, 1), (5, 2))).tolist()) for at in ((13, 80), (10, 100), (18, 60))
+        )
+        gap = standing(ours, bands).gap_kwh
+        covered.append(gap.low <= -5 <= gap.high)
+    assert np.mean(covered) == approx(0.95, abs=0.015)
+
+
+def test_the_line_has_one_centre_and_two_widths_or_more():
+    def widths(*labels):
+        (case,) = compare([entry(label) for label in labels]).cases
+        return {width: row.strategy for width, row in fixed_bands(case).items()}
+
+    assert widths("const@width=10", "const", "const@centre=21@width=6", "const@width=4@centre=23", "constant") == {
+        2: "const",
+        4: "const@width=4@centre=23",
+        10: "const@width=10",
+    }
+    assert widths("const", "const@width=2", "const@centre=22@width=4", "maj") == {}
