@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def check(
-    strategy: Annotated[str | None, Argument(help="A strategy, as -s takes it.")] = None,
+    strategy: Annotated[str | None, Argument(help="A strategy, as -s takes it. For llm, it tries the model.")] = None,
     building: options.Building = None,
     scenario: options.ScenarioName = None,
     city: Annotated[str | None, Option("--city", help="A climate from `cozy list`.")] = None,
@@ -37,6 +37,7 @@ def _check_strategy(name: str) -> None:
     from cozy.control.contract import Band
     from cozy.control.trial import try_strategy
     from cozy.strategies import find_strategy
+    from cozy.strategies.llm import Llm
 
     def describe(answer: object) -> str:
         if isinstance(answer, Band):
@@ -44,6 +45,12 @@ def _check_strategy(name: str) -> None:
         return f"verdict {answer:+.3g}" if isinstance(answer, float) else "release" if answer else "no command"
 
     strategy = find_strategy(name)
+    if strategy.source is Llm:
+        from cozy.cli.check_llm import check_llm
+
+        Llm._provenance(**strategy.settings)  # Checks the settings.
+        check_llm()
+        return
     trial = try_strategy(strategy)
     print_table(("When", "It answers"), [(room, describe(answer)) for room, answer in trial.answers.items()])
     say()

@@ -7,9 +7,17 @@ from cozy.control.adapters import GroupFunction
 from cozy.control.loader import Source, Strategy, load_strategy
 from cozy.errors import InputError
 from cozy.strategies.baselines import Const, Native
+from cozy.strategies.llm import Llm
 from cozy.strategies.voting import drift, fair, maj
 
-BUILT_IN: Mapping[str, Source] = {"maj": maj, "drift": drift, "fair": fair, "const": Const, "native": Native}
+BUILT_IN: Mapping[str, Source] = {
+    "maj": maj,
+    "drift": drift,
+    "fair": fair,
+    "const": Const,
+    "native": Native,
+    "llm": Llm,
+}
 
 
 def find_strategy(wanted: str | Source) -> Strategy:
