@@ -1,16 +1,19 @@
 """The master's books: what it writes down each round, and the result that it makes of them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import isnan, nan
 from time import perf_counter
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
-from cozy.building.protocol import Building, Inputs, Reading
+from cozy.building.protocol import COOLS, HEATS, Building, Inputs, Reading
+from cozy.conditions.pmv import clothing_clo, zone_pmv
 from cozy.control.contract import Command, Decision
 from cozy.control.loader import Strategy
+from cozy.errors import listing
 from cozy.occupants.crowd import Feelings
 from cozy.provenance import manifest_of
 from cozy.scenario import Scenario
@@ -22,20 +25,9 @@ from cozy.scoring.result import Result
 from cozy.world import World
 
 _OBSERVED_END_USES = ("cooling", "heating", "fan")
-_ENTRIES_AT_ONCE = 256
+_ROUNDS_AT_ONCE = 256
 _WORRYING_UNMET_SHARE = 0.25
 _ASSUMED_OUTDOOR_C = 15.0
-
-
-class Entry(NamedTuple):
-    """One round. The last three are empty where nobody was present and nothing was commanded."""
-
-    before: Reading
-    inputs: Inputs
-    after: Reading
-    commands: Sequence[Command | None] = ()  # By zone, like the votes.
-    votes: Sequence[Mapping[str, int]] = ()
-    feelings: Feelings | None = None
 
 
 class Books:
@@ -52,13 +44,15 @@ class Books:
         self._record = Record(
             world.clock, crowd.ids, zones, building.meters, crowd.zone_of, building.floor_area_m2, world.rates
         )
-        self._entries: list[Entry] = []
         self._posted = 0
+        self._inputs: list[Inputs] = []  # Of the rounds that wait to be posted.
+        self._readings = [building.reading]  # Before the first of those, and after each.
         weather = description.weather
         self._outdoor_mean_c: dict[int, float] = (
             dict(enumerate(weather.running_mean_c(world.clock).tolist())) if weather else {}
         )
-        self.reported_loss = dict.fromkeys(crowd.ids, 0.0)
+        self._losses = dict.fromkeys(crowd.ids, 0.0)
+        self.reported_loss = MappingProxyType(self._losses.copy())
 
         self.notes = (*world.notes, *building.notes, *_energy_notes(scenario, building))
         if not weather and isnan(building.reading.outdoor_c):
@@ -69,7 +63,7 @@ class Books:
     def last_energy_j(self, reading: Reading) -> list[float | None]:
         """Cooling, heating and fan energy in the round that just ended."""
         return [
-            None if columns is None else sum((reading.energy_j[each] for each in columns), 0.0)
+            None if columns is None else sum(map(reading.energy_j.__getitem__, columns), 0.0)
             for columns in self._columns
         ]
 
@@ -77,22 +71,36 @@ class Books:
         """Over the seven days before a round's: from the weather, or else from what the building has reported."""
         day, per_day = index // self._record.clock.rounds_per_day, self._record.clock.rounds_per_day
         if day not in self._outdoor_mean_c:
-            self._post()
+            self.post()
             seen = self._record.outdoor_c[max(day - 7, 0) * per_day : day * per_day]
             mean_c = float(seen.mean()) if len(seen) else self._building.reading.outdoor_c
             self._outdoor_mean_c[day] = _ASSUMED_OUTDOOR_C if isnan(mean_c) else mean_c
         return self._outdoor_mean_c[day]
 
-    def write(self, entry: Entry) -> None:
-        """Book a finished round."""
-        for command, cast in zip(entry.commands, entry.votes):
+    def weigh(
+        self, index: int, commands: Sequence[Command | None], votes: Sequence[Mapping[str, int]], felt: Feelings | None
+    ) -> None:
+        """Book what people felt in a round, and what was decided for them. Commands and votes are by zone."""
+        record, losses = self._record, self._losses
+        for zone, (command, cast) in enumerate(zip(commands, votes)):
+            verdict = 0.0
+            if isinstance(command, float):
+                record.verdict[index, zone] = verdict = command
+            elif command is not None:
+                record.gave_bands = True
             if len(cast) > 1:  # Someone alone has no extra loss.
-                verdict = command if isinstance(command, float) else 0.0
-                for person, extra in zip(cast, extra_losses(list(cast.values()), verdict, self._record.clock.weight)):
-                    self.reported_loss[person] += extra
-        self._entries.append(entry)
-        if len(self._entries) >= _ENTRIES_AT_ONCE:
-            self._post()
+                for person, extra in zip(cast, extra_losses(list(cast.values()), verdict, record.clock.weight)):
+                    losses[person] += extra
+        if felt:
+            record.sensation[index][felt.who], record.vote[index][felt.who] = felt.sensation, felt.vote
+            self.reported_loss = MappingProxyType(losses.copy())
+
+    def write(self, rounds: Sequence[Inputs], readings: Sequence[Reading]) -> None:
+        """Book what went into the building in some finished rounds, and what came out."""
+        self._inputs += rounds
+        self._readings += readings
+        if len(self._inputs) >= _ROUNDS_AT_ONCE:
+            self.post()
 
     def log(self, index: int, zone: int, decision: Decision, fired: Sequence[str]) -> None:
         """Keep a decision, and the rules of the envelope that adjusted it."""
@@ -100,44 +108,45 @@ class Books:
         heating_c, cooling_c = command if isinstance(command, tuple) else (nan, nan)
         self._record.decisions.append(Logged(index, zone, heating_c, cooling_c, *decision[1:], ", ".join(fired)))
 
-    def _post(self) -> None:
-        """Move the waiting entries into the record's arrays, which is much cheaper for many rounds at once."""
-        record, entries, first = self._record, self._entries, self._posted
-        rows = slice(first, first + len(entries))
-        self._entries, self._posted = [], rows.stop
-        if not entries:
+    def post(self) -> None:
+        """Move the waiting rounds into the record's arrays, which is much cheaper for many at once."""
+        if not self._inputs:
             return
-        before = Reading(*zip(*(entry.before for entry in entries)))  # type: ignore[arg-type]
-        after = Reading(*zip(*(entry.after for entry in entries)))  # type: ignore[arg-type]
-        record.air_c[rows], record.operative_c[rows] = before.air_c, before.operative_c
-        record.humidity_pct[rows], record.outdoor_c[rows] = before.humidity_pct, before.outdoor_c
-        record.mean_air_c[rows], record.energy_j[rows] = after.mean_air_c, after.energy_j
-        record.head_count[rows] = [entry.inputs.head_counts for entry in entries]
+        record, rounds, readings = self._record, self._inputs, self._readings
+        rows = slice(self._posted, self._posted + len(rounds))
+        self._inputs, self._readings, self._posted = [], readings[-1:], rows.stop
+        read: Any = Reading._make(map(np.array, zip(*readings)))
+        for name in ("air_c", "operative_c", "humidity_pct", "co2_ppm", "outdoor_c"):
+            getattr(record, name)[rows] = getattr(read, name)[:-1]
+        record.mean_air_c[rows], record.energy_j[rows] = read.mean_air_c[1:], read.energy_j[1:]
+        record.other_electricity_j[rows] = other_j = read.other_electricity_j[1:].sum(axis=1)
+        record.lighting_j[rows] = np.nan_to_num(read.lighting_j[1:]) + 0 * other_j  # No meter there means no lights.
 
-        bands = np.array([side for entry in entries for band in entry.inputs.bands for side in band or (nan, nan)])
-        heating_c, cooling_c = bands.reshape(len(entries), -1, 2).transpose(2, 0, 1)
+        record.head_count[rows] = [inputs.head_counts for inputs in rounds]
+        for index, inputs in enumerate(rounds, start=rows.start):
+            if inputs.lighting:
+                record.lighting[index] = inputs.lighting
+        bands = np.array([side for inputs in rounds for band in inputs.bands for side in band or (nan, nan)])
+        heating_c, cooling_c = bands.reshape(len(rounds), -1, 2).transpose(2, 0, 1)
         record.released[rows] = released = np.isnan(heating_c)
-        record.heating_c[rows] = np.where(released, after.heating_c, heating_c)
-        record.cooling_c[rows] = np.where(released, after.cooling_c, cooling_c)
+        kind = read.control_type[1:]
+        record.heating_c[rows] = np.where(released & np.isin(kind, HEATS), read.heating_setpoint_c[1:], heating_c)
+        record.cooling_c[rows] = np.where(released & np.isin(kind, COOLS), read.cooling_setpoint_c[1:], cooling_c)
 
-        for index, entry in enumerate(entries, start=first):
-            if feelings := entry.feelings:
-                record.sensation[index][feelings.who] = feelings.sensation
-                record.vote[index][feelings.who] = feelings.vote
-            for zone, command in enumerate(entry.commands):
-                if isinstance(command, float):
-                    record.verdict[index, zone] = command
-                elif command is not None:
-                    record.gave_bands = True
-            if self._scenario.energy.counted == "active":
-                slot = self._world.slots[index]
+        if self._scenario.energy.counted == "active":
+            for index, slot in enumerate(self._world.slots[rows], start=rows.start):
                 in_season = {"heating": slot.heats, "cooling": slot.cools}
                 record.energy_j[index] *= [slot.active and in_season.get(each.end_use, True) for each in record.meters]
+                record.lighting_j[index] *= slot.active
+                record.other_electricity_j[index] *= slot.active
 
-    def result(self, adjustments: Iterable[Counter[str]]) -> Result:
-        self._post()
+    def result(self, adjustments: Counter[str]) -> Result:
+        self.post()
         record = self._record.first(self._posted)
-        record.adjustments = sum(adjustments, Counter())
+        record.adjustments = adjustments
+        if self._scenario.score_pmv:
+            clo = np.array([clothing_clo(self.outdoor_mean_c(index)) for index in range(record.rounds)])
+            record.pmv = zone_pmv(record.air_c, record.operative_c, record.humidity_pct, clo[:, None])
         description, notes = self._world.blueprint.description, self.notes
         controlled = [zone.controlled for zone in description.zones]
         if description.release_note and record.released[:, controlled].any():
@@ -152,6 +161,12 @@ class Books:
                 "say as much about the plant as about the strategy. `cozy check -b` tests the building.",
             )
         notes += tuple(unvalued_fuels(record))
+        dimmed = record.lighting.min(axis=0, initial=1) < 1
+        if deaf := [zone.name for zone, asked in zip(description.zones, dimmed) if asked and not zone.dimmable]:
+            notes += (
+                f"Dimming had no effect in {listing(deaf, 5)}: cozy cannot dim an FMU's lights, "
+                "or those that a model's own programs drive.",
+            )
         if record.fallbacks > len(record.decisions) / 2:
             notes += (
                 f"{self._label} fell back in {record.fallbacks:,} of {len(record.decisions):,} decisions, "

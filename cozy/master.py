@@ -1,20 +1,23 @@
 """The master algorithm: the only loop that steps a building in lockstep with its occupants."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from itertools import compress, repeat
 from time import perf_counter
 from types import MappingProxyType
-from typing import Self
+from typing import Any, Self
 
-from cozy.bookkeeping import Books, Entry
+from cozy.bookkeeping import Books
+from cozy.building.energyplus.launch import head_start
 from cozy.building.protocol import Inputs
+from cozy.conditions.pmv import clothing_clo
 from cozy.control.adapters import Commands, checked_commands
-from cozy.control.contract import Band, Decision, Observation, ZoneObservation
+from cozy.control.contract import RELEASE, Band, Decision, Observation, ZoneObservation
 from cozy.control.loader import Strategy
-from cozy.control.policy import Thermostat
+from cozy.control.panel import Panel
 from cozy.errors import CozyError, StrategyError
+from cozy.occupants.crowd import Feelings
 from cozy.scenario import Scenario, for_strategy
-from cozy.scoring.record import NO_VOTE
 from cozy.scoring.result import Result
 from cozy.world import load_world
 
@@ -30,25 +33,30 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, *, _strategy: Strategy | None = None) -> None:
         started = perf_counter()
-        self._world = world = load_world(for_strategy(scenario, _strategy.name) if _strategy else scenario)
-        self._zones = world.blueprint.description.zones
-        rule = _strategy.set_point_rule if _strategy else None
-        self._thermostats = [Thermostat(world.scenario, rule) if zone.controlled else None for zone in self._zones]
-        self._default_band = Band.around(world.scenario.control.centre_c, world.scenario.control.width_k)
-        self._building = world.blueprint.start()
+        settled = for_strategy(scenario, _strategy.name) if _strategy else scenario
+        if settled.co2 is None:
+            settled = settled.model_copy(update={"co2": not _strategy or _strategy.reads_co2})
+        with nullcontext() if str(scenario.building).lower().endswith(".fmu") else head_start():
+            self._world = world = load_world(settled)
+            self._building = world.blueprint.start()
+        self._names = [zone.name for zone in world.blueprint.description.zones]
+        self._controlled = [zone.controlled for zone in world.blueprint.description.zones]
+        self._panel = Panel(settled, self._controlled, _strategy.set_point_rule if _strategy else None)
+        self._default_band = Band.around(settled.control.centre_c, settled.control.width_k)
         self._books = Books(scenario, _strategy, world, self._building, started)
-        self._round = 0
+        self._round, self._rounds = 0, world.clock.rounds
+        self._presence = world.crowd.presence(0)
         self._observation: Observation | None = None
         self._closed = False
 
     @property
     def done(self) -> bool:
-        return self._round == self._world.clock.rounds
+        return self._round == self._rounds
 
     @property
     def progress(self) -> float:
         """The share of the rounds that are done."""
-        return self._round / self._world.clock.rounds
+        return self._round / self._rounds
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -60,42 +68,38 @@ class Simulation:
         if self._observation:
             return self._observation
         self._require_running()
-        world, reading = self._world, self._building.reading
+        world, presence, reading = self._world, self._presence, self._building.reading
+        time, outdoor_mean_c = world.clock.time(self._round), self._books.outdoor_mean_c(self._round)
 
-        # Who is where, what they truly feel, and what they report.
-        people: list[list[str]] = [[] for _ in self._zones]
-        votes: list[dict[str, int]] = [{} for _ in self._zones]
-        outdoor_mean_c = self._books.outdoor_mean_c(self._round)
-        if feelings := world.crowd.feel(
-            self._round, reading.air_c, reading.operative_c, reading.humidity_pct, outdoor_mean_c
-        ):
-            for person, index, vote in zip(feelings.who.tolist(), feelings.zone.tolist(), feelings.vote.tolist()):
-                people[index].append(world.crowd.ids[person])
-                if vote != NO_VOTE:
-                    votes[index][world.crowd.ids[person]] = vote
-        self._feelings, self._votes, self._head_counts = feelings, votes, [len(present) for present in people]
+        # What the people present truly feel, and what they report.
+        self._feelings: Feelings | None = None
+        self._votes: list[dict[str, int]] = [{}] * len(self._names)
+        if len(presence.who):
+            self._feelings, self._votes = world.crowd.feel(time, presence, *reading[:3], outdoor_mean_c)
 
-        zones = {
-            zone.name: ZoneObservation(
-                reading.air_c[index],
-                _known(reading.operative_c[index]),
-                _known(reading.humidity_pct[index]),
-                thermostat.applied or thermostat.remembered,
-                tuple(people[index]),
-                MappingProxyType(dict(votes[index])),
+        self._zones = list(
+            map(
+                ZoneObservation,
+                reading.air_c,
+                _known(reading.operative_c),
+                _known(reading.humidity_pct),
+                self._panel.bands,
+                presence.people,
+                map(MappingProxyType, self._votes),
+                _known(reading.co2_ppm),
+                self._panel.lighting,
+                repeat(clothing_clo(outdoor_mean_c)),
             )
-            for index, (zone, thermostat) in enumerate(zip(self._zones, self._thermostats))
-            if thermostat
-        }
+        )
         cooling_j, heating_j, fan_j = self._books.last_energy_j(reading)
         self._observation = Observation(
-            world.clock.time(self._round),
+            time,
             world.clock.round_minutes,
             world.slots[self._round].is_open,
             self._default_band,
-            _known(reading.outdoor_c),
-            MappingProxyType(zones),
-            MappingProxyType(dict(self._books.reported_loss)),
+            None if reading.outdoor_c != reading.outdoor_c else reading.outdoor_c,
+            MappingProxyType(dict(compress(zip(self._names, self._zones), self._controlled))),
+            self._books.reported_loss,
             cooling_j,
             heating_j,
             fan_j,
@@ -105,30 +109,32 @@ class Simulation:
 
     def advance(self, commands: Commands = MappingProxyType({})) -> None:
         """Simulate one round. Each command is a verdict, a band or RELEASE; other zones follow the shared policy."""
-        observation = self.observe()
         self._require_running()
         try:
-            commands = checked_commands(commands, observation)
+            given: list[Any] = list(map(checked_commands(commands, self.observe()).get, self._names))
         except ValueError as error:
             raise StrategyError(f"advance() was given {error}") from None
+        index, decisions = self._round, []
+        if Decision in map(type, given):
+            decisions = [(zone, each) for zone, each in enumerate(given) if isinstance(each, Decision)]
+            given = [each.command if isinstance(each, Decision) else each for each in given]
+
+        def book() -> None:
+            self._books.weigh(index, given, self._votes, self._feelings)
+            for zone, decision in decisions:
+                self._books.log(index, zone, decision, self._panel.fired(zone))
 
         # Commands become bands by the band rule and the envelope, and the building runs a round with them.
-        slot, before = self._world.slots[self._round], self._building.reading
-        given = [commands.get(zone.name) for zone in self._zones]
-        by_zone = [each.command if isinstance(each, Decision) else each for each in given]
-        with self._closing_on_error():
-            bands = [
-                thermostat.apply(slot, command, observation.zones[zone.name]) if thermostat else None
-                for zone, thermostat, command in zip(self._zones, self._thermostats, by_zone)
-            ]
-            inputs = Inputs(bands, self._head_counts)
-            (after,) = self._building.step([inputs])
-        for index, thermostat in enumerate(self._thermostats):
-            if thermostat and isinstance(decision := given[index], Decision):
-                self._books.log(self._round, index, decision, thermostat.fired)
-            if thermostat and bands[index] is None:
-                thermostat.follow(Band(after.heating_c[index], after.cooling_c[index]))
-        self._finish([Entry(before, inputs, after, by_zone, self._votes, self._feelings)])
+        try:
+            bands, lighting = self._panel.set(self._world.slots[index], given, self._zones, decisions)
+            self._step([Inputs(bands, self._presence.head_counts, lighting)], book)
+        except BaseException:
+            self.close()  # Half a round cannot be resumed.
+            raise
+        if RELEASE in given:
+            for zone, (thermostat, command) in enumerate(zip(self._panel.thermostats, given)):
+                if thermostat and command is RELEASE:
+                    thermostat.follow(self._building.reading.own_band(zone))
 
     def coast(self) -> None:
         """Simulate the coming rounds in which nobody is present, up to a day of them, with no commands.
@@ -136,19 +142,18 @@ class Simulation:
         The same as calling `advance({})` for each, but in one exchange with the engine.
         """
         self._require_running()
-        world, before, nobody = self._world, self._building.reading, [0] * len(self._zones)
-        slots = world.slots[self._round : self._round + world.crowd.empty_rounds(self._round)]
-        if slots:
-            with self._closing_on_error():
-                rounds = [
-                    Inputs([each.apply(slot) if each else None for each in self._thermostats], nobody) for slot in slots
-                ]
-                readings = self._building.step(rounds)
-            self._finish(list(map(Entry, [before, *readings], rounds, readings)))
+        if count := self._world.crowd.empty_rounds(self._round):
+            settings = map(self._panel.rest, self._world.slots[self._round : self._round + count])
+            try:
+                rounds = [Inputs(bands, self._presence.head_counts, lighting) for bands, lighting in settings]
+                self._step(rounds, self._books.post)
+            except BaseException:
+                self.close()
+                raise
 
     def result(self) -> Result:
         """The scores and time series of the rounds simulated so far."""
-        return self._books.result(thermostat.adjustments for thermostat in self._thermostats if thermostat)
+        return self._books.result(self._panel.adjustments)
 
     def close(self) -> None:
         """Stop the engine and remove its files. Safe at any time, and twice."""
@@ -161,22 +166,18 @@ class Simulation:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _finish(self, entries: list[Entry]) -> None:
-        for entry in entries:
-            self._books.write(entry)
-        self._round += len(entries)
-        self._observation = None
-        if self.done:
-            self.close()
+    def _step(self, rounds: list[Inputs], book: Callable[[], None]) -> None:
+        """Whatever does not depend on the building's answer is done while it works."""
 
-    @contextmanager
-    def _closing_on_error(self) -> Iterator[None]:
-        """Half a round cannot be resumed."""
-        try:
-            yield
-        except BaseException:
+        def meanwhile() -> None:
+            book()
+            self._presence = self._world.crowd.presence(self._round + len(rounds))
+
+        self._books.write(rounds, self._building.step(rounds, meanwhile))
+        self._round += len(rounds)
+        self._observation = None
+        if self._round == self._rounds:
             self.close()
-            raise
 
     def _require_running(self) -> None:
         if self._closed:
@@ -185,5 +186,5 @@ class Simulation:
             )
 
 
-def _known(value: float) -> float | None:
-    return None if value != value else value
+def _known(values: Sequence[float]) -> Sequence[float | None]:
+    return values if (total := sum(values)) == total else [None if value != value else value for value in values]

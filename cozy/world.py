@@ -49,7 +49,8 @@ def load_world(scenario: Scenario) -> World:
     for remark in dict.fromkeys(zone.remark for zone in visited):
         zones = listing((zone.name for zone in visited if zone.remark == remark), 5)
         notes.append(f"People visit {zones}, where a band cannot act in full: {remark}.")
-    return World(scenario, clock, slots, blueprint, load_crowd(scenario, cast, clock), rates, tuple(notes))
+    crowd = load_crowd(scenario, cast, len(building.zones), clock)
+    return World(scenario, clock, slots, blueprint, crowd, rates, tuple(notes))
 
 
 def load_blueprint(asked: Scenario, clock: Clock) -> tuple[Scenario, Blueprint, list[str]]:

@@ -28,7 +28,7 @@ def scratch(tmp_path, monkeypatch):
 
 def engines():
     running = (child for child in psutil.Process().children(recursive=True) if child.status() != psutil.STATUS_ZOMBIE)
-    return [child for child in running if "worker.py" in " ".join(child.cmdline())]
+    return [child for child in running if "worker" in " ".join(child.cmdline())]
 
 
 @pytest.mark.parametrize("rounds", [0, 1, 17, 48])

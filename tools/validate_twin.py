@@ -15,10 +15,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from cozy.conditions.pmv import pmv
 from cozy.errors import InputError
 from cozy.occupants.sensation import knn
 from cozy.occupants.sensation.contract import Floats, Votes, to_votes
-from cozy.occupants.sensation.pmv import pmv
 from tools import twin_fit
 
 FOLDS = 5

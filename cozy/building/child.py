@@ -8,46 +8,77 @@ import subprocess
 import sys
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from select import select
 from typing import Any
 
 from cozy.clock import Clock
 
 _LOG = "worker.log"
+_FORK_S = 30
+
+Meanwhile = Callable[[], None] | None
+"""Work for the parent while it would otherwise wait for its worker."""
 
 
 class Child:
-    """Messages are pickles on the worker's standard input and output. It is closed at the latest when forgotten."""
+    """Messages are pickles on a pair of pipes. It is closed at the latest when forgotten."""
 
     def __init__(self, patience_s: float = 0) -> None:
         """With `patience_s`, closing first sends None and waits that long for the worker to end in good order."""
         self.folder = Path(tempfile.mkdtemp(prefix="cozy-"))
         self._started: list[subprocess.Popen[bytes]] = []
-        self.close = weakref.finalize(self, _tidy, self._started, self.folder, os.getpid(), patience_s)
+        self._pipes: list[Any] = []  # To the worker, and from it.
+        self.close = weakref.finalize(self, _tidy, self._started, self._pipes, self.folder, os.getpid(), patience_s)
 
     def start(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
         with (self.folder / _LOG).open("wb") as log:
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             # In a session of its own it does not hear Ctrl-C: the parent does, and closes it in good order.
-            self._started.append(
-                subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True, **pipes)
-            )
+            process = subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True, **pipes)
+        self._started.append(process)
+        self._pipes += [process.stdin, process.stdout]
 
-    def exchange(self, message: object) -> tuple[Any, ...]:
+    def fork(self) -> "Child | None":
+        """A copy of an EnergyPlus worker, if it can safely make one. The copy ends when its pipes are closed."""
+        if sys.platform != "linux":
+            return None
+        copy = Child()
+        # Opening both ends of each pipe first means that nobody blocks, whatever becomes of the other side.
+        for name in ("in", "out"):
+            os.mkfifo(copy.folder / name)
+        with (copy.folder / "in").open("r+b", buffering=0), (copy.folder / "out").open("r+b", buffering=0):
+            copy._pipes += [(copy.folder / "in").open("wb"), answers := (copy.folder / "out").open("rb")]
+            if self.exchange(str(copy.folder)) == ("forked", True) and select([answers], [], [], _FORK_S)[0]:
+                pickle.load(answers)
+                return copy
+        copy.close()
+        return None
+
+    def exchange(self, message: object, meanwhile: Meanwhile = None) -> tuple[Any, ...]:
         """The worker's reply, whose first item says what it is; ("died", how) if there is none."""
-        (process,) = self._started
-        assert process.stdin and process.stdout
+        questions, answers = self._pipes
         try:
-            pickle.dump(message, process.stdin)
-            process.stdin.flush()
-            return tuple(pickle.load(process.stdout))
+            pickle.dump(message, questions)
+            questions.flush()
+        except OSError:
+            pass  # Reading finds out why.
+        if meanwhile:
+            meanwhile()
+        try:
+            return tuple(pickle.load(answers))
         except (EOFError, OSError, pickle.UnpicklingError):
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(timeout=1)
-            code = process.returncode or 0
-            return "died", f"It was ended by signal {-code}." if code < 0 else f"It ended its process with code {code}."
+            return "died", self._cause_of_death()
+
+    def _cause_of_death(self) -> str:
+        if not self._started:
+            return "Its process ended."
+        with suppress(subprocess.TimeoutExpired):
+            self._started[0].wait(timeout=1)
+        code = self._started[0].returncode or 0
+        return f"It was ended by signal {-code}." if code < 0 else f"It ended its process with code {code}."
 
     def last_output(self, lines: int) -> list[str]:
         text = (self.folder / _LOG).read_bytes()[-4000:].decode("utf-8", "replace")
@@ -59,7 +90,9 @@ def moment(clock: Clock, rounds_done: int | None) -> str:
     return "before the first step" if rounds_done is None else f"after {clock.time(rounds_done):%Y-%m-%d %H:%M}"
 
 
-def _tidy(started: list[subprocess.Popen[bytes]], folder: Path, owner: int, patience_s: float) -> None:
+def _tidy(
+    started: list[subprocess.Popen[bytes]], pipes: list[Any], folder: Path, owner: int, patience_s: float
+) -> None:
     if os.getpid() != owner:  # A forked copy of the parent must leave the worker alone.
         return
     for process in started:
@@ -71,7 +104,7 @@ def _tidy(started: list[subprocess.Popen[bytes]], folder: Path, owner: int, pati
                 os.killpg(process.pid, signal.SIGKILL)  # With any programs that it started.
         process.kill()
         process.wait()
-        for pipe in filter(None, (process.stdin, process.stdout)):
-            with suppress(OSError):
-                pipe.close()
+    for pipe in pipes:
+        with suppress(OSError):
+            pipe.close()
     shutil.rmtree(folder, ignore_errors=True)

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from math import nan
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cozy.building.child import Meanwhile
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band
 from cozy.scoring.record import Meter
+
+HEATS, COOLS = (1, 3, 4), (2, 3, 4)  # EnergyPlus thermostat control types.
 
 
 class Zone(NamedTuple):
@@ -20,6 +24,7 @@ class Zone(NamedTuple):
     remark: str = ""
     alias: str = ""  # Another name by which trajectories may know it.
     floor_area_m2: float | None = None
+    dimmable: bool = False
 
 
 class Occupancy(NamedTuple):
@@ -48,19 +53,32 @@ class Inputs(NamedTuple):
 
     bands: Sequence[Band | None]
     head_counts: Sequence[int]
+    lighting: Sequence[float] | None = None  # Shares of what is scheduled.
 
 
 class Reading(NamedTuple):
     """The channels out of a building after a round. What it cannot measure is NaN."""
 
-    air_c: Sequence[float]  # By zone, over the last step, like the next five.
+    air_c: Sequence[float]  # By zone, over the last step, like the next six.
     operative_c: Sequence[float]
     humidity_pct: Sequence[float]
-    heating_c: Sequence[float]
-    cooling_c: Sequence[float]
+    co2_ppm: Sequence[float]
+    heating_setpoint_c: Sequence[float]
+    cooling_setpoint_c: Sequence[float]
+    control_type: Sequence[float]
     mean_air_c: Sequence[float]  # Over the whole round.
     outdoor_c: float
     energy_j: Sequence[float]  # By meter, in the round.
+    lighting_j: float
+    other_electricity_j: Sequence[float]  # By end use, for those that are neither HVAC nor lighting.
+
+    def own_band(self, zone: int) -> Band:
+        """The setpoints that the engine followed. A side that the thermostat's type leaves out is NaN."""
+        kind = self.control_type[zone]
+        return Band(
+            self.heating_setpoint_c[zone] if kind in HEATS else nan,
+            self.cooling_setpoint_c[zone] if kind in COOLS else nan,
+        )
 
 
 class Building(Protocol):
@@ -79,8 +97,11 @@ class Building(Protocol):
     def complaints(self) -> Sequence[str]:
         """The first few severe errors that the engine has reported without stopping."""
 
-    def step(self, rounds: Sequence[Inputs]) -> list[Reading]:
+    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None) -> list[Reading]:
         """Simulate one round or more, and return the reading after each."""
+
+    def fork(self) -> "Building | None":
+        """An independent copy in the same state, where the engine and the platform allow one."""
 
     def connections(self) -> dict[str, dict[str, str]]:
         """For people to read: what each channel of each zone is connected to."""

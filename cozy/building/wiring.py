@@ -1,12 +1,14 @@
 """Connecting cozy's channels to an engine's own inputs and outputs. Every kind of building ends up here."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from math import isfinite, nan
 from operator import itemgetter
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, Self
 
+from cozy.building.child import Meanwhile
 from cozy.building.protocol import Inputs, Reading
 from cozy.errors import EngineError
 from cozy.scoring.record import Meter
@@ -49,6 +51,8 @@ class ZoneWiring:
     thermostat: Thermostat | None = None
     people: Mapping[Actuator, float] = field(default_factory=dict)  # What each is sent for one person.
     mean_air: Sensor | None = None  # Where the engine itself averages `air` over a round.
+    co2: Sensor | None = None
+    dimmers: tuple[Actuator, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Wiring:
     deck_offset_k: float = 0.0
     held: Mapping[Actuator, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    lighting: Sensor | None = None
+    other_electricity: tuple[Sensor, ...] | None = None  # None where only HVAC is metered.
 
 
 class Host(Protocol):
@@ -72,13 +78,10 @@ class Host(Protocol):
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         """Fix the order of the lists, and return the sensors' values before the first round."""
 
-    def step(self, rounds: list[list[float | None]]) -> list[list[float]]:
+    def step(self, rounds: list[list[float | None]], meanwhile: Meanwhile = None) -> list[list[float]]:
         """Simulate a round for each list of values, and return the sensors' values after each."""
 
     def close(self) -> None: ...
-
-
-_HEATS, _COOLS = {1, 3, 4}, {2, 3, 4}  # EnergyPlus thermostat control types.
 
 
 class WiredBuilding:
@@ -92,6 +95,7 @@ class WiredBuilding:
         self._heating = [index for index, zone in enumerate(zones) if zone.heating]
         self._cooling = [index for index, zone in enumerate(zones) if zone.cooling]
         self._people = [(index, scale) for index, zone in enumerate(zones) for scale in zone.people.values()]
+        self._dimmers = [index for index, zone in enumerate(zones) for _ in zone.dimmers]
         actuators = [
             *(zone.heating for zone in zones),
             *(zone.cooling for zone in zones),
@@ -99,21 +103,26 @@ class WiredBuilding:
             wiring.heating_deck,
             wiring.cooling_deck,
             *wiring.held,
+            *(actuator for zone in zones for actuator in zone.dimmers),
         ]
         channels: list[Sequence[Sensor | None]] = [
             [zone.air for zone in zones],
             [zone.operative for zone in zones],
             [zone.humidity for zone in zones],
+            [zone.co2 for zone in zones],
             *([zone.thermostat[side] if zone.thermostat else None for zone in zones] for side in range(3)),
             [zone.mean_air or zone.air._replace(gather="mean") for zone in zones],
-            [wiring.outdoor],
             list(wiring.meters.values()),
+            [None] if wiring.other_electricity is None else wiring.other_electricity,
+            [wiring.outdoor, wiring.lighting],
         ]
         self._sensors = list(dict.fromkeys(sensor for channel in channels for sensor in channel if sensor))
         place = {sensor: index for index, sensor in enumerate(self._sensors)}
         self._in_channel_order = itemgetter(*(place[each] if each else -1 for channel in channels for each in channel))
         edges = accumulate(map(len, channels), initial=0)
-        self._by_channel = itemgetter(*(slice(start, stop) for start, stop in pairwise(edges)))
+        *by_zone, meters, other, single = (slice(start, stop) for start, stop in pairwise(edges))
+        self._by_channel = itemgetter(*by_zone, single.start, meters, single.start + 1, other)
+        self._written: tuple[Inputs | None, list[float | None]] = None, []
         self.reading = self._read(host.connect([each for each in actuators if each], self._sensors))
 
     @property
@@ -124,10 +133,17 @@ class WiredBuilding:
     def complaints(self) -> Sequence[str]:
         return getattr(self._host, "complaints", ())  # The FMI has no such thing.
 
-    def step(self, rounds: Sequence[Inputs]) -> list[Reading]:
-        readings = [self._read(values) for values in self._host.step([self._write(inputs) for inputs in rounds])]
+    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None) -> list[Reading]:
+        readings = list(map(self._read, self._host.step(list(map(self._write, rounds)), meanwhile)))
         self.reading = readings[-1]
         return readings
+
+    def fork(self) -> Self | None:
+        if not (host := getattr(self._host, "fork", lambda: None)()):
+            return None
+        twin = copy(self)
+        twin._host = host
+        return twin
 
     def connections(self) -> dict[str, dict[str, str]]:
         def labels(**ports: Actuator | Sensor | None) -> dict[str, str]:
@@ -148,6 +164,8 @@ class WiredBuilding:
         self._host.close()
 
     def _write(self, inputs: Inputs) -> list[float | None]:
+        if inputs == self._written[0]:  # As in most empty rounds.
+            return self._written[1]
         wiring, bands = self._wiring, inputs.bands
         values = [band.heating_c if (band := bands[index]) else None for index in self._heating]
         values += [band.cooling_c if (band := bands[index]) else None for index in self._cooling]
@@ -157,6 +175,11 @@ class WiredBuilding:
         if wiring.cooling_deck:
             values.append(min((band.cooling_c - wiring.deck_offset_k for band in bands if band), default=None))
         values += wiring.held.values()
+        if levels := inputs.lighting:
+            values += [levels[index] if levels[index] < 1 else None for index in self._dimmers]
+        else:
+            values += [None] * len(self._dimmers)
+        self._written = inputs, values
         return values
 
     def _read(self, values: list[float]) -> Reading:
@@ -164,8 +187,4 @@ class WiredBuilding:
             label = next(sensor.label for sensor, value in zip(self._sensors, values) if not isfinite(value))
             raise EngineError(f"The building gave no finite value for {label}. Check the model with `cozy check -b`.")
         values.append(nan)  # What place -1 reads.
-        channels = self._by_channel(self._in_channel_order(values))
-        air, operative, humidity, heating, cooling, kinds, mean_air, outdoor, energy = channels
-        heating = [value if kind in _HEATS else nan for value, kind in zip(heating, kinds)]
-        cooling = [value if kind in _COOLS else nan for value, kind in zip(cooling, kinds)]
-        return Reading(air, operative, humidity, heating, cooling, mean_air, outdoor[0], energy)
+        return Reading._make(self._by_channel(self._in_channel_order(values)))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,7 @@ def read_weather(path: Path) -> Weather:
     return parse_weather(read_text(path), str(path))
 
 
+@lru_cache(maxsize=1)  # A plan's weather designs its plant first, and then drives the run.
 def parse_weather(text: str, source: str) -> Weather:
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), start=1) if line.strip(", \t")]
     header = [line for _, line in lines[:_HEADER_LINES]]

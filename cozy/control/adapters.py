@@ -3,9 +3,19 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any
 
-from cozy.control.contract import Command, Decision, Observation, as_command, as_decision, as_verdict, is_number
+from cozy.control.contract import (
+    Command,
+    Decision,
+    Observation,
+    ZoneObservation,
+    as_command,
+    as_decision,
+    as_verdict,
+    is_number,
+)
 from cozy.control.policy import SetPointRule
 from cozy.errors import StrategyError, suggest
 from cozy.plugins import user_traceback
@@ -14,10 +24,26 @@ Commands = Mapping[str, Command | Decision]
 Decide = Callable[[Observation], Commands]
 
 EP_OUTPUT = ("indoor_temp", "temp_out", "ec_cooling_coil", "ec_heating_coil", "ec_fan")
-OFFERED = (
-    *("thermal_sensation", "p_loss", *EP_OUTPUT, "ep_output", "zone", "time", "round_minutes"),
-    *("loss", "current_temp", "outdoor_temp"),
-)
+
+_OFFERS: dict[str, Callable[[Observation, str, ZoneObservation], Any]] = {
+    "thermal_sensation": lambda seen, name, zone: dict(zone.votes.items()),
+    "p_loss": lambda seen, name, zone: {person: seen.p_loss.get(person, 0.0) for person in zone.votes},
+    "indoor_temp": lambda seen, name, zone: zone.air_c,
+    "temp_out": lambda seen, name, zone: seen.outdoor_c,
+    "ec_cooling_coil": lambda seen, name, zone: seen.cooling_j,
+    "ec_heating_coil": lambda seen, name, zone: seen.heating_j,
+    "ec_fan": lambda seen, name, zone: seen.fan_j,
+    "ep_output": lambda *room: {key: _OFFERS[key](*room) for key in EP_OUTPUT},
+    "zone": lambda seen, name, zone: name,
+    "time": lambda seen, name, zone: seen.time,
+    "round_minutes": lambda seen, name, zone: seen.round_minutes,
+}
+_OTHER_SPELLINGS = {"loss": "p_loss", "current_temp": "indoor_temp", "outdoor_temp": "temp_out"}
+OFFERED = (*_OFFERS, *_OTHER_SPELLINGS)
+
+
+class Checked(dict[str, Command | Decision]):
+    """Commands that need no second check."""
 
 
 class GroupFunction:
@@ -27,51 +53,42 @@ class GroupFunction:
         self._label, self._function, self._settings = label, function, settings
         parameters = inspect.signature(function).parameters
         takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        self._names = [name for name in OFFERED if takes_all or name in parameters]
+        self._names = {name: _OTHER_SPELLINGS.get(name, name) for name in OFFERED if takes_all or name in parameters}
+        self._offers = [(name, _OFFERS[meant]) for name, meant in self._names.items()]
 
-    def __call__(self, observation: Observation) -> dict[str, Command]:
-        commands: dict[str, Command] = {}
+    def __call__(self, observation: Observation) -> Commands:
+        commands = Checked()
         for name, zone in observation.zones.items():
             if zone.votes:
-                sensors = (
-                    zone.air_c,
-                    observation.outdoor_c,
-                    observation.cooling_j,
-                    observation.heating_j,
-                    observation.fan_j,
-                )
-                commands[name] = self.verdict(
-                    zone.votes,
-                    observation.p_loss,
-                    dict(zip(EP_OUTPUT, sensors)),
-                    zone=name,
-                    time=observation.time,
-                    round_minutes=observation.round_minutes,
-                )
+                arguments = dict(self._settings)
+                for key, offer in self._offers:
+                    arguments[key] = offer(observation, name, zone)
+                commands[name] = self._ask(arguments, zone.votes, name, observation.time)
         return commands
 
-    def verdict(
-        self, votes: Mapping[Any, float], losses: Mapping[Any, float], ep_output: Mapping[str, Any], **context: Any
-    ) -> float:
-        loss = {person: losses.get(person, 0.0) for person in votes}
+    def verdict(self, votes: Mapping[Any, float], losses: Mapping[Any, float], ep_output: Mapping[str, Any]) -> float:
+        """On one set of votes, outside any run."""
         offer = {
-            "thermal_sensation": dict(votes),
-            "p_loss": loss,
-            "loss": loss,
-            "ep_output": dict(ep_output),
-            "current_temp": ep_output.get("indoor_temp"),
-            "outdoor_temp": ep_output.get("temp_out"),
             **ep_output,
-            **context,
+            "thermal_sensation": dict(votes),
+            "p_loss": {person: losses.get(person, 0.0) for person in votes},
+            "ep_output": dict(ep_output),
+            "round_minutes": 30,
         }
+        return self._ask({name: offer.get(meant) for name, meant in self._names.items()} | dict(self._settings), votes)
+
+    def _ask(
+        self, arguments: dict[str, Any], votes: Mapping[Any, float], zone: str = "", time: datetime | None = None
+    ) -> float:
         try:
-            answer = self._function(**{name: offer.get(name) for name in self._names}, **self._settings)
+            answer = self._function(**arguments)
         except (Exception, SystemExit) as error:
-            raise _raised(self._label, _occasion(votes, context), error) from error
+            raise _raised(self._label, _occasion(votes, zone, time), error) from error
         try:
             return as_verdict(answer)
         except ValueError as error:
-            raise StrategyError(f"Strategy '{self._label}' returned {error}.\n{_occasion(votes, context)}.") from None
+            occasion = _occasion(votes, zone, time)
+            raise StrategyError(f"Strategy '{self._label}' returned {error}.\n{occasion}.") from None
 
 
 def controller(label: str, kind: type, settings: Mapping[str, Any]) -> Decide:
@@ -96,9 +113,11 @@ def controller(label: str, kind: type, settings: Mapping[str, Any]) -> Decide:
 
 def checked_commands(answer: object, observation: Observation, finite: bool = False) -> Commands:
     """Check commands by zone. Raises ValueError with the cure."""
-    if not isinstance(answer, Mapping):
+    if type(answer) is Checked:
+        return answer
+    if not isinstance(answer, dict | Mapping):
         raise ValueError(f"{answer!r:.80}. Give a dict of commands by zone name, or {{}} for none.")
-    commands: dict[str, Command | Decision] = {}
+    commands = Checked()
     for zone, value in answer.items():
         if zone not in observation.zones:
             raise ValueError(
@@ -129,8 +148,8 @@ def set_point_rule(label: str, function: Callable[..., Any]) -> SetPointRule:
     return rule
 
 
-def _occasion(votes: Mapping[Any, float], context: Mapping[str, Any]) -> str:
-    place = f"In zone '{context['zone']}' at {context['time']:%Y-%m-%d %H:%M}, with" if "zone" in context else "With"
+def _occasion(votes: Mapping[Any, float], zone: str, time: datetime | None) -> str:
+    place = f"In zone '{zone}' at {time:%Y-%m-%d %H:%M}, with" if time else "With"
     return f"{place} the votes {dict(votes)!r:.200}"
 
 

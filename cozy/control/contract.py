@@ -7,6 +7,7 @@ from enum import Enum
 from numbers import Real
 from typing import NamedTuple, TypeAlias
 
+from cozy.conditions.pmv import one_zone_pmv
 from cozy.scenario.settings import Envelope
 
 
@@ -64,6 +65,14 @@ class ZoneObservation(NamedTuple):
     band: Band
     people: tuple[str, ...]
     votes: Mapping[str, int]
+    co2_ppm: float | None = None
+    lighting: float = 1.0
+    clothing_clo: float = 0.6
+
+    @property
+    def pmv(self) -> float:
+        """ISO 7730's predicted mean vote. It is slow, and so is worked out only when asked for."""
+        return one_zone_pmv(self.air_c, self.operative_c, self.humidity_pct, self.clothing_clo)
 
 
 class Observation(NamedTuple):
@@ -95,6 +104,8 @@ def as_verdict(value: object) -> float:
 
 def as_command(value: object, finite: bool = False) -> Command:
     """Check a command; any pair of numbers is a band. Raises ValueError with the cure."""
+    if type(value) is Band and type(value[0]) is type(value[1]) is float and math.isfinite(value[0] + value[1]):
+        return value
     if value is RELEASE:
         return RELEASE
     if not isinstance(value, tuple | list):

@@ -45,6 +45,14 @@ def enforce(envelope: Envelope, wanted: Band, previous: Band | None, hours: floa
     return Band(heating, cooling), fired
 
 
+def enforce_lighting(envelope: Envelope, wanted: float, previous: float) -> tuple[float, list[str]]:
+    """The allowed lighting level nearest to `wanted`, and the rule that fired."""
+    if not math.isfinite(wanted):
+        return previous, ["not_finite"]
+    level = _clip(wanted, envelope.min_lighting, 1.0)
+    return level, ["lighting_limit"] * (level != wanted)
+
+
 _ROUNDING_K = 1e-9  # Corrections this small are floating-point dust, and are made but not counted.
 
 

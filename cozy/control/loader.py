@@ -38,6 +38,11 @@ class Strategy:
         return inspect.isclass(self.source)
 
     @property
+    def reads_co2(self) -> bool:
+        """A group function cannot, and a built-in controller says so if it does not."""
+        return self.is_controller and getattr(self.source, "_reads_co2", True)
+
+    @property
     def set_point_rule(self) -> SetPointRule | None:
         return adapters.set_point_rule(self.label, self.own_rule) if self.own_rule else None
 

@@ -1,8 +1,10 @@
 """The band rule and the empty-zone policy, which every strategy shares."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
 from math import isnan, nan
+from typing import Self
 
 from cozy.control.contract import RELEASE, Band, Command, ZoneObservation
 from cozy.control.envelope import enforce, widest
@@ -33,6 +35,8 @@ def clipped_settings(scenario: Scenario) -> list[str]:
                 f"The band of control.{keys}, {band.heating_c:g} to {band.cooling_c:g} °C, is outside the envelope and "
                 f"becomes {allowed.heating_c:g} to {allowed.cooling_c:g} °C. Change [envelope] too if you mean it."
             )
+    if control.empty_lighting < (floor := scenario.envelope.min_lighting):
+        notes.append(f"control.empty_lighting is below the envelope's min_lighting, and becomes {floor:g}.")
     return notes
 
 
@@ -46,13 +50,22 @@ class Thermostat:
         self.remembered = self._limited(Band.around(self._control.centre_c, self._control.width_k))
         self.applied: Band | None = None
         self.adjustments: Counter[str] = Counter()
-        self.fired: list[str] = []  # The rules that adjusted the latest command.
+        self.fired: Sequence[str] = ()  # The rules that adjusted the latest command.
         self._settled_in: Slot | None = None  # An empty zone keeps its band while the slot stays the same.
+
+    @property
+    def settled(self) -> bool:
+        return self._settled_in is not None
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.adjustments = self.adjustments.copy()
+        return twin
 
     def apply(self, slot: Slot, command: Command | None = None, zone: ZoneObservation = _EMPTY) -> Band | None:
         """This round's band, or None where the building's own schedule rules."""
-        idle, self.fired = command is None and not zone.people, []
-        if idle and slot == self._settled_in:
+        idle, self.fired = command is None and not zone.people, ()
+        if idle and slot is self._settled_in:
             return self.applied
         self._settled_in = None
         if command is RELEASE:
@@ -61,7 +74,8 @@ class Thermostat:
             wanted, counts = widest(self._envelope), False
         elif isinstance(command, Band):
             wanted, counts = command, True
-            self.remembered = enforce(self._envelope, command, self.remembered, 1e9)[0]
+            if command != self.remembered:
+                self.remembered = enforce(self._envelope, command, self.remembered, 1e9)[0]
         else:
             # A band that is still ramping up from setback is slowed by policy, not by the strategy's fault.
             counts = command is not None and bool(zone.people) and self.applied == self.remembered

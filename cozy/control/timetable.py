@@ -1,5 +1,6 @@
 """What the calendar says about each round."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -39,4 +40,5 @@ def timetable(control: Control, clock: Clock) -> list[Slot]:
         ~np.isin(month, control.cooling_only_months),
         ~np.isin(month, control.heating_only_months),
     )
-    return list(map(Slot._make, np.column_stack(columns).tolist()))
+    kinds = [Slot(*flags) for flags in product((False, True), repeat=len(columns))]
+    return [kinds[kind] for kind in (np.column_stack(columns) @ 2 ** np.arange(len(columns))[::-1]).tolist()]

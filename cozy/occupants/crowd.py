@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
+from itertools import islice
+from math import isnan
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.clock import Clock
+from cozy.conditions.pmv import fill_in
 from cozy.draws import Draws
 from cozy.files import sha256
 from cozy.occupants.profiles import Person
@@ -18,8 +22,6 @@ from cozy.occupants.sensation.contract import Conditions, RoundDraws, SensationM
 from cozy.scenario import Scenario
 from cozy.scenario.settings import FeedbackMode
 from cozy.scoring.record import ABSENT, NO_VOTE
-
-_ASSUMED_HUMIDITY_PCT = 50.0
 
 
 class Cast(NamedTuple):
@@ -30,11 +32,19 @@ class Cast(NamedTuple):
     notes: tuple[str, ...]
 
 
-class Feelings(NamedTuple):
-    """One round's people present, with their zones, true sensations and reported votes (or NO_VOTE)."""
+class Presence(NamedTuple):
+    """One round's people present, in the order of their zones."""
 
     who: NDArray[np.intp]
-    zone: NDArray[np.int16]
+    zone: NDArray[np.intp]
+    people: list[tuple[str, ...]]  # By zone, like the next.
+    head_counts: list[int]
+
+
+class Feelings(NamedTuple):
+    """The true sensations and reported votes (or NO_VOTE) of the people present."""
+
+    who: NDArray[np.intp]
     sensation: Votes
     vote: Votes
 
@@ -44,6 +54,7 @@ class Crowd:
     ids: tuple[str, ...]
     zone_of: NDArray[np.int16]
     hashes: dict[str, str]
+    _zones: int
     _clock: Clock
     _model: SensationModel
     _feedback: FeedbackMode
@@ -51,42 +62,63 @@ class Crowd:
 
     def empty_rounds(self, index: int) -> int:
         """For how many rounds from this one nobody is present, up to a day."""
-        coming = self._anyone[index : index + self._clock.rounds_per_day]
+        if self._anyone[index]:
+            return 0
+        coming = self._anyone[index : min(index + self._clock.rounds_per_day, len(self.zone_of))]
         return coming.index(True) if True in coming else len(coming)
 
-    @cached_property
-    def _anyone(self) -> list[bool]:
-        return list((self.zone_of != ABSENT).any(axis=1).tolist())
+    def presence(self, index: int) -> Presence:
+        """Who is where. It does not depend on the building, so it can be worked out while the engine is busy."""
+        if not self._anyone[index]:
+            return self._nobody
+        if prepare := getattr(self._model, "prepare", None):
+            prepare(self._clock.time(index))
+        (who,) = (self.zone_of[index] != ABSENT).nonzero()
+        zone = self.zone_of[index][who].astype(np.intp)
+        order = zone.argsort(kind="stable")
+        who, zone = who[order], zone[order]
+        head_counts, ids = np.bincount(zone, minlength=self._zones).tolist(), map(self.ids.__getitem__, who.tolist())
+        return Presence(who, zone, [tuple(islice(ids, count)) for count in head_counts], head_counts)
 
     def feel(
         self,
-        index: int,
+        time: datetime,
+        presence: Presence,
         air_c: Sequence[float],
         operative_c: Sequence[float],
         humidity_pct: Sequence[float],
         outdoor_mean_c: float,
-    ) -> Feelings | None:
-        """What people feel and report in a round, given each zone's state; None if nobody is there."""
-        if not self._anyone[index]:
-            return None
-        (who,) = (self.zone_of[index] != ABSENT).nonzero()
-        zone = self.zone_of[index][who]
-        felt_c = [air if operative != operative else operative for air, operative in zip(air_c, operative_c)]
-        humidity = [_ASSUMED_HUMIDITY_PCT if value != value else value for value in humidity_pct]
-        air, felt, damp = np.array([air_c, felt_c, humidity]).take(zone, axis=1)
-        conditions = Conditions(self._clock.time(index), who, air, felt, damp, outdoor_mean_c)
+    ) -> tuple[Feelings, list[dict[str, int]]]:
+        """What the people present feel, given each zone's state, and the votes that each zone reports."""
+        rooms = np.array((air_c, operative_c, humidity_pct))
+        if isnan(sum(operative_c) + sum(humidity_pct)):
+            rooms[1:] = fill_in(*rooms)
+        rooms = rooms.take(presence.zone, axis=1)
+        conditions = Conditions(time, presence.who, rooms[0], rooms[1], rooms[2], outdoor_mean_c)
 
-        sensation = self._model.feel(conditions)
-        if self._feedback.estimated:
-            vote = self._model.estimate(conditions, self._feedback.percent)
-        elif self._feedback.percent == 100:
-            vote = sensation
-        else:
-            vote = np.where(self._speaks.at(conditions) < self._feedback.percent / 100, sensation, NO_VOTE)
-        return Feelings(who, zone, sensation, vote)
+        vote = sensation = self._model.feel(conditions)
+        estimated, percent = self._feedback
+        if estimated:
+            vote = self._model.estimate(conditions, percent)
+        elif percent < 100:
+            vote = np.where(self._speaks.at(conditions) < percent / 100, sensation, NO_VOTE)
+        cast = iter(vote.tolist())
+        by_zone = [dict(zip(people, cast)) for people in presence.people]
+        if percent < 100 and not estimated:
+            by_zone = [{person: said for person, said in votes.items() if said != NO_VOTE} for votes in by_zone]
+        return Feelings(presence.who, sensation, vote), by_zone
+
+    @cached_property
+    def _anyone(self) -> list[bool]:
+        """With one more round, so that it is safe to look ahead from the last."""
+        return [*(self.zone_of != ABSENT).any(axis=1).tolist(), False]
+
+    @cached_property
+    def _nobody(self) -> Presence:
+        return Presence(np.empty(0, np.intp), np.empty(0, np.intp), [()] * self._zones, [0] * self._zones)
 
 
-def load_crowd(scenario: Scenario, cast: Cast, clock: Clock) -> Crowd:
+def load_crowd(scenario: Scenario, cast: Cast, zones: int, clock: Clock) -> Crowd:
     ids = tuple(person.id for person in cast.people)
     draws = Draws(scenario.seed, ids)
     model, files = load_sensation(scenario, cast.people, draws)
@@ -95,6 +127,7 @@ def load_crowd(scenario: Scenario, cast: Cast, clock: Clock) -> Crowd:
         ids,
         cast.zone_of,
         {role: sha256(path) for role, path in paths.items() if path},
+        zones,
         clock,
         model,
         scenario.feedback_mode,

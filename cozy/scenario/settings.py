@@ -55,6 +55,7 @@ ClockTime = Annotated[str, BeforeValidator(_clock_time)]
 Months = tuple[Annotated[int, Field(ge=1, le=12)], ...]
 Celsius = Annotated[float, Field(ge=-60, le=100)]
 Kelvin = Annotated[float, Field(ge=0, le=50)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Lower = BeforeValidator(_lower)
 
 
@@ -80,6 +81,7 @@ class Control(Settings):
     active_hours: tuple[ClockTime, ClockTime] = ("00:00", "24:00")
     heating_only_months: Months = ()
     cooling_only_months: Months = ()
+    empty_lighting: Share = 1.0
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -100,6 +102,7 @@ class Envelope(Settings):
     cooling_c: tuple[Celsius, Celsius] = (19.0, 30.0)
     min_gap_k: Kelvin = 1.0
     max_rate_k_per_h: float = Field(default=4.0, gt=0)
+    min_lighting: Share = 0.3
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -197,6 +200,8 @@ class Scenario(Settings):
     mix: Annotated[Mix, BeforeValidator(lambda value: str(value).upper())] = "NM"
     feedback: Annotated[Feedback, Lower] = "s1_100"
     seed: int = Field(default=0, ge=0)
+    co2: bool | None = None
+    score_pmv: bool = False
 
     start: Day | None = None
     end: Day | None = None

@@ -83,3 +83,13 @@ def unmet_hours(record: Record) -> float:
     """Occupied zone-hours whose mean air temperature is more than 1 K outside the applied band."""
     outside = (record.mean_air_c < record.heating_c - 1) | (record.mean_air_c > record.cooling_c + 1)
     return float((outside & (record.head_count > 0)).sum() * record.clock.round_hours)
+
+
+def pmv_scores(record: Record) -> dict[str, float | None]:
+    """The share of person-rounds in a zone whose PMV is beyond ISO 7730's category B, if the run asked for it."""
+    if record.pmv is None:
+        return {}
+    present = record.head_count.sum()
+    return {
+        "pmv_outside_pct": float(100 * record.head_count[abs(record.pmv) > 0.5].sum() / present) if present else None
+    }

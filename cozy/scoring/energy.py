@@ -44,6 +44,17 @@ def energy_scores(record: Record) -> dict[str, float | None]:
     return scores
 
 
+def electricity_scores(record: Record) -> dict[str, float | None]:
+    """Beyond HVAC: interior lighting, and all the electricity that the building uses."""
+    if np.isnan(record.other_electricity_j).any():
+        return dict.fromkeys(("lighting_kwh", "electricity_kwh"))
+    lighting_j, hvac_j = record.lighting_j.sum(), np.sum(fuel_j(record).get("electricity", 0))
+    return {
+        "lighting_kwh": float(lighting_j / J_PER_KWH),
+        "electricity_kwh": float((hvac_j + lighting_j + record.other_electricity_j.sum()) / J_PER_KWH),
+    }
+
+
 def unvalued_fuels(record: Record) -> list[str]:
     """Notes on why `cost` or `carbon_kg` is null although rates were given."""
     rates, used = record.rates, [fuel for fuel, used_j in fuel_j(record).items() if used_j.any()]

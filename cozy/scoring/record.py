@@ -62,13 +62,16 @@ class Record:
 
         by_zone = (clock.rounds, len(zones))
         self.air_c, self.operative_c, self.humidity_pct = (np.full(by_zone, np.nan) for _ in range(3))  # At the start.
-        self.mean_air_c = np.full(by_zone, np.nan)
+        self.mean_air_c, self.co2_ppm = np.full(by_zone, np.nan), np.full(by_zone, np.nan)
+        self.pmv: NDArray[np.float64] | None = None  # Only where the scenario asks for it.
+        self.lighting = np.ones(by_zone)
         self.heating_c, self.cooling_c, self.verdict = (np.full(by_zone, np.nan) for _ in range(3))
         self.released = np.zeros(by_zone, dtype=np.bool_)
         self.head_count = np.zeros(by_zone, dtype=np.int32)
 
         self.outdoor_c = np.full(clock.rounds, np.nan)
         self.energy_j = np.zeros((clock.rounds, len(meters)))
+        self.lighting_j, self.other_electricity_j = np.zeros(clock.rounds), np.zeros(clock.rounds)  # NaN if unmetered.
 
     @property
     def rounds(self) -> int:

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 
 from cozy.scenario import Scenario
 from cozy.scoring import series
-from cozy.scoring.comfort import DailyComfort, comfort_scores, daily_comfort, unmet_hours
-from cozy.scoring.energy import end_use_j, energy_scores
+from cozy.scoring.comfort import DailyComfort, comfort_scores, daily_comfort, pmv_scores, unmet_hours
+from cozy.scoring.energy import electricity_scores, end_use_j, energy_scores
 from cozy.scoring.record import Record
 from cozy.scoring.store import Outcome, Store, identity
 
@@ -44,7 +44,9 @@ class Result:
         record = self._record
         return {
             **comfort_scores(self._comfort),
+            **pmv_scores(record),
             **energy_scores(record),
+            **electricity_scores(record),
             "unmet_hours": unmet_hours(record),
             "safety_adjustments": record.adjustments.total(),
             "fallbacks": record.fallbacks,

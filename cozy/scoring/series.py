@@ -13,11 +13,20 @@ from cozy.scoring.record import ABSENT, NO_VOTE, Record
 
 def zone_table(record: Record) -> pa.Table:
     zones = len(record.zones)
-    columns = ("air_c", "operative_c", "humidity_pct", "mean_air_c", "heating_c", "cooling_c", "verdict")
+    columns: tuple[str, ...] = (
+        "air_c",
+        "operative_c",
+        "humidity_pct",
+        "mean_air_c",
+        "heating_c",
+        "cooling_c",
+        "verdict",
+    )
+    columns += ("released", "head_count", "lighting", "co2_ppm", *["pmv"] * (record.pmv is not None))
     return _table(
         time=_array(np.repeat(_times(record), zones)),
         zone=_names(np.tile(np.arange(zones), record.rounds), record.zones),
-        **{name: _array(getattr(record, name).ravel()) for name in (*columns, "released", "head_count")},
+        **{name: _array(getattr(record, name).ravel()) for name in columns},
     )
 
 
@@ -38,7 +47,7 @@ def energy_table(record: Record) -> pa.Table:
     end_uses = dict.fromkeys(["cooling", "heating", "fan", *(meter.end_use for meter in record.meters)])
     columns = {name: end_use_j(record, name) for name in end_uses}
     columns["hvac"] = record.energy_j.sum(axis=1) if record.meters else None
-    columns |= fuel_j(record)
+    columns |= fuel_j(record) | {"lighting": record.lighting_j, "other_electricity": record.other_electricity_j}
     return _table(
         time=_array(_times(record)),
         outdoor_c=_array(record.outdoor_c),
@@ -58,6 +67,7 @@ def decision_table(record: Record) -> pa.Table:
         **{name: _array(column(name, float)) for name in ("heating_c", "cooling_c", "lighting")},
         applied_heating_c=_array(record.heating_c[index, zone]),
         applied_cooling_c=_array(record.cooling_c[index, zone]),
+        applied_lighting=_array(record.lighting[index, zone]),
         reason=_texts([decision.reason for decision in record.decisions]),
         fallback=_array(column("fallback", bool)),
         agreed=_array(agreed == 1, known=agreed == agreed),

@@ -40,4 +40,4 @@ def get_atc(
     if not thermal_sensation:
         return 0.0
     function = GroupFunction(found.label, found.source, found.settings)
-    return function.verdict(thermal_sensation, p_loss, ep_output, round_minutes=30)
+    return function.verdict(thermal_sensation, p_loss, ep_output)

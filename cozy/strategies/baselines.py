@@ -9,6 +9,8 @@ class Const:
     Its width and centre default to the scenario's first band.
     """
 
+    _reads_co2 = False
+
     def __init__(self, width: float | None = None, centre: float | None = None) -> None:
         self._width_k, self._centre_c = width, centre
 
@@ -23,6 +25,8 @@ class Const:
 
 class Native:
     """The building's own setpoint schedules."""
+
+    _reads_co2 = False
 
     def decide(self, observation: Observation) -> dict[str, Command]:
         return dict.fromkeys(observation.zones, RELEASE)

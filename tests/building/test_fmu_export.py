@@ -65,12 +65,17 @@ def imported(folder, fmu, program, python=sys.executable):
 
 
 def assert_same(through_fmu, direct):
-    assert through_fmu.kpis == {key: value and pytest.approx(value, rel=1e-9) for key, value in direct.kpis.items()}
+    expected = {key: value and pytest.approx(value, rel=1e-9) for key, value in direct.kpis.items()}
+    assert through_fmu.kpis == expected | {
+        "lighting_kwh": None,
+        "electricity_kwh": None,
+    }  # Only HVAC is exported.
     assert direct.kpis["person_rounds"] > 0 and direct.kpis["hvac_kwh"] > 0
     for table in ("zones", "energy"):
         ours, theirs = (getattr(each, table).select_dtypes("number") for each in (through_fmu, direct))
         assert list(ours) == list(theirs)
-        np.testing.assert_allclose(ours, theirs, rtol=1e-9)
+        exported = ours.columns.difference(["lighting_j", "other_electricity_j", "co2_ppm"])
+        np.testing.assert_allclose(ours[exported], theirs[exported], rtol=1e-9)
 
 
 def test_it_is_valid_and_declares_cozybenchs_names_with_units(exported):

@@ -36,7 +36,7 @@ def test_each_steps_setpoint_is_read_back_for_that_same_step(scenario):
         for step in range(clock.rounds):
             bands = [cozy.Band(21 + step / 100, 25 + step / 100), cozy.Band(22 - step / 100, 24 - step / 100)]
             (reading,) = building.step([Inputs(bands, [0, 0])])
-            assert list(zip(reading.heating_c, reading.cooling_c)) == bands
+            assert [reading.own_band(0), reading.own_band(1)] == bands
             if step:  # In a Chicago January the ideal plant holds the heating setpoint.
                 assert reading.air_c[0] == pytest.approx(bands[0].heating_c, abs=0.002)
 
@@ -62,7 +62,8 @@ def check_against_the_meter_file(tmp_path, scenario, prototype, month, zone):
     meters = [f"{use}:{fuel}" for use in uses for fuel in ("Electricity", "NaturalGas")]
     outputs = "".join(f"Output:Meter,{name},RunPeriod;" for name in meters)
     outputs += f"Output:Variable,{zone},Zone Air Temperature,Detailed;"
-    outputs += f"Output:Variable,{zone},Zone Air Relative Humidity,Timestep;"
+    outputs += f"Output:Variable,{zone},Zone Air Relative Humidity,Detailed;"
+    outputs += "Output:Meter,Electricity:Facility,RunPeriod;Output:Meter,InteriorLights:Electricity,RunPeriod;"
     bare = bare_engine(tmp_path / "bare", idf + outputs)
     stays = write_stays(tmp_path / "gone.csv", ["outside"], date(2023, month, 11))
     result = cozy.run(scenario(idf, occupants=stays, days=2), "native")
@@ -70,7 +71,9 @@ def check_against_the_meter_file(tmp_path, scenario, prototype, month, zone):
     def kwh(pattern):  # Any values before the last are from sizing passes.
         return sum(values[-1] for name, values in bare.items() if re.fullmatch(pattern, name)) / 3.6e6
 
-    assert result.kpis["hvac_kwh"] == pytest.approx(kwh(r"\w+:(Electricity|NaturalGas)"), rel=1e-6)
+    assert result.kpis["hvac_kwh"] == pytest.approx(kwh("|".join(meters)), rel=1e-6)
+    assert result.kpis["electricity_kwh"] == pytest.approx(kwh("Electricity:Facility"), rel=1e-6)
+    assert result.kpis["lighting_kwh"] == pytest.approx(kwh("InteriorLights:Electricity"), rel=1e-6)
     for key, use in (("cooling_kwh", "Cooling"), ("heating_kwh", "Heating"), ("fan_kwh", "Fans")):
         assert result.kpis[key] == pytest.approx(kwh(rf"{use}:\w+"), rel=1e-6)
     assert result.kpis["hvac_kwh"] > 10
@@ -81,9 +84,10 @@ def check_against_the_meter_file(tmp_path, scenario, prototype, month, zone):
 def test_energy_equals_the_engines_meter_file_where_it_shortens_its_step(tmp_path, scenario, month):
     bare, result = check_against_the_meter_file(tmp_path, scenario, SMALL_OFFICE, month, "Core_ZN")
     assert len(bare["CORE_ZN,Zone Air Temperature"]) > 2 * 144, "the system step was never shortened"
-    # A round's reading is the mean over the sub-steps of the step before it: every third 10-minute step.
-    humidity = result.zones.query("zone == 'Core_ZN'").humidity_pct.to_numpy()
-    assert humidity[1:] == pytest.approx(bare["CORE_ZN,Zone Air Relative Humidity"][2:-1:3], rel=1e-6)
+    # Humidity is read at the last sub-step before each round, so the readings are some of the engine's, in order.
+    detailed = iter(bare["CORE_ZN,Zone Air Relative Humidity"])
+    for value in result.zones.query("zone == 'Core_ZN'").humidity_pct[1:]:
+        assert any(abs(value - other) < 1e-5 for other in detailed)
     assert result.kpis["hvac_kwh"] / result.kpis["hvac_kwh_per_m2"] == pytest.approx(511.16, abs=0.01)
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import cozy
+from cozy.conditions.pmv import pmv
 from cozy.draws import Draws
 from cozy.occupants.profiles import Person, read_profiles, seeded_people
 from cozy.occupants.sensation import knn, load_sensation
 from cozy.occupants.sensation.contract import Conditions
-from cozy.occupants.sensation.pmv import pmv
 from tests.support import write
 
 NOON = datetime(2023, 3, 1, 12)

@@ -11,12 +11,13 @@ import numpy as np
 from cozy.building.energyplus import occupancy, ports, prepare, site
 from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
+from cozy.building.energyplus.lights import make_dimmable
 from cozy.building.energyplus.model import Model, parse_epjson, parse_idf
 from cozy.building.energyplus.templates import expand_templates
 from cozy.building.energyplus.upgrade import upgrade
 from cozy.building.energyplus.zones import ModelZone, discover_zones
 from cozy.building.protocol import Building, Description, Occupancy, Zone
-from cozy.building.wiring import Sensor, WiredBuilding, Wiring, ZoneWiring
+from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring, ZoneWiring
 from cozy.clock import Clock
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
@@ -138,7 +139,10 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
     people = occupancy.scheduled_people(model, list(zones.values()))
     for zone in zones.values():
         ports.make_room_for_people(model, zone)
-    wired = [_zone_wiring(zone) for zone in zones.values()]
+    if scenario.co2:
+        ports.simulate_co2(model)
+    dimmers = make_dimmable(model, list(zones.values()))
+    wired = [_zone_wiring(zone, bool(scenario.co2), dimmers[zone.name]) for zone in zones.values()]
     outdoor = ports.variable("Site Outdoor Air Drybulb Temperature", "Environment")
 
     def wire(catalogue: ports.Catalogue) -> Wiring:
@@ -153,6 +157,8 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
             ports.hvac_meters(catalogue),
             ports.conditioned_area_m2(zones, catalogue),
             notes=(note,) if repeated else (),
+            lighting=ports.lighting_meter(catalogue),
+            other_electricity=ports.other_electricity_meters(catalogue),
         )
 
     return make_blueprint(
@@ -162,12 +168,21 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
         read_weather(scenario.weather),
         files_beside(path),
         (
-            Zone(zone.name, _obeys(zone), _remark(zone), floor_area_m2=occupancy.floor_area_m2(model, zone))
+            Zone(
+                zone.name,
+                _obeys(zone),
+                _remark(zone),
+                "",
+                occupancy.floor_area_m2(model, zone),
+                bool(dimmers[zone.name]),
+            )
             for zone in zones.values()
         ),
         [
             outdoor,
-            *(each for zone in wired for each in (zone.air, zone.operative, zone.humidity, *(zone.thermostat or ()))),
+            *(each for zone in wired for each in (zone.air, zone.operative, zone.humidity, zone.co2)),
+            *(each for zone in wired for each in zone.thermostat or ()),
+            *(ports.variable("Schedule Value", each.address[-1]) for zone in wired for each in zone.dimmers),
         ],
         wire,
         notes + deaf,
@@ -183,13 +198,15 @@ def _remark(zone: ModelZone) -> str:
     return zone.deaf or zone.remark if zone.has_thermostat else "it has no thermostat"
 
 
-def _zone_wiring(zone: ModelZone) -> ZoneWiring:
+def _zone_wiring(zone: ModelZone, co2: bool, dimmers: tuple[Actuator, ...]) -> ZoneWiring:
     return ZoneWiring(
         zone.name,
         air=ports.variable("Zone Mean Air Temperature", zone.name),
         operative=ports.variable("Zone Operative Temperature", zone.name),
-        humidity=ports.variable("Zone Air Relative Humidity", zone.name),
+        humidity=ports.variable("Zone Air Relative Humidity", zone.name)._replace(gather="end"),
         heating=ports.setpoint("Heating", zone) if _obeys(zone) else None,
         cooling=ports.setpoint("Cooling", zone) if _obeys(zone) else None,
         thermostat=ports.thermostat(zone),
+        co2=ports.variable("Zone Air CO2 Concentration", zone.name)._replace(gather="end") if co2 else None,
+        dimmers=dimmers,
     )

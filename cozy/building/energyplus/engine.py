@@ -1,12 +1,14 @@
-"""One EnergyPlus run in a child process. `worker.py` is its other half."""
+"""One EnergyPlus run in a child process. `worker` is its other half."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from cozy.building.child import Child, moment
-from cozy.building.energyplus.installation import Installation, worker_command
+from cozy.building.child import Meanwhile, moment
+from cozy.building.energyplus.installation import Installation
+from cozy.building.energyplus.launch import launch
 from cozy.building.wiring import Actuator, Sensor
 from cozy.clock import Clock
 from cozy.errors import CozyError, EngineError, InputError
@@ -26,12 +28,11 @@ class Engine:
     ) -> None:
         self.engine_s = 0.0
         self.complaints: list[str] = []
-        self._source, self._clock, self._child = source, clock, Child()
+        self._source, self._clock, self._child = source, clock, launch(installation)
         self._rounds_done: int | None = None
         try:
             for name, data in files.items():
                 (self._child.folder / name).write_bytes(data)
-            self._child.start(worker_command("run", installation.folder))
             job = {"start": clock.start, "step_minutes": step_minutes, "variables": list(variables)}
             (self.catalogue,) = self._exchange(job | {"steps_per_round": clock.round_minutes // step_minutes})
         except BaseException:
@@ -45,21 +46,27 @@ class Engine:
         self._rounds_done = 0
         return list(values)
 
-    def step(self, rounds: list[list[float | None]]) -> list[list[float]]:
-        values, self.engine_s, self.complaints = self._exchange(rounds)
+    def step(self, rounds: list[list[float | None]], meanwhile: Meanwhile = None) -> list[list[float]]:
+        values, self.engine_s, self.complaints = self._exchange(rounds, meanwhile)
         self._rounds_done = (self._rounds_done or 0) + len(rounds)
         return list(values)
+
+    def fork(self) -> Self | None:
+        twin = copy(self)
+        if child := self._child.fork():
+            twin._child = child
+        return twin if child else None
 
     def close(self) -> None:
         self._child.close()
 
-    def _exchange(self, message: object) -> list[Any]:
-        kind, *content = self._child.exchange(message)
-        if kind in ("refused", "failed", "died"):
-            error = self._explain(kind, content[0].strip())
+    def _exchange(self, message: object, meanwhile: Meanwhile = None) -> tuple[Any, ...]:
+        reply = self._child.exchange(message, meanwhile)
+        if reply[0] in ("refused", "failed", "died"):
+            error = self._explain(reply[0], reply[1].strip())
             self.close()
             raise error
-        return content
+        return reply[1:]
 
     def _explain(self, kind: str, cause: str) -> CozyError:
         if kind == "refused":

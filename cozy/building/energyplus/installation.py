@@ -2,8 +2,6 @@
 
 import os
 import re
-import subprocess
-import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -23,23 +21,10 @@ class Installation:
         return "EnergyPlus " + ".".join(map(str, self.version))
 
 
-def worker_command(command: str, folder: Path) -> list[str]:
-    return [
-        sys.executable,
-        "-I",
-        "-S",
-        "-W",
-        "ignore",
-        str(Path(__file__).with_name("worker.py")),
-        command,
-        str(folder),
-    ]
-
-
 def installation() -> Installation:
     if not (chosen := os.environ.get("ENERGYPLUS_DIR")):
         return _ask(bundled_folder())
-    if not Path(chosen, "pyenergyplus", "api.py").is_file():
+    if not Path(chosen, "pyenergyplus", "func.py").is_file():
         raise InputError(
             f"ENERGYPLUS_DIR is '{chosen}', which has no pyenergyplus folder. "
             "Set it to the top folder of an EnergyPlus installation, or unset it."
@@ -49,14 +34,12 @@ def installation() -> Installation:
 
 @cache
 def _ask(folder: Path) -> Installation:
-    """A package's version number need not be its engine's."""
-    answer = subprocess.run(worker_command("version", folder), capture_output=True, text=True, check=False)
-    if not (found := re.search(r"(\d+)\.(\d+)\.(\d+)", answer.stdout)):
-        cause = answer.stderr.strip().rpartition("\n")[2]
-        raise InputError(
-            f"The EnergyPlus in {folder} does not load: {cause}\nSet ENERGYPLUS_DIR to one that runs here."
-        )
-    engine = Installation(folder, (int(found[1]), int(found[2]), int(found[3])))
+    """A package's version number need not be its engine's. The engine's build writes its own into the API."""
+    text = (folder / "pyenergyplus" / "func.py").read_text(encoding="utf-8", errors="replace")
+    parts = re.findall(r'ep_version_(?:major|minor|patch) = (?:int\(")?(\d+)', text)
+    if len(parts) != 3:
+        raise InputError(f"The EnergyPlus in {folder} does not say its version. Set ENERGYPLUS_DIR to another.")
+    engine = Installation(folder, (int(parts[0]), int(parts[1]), int(parts[2])))
     if engine.version < (23, 2):
         raise InputError(
             f"{folder} holds {engine}, whose API is too old. Set ENERGYPLUS_DIR to 23.2 or later, or unset it."

@@ -20,6 +20,11 @@ _END_USES = {
     "humidifier": "humidifier",
     "heatrecovery": "heat_recovery",
 }
+_OTHER_END_USES = (
+    *("exteriorlights", "interiorequipment", "exteriorequipment"),
+    *("watersystems", "refrigeration", "cogeneration"),
+)
+_OUTDOOR_CO2_PPM = 420.0
 _FUELS = {fuel.replace("_", ""): fuel for fuel in FUELS}
 _SEATED_OFFICE_WORK_W = 120.0
 
@@ -47,6 +52,29 @@ def hvac_meters(catalogue: Catalogue) -> dict[Meter, Sensor]:
         if end_use in _END_USES and fuel in _FUELS:
             meters[Meter(_END_USES[end_use], _FUELS[fuel])] = Sensor("meter", (name,), name, "energy")
     return meters
+
+
+def lighting_meter(catalogue: Catalogue) -> Sensor | None:
+    return next(iter(_electricity(catalogue, ("interiorlights",))), None)
+
+
+def other_electricity_meters(catalogue: Catalogue) -> tuple[Sensor, ...]:
+    """With HVAC and lighting, these add up to the facility's meter, which the engine's API cannot find."""
+    return _electricity(catalogue, _OTHER_END_USES)
+
+
+def _electricity(catalogue: Catalogue, end_uses: tuple[str, ...]) -> tuple[Sensor, ...]:
+    wanted = {f"{end_use}:electricity" for end_use in end_uses}
+    return tuple(Sensor("meter", (name,), name, "energy") for name in catalogue["meters"] if name.lower() in wanted)
+
+
+def simulate_co2(model: Model) -> None:
+    """Switch on the engine's own mass balance, which follows people's breathing and every flow of air."""
+    balance = model.first("ZoneAirContaminantBalance")
+    if upper(balance.get("carbon_dioxide_concentration")) != "YES":
+        model.add("Schedule:Constant", "cozy outdoor CO2", hourly_value=_OUTDOOR_CO2_PPM)
+        fields = {"carbon_dioxide_concentration": "Yes", "outdoor_carbon_dioxide_schedule_name": "cozy outdoor CO2"}
+        model.objects["ZoneAirContaminantBalance"] = {"cozy": balance | fields}
 
 
 def copies(zone: ModelZone, catalogue: Catalogue) -> float:

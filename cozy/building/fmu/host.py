@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from cozy.building.child import Meanwhile
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
 from cozy.building.fmu.gauges import Gauge, Measure
@@ -67,8 +68,8 @@ class FmuHost:
         )
         return [gauge.first(raw[place]) for place, gauge in self._gauges]
 
-    def step(self, rounds: list[list[float | None]]) -> list[list[float]]:
-        answers = self._process.step([list(self._raw_inputs(values).values()) for values in rounds])
+    def step(self, rounds: list[list[float | None]], meanwhile: Meanwhile = None) -> list[list[float]]:
+        answers = self._process.step([list(self._raw_inputs(values).values()) for values in rounds], meanwhile)
         self.engine_s = self._process.fmu_s
         by_output = (list(zip(*samples)) for samples in answers)
         return [[gauge.round(raw[place]) for place, gauge in self._gauges] for raw in by_output]

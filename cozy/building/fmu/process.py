@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
-from cozy.building.child import Child, moment
+from cozy.building.child import Child, Meanwhile, moment
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
 from cozy.clock import Clock
@@ -54,16 +54,16 @@ class FmuProcess:
         self._rounds_done = 0
         return values
 
-    def step(self, rounds: list[list[float]]) -> list[Samples]:
-        samples = self._exchange(rounds)
+    def step(self, rounds: list[list[float]], meanwhile: Meanwhile = None) -> list[Samples]:
+        samples = self._exchange(rounds, meanwhile)
         self._rounds_done = (self._rounds_done or 0) + len(rounds)
         return samples
 
     def close(self) -> None:
         self._child.close()
 
-    def _exchange(self, message: object) -> list[Samples]:
-        kind, *content = self._child.exchange(message)
+    def _exchange(self, message: object, meanwhile: Meanwhile = None) -> list[Samples]:
+        kind, *content = self._child.exchange(message, meanwhile)
         if kind in ("failed", "died"):
             detail = "".join(f"\n  {line}" for line in (content[0].strip()[:400], *self._child.last_output(8)) if line)
             self.close()

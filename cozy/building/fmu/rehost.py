@@ -141,16 +141,19 @@ class _Rehosted:
             Meter(use, None): outputs[name]._replace(gather="energy") for use, name in self._energy_variables().items()
         }
         held = {inputs[name]: start for name in undriven(mapping, inputs) if (start := inputs[name].start) is not None}
+        metered = self._source == "meters"
         return Wiring(
             zones,
             outputs.get(mapping.outdoor_temperature or ""),
-            variables if self._source == "fmu" else ports.hvac_meters(catalogue),
+            ports.hvac_meters(catalogue) if metered else variables,
             ports.conditioned_area_m2(self._model_zones, catalogue),
             heating_deck=inputs.get(mapping.heating_deck or ""),
             cooling_deck=inputs.get(mapping.cooling_deck or ""),
             deck_offset_k=mapping.deck_offset_k,
             held=held | {inputs[name]: value for name, value in mapping.hold.items()},
             notes=tuple(notes),
+            lighting=ports.lighting_meter(catalogue) if metered else None,
+            other_electricity=ports.other_electricity_meters(catalogue) if metered else None,
         )
 
     def _energy_variables(self) -> dict[str, str]:

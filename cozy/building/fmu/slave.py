@@ -158,7 +158,7 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
         for use, name in TOTALS.items():
             values[name] = sum((used_j for meter, used_j in energy_j.items() if meter.end_use == use), 0.0)
         for index, air_c in enumerate(zip(*(step.mean_air_c for step in steps))):
-            number, heating_c, cooling_c = index + 1, last.heating_c[index], last.cooling_c[index]
+            number, (heating_c, cooling_c) = index + 1, last.own_band(index)
             values[f"temp_{number}"] = last.air_c[index]
             values[f"temp_op_{number}"] = last.operative_c[index]
             values[f"temp_mean_{number}"] = sum(air_c) / len(steps)

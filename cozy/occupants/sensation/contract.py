@@ -42,10 +42,12 @@ class RoundDraws:
         self._day: date | None = None
 
     def at(self, conditions: Conditions) -> Floats:
-        time = conditions.time
+        return self.of_round(conditions.time)[conditions.who]
+
+    def of_round(self, time: datetime) -> Floats:
         if time.date() != self._day:
             self._day, self._values = time.date(), self._draw(minutes_of(time.date(), self._round_minutes))
-        return self._values[(time.hour * 60 + time.minute) // self._round_minutes][conditions.who]  # type: ignore[no-any-return]
+        return self._values[(time.hour * 60 + time.minute) // self._round_minutes]  # type: ignore[no-any-return]
 
 
 def to_votes(values: Floats) -> Votes:

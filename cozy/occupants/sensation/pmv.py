@@ -3,32 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from cozy.conditions.pmv import STILL_AIR_M_PER_S, clothing_clo, pmv
 from cozy.occupants.profiles import Person
-from cozy.occupants.sensation.contract import Conditions, Floats, Votes, to_votes
-
-STILL_AIR_M_PER_S = 0.1
-
-
-def pmv(
-    air_c: ArrayLike,
-    radiant_c: ArrayLike,
-    air_m_per_s: ArrayLike,
-    humidity_pct: ArrayLike,
-    met: ArrayLike,
-    clo: ArrayLike,
-) -> Floats:
-    """Unrounded, and extrapolated beyond the standard's range rather than NaN."""
-    from pythermalcomfort.models import pmv_ppd_iso  # It takes seconds to import.
-
-    result = pmv_ppd_iso(air_c, radiant_c, air_m_per_s, humidity_pct, met, clo, limit_inputs=False, round_output=False)
-    return np.asarray(result.pmv, dtype=np.float64)
-
-
-def clothing_clo(outdoor_mean_c: float) -> float:
-    """A line fitted to 18,699 office votes in ASHRAE's database II."""
-    return 0.622 - 0.0116 * (min(max(outdoor_mean_c, 5), 25) - 20)
+from cozy.occupants.sensation.contract import Conditions, Votes, to_votes
 
 
 class Pmv:

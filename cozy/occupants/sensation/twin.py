@@ -6,6 +6,7 @@ docs/sensation.md gives the formula, the held-out scores and the limits.
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -37,6 +38,9 @@ class Twin:
         self._slope_per_k = MEDIAN_SLOPE_PER_K * np.exp(SLOPE_LOG_SD * draws.normal("twin/slope"))
         self._noise = RoundDraws(round_minutes, self._noise_of_day)
         self._outdoor_mean_c = math.nan
+
+    def prepare(self, time: datetime) -> None:
+        self._noise.of_round(time)
 
     def feel(self, conditions: Conditions) -> Votes:
         if conditions.outdoor_mean_c != self._outdoor_mean_c:

@@ -1,0 +1,52 @@
+"""Copying a worker between two steps, with the engine's whole state."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from .link import Link
+
+_FILES = Path("/proc/self/fd")
+
+
+def fork(link: Link, folder: Path) -> None:
+    """Both copies return. The new one has moved to `folder`, whose pipes `in` and `out` are its link."""
+    if sys.platform != "linux" or len(list(Path("/proc/self/task").iterdir())) > 1:  # A copy has only one thread.
+        link.send("forked", False)
+        return
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Copies that end are reaped at once.
+    own_files: dict[int, int] = {}
+    try:
+        for entry in list(_FILES.iterdir()):
+            if entry.is_file():
+                own_files[int(entry.name)] = _reopened(entry, folder)
+        is_copy = os.fork() == 0
+        reply = True
+    except OSError:
+        is_copy = reply = False
+
+    if is_copy:
+        os.setsid()  # It may outlive the original.
+        link.inbox.close()
+        link.outbox.close()
+        for number, own in own_files.items():
+            os.dup2(own, number)
+        os.chdir(folder)
+        link.folder, link.inbox, link.outbox = folder, (folder / "in").open("rb"), (folder / "out").open("wb")
+    for own in own_files.values():
+        os.close(own)
+    link.send("forked", reply)
+
+
+def _reopened(entry: Path, folder: Path) -> int:
+    """Copies share their place in an open file, so one that read on in the weather would derail the other."""
+    import fcntl
+
+    number = int(entry.name)
+    if fcntl.fcntl(number, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY:
+        name = entry.readlink().name.removesuffix(" (deleted)")
+        return os.open(folder / name, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    own = os.open(entry, os.O_RDONLY)
+    os.lseek(own, os.lseek(number, 0, os.SEEK_CUR), os.SEEK_SET)
+    return own

@@ -1,0 +1,48 @@
+"""Fanger's predicted mean vote (ISO 7730), as an index of the conditions in a zone."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+STILL_AIR_M_PER_S = 0.1
+OFFICE_MET = 1.2
+
+
+def pmv(
+    air_c: ArrayLike,
+    radiant_c: ArrayLike,
+    air_m_per_s: ArrayLike,
+    humidity_pct: ArrayLike,
+    met: ArrayLike,
+    clo: ArrayLike,
+) -> Floats:
+    """Unrounded, and extrapolated beyond the standard's range rather than NaN."""
+    from pythermalcomfort.models import pmv_ppd_iso  # It takes seconds to import.
+
+    result = pmv_ppd_iso(air_c, radiant_c, air_m_per_s, humidity_pct, met, clo, limit_inputs=False, round_output=False)
+    return np.asarray(result.pmv, dtype=np.float64)
+
+
+def clothing_clo(outdoor_mean_c: float) -> float:
+    """By the past week's weather: a line fitted to 18,699 office votes in ASHRAE's database II."""
+    return 0.622 - 0.0116 * (min(max(outdoor_mean_c, 5), 25) - 20)
+
+
+def fill_in(air_c: Floats, operative_c: Floats, humidity_pct: Floats) -> tuple[Floats, Floats]:
+    """Operative temperature and humidity, with stand-ins where the building has no such sensor (NaN)."""
+    return np.where(np.isnan(operative_c), air_c, operative_c), np.where(np.isnan(humidity_pct), 50.0, humidity_pct)
+
+
+def zone_pmv(air_c: Floats, operative_c: Floats, humidity_pct: Floats, clo: ArrayLike) -> Floats:
+    """For someone at office work in still air."""
+    operative_c, humidity_pct = fill_in(air_c, operative_c, humidity_pct)
+    return pmv(air_c, 2 * operative_c - air_c, STILL_AIR_M_PER_S, humidity_pct, OFFICE_MET, clo)
+
+
+@lru_cache(maxsize=1024)  # A strategy may well ask twice.
+def one_zone_pmv(air_c: float, operative_c: float | None, humidity_pct: float | None, clo: float) -> float:
+    air, operative, humidity = np.array((air_c, operative_c, humidity_pct), dtype=np.float64)
+    return float(zone_pmv(air, operative, humidity, clo))
