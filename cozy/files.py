@@ -4,12 +4,18 @@ import codecs
 import gzip
 import hashlib
 import os
+import time
 import uuid
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from cozy.errors import InputError
+
+_FILLED = ("records", "pyvenv.cfg", "conda-meta")  # The marks of a result folder and of environments.
 
 
 def shipped(folder: str) -> Path:
@@ -59,12 +65,34 @@ def read_text(path: Path) -> str:
 
 
 def sha256(path: Path) -> str:
-    """The hash of a file, or of the names and contents of the files in a folder."""
-    if not path.is_dir():
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    lines = (f"{file.name} {sha256(file)}\n" for file in sorted(path.iterdir()) if file.is_file())
-    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+    """The hash of a file, or of the names and contents of the files in and below a folder."""
+    if path.is_dir():
+        lines = (f"{file.relative_to(path).as_posix()} {sha256(file)}\n" for file in files_in(path))
+        return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+    facts = path.stat()
+    stamp = (facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+    # A fresh file could change again within the tick of its time stamp.
+    is_settled = time.time() - max(facts.st_ctime, facts.st_mtime) > 2
+    return (_hash if is_settled else _hash.__wrapped__)(path, stamp)
+
+
+@lru_cache(maxsize=4096)
+def _hash(path: Path, stamp: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """The files in and below a folder, shallowest first, but none that is hidden or in a folder that a tool filled."""
+    for each in (folders := [folder]):
+        with suppress(PermissionError):
+            for path in sorted(each.iterdir()):
+                if path.name.startswith((".", "__pycache__")):
+                    continue
+                if path.is_file():
+                    yield path
+                elif path.is_dir() and not path.is_symlink() and not any((path / mark).exists() for mark in _FILLED):
+                    folders.append(path)
 
 
 def check_output(path: Path, flag: str, suffixes: tuple[str, ...], force: bool) -> Path:

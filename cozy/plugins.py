@@ -11,9 +11,16 @@ from typing import Any
 
 from cozy.errors import InputError, suggest
 from cozy.files import read_bytes
+from cozy.footprint import footprint
+from cozy.footprint.libraries import is_installed
+from cozy.footprint.watch import Trace, absolute, start_watching, traces
 
 _PACKAGE = str(Path(__file__).parent)
-_folders: dict[str, Path] = {}
+_folders: dict[str, list[str]] = {}  # By role, what was added to the import path.
+
+
+class ImportFailure(InputError):
+    """A user's file exists, but running it raised."""
 
 
 def split_reference(reference: str) -> tuple[Path, str | None] | None:
@@ -35,39 +42,55 @@ def load_module(path: Path, role: str) -> ModuleType:
     module = ModuleType(f"cozy_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # Dataclasses and pickle look their module up there.
+
+    trace = Trace(hashlib.sha256(source).hexdigest())
+    if role == "strategy" or traces.get(str(path), Trace()).digest != trace.digest or _is_alone(role):
+        traces[str(path)] = trace  # Otherwise the file may be the strategy too, and has used files as that.
+    start_watching()
+    before = list(sys.path)
     try:
         exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
     except (Exception, SystemExit) as error:
-        raise InputError(f"{path} cannot be imported. Mend this error in it:\n{user_traceback(error)}") from error
+        raise ImportFailure(f"{path} cannot be imported. Mend this error in it:\n{user_traceback(error)}") from error
+    finally:
+        _folders[role] += [entry for entry in sys.path if entry not in before and not is_installed(f"{entry}/")]
+    footprint(path)  # Hashes the files that it names before they can change.
     return module
 
 
 def forget_folders() -> None:
     """Undo what loading files did to the import system."""
     for role in list(_folders):
-        _close_folder(role)
+        _close_folders(role)
+
+
+def _is_alone(role: str) -> bool:
+    return [folders[0] for folders in _folders.values()].count(_folders[role][0]) == 1
 
 
 def _open_folder(folder: Path, role: str) -> None:
     """Let a file import its neighbours, though they cannot shadow a library. Two files may each have a `params.py`."""
-    _close_folder(role)
-    _folders[role] = folder
+    _close_folders(role)
+    _folders[role] = [str(folder)]
     sys.path.append(str(folder))
     importlib.invalidate_caches()
 
 
-def _close_folder(role: str) -> None:
-    if not (folder := _folders.pop(role, None)):
-        return
-    with suppress(ValueError):
-        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(str(folder))]
-    if str(folder) in sys.path:
-        return  # The user's own program imports from there too.
-    for name, module in list(sys.modules.items()):
-        top = folder / name.partition(".")[0]
-        file = Path(getattr(module, "__dict__", {}).get("__file__") or "/")
-        if top.name != "cozy" and (file == top.with_suffix(".py") or top in file.parents):
-            del sys.modules[name]
+def _close_folders(role: str) -> None:
+    for entry in _folders.pop(role, ()):
+        with suppress(ValueError):
+            del sys.path[len(sys.path) - 1 - sys.path[::-1].index(entry)]
+        if entry in sys.path:
+            continue  # The user's own program imports from there too.
+        folder = absolute(entry)
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if not isinstance(file, str) or is_installed(file):
+                continue
+            top = folder / name.partition(".")[0]
+            if absolute(file) == top.with_suffix(".py") or top in absolute(file).parents:
+                del sys.modules[name]
+                traces.pop(str(absolute(file)), None)
 
 
 def pick(module: ModuleType, name: str | None) -> Any:

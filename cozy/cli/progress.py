@@ -1,49 +1,88 @@
 """Showing how far the runs are: bars in a terminal, and a line now and then in a log."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from time import monotonic
 from typing import Self
 
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 
 from cozy.cli.terminal import err, note
+from cozy.errors import counted, listing
+
+_LOG_EVERY_S = 60
 
 
 class RunProgress:
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names, self._shares = names, [0.0] * len(names)
+    """Shares and times are of the runs that are simulated: a reused run says nothing about the pace."""
+
+    def __init__(self, names: Sequence[str], clock: Callable[[], float] = monotonic) -> None:
+        self._names, self._clock = names, clock
         self._said: set[str] = set()
-        self._logged_tenths = 0
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TaskProgressColumn(),
-            TimeRemainingColumn(),
-        )
-        self._bars = Progress(*columns, console=err, transient=True, refresh_per_second=4, disable=not err.is_terminal)
-        self._whole = self._bars.add_task(f"All {len(names)} runs" if len(names) > 1 else names[0], total=len(names))
+        self._shares: dict[int, float] = {}
         self._tasks: dict[int, TaskID] = {}
+        self._done, self._total, self._logged_tenths = 0.0, len(names), 0
+        self._started = self._logged_at = clock()
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        self._bars = Progress(
+            *columns,
+            TextColumn("{task.fields[left]}"),
+            console=err,
+            transient=True,
+            refresh_per_second=2,
+            disable=not err.is_terminal,
+        )
+
+    def begin(self, reused: Iterable[int], skipped: int = 0) -> None:
+        """`skipped` counts the runs that have failed without starting."""
+        names = [self._names[index] for index in sorted(reused)]
+        self._total = len(self._names) - len(names) - skipped
+        if names:
+            told = f"Reused {counted(len(names), 'finished run')} ({listing(names, 4)}); {self._total:,} to simulate."
+            err.print(told, soft_wrap=True)
+        title = self._names[0] if len(self._names) == 1 else counted(self._total, "run")
+        self._whole = self._bars.add_task(title, total=self._total, left="", visible=bool(self._total))
+        self._started = self._logged_at = self._clock()
 
     def update(self, index: int, share: float, notes: Sequence[str] = ()) -> None:
         """Each note is shown once, however many runs have it."""
         for text in notes:
-            if text not in self._said:
-                self._said.add(text)
-                note(text)
+            self.note(text)
+        if not self._done and self._total == 1:
+            self._started = self._clock()  # A lone run pays for its start only once.
+        self._done += share - self._shares.get(index, 0.0)
         self._shares[index] = share
-        self._bars.update(self._whole, completed=sum(self._shares))
+        left = self._time_left()
+        self._bars.update(self._whole, completed=self._done, left=left)
         if len(self._names) > 1:
-            if index not in self._tasks:
-                self._tasks[index] = self._bars.add_task(f"  {self._names[index]}", total=1)
-            self._bars.update(self._tasks[index], completed=share, visible=share < 1)
-        tenths = int(10 * sum(self._shares) / len(self._shares))
-        if not err.is_terminal and tenths > self._logged_tenths:
-            self._logged_tenths = tenths
-            err.print(f"{10 * tenths}% simulated")
+            self._show_run(index, share)
+        percent = int(100 * self._done / self._total + 1e-6)
+        is_due = percent // 10 > self._logged_tenths or self._clock() - self._logged_at > _LOG_EVERY_S
+        if not err.is_terminal and is_due:
+            self._logged_tenths, self._logged_at = percent // 10, self._clock()
+            err.print(f"{percent}% simulated" + (f", {left}" if left and percent < 100 else ""))
+
+    def note(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            note(text)
 
     def fail(self, index: int, message: str) -> None:
-        text = "The same error as above." if message in self._said else message
-        self._said.add(message)
-        err.print(f"Error in {self._names[index]}: {text}", style="red", soft_wrap=True)
+        """The whole cause follows at the end."""
+        err.print(f"Failed: {self._names[index]}: {message.splitlines()[0]}", style="red", soft_wrap=True)
+
+    def _time_left(self) -> str:
+        if self._done <= 0:
+            return ""
+        left_s = max(round((self._clock() - self._started) * (self._total - self._done) / self._done), 1)
+        hours, minutes = divmod(round(left_s / 60), 60)
+        return f"about {f'{left_s} s' if left_s < 100 else f'{hours} h {minutes} min'.removeprefix('0 h ')} remaining"
+
+    def _show_run(self, index: int, share: float) -> None:
+        if index not in self._tasks:
+            self._tasks[index] = self._bars.add_task(f"  {self._names[index]}", total=1, left="", visible=share < 1)
+        self._bars.update(self._tasks[index], completed=share)
+        if share >= 1:
+            self._bars.remove_task(self._tasks.pop(index))
 
     def __enter__(self) -> Self:
         self._bars.start()

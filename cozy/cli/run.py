@@ -1,13 +1,19 @@
 """`cozy run`."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from cozy.cli import options
-from cozy.errors import InputError
+from cozy.errors import InputError, explain, listing
+
+if TYPE_CHECKING:
+    from cozy.scoring.store import Entry, Store
+
+_MOST_CAUSES = 20
 
 
 def run(
@@ -42,26 +48,35 @@ def run(
     ] = None,
     seed: Annotated[int | None, Option("--seed", help="One seed; 0 by default.")] = None,
     seeds: Annotated[int | None, Option("--seeds", min=1, max=10_000, metavar="N", help="Seeds 0 to N-1.")] = None,
+    study: Annotated[
+        Path | None,
+        Option("--study", metavar="FILE", help="A TOML file of runs and swept settings. Flags override it."),
+    ] = None,
+    baseline: Annotated[
+        str | None, Option("--baseline", metavar="NAME", help="The strategy that the others are compared with.")
+    ] = None,
     jobs: Annotated[
         int | None, Option("--jobs", min=1, metavar="N", help="Runs at once; by default, the cores.")
     ] = None,
-    out: Annotated[
-        Path | None, Option("--out", help="The result folder; by default, results/result_<timestamp>.")
+    scheduler: Annotated[
+        str | None, Option("--scheduler", metavar="URL", help="Run on a Dask cluster, as tcp://HOST:8786.")
     ] = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", help="The result folder, whose finished runs are reused; by default, results/result_<time>."),
+    ] = None,
+    no_report: Annotated[bool, Option("--no-report", help="Do not write report.html.")] = False,
     debug: options.Debug = False,
 ) -> None:
     """Simulate strategies and compare them."""
-    from cozy.cli.comparison import print_comparison
     from cozy.cli.progress import RunProgress
     from cozy.cli.terminal import say
-    from cozy.scenario import load_scenario
     from cozy.scoring.store import Store, new_result_folder
-    from cozy.study.executor import cores, execute_all
-    from cozy.study.matrix import plan_runs, split_list
-    from cozy.world import load_world
+    from cozy.study.conduct import conduct, mixed_inputs
+    from cozy.study.definition import Flags, plan_study
+    from cozy.study.executor import Executor, cores, in_processes, in_this_process
+    from cozy.study.matrix import split_list
 
-    if not (strategies := split_list(system or [])):
-        raise InputError("No strategy is given. Pass -s maj, for one; `cozy list` shows them all.")
     if city and weather:
         raise InputError("--city and --weather are both given. Keep one.")
     if seeds and seed is not None:
@@ -73,39 +88,72 @@ def run(
         "weather": weather,
         "comfort_data": comfort_data,
     }
-    base = load_scenario(scenario, **files, sensation=sensation, start=start, days=days, seed=seed)
-    specs = plan_runs(base, strategies, split_list(city or []), split_list(feedback or []), range(seeds or 0))
-    if len(specs) > 1:
-        load_world(specs[0].scenario)  # Bad input is told once, and before anything starts.
+    settings = files | {"sensation": sensation, "start": start, "days": days, "seed": seed}
+    strategies, cities, modes = (split_list(texts or []) for texts in (system, city, feedback))
+    wanted = out and out.absolute()  # A strategy's file may change the working folder as it loads.
+    planned = plan_study(study, Flags(scenario, strategies, cities, modes, range(seeds or 0), baseline, settings))
+    specs = planned.specs
+    progress = RunProgress([spec.name for spec in specs])
 
-    is_new = out is None or not out.exists()
-    store, entries = Store(out or new_result_folder()), {}
-    names = [" ".join(filter(None, (spec.label, spec.scenario.feedback, spec.subfolder))) for spec in specs]
+    executor: Executor = partial(in_processes, jobs=jobs or cores())
+    if scheduler is not None:
+        from cozy.study.cluster import cluster_executor
+
+        executor = cluster_executor(scheduler, jobs, progress.note)
+    elif debug or len(specs) == 1:
+        executor = partial(in_this_process, debug=debug)
+
+    is_new = wanted is None or not wanted.exists()
+    shown = out or new_result_folder()
+    folder = wanted or shown.absolute()
     try:
-        with (
-            RunProgress(names) as progress,
-            closing(execute_all(specs, jobs or cores(), progress.update, debug)) as outcomes,
-        ):
-            for index, outcome in outcomes:
-                if len(specs) == 1 and outcome.entry["status"] == "refused":
-                    raise InputError(outcome.entry["error"])
-                entries[index] = store.add(outcome, specs[index].subfolder)
-                if outcome.entry["status"] != "ok":
-                    progress.fail(index, outcome.entry["error"])
-                    progress.update(index, 1.0)
+        store = Store(folder, (spec.subfolder for spec in specs))
+        with progress:
+            entries = conduct(specs, store, executor, progress)
     finally:
-        if is_new and not entries:
+        if is_new:
             with suppress(OSError):
-                store.folder.rmdir()
+                folder.rmdir()  # Only if it is empty.
 
-    finished = [entry for _, entry in sorted(entries.items()) if entry["status"] == "ok"]
-    if finished:
-        print_comparison(finished)
-        say(f"\nResults: {store.folder / finished[0]['file'] if len(specs) == 1 else store.folder}")
-    if len(finished) < len(specs):
-        say(
-            f"{len(specs) - len(finished)} of {len(specs)} runs failed; "
-            f"{store.folder / 'summary.json'} has the causes.",
-            "red",
-        )
-        raise Exit(2 if any(entry["status"] == "refused" for entry in entries.values()) else 1)
+    for text in (*planned.notes, *mixed_inputs(specs, entries)):
+        progress.note(text)
+    if finished := [entry for entry in entries if entry["status"] == "ok"]:
+        _present(finished, planned.baseline, None if no_report else store, shown, debug)
+        say(f"Results: {shown / finished[0]['file'] if len(specs) == 1 else shown}")
+    if failed := [(spec.name, entry) for spec, entry in zip(specs, entries) if entry["status"] != "ok"]:
+        _list_failures(failed, len(specs), shown)
+        raise Exit(2 if any(entry["status"] == "refused" for _, entry in failed) else 1)
+
+
+def _present(finished: list["Entry"], baseline: str | None, store: "Store | None", shown: Path, debug: bool) -> None:
+    """The table, and the report on a store's runs. The results are safe by now, whatever becomes of the report."""
+    from cozy.cli.comparison import print_comparison
+    from cozy.cli.terminal import note, say
+
+    print_comparison(finished, baseline)
+    say()
+    if store:
+        try:
+            from cozy.study.report import write_report
+
+            with store.locked():  # Of two commands' reports, the later must be the one that stays.
+                say(f"Report: {shown / write_report(store.folder, baseline).name}")
+        except Exception as error:
+            if debug:
+                raise
+            note(f"The results are saved, but the report is not. `cozy report {shown}` tries again. {explain(error)}")
+
+
+def _list_failures(failed: list[tuple[str, "Entry"]], total: int, folder: Path) -> None:
+    from cozy.cli.terminal import err, say
+
+    by_cause: dict[str, list[str]] = {}
+    for name, entry in failed:
+        by_cause.setdefault(entry["error"], []).append(name)
+    for cause, names in list(by_cause.items())[:_MOST_CAUSES]:
+        err.print(f"\nError in {listing(names)}: {cause}", style="red", soft_wrap=True)
+    say(
+        f"{len(failed)} of {total} runs failed; {folder / 'summary.json'} has the causes. "
+        f"Repeat the command with --out {folder} to run only those.",
+        "red",
+    )

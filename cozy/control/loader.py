@@ -13,6 +13,7 @@ from cozy.control import adapters
 from cozy.control.policy import SetPointRule
 from cozy.errors import InputError, listing, suggest
 from cozy.files import shipped
+from cozy.footprint import mention, mirror
 
 Source = Callable[..., Any]
 
@@ -48,9 +49,10 @@ class Strategy:
 
     def start(self) -> adapters.Decide:
         """What to call each round of one run."""
+        settings = {key: mirror.located(value) for key, value in self.settings.items()}
         if isinstance(self.source, type):
-            return adapters.controller(self.label, self.source, self.settings)
-        return adapters.GroupFunction(self.label, self.source, self.settings)
+            return adapters.controller(self.label, self.source, settings)
+        return adapters.GroupFunction(self.label, self.source, settings)
 
 
 def drop_in_files() -> dict[str, Path]:
@@ -67,8 +69,7 @@ def load_strategy(wanted: str | Source, built_in: Mapping[str, Source]) -> Strat
         file = getattr(inspect.getmodule(wanted), "__file__", None)
         return _checked(Strategy(wanted.__name__, wanted, file=Path(file) if file and Path(file).is_file() else None))
 
-    # An @ in a folder's name is not the start of a setting.
-    reference, *pairs = re.split(r"@(?![^@]*\.py(?::|@|$))", wanted.strip())
+    reference, *pairs = split_settings(wanted)
     if reference.lower() in built_in:
         if own := drop_in_files().get(reference.lower()):
             raise InputError(f"'{reference}' is a built-in strategy, and {own} has that name too. Rename the file.")
@@ -83,7 +84,17 @@ def load_strategy(wanted: str | Source, built_in: Mapping[str, Source]) -> Strat
             "For your own, write file.py:function."
         )
     settings = _settings(strategy, pairs)
+    if strategy.file:
+        mention(strategy.file, settings.values())
     return _checked(Strategy(strategy.name, strategy.source, settings, strategy.file, strategy.own_rule))
+
+
+def presumed_label(wanted: str) -> str:
+    """The label of a strategy whose file does not import."""
+    reference, *pairs = split_settings(wanted)
+    file, name = plugins.split_reference(reference) or (Path(), reference)
+    settings = {key.strip(): _value(text.strip()) for key, _, text in (pair.partition("=") for pair in pairs)}
+    return Strategy(name or file.stem, object, settings).label
 
 
 def own_settings(source: Source) -> dict[str, Any]:
@@ -93,6 +104,11 @@ def own_settings(source: Source) -> dict[str, Any]:
         for name, parameter in inspect.signature(source).parameters.items()
         if parameter.default is not parameter.empty and (inspect.isclass(source) or name not in adapters.OFFERED)
     }
+
+
+def split_settings(wanted: str) -> list[str]:
+    """The reference, then each `key=value`. An @ in a folder's name is not the start of a setting."""
+    return re.split(r"@(?![^@]*\.py(?::|@|$))", wanted.strip())
 
 
 def _from_file(path: Path, name: str | None) -> Strategy:

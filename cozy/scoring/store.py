@@ -1,32 +1,40 @@
-"""A folder of results (format 1). Files appear whole or not at all, and a finished run is never overwritten."""
+"""A folder of results (format 1). Files appear whole or not at all, and a finished run is never overwritten.
 
+Writers take turns by a lock that dies with its process. A run's files are staged, then its record, and only then moved
+into place; whoever next holds the lock finishes or discards what a killed writer left.
+"""
+
+import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from errno import EDQUOT, ENOSPC
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from cozy.errors import CozyError, InputError
-from cozy.files import write_whole
+from cozy.files import sha256, write_whole
 from cozy.scenario import Scenario
 
 FORMAT = 1
-_RECORDS = "records"
+_RECORD = ".run.json"
+_PRIVATE = ("format", "stem", "hashes", "reuse")  # A record's keys that are not its entry's.
 
 Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A run, finished or failed: its entry in `summary.json`, and its files by suffix."""
+    """A run, finished or failed: its entry in `summary.json`, its files by suffix, and what resuming it takes."""
 
     entry: Entry
     files: Mapping[str, bytes] = field(default_factory=dict)
+    reuse: Mapping[str, Any] | None = None
 
 
 def identity(strategy: str, scenario: Scenario) -> Entry:
@@ -41,13 +49,18 @@ def identity(strategy: str, scenario: Scenario) -> Entry:
     }
 
 
+def entry_of(record: Entry) -> Entry:
+    return {key: value for key, value in record.items() if key not in _PRIVATE}
+
+
 def new_result_folder() -> Path:
     """Make `results/result_<timestamp>`, with a suffix if another command took that name."""
     name = f"result_{datetime.now():%Y%m%d_%H%M%S}"
     with _explained(Path("results"), InputError):
         Path("results").mkdir(exist_ok=True)
         for folder in (Path("results", name + suffix) for suffix in _suffixes()):
-            if _claim(folder):
+            with suppress(FileExistsError):
+                folder.mkdir()
                 break
     return folder
 
@@ -55,73 +68,142 @@ def new_result_folder() -> Path:
 class Store:
     """Several processes may add to one folder at once."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, subfolders: Iterable[str] = ()) -> None:
+        """Refuses a folder, or one of the subfolders that runs will go in, that cannot be written."""
+        self.folder, self._records = folder, folder / "records"
+        self._staging = self._records / ".staging"
+        self._known: dict[Path, tuple[tuple[int, ...], Entry | None]] = {}
+        self._unlisted = 0
         with _explained(folder, InputError):
             folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
+        wanted = (top / subfolder for subfolder in {"", *subfolders} for top in (folder, self._records))
+        for place in {next(each for each in (path, *path.parents) if each.exists()) for path in wanted}:
+            with _explained(place, InputError), tempfile.TemporaryFile(dir=place, buffering=0) as probe:
+                probe.write(bytes(8192))  # A full disk can still make an empty file.
         summary = folder / "summary.json"
-        if summary.exists() and (_read(summary).get("format") != FORMAT or not self._records()):
+        if summary.is_dir() or (summary.exists() and not self._is_ours(summary)):
             raise InputError(
                 f"{summary} was not written by this version of cozy, and would be lost. Choose another --out."
             )
 
     def add(self, outcome: Outcome, subfolder: str = "") -> Entry:
-        """Keep a run and bring `summary.json` up to date. Returns the run's entry."""
-        name = outcome.entry["strategy"] + outcome.entry["feedback"]
+        """Keep a run, and return its entry. After more than one, call `summarise`."""
+        name = Path(subfolder, outcome.entry["strategy"] + outcome.entry["feedback"]).as_posix()
+        with self.locked():
+            if outcome.files:
+                record = next(filter(None, (self._add_as(name + suffix, outcome) for suffix in _suffixes())))
+                self._path(f"{name}.failed").unlink(missing_ok=True)
+            else:
+                record = self._commit({"format": FORMAT, **outcome.entry, "file": None, "stem": f"{name}.failed"}, {})
+            self._unlisted += 1
+            if self._unlisted > len(self._known) // 20:  # Rebuilt ever more seldom, its whole cost stays linear.
+                self._write_summary()
+        return entry_of(record)
+
+    def summarise(self, mended: Iterable[str] = ()) -> None:
+        """Bring `summary.json` up to date, less the failures of the names in `mended`."""
+        if self._records.is_dir():
+            with self.locked():
+                for name in mended:
+                    self._path(f"{name}.failed").unlink(missing_ok=True)
+                self._write_summary()
+
+    def records(self) -> list[Entry]:
+        """Every record that can be read."""
+        if not self._records.is_dir():
+            return []
+        with self.locked():
+            return self._all_records()
+
+    def is_whole(self, record: Entry) -> bool:
+        """Whether a finished run's files are as they were written."""
+        with suppress(OSError, KeyError):
+            return all(sha256(self.folder / (record["stem"] + end)) == each for end, each in record["hashes"].items())
+        return False
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other commands from writing to the folder."""
+        from filelock import FileLock
+
         with _explained(self.folder, CozyError):
-            (self.folder / subfolder).mkdir(parents=True, exist_ok=True)
-            for suffix in _suffixes():
-                if entry := self._add_as(Path(subfolder, name + suffix), outcome):
-                    break
-            self._rebuild_summary()
-        assert entry
-        return entry
+            self._records.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._records / ".lock"):
+                self._place_staged()
+                yield
 
-    def _add_as(self, stem: Path, outcome: Outcome) -> Entry | None:
-        """Try one name. The staging folder doubles as the claim on it."""
-        record = self.folder / _RECORDS / f"{stem}.run.json"
-        targets = {suffix: self.folder / f"{stem}{suffix}" for suffix in outcome.files}
-        staging = self.folder / stem.with_name(f".{stem.name}.partial")
-        if not _claim(staging):
-            return None
-        placed = []
-        try:
-            if record.exists() and (earlier := _read(record))["status"] == "ok":
-                return _entry(earlier) if _same_run(earlier, outcome, targets) else None
-            if any(target.exists() for target in targets.values()):
+    def _is_ours(self, summary: Path) -> bool:
+        """One that is damaged can be rebuilt from the records."""
+        stated = (_read(summary) or {"format": FORMAT}).get("format")
+        return stated == FORMAT and self._records.is_dir()
+
+    def _add_as(self, stem: str, outcome: Outcome) -> Entry | None:
+        """Try one name."""
+        hashes = {end: hashlib.sha256(data).hexdigest() for end, data in outcome.files.items()}
+        private = {"stem": stem, "hashes": hashes, "reuse": outcome.reuse}
+        record = {"format": FORMAT, **outcome.entry, "file": f"{stem}.json", **private}
+        earlier = _read_record(self._path(stem))
+        if earlier and earlier["status"] == "ok":
+            if earlier["manifest"]["fingerprint"] != record["manifest"]["fingerprint"]:
                 return None
-            for suffix, data in outcome.files.items():
-                (staging / suffix).write_bytes(data)
-            for suffix, target in targets.items():
-                placed.append((staging / suffix).replace(target))
-            entry = outcome.entry | {"file": f"{stem.as_posix()}.json" if outcome.files else None}
-            record.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(record, _encoded({"format": FORMAT} | entry))
-            placed.clear()
-            return entry
+            if self.is_whole(earlier):
+                if _essence(earlier) != _essence(record):
+                    return None
+                is_news = outcome.reuse and outcome.reuse != earlier["reuse"]
+                return self._commit(earlier | {"reuse": outcome.reuse}, {}) if is_news else earlier
+        elif any((self.folder / (stem + end)).exists() for end in hashes):
+            daily = self.folder / f"{stem}.json"
+            if not daily.is_file() or sha256(daily) != hashes[".json"]:  # Otherwise it is this run, less its record.
+                return None
+        return self._commit(record, outcome.files)
+
+    def _commit(self, record: Entry, files: Mapping[str, bytes]) -> Entry:
+        try:
+            self._staging.mkdir()
+            self._path(record["stem"]).parent.mkdir(parents=True, exist_ok=True)
+            if files:
+                (self.folder / record["stem"]).parent.mkdir(parents=True, exist_ok=True)
+            for end, data in files.items():
+                (self._staging / f"file{end}").write_bytes(data)
+            write_whole(self._staging / "record", _encoded(record))
         finally:
-            for target in placed:
-                target.unlink()
-            shutil.rmtree(staging)
+            self._place_staged()
+        return record
 
-    def _records(self) -> dict[Path, int]:
-        return {path: path.stat().st_mtime_ns for path in sorted((self.folder / _RECORDS).rglob("*.run.json"))}
+    def _place_staged(self) -> None:
+        if not self._staging.exists():
+            return
+        if record := _read(self._staging / "record"):
+            for file in sorted(self._staging.glob("file.*")):
+                file.replace(self.folder / (record["stem"] + file.name.removeprefix("file")))
+            (self._staging / "record").replace(self._path(record["stem"]))
+        shutil.rmtree(self._staging)
 
-    def _rebuild_summary(self) -> None:
-        written = None
-        while written != (records := self._records()):  # Another command may have added a run meanwhile.
-            runs = [_entry(_read(path)) for path in records]
-            write_whole(self.folder / "summary.json", _encoded({"format": FORMAT, "runs": runs}))
-            written = records
+    def _path(self, stem: str) -> Path:
+        return self._records / (stem + _RECORD)
+
+    def _all_records(self) -> list[Entry]:
+        """Each is read once, unless another command has replaced it."""
+        known, self._known = self._known, {}
+        for path in sorted(self._records.rglob(f"*{_RECORD}")):
+            facts = path.stat()
+            stamp: tuple[int, ...] = (facts.st_ino, facts.st_size, facts.st_mtime_ns)
+            self._known[path] = (
+                known[path] if path in known and known[path][0] == stamp else (stamp, _read_record(path))
+            )
+        return [record for _, record in self._known.values() if record]
+
+    def _write_summary(self) -> None:
+        for litter in self.folder.glob(f".{'[0-9a-f]' * 32}.partial"):  # From a command killed in `write_whole`.
+            litter.unlink(missing_ok=True)
+        runs = list(map(entry_of, self._all_records()))
+        write_whole(self.folder / "summary.json", _encoded({"format": FORMAT, "runs": runs}))
+        self._unlisted = 0
 
 
-def _same_run(earlier: Entry, outcome: Outcome, targets: Mapping[str, Path]) -> bool:
-    return (
-        bool(targets)
-        and earlier["manifest"]["fingerprint"] == outcome.entry["manifest"]["fingerprint"]
-        and all(path.is_file() and path.read_bytes() == outcome.files[suffix] for suffix, path in targets.items())
-    )
+def _essence(record: Entry) -> tuple[str, object]:
+    """What tells two runs with one fingerprint apart. Their other files may hold timings."""
+    return record["hashes"][".json"], (record.get("kpis") or {}).get("fallbacks")
 
 
 def _suffixes() -> Iterator[str]:
@@ -129,29 +211,24 @@ def _suffixes() -> Iterator[str]:
     yield from (f"-{number}" for number in count(2))
 
 
-def _claim(folder: Path) -> bool:
-    try:
-        folder.mkdir()
-    except FileExistsError:
-        return False
-    return True
-
-
-def _entry(record: Entry) -> Entry:
-    return {key: value for key, value in record.items() if key != "format"}
-
-
 def _encoded(document: Entry) -> bytes:
     return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
 
 
-def _read(path: Path) -> Entry:
+def _read(path: Path) -> Entry | None:
     try:
         return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
-        raise InputError(
-            f"{path} is not a file of cozy's, or is damaged. Move it away or choose another --out."
-        ) from None
+    except (FileNotFoundError, PermissionError, ValueError, TypeError):
+        return None
+
+
+def _read_record(path: Path) -> Entry | None:
+    """None for one that is missing or damaged."""
+    record = _read(path) or {}
+    if isinstance(record.get("format"), int) and record["format"] > FORMAT:
+        raise InputError(f"{path} is from a later cozy. Update cozy, or choose another --out.")
+    needed = {"stem", "status"} | ({"hashes", "reuse", "manifest"} if record.get("status") == "ok" else set())
+    return record if needed <= record.keys() else None
 
 
 @contextmanager
@@ -159,4 +236,7 @@ def _explained(folder: Path, kind: type[CozyError]) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise kind(f"{folder}: cannot write results there ({error.strerror}). Choose another --out.") from error
+        cure = "Choose another --out."
+        if error.errno in (ENOSPC, EDQUOT):
+            cure = f"Make room, then repeat the command with --out {folder}: the runs that are there will be reused."
+        raise kind(f"{folder}: cannot write results there ({error.strerror}). {cure}") from error

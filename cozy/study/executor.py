@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -20,28 +21,30 @@ from cozy.study.task import RunSpec, execute, failure
 Progress = Callable[[int, float, tuple[str, ...]], None]
 """Told a run's index, the share of it that is done, and its new notes."""
 
+Outcomes = Generator[tuple[int, Outcome], None, None]
+Executor = Callable[[Sequence[RunSpec], Progress], Outcomes]
+"""Yields each run's index and outcome as it ends. Closing it stops the runs that are left."""
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def execute_all(
-    specs: Sequence[RunSpec], jobs: int, progress: Progress, debug: bool = False
-) -> Generator[tuple[int, Outcome], None, None]:
-    """Yield each run's index and outcome as it ends. A single run stays in this process, as do all under `debug`."""
-    if len(specs) == 1 or debug:
-        for index, spec in enumerate(specs):
-            yield index, execute(spec, partial(progress, index), debug)
-        return
+def in_this_process(specs: Sequence[RunSpec], progress: Progress, debug: bool) -> Outcomes:
+    for index, spec in enumerate(specs):
+        yield index, execute(spec, partial(progress, index), debug)
 
+
+def in_processes(specs: Sequence[RunSpec], progress: Progress, jobs: int) -> Outcomes:
+    """An `Executor` that gives each run a new process."""
     forget_folders()  # Workers inherit the import path.
     context = multiprocessing.get_context("spawn")
-    waiting = list(enumerate(specs))
+    waiting = deque(enumerate(specs))
     running: dict[Any, tuple[int, BaseProcess]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < jobs:
-                index, spec = waiting.pop(0)
+                index, spec = waiting.popleft()
                 receiver, sender = context.Pipe(duplex=False)
                 child = context.Process(target=_work, args=(spec, sender))
                 child.start()

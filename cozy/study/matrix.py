@@ -1,11 +1,12 @@
-"""Every combination of strategies, cities, feedback modes and seeds, as run specifications."""
+"""Every combination of strategies, cities, feedback modes, seeds and swept settings, as run specifications."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
-from cozy.control.loader import drop_in_files
+from cozy.control.loader import drop_in_files, presumed_label
 from cozy.errors import InputError, suggest
+from cozy.plugins import ImportFailure
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
 from cozy.strategies import BUILT_IN, find_strategy
@@ -13,6 +14,8 @@ from cozy.study.task import RunSpec
 from cozy.twins.cities import find_city
 from cozy.twins.reference_fmus import reference_fmu_city
 from cozy.twins.resolve import with_weather
+
+MOST_RUNS = 100_000
 
 
 def split_list(texts: Sequence[str]) -> list[str]:
@@ -24,35 +27,87 @@ def split_list(texts: Sequence[str]) -> list[str]:
 def plan_runs(
     scenario: Scenario, strategies: Sequence[str], cities: Sequence[str], feedback: Sequence[str], seeds: Sequence[int]
 ) -> list[RunSpec]:
-    """Empty lists of cities, feedback modes or seeds mean the scenario's own. Every strategy is loaded, to check it."""
-    modes = FEEDBACK_MODES if "all" in map(str.lower, feedback) else tuple(dict.fromkeys(map(str.lower, feedback)))
-    for mode in modes:
-        if mode not in FEEDBACK_MODES:
-            raise InputError(f"Unknown feedback mode '{mode}'. {suggest(mode, [*FEEDBACK_MODES, 'all'])}")
-    labels: dict[str, str] = {}
-    for strategy in strategies:
-        label = find_strategy(strategy).label
-        if label in labels:
-            raise InputError(f"'{labels[label]}' and '{strategy}' would both be called '{label}'. Rename or drop one.")
-        labels[label] = strategy
-    known = [*BUILT_IN, *drop_in_files(), *(label.partition("@")[0] for label in labels)]
-    for name in scenario.per_strategy:
-        if name not in known:
-            raise InputError(
-                f"The scenario has a table per_strategy.{name}, but that is no strategy. {suggest(name, known)}"
-            )
-    names: list[str | None] = list(dict.fromkeys(find_city(city).name for city in cities))
+    """The runs of one scenario."""
+    return combine({"": scenario}, load_strategies(strategies), city_names(cities), feedback_modes(feedback), seeds)
+
+
+def combine(
+    by_folder: Mapping[str, Scenario],
+    loaded: Mapping[str, tuple[str, str]],
+    names: Sequence[str],
+    modes: Sequence[str],
+    seeds: Sequence[int],
+) -> list[RunSpec]:
+    """Empty lists of city names, feedback modes or seeds mean each scenario's own."""
+    known = [*BUILT_IN, *drop_in_files(), *(label.partition("@")[0] for label in loaded)]
     specs = []
-    for city, seed, mode in product(names or [None], seeds or [scenario.seed], modes or [scenario.feedback]):
-        one = load_scenario(scenario, city=city, feedback=mode, seed=seed)
-        subfolder = f"{place_of(one)}/seed{seed}" if len(names) > 1 or len(seeds) > 1 else ""
-        specs += [RunSpec(one, strategy, label, subfolder) for label, strategy in labels.items()]
+    for (folder, scenario), city in product(by_folder.items(), names or [""]):
+        for name in scenario.per_strategy:
+            if name not in known:
+                raise InputError(
+                    f"The scenario has a table per_strategy.{name}, but that is no strategy. {suggest(name, known)}"
+                )
+        placed = load_scenario(scenario, city=city or None)
+        place = place_of(placed) if len(names) > 1 or len(seeds) > 1 else ""
+        for seed, mode in product(seeds or [scenario.seed], modes or [scenario.feedback]):
+            one = placed.model_copy(update={"seed": seed, "feedback": mode})
+            subfolder = "/".join(filter(None, (folder, place and f"{place}/seed{seed}")))
+            specs += [RunSpec(one, wanted, label, subfolder, error) for label, (wanted, error) in loaded.items()]
     return specs
+
+
+def feedback_modes(feedback: Sequence[str]) -> Sequence[str]:
+    modes = list(dict.fromkeys(mode.strip().lower() for mode in feedback))
+    for mode in modes:
+        if mode not in (*FEEDBACK_MODES, "all"):
+            raise InputError(f"Unknown feedback mode '{mode}'. {suggest(mode, [*FEEDBACK_MODES, 'all'])}")
+    return FEEDBACK_MODES if "all" in modes else modes
+
+
+def city_names(cities: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(find_city(city).name for city in cities))
+
+
+def refuse_too_many(scenarios: int, *axes: Sequence[object]) -> None:
+    runs = scenarios
+    for axis in axes:
+        runs *= len(axis) or 1
+    if runs > MOST_RUNS:
+        raise InputError(f"That makes {runs:,} runs, and one command does at most {MOST_RUNS:,}. Shorten a list.")
+
+
+def find_baseline(name: str, specs: Sequence[RunSpec]) -> str:
+    """The label of the strategy that a name means: its label, or what `-s` would take for it."""
+    labels = list(dict.fromkeys(spec.label for spec in specs))
+    for label in (name, presumed_label(name), presumed_label(name).lower()):
+        if label in labels:
+            return label
+    raise InputError(f"The baseline '{name}' is not among the strategies. Add it to them. {suggest(name, labels)}")
 
 
 def place_of(scenario: Scenario) -> str:
     """A folder name for a run's climate: its city, or else the file that holds its weather."""
+    if scenario.city:
+        return find_city(scenario.city).name  # Its weather can be made later, by the runs side by side.
     settled = with_weather(scenario)
     source = settled.weather or settled.building
     name = settled.city or reference_fmu_city(source) or (source.name.partition(".")[0] if source else "")
     return re.sub(r"[^\w-]", "_", name) or "weather"
+
+
+def load_strategies(strategies: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """By label, each strategy and why its file does not import. A slip in a name or setting stops the command."""
+    loaded: dict[str, tuple[str, str]] = {}
+    for strategy in strategies:
+        try:
+            label, error = find_strategy(strategy).label, ""
+        except ImportFailure as failure:
+            label, error = presumed_label(strategy), str(failure)
+        if label in loaded:
+            raise InputError(
+                f"'{loaded[label][0]}' and '{strategy}' would both be called '{label}'. Rename or drop one."
+            )
+        loaded[label] = strategy, error
+    if all(error for _, error in loaded.values()):
+        raise InputError("\n".join(dict.fromkeys(error for _, error in loaded.values())))
+    return loaded

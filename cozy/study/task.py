@@ -1,12 +1,21 @@
 """A run as a piece of work: what to do, and doing it so that a failure harms no other run."""
 
-from dataclasses import dataclass
+import tempfile
+from dataclasses import asdict, dataclass, replace
+from errno import EDQUOT, ENOSPC
+from pathlib import Path
 from time import perf_counter
 
-from cozy.errors import InputError, explain
+from cozy.control.loader import drop_in_files, split_settings
+from cozy.errors import InputError, explain, listing
+from cozy.footprint.watch import CHANGED
+from cozy.plugins import split_reference
+from cozy.provenance import footprints, sensation_file, with_footprints
 from cozy.scenario import Scenario
+from cozy.scoring.manifest import recipe
 from cozy.scoring.result import pack
 from cozy.scoring.store import Outcome, identity
+from cozy.study.inputs import hashes_of, named_files, site_of
 from cozy.study.run import Report, _run
 
 
@@ -18,13 +27,19 @@ class RunSpec:
     strategy: str
     label: str
     subfolder: str = ""
+    import_error: str = ""  # Where the strategy's file does not import, so that the run has failed already.
+
+    @property
+    def name(self) -> str:
+        return " ".join(filter(None, (self.label, self.scenario.feedback, self.subfolder)))
 
 
 def execute(spec: RunSpec, report: Report, debug: bool = False) -> Outcome:
     """Do a run and pack its files. A failure becomes an outcome too, so that other runs go on."""
     started = perf_counter()
     try:
-        outcome = pack(_run(spec.scenario, spec.strategy, report))
+        before = hashes_of(named_files(spec.scenario.model_copy(update=site_of(spec.scenario))))
+        outcome = _resumable(pack(_run(spec.scenario, spec.strategy, report)), spec, before, report)
     except Exception as error:
         if debug:
             raise
@@ -34,5 +49,31 @@ def execute(spec: RunSpec, report: Report, debug: bool = False) -> Outcome:
 
 
 def failure(spec: RunSpec, error: Exception) -> Outcome:
-    status = "refused" if isinstance(error, InputError) else "failed"
-    return Outcome(identity(spec.label, spec.scenario) | {"status": status, "error": explain(error)})
+    status, cause = "refused" if isinstance(error, InputError) else "failed", explain(error)
+    if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
+        cause = (
+            f"The engine's files do not fit in {tempfile.gettempdir()} ({error.strerror}). "
+            "Make room, or set TMPDIR to another disk."
+        )
+    return Outcome(identity(spec.label, spec.scenario) | {"status": status, "error": cause})
+
+
+def strategy_file(wanted: str) -> Path | None:
+    """None for a built-in strategy."""
+    reference = split_settings(wanted)[0]
+    file = found[0] if (found := split_reference(reference)) else drop_in_files().get(reference)
+    return file.resolve() if file else None
+
+
+def _resumable(outcome: Outcome, spec: RunSpec, before: dict[str, str], report: Report) -> Outcome:
+    """Add what users' code opened during the run. A run that cannot tell what it read is not to be reused."""
+    entry = outcome.entry
+    used = footprints(strategy_file(spec.strategy), sensation_file(spec.scenario))
+    entry["manifest"] = manifest = with_footprints(entry["manifest"], used)
+    unsure = [role for role, digest in before.items() if manifest["inputs"].get(role, digest) != digest]
+    unsure += [name for each in used.values() for name, digest in each.files.items() if digest == CHANGED]
+    if unsure:
+        entry["notes"].append(note := f"{spec.label}: {listing(unsure, 5)} changed while a run was reading it.")
+        report(1.0, (note,))
+        return outcome
+    return replace(outcome, reuse={"recipe": recipe(manifest), "used": {role: asdict(used[role]) for role in used}})

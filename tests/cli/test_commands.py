@@ -23,6 +23,7 @@ def test_a_run_writes_its_files_under_results_and_prints_a_table(tmp_path, flags
     names = {
         "summary.json",
         "records",
+        "report.html",
         *(f"majs1_75.{end}" for end in ("json", "zones.parquet", "people.parquet", "energy.parquet")),
     }
     assert {path.name for path in folder.iterdir()} == names
@@ -39,7 +40,7 @@ def test_a_run_writes_its_files_under_results_and_prints_a_table(tmp_path, flags
 
 @pytest.mark.slow
 def test_every_combination_runs_and_parallel_equals_serial_to_the_byte(tmp_path, flags):
-    matrix = ["-s", "[fair, const@width=4]", "--feedback", "s1_50,s2_75", "--seeds", "2", *flags]
+    matrix = ["-s", "[fair, const@width=4]", "--feedback", "s1_50,s2_75", "--seeds", "2", "--no-report", *flags]
     parallel = command(*matrix, "--jobs", "2", "--out", "two", cwd=tmp_path)
     assert command(*matrix, "--debug", "--out", "one", cwd=tmp_path).returncode == parallel.returncode == 0
     found = runs(tmp_path / "two")
@@ -62,7 +63,13 @@ def test_failing_strategies_exit_1_and_the_other_runs_are_kept(tmp_path, flags):
     bodies["dies"] = "import os; os._exit(3)"
     write(tmp_path / "bad.py", "".join(f"def {name}():\n    {body}\n" for name, body in bodies.items()))
     done = command(
-        "-s", ",".join([*(f"bad.py:{name}" for name in bodies), "maj"]), *flags, "--out", "out", cwd=tmp_path
+        "-s",
+        ",".join([*(f"bad.py:{name}" for name in bodies), "maj"]),
+        *flags,
+        "--no-report",
+        "--out",
+        "out",
+        cwd=tmp_path,
     )
     assert done.returncode == 1
     for message in (
@@ -93,8 +100,12 @@ def test_failing_strategies_exit_1_and_the_other_runs_are_kept(tmp_path, flags):
         (["--start", "02-30"], "is not a day"),
         (["--out", "one.csv/results"], "cannot write results"),
         (["--days", "many"], "--days"),
+        (["--baseline", "fair"], "not among the strategies"),
+        (["--scheduler", "somewhere"], "tcp://HOST:8786"),
+        (["--seeds", "10000", "--feedback", "all", "-s", "fair"], "160,000 runs"),
+        (["-s", "fair", "-p", "one.csv"], "person '2' has no profile"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_bad_input_exits_2_with_no_traceback_and_no_result_folder(tmp_path, flags, more, message, monkeypatch, capsys):
     write(tmp_path / "cut.fmu", "PK")

@@ -1,6 +1,10 @@
 import errno
 import json
+import os
+import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +18,11 @@ from tests.support import write
 def outcome(text, status="ok"):
     entry = {"strategy": "maj", "feedback": "s1_75", "status": status, "manifest": {"fingerprint": text}}
     return Outcome(entry, {".json": text.encode(), ".zones.parquet": b"z"} if status == "ok" else {})
+
+
+def listing(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def listed(folder):
@@ -52,6 +61,103 @@ def test_writers_never_race_for_a_name_or_a_folder(tmp_path, monkeypatch):
     assert len(listed(tmp_path / "one")) == 16
 
 
+def test_one_fingerprint_is_one_run_unless_its_days_or_fallbacks_differ(tmp_path):
+    def add(daily, latencies, fallbacks=0):
+        entry = outcome("a").entry | {"kpis": {"fallbacks": fallbacks}}
+        return Store(tmp_path).add(Outcome(entry, {".json": daily, ".decisions.parquet": latencies}))["file"]
+
+    files = [add(b"1", b"slow"), add(b"1", b"fast"), add(b"2", b""), add(b"2", b"x"), add(b"1", b"", fallbacks=3)]
+    assert files == ["majs1_75.json", "majs1_75.json", "majs1_75-2.json", "majs1_75-2.json", "majs1_75-3.json"]
+    assert (tmp_path / "majs1_75.decisions.parquet").read_bytes() == b"slow"
+
+
+@pytest.mark.parametrize(
+    "name", ["majs1_75.json", "majs1_75.zones.parquet", "records/majs1_75.run.json", "summary.json"]
+)
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"{")], ids=["lost", "cut"])
+def test_a_damaged_run_is_mended_in_place(tmp_path, name, damage):
+    Store(tmp_path).add(outcome("a"))
+    whole = listing(tmp_path)
+    damage(tmp_path / name)
+    Store(tmp_path).add(outcome("a"))
+    assert listing(tmp_path) == whole
+
+
+def fill(folder):
+    store = Store(folder)
+    store.add(outcome("a", "failed"), "seed0")
+    store.add(outcome("a"), "seed0")
+    store.summarise()
+
+
+def fill_until(folder, step, fault):
+    """Call `fault` in place of the so-manieth change to the disk, in a process of its own. Whether it came to that."""
+    if pid := os.fork():
+        return os.waitpid(pid, 0)[1] != 0
+    steps = count()
+
+    def hook(event, arguments):
+        writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if (writes or event in ("os.mkdir", "os.rename", "os.remove", "os.rmdir")) and next(steps) == step:
+            fault(event, arguments[0])
+
+    try:
+        sys.addaudithook(hook)
+        fill(folder)
+    except cozy.CozyError as error:
+        write(folder.with_suffix(".error"), str(error))
+    except Exception as error:
+        write(folder.with_suffix(".error"), repr(error))
+    finally:
+        os._exit(next(steps) > step)
+
+
+def kill(event, path):
+    if event == "open" and not isinstance(path, int) and not Path(path).is_dir():
+        Path(path).write_bytes(b"{")  # Half a file.
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def no_space(event, path):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
+@pytest.mark.parametrize("fault", [kill, no_space])
+def test_after_a_fault_at_any_step_a_repeat_equals_an_unbroken_folder(tmp_path, fault):
+    fill(tmp_path / "whole")
+    for step in count():
+        if not fill_until(folder := tmp_path / str(step), step, fault):
+            break
+        if (folder / "summary.json").exists():
+            assert all(set(listing(folder)) >= {file} for file in listed(folder) if file)
+        fill(folder)
+        assert listing(folder) == listing(tmp_path / "whole"), step
+        assert sorted(path.name for path in folder.rglob(".*")) in ([], [".lock"])
+    assert step > 20
+    assert all("cannot write results there (No space" in path.read_text() for path in tmp_path.glob("*.error"))
+
+
+def test_the_summary_of_many_runs_reads_each_record_once_and_is_seldom_rewritten(tmp_path, monkeypatch):
+    store, reads, listed_runs = Store(tmp_path), [], []
+    real_read, real_write = Path.read_bytes, Path.write_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: (real_read(path), reads.append(path.name))[0])
+    monkeypatch.setattr(
+        Path, "write_bytes", lambda path, data: (listed_runs.append(data.count(b'"status"')), real_write(path, data))
+    )
+    for seed in range(200):
+        store.add(outcome("a"), f"seed{seed}")
+    store.summarise()
+    assert len(listed(tmp_path)) == reads.count("majs1_75.run.json") == 200
+    assert sum(listed_runs) < 25 * 200  # A summary for each run would list 100 * 200.
+
+
+def test_a_subfolder_that_cannot_be_written_is_found_at_once(tmp_path):
+    write(tmp_path / "Paris", "a file")
+    with pytest.raises(cozy.InputError, match="Paris: cannot write results"):
+        Store(tmp_path, ["Cairo/seed0", "Paris/seed0"])
+
+
 @pytest.mark.parametrize("failing_write", [1, 2, 3])
 def test_a_full_disk_leaves_no_partial_file(tmp_path, monkeypatch, failing_write):
     store, real, writes = Store(tmp_path), Path.write_bytes, []
@@ -64,7 +170,7 @@ def test_a_full_disk_leaves_no_partial_file(tmp_path, monkeypatch, failing_write
     monkeypatch.setattr(Path, "write_bytes", write_bytes)
     with pytest.raises(cozy.CozyError, match="No space left"):
         store.add(outcome("a"))
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+    assert listing(tmp_path) == {}
 
 
 def test_saved_files_hold_what_the_result_does(tmp_path, scenario):

@@ -1,0 +1,25 @@
+"""Runs on a Dask cluster that shares no disk with the user.
+
+`client` sends each run with its `luggage`. On the cluster, `worker` unpacks it and starts `runner` in a new process.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cozy.errors import InputError
+from cozy.extras import require_extra
+
+if TYPE_CHECKING:
+    from cozy.study.executor import Executor
+
+
+def cluster_executor(address: str, jobs: int | None, say: Callable[[str], None]) -> "Executor":
+    """With `jobs`, no more runs than that are on the cluster at once."""
+    require_extra("cluster", "--scheduler")
+    if not re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}/?", address):
+        raise InputError(f"--scheduler is '{address}'. Give the address that the scheduler prints, as tcp://HOST:8786.")
+    from cozy.study.cluster.client import on_cluster
+
+    return partial(on_cluster, address=address.rstrip("/"), jobs=jobs, say=say)

@@ -1,0 +1,200 @@
+"""What a command is to run: a study file (format 1) with the flags laid over it. docs/studies.md describes the file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from cozy.control.loader import split_settings
+from cozy.errors import InputError, suggest
+from cozy.occupants.sensation import MODELS
+from cozy.plugins import split_reference
+from cozy.scenario import _ALTERNATIVES, Scenario, _anchor, _overlay, load_scenario, reference_scenarios
+from cozy.scenario.documents import merge, read_toml, validate
+from cozy.scenario.settings import Settings
+from cozy.strategies import BUILT_IN
+from cozy.study import matrix
+from cozy.study.inputs import named_files
+from cozy.study.sweep import Key, axes_of, folder_names, nested, undotted
+from cozy.study.task import RunSpec
+from cozy.twins.reference_fmus import reference_fmu_city
+
+FORMAT = 1
+MOST_SEEDS = MOST_CASES = 10_000
+_OWN_KEYS = {"city": "cities", "feedback": "feedback", "seed": "seeds"}  # Settings that the matrix has axes for.
+
+
+def _seeds(value: Any) -> Any:
+    if isinstance(value, list):
+        return value
+    if type(value) is not int or not 1 <= value <= MOST_SEEDS:
+        raise ValueError(f"{value!r} is neither a count from 1 to {MOST_SEEDS:,} nor a list of seeds")
+    return list(range(value))
+
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda text: matrix.split_list([text]) if type(text) is str else text)
+]
+
+
+class StudyFile(Settings):
+    format: Literal[1] = 1
+    scenario: str | None = None
+    strategies: Names = ()
+    cities: Names = ()
+    feedback: Names = ()
+    seeds: Annotated[tuple[Annotated[int, Field(ge=0, strict=True)], ...], BeforeValidator(_seeds)] = ()
+    baseline: str | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
+    sweep: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Flags:
+    """What is empty or None is not given. `settings` are a scenario's."""
+
+    scenario: str | None
+    strategies: Sequence[str]
+    cities: Sequence[str]
+    feedback: Sequence[str]
+    seeds: Sequence[int]
+    baseline: str | None
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Study:
+    specs: list[RunSpec]
+    baseline: str | None
+    notes: tuple[str, ...]
+
+
+def plan_study(path: Path | None, flags: Flags) -> Study:
+    """Every run, with every combination of settings checked."""
+    file, axes = _read(path) if path else (StudyFile(), {})
+    folder = path.parent if path else Path()
+    given = {key: value for key, value in flags.settings.items() if value is not None}
+    overridden = {*given, *(other for pair in _ALTERNATIVES for other in pair if set(pair) & set(given))}
+    overridden |= {"weather"} if flags.cities else set()
+    axes = {key: values for key, values in axes.items() if key[0] not in overridden}
+
+    with _from(None if flags.cities else path, "cities"):
+        cities = matrix.city_names(flags.cities or (() if "weather" in given else file.cities))
+    with _from(None if flags.feedback else path, "feedback"):
+        feedback = matrix.feedback_modes(flags.feedback or file.feedback)
+    seeds = flags.seeds or ([] if "seed" in given else list(dict.fromkeys(file.seeds)))
+    strategies = flags.strategies or [_beside(each, folder) for each in dict.fromkeys(file.strategies)]
+    if not strategies:
+        where = f", or list `strategies` in {path}" if path else ""
+        raise InputError(f"No strategy is given. Pass -s maj, for one{where}; `cozy list` shows them all.")
+    with _from(path):
+        if (cases := prod(map(len, axes.values()))) > MOST_CASES:
+            raise InputError(f"sweep makes {cases:,} combinations, and at most {MOST_CASES:,} can run. Shorten a list.")
+        matrix.refuse_too_many(cases, strategies, cities, feedback, seeds)
+
+    scenario = flags.scenario or file.scenario
+    if scenario and not flags.scenario and scenario not in reference_scenarios():
+        scenario = (
+            str(beside) if (beside := folder / Path(scenario).expanduser()).suffix or beside.exists() else scenario
+        )
+    scenarios = _scenarios(path, scenario, file, axes, given) if path else {"": load_scenario(scenario, **given)}
+    with _from(None if flags.strategies else path, "strategies"):
+        loaded = matrix.load_strategies(strategies)
+    specs = matrix.combine(scenarios, loaded, cities, feedback, seeds)
+
+    if flags.baseline or not file.baseline:
+        return Study(specs, flags.baseline and matrix.find_baseline(flags.baseline, specs), ())
+    try:
+        with _from(path, "baseline"):
+            return Study(specs, matrix.find_baseline(file.baseline, specs), ())
+    except InputError:
+        if not flags.strategies:
+            raise
+    return Study(specs, None, (f"-s leaves out the study's baseline, {file.baseline}.",))
+
+
+def _read(path: Path) -> tuple[StudyFile, dict[Key, list[Any]]]:
+    data = read_toml(path)
+    if isinstance(data.get("format"), int) and data["format"] > FORMAT:
+        raise InputError(f"{path}: format {data['format']} is from a later cozy; this one reads {FORMAT}. Update cozy.")
+    for key in data:
+        if key in Scenario.model_fields and key not in StudyFile.model_fields:
+            cure = f"Write '{_OWN_KEYS[key]}'." if key in _OWN_KEYS else "Put it under [settings]."
+            raise InputError(f"{path}: '{key}' is a scenario's setting, not a study's. {cure}")
+    file = validate(StudyFile, data, path)
+    for key in ("strategies", "cities", "feedback", "seeds"):
+        if key in data and not getattr(file, key):
+            raise InputError(f"{path}: {key} is empty. List some, or leave it out.")
+    axes = axes_of(file.sweep, path)
+    for setting, key in _OWN_KEYS.items():
+        if (setting,) in axes:
+            if key in data:
+                raise InputError(f"{path}: '{key}' and sweep.{setting} are both given. Keep one.")
+            data[key] = axes.pop((setting,))
+    file = validate(StudyFile, data | {"settings": undotted(file.settings)}, path)
+    if file.cities and (("weather",) in axes or "weather" in file.settings):
+        raise InputError(f"{path}: 'cities' and 'weather' are both given, and only one can hold. Keep one.")
+    return file, axes
+
+
+def _scenarios(
+    path: Path, scenario: str | None, file: StudyFile, axes: Mapping[Key, list[Any]], given: Mapping[str, Any]
+) -> dict[str, Scenario]:
+    """One for each combination of the sweep's values, by subfolder."""
+    fixed, flagged = _anchor(file.settings, path.parent), _anchor(given, Path())
+    with _from(path if file.scenario else None, "scenario"):
+        load_scenario(scenario)
+    scenarios: dict[str, Scenario] = {}
+    seen: dict[str, str] = {}
+    choices = [
+        [(key, value, name) for value, name in zip(values, folder_names(key, values))] for key, values in axes.items()
+    ]
+    for combination in product(*choices):
+        swept: dict[str, Any] = {}
+        for key, value, _ in combination:
+            swept = merge(swept, nested(key, value))
+        where = ", ".join(f"sweep.{'.'.join(key)} = {value!r}" for key, value, _ in combination)
+        with _from(path, where or "settings"):
+            one = load_scenario(scenario, **_overlay(_overlay(fixed, _anchor(swept, path.parent)), flagged))
+            _check_names(one)
+            if (text := one.model_dump_json()) in seen:
+                raise InputError(f"this is the same as {seen[text]}. Keep one.")
+        seen[text], scenarios["/".join(name for *_, name in combination)] = where, one
+    return scenarios
+
+
+def _check_names(scenario: Scenario) -> None:
+    """What a run would otherwise find only when its turn came."""
+    for role, path in named_files(scenario).items():
+        if not path.exists() and not reference_fmu_city(path):
+            raise InputError(f"{role} is {path}, and there is no such file. Check the path.")
+    if not split_reference(scenario.sensation) and scenario.sensation.lower() not in MODELS:
+        raise InputError(f"Unknown sensation model '{scenario.sensation}'. {suggest(scenario.sensation, MODELS)}")
+    matrix.city_names([scenario.city] if scenario.city else [])
+
+
+def _beside(strategy: str, folder: Path) -> str:
+    """A strategy's file, and `strategies/NAME.py`, are looked for from the study file."""
+    reference, *pairs = split_settings(strategy)
+    if split_reference(reference):
+        reference = str(folder / Path(reference).expanduser())
+    elif (file := folder / "strategies" / f"{reference}.py").is_file() and reference.lower() not in BUILT_IN:
+        reference = str(file)
+    return "@".join([reference, *pairs])
+
+
+@contextmanager
+def _from(path: Path | None, key: str = "") -> Iterator[None]:
+    """Name the study file, and the key in it, in an error."""
+    try:
+        yield
+    except InputError as error:
+        if path is None:
+            raise
+        causes = str(error).removeprefix("settings: ").replace("\nsettings: ", "\n")
+        raise InputError(f"{path}{key and ', '}{key}: {causes}") from None

@@ -1,0 +1,67 @@
+"""The files that a scenario names, found without loading its world."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from cozy.building.energyplus.blueprint import read_model
+from cozy.building.energyplus.prepare import take_side_files
+from cozy.files import read_bytes, sha256
+from cozy.occupants.sensation.knn import download_comfort_data
+from cozy.provenance import sensation_file
+from cozy.scenario import Scenario
+from cozy.twins.reference_fmus import provide_reference_fmu, reference_fmu_city
+from cozy.twins.resolve import with_weather
+
+
+def site_of(scenario: Scenario) -> dict[str, str | Path | None]:
+    """The `city` and `weather` that a run's manifest will state."""
+    settled = with_weather(scenario)
+    is_ours = provide_reference_fmu(scenario) and not settled.weather
+    return {"city": reference_fmu_city(scenario.building) if is_ours else settled.city, "weather": settled.weather}
+
+
+def named_files(scenario: Scenario) -> dict[str, Path]:
+    """The files and folders that a scenario's settings name and its run reads, by role."""
+    files = {role: getattr(scenario, role) for role in ("building", "weather", "occupants", "profiles")} | {
+        "sensation": sensation_file(scenario),
+        "comfort_data": scenario.comfort_data if _uses_knn(scenario) else None,
+        "price_file": scenario.energy.price_file,
+        "carbon_file": scenario.energy.carbon_file,
+    }
+    return {role: path for role, path in files.items() if path}
+
+
+def input_files(scenario: Scenario) -> dict[str, Path]:
+    """Those, and the data that `knn` fetches by itself."""
+    fetches = _uses_knn(scenario) and not scenario.comfort_data
+    return named_files(scenario) | ({"comfort_data": download_comfort_data()} if fetches else {})
+
+
+def hashes_of(files: dict[str, Path]) -> dict[str, str]:
+    """A file that cannot be read is left out. Its reader will say why."""
+    hashes = {}
+    for role, path in files.items():
+        with suppress(OSError):
+            hashes[role] = sha256(path)
+    return hashes
+
+
+def side_files(building: Path) -> dict[str, tuple[Path, bytes]]:
+    """The files that an IDF or epJSON model names, and their contents, by their roles in a manifest."""
+    found: list[Path] = []
+
+    def read(name: str) -> bytes | None:
+        if data := read_bytes(path) if (path := building.parent / name).is_file() else None:
+            found.append(path)
+        return data
+
+    contents = take_side_files(read_model(building), read)
+    return {role: (path, data) for (role, data), path in zip(contents.items(), found)}
+
+
+def can_have_side_files(building: Path) -> bool:
+    return building.suffix.lower() in (".idf", ".epjson")
+
+
+def _uses_knn(scenario: Scenario) -> bool:
+    return scenario.sensation.lower() == "knn"

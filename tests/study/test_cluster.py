@@ -1,0 +1,192 @@
+"""Runs on a real Dask scheduler and workers, all on loopback."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from cozy.study.cluster.luggage import Packer
+from cozy.study.matrix import plan_runs
+from tests.study.folders import contents, runs, tree, wait_for
+from tests.support import ROOT, box, command, write, write_stays
+
+# Every Python process of a worker gets this, and so cannot open the client's files.
+BLINDFOLD = """
+import os, sys
+def hook(event, arguments):
+    if event in ("open", "os.listdir", "os.scandir") and str(arguments[0]).startswith({client!r}):
+        os.mkdir({client!r} + "-was-read")
+        raise PermissionError(arguments[0])
+sys.addaudithook(hook)
+"""
+STRATEGY = """
+import os, pathlib, time
+import params
+HERE = pathlib.Path(__file__).parent
+
+def mine(zone, bias=""):
+    assert "CLIENT_KEY" not in os.environ or "GATE" not in os.environ
+    if (gate := os.environ.get("GATE")) and not os.path.exists(f"{gate}/open"):
+        pathlib.Path(gate, str(os.getpid())).touch()
+        while not os.path.exists(f"{gate}/open"):
+            time.sleep(0.1)
+    own = HERE / "zones" / f"{zone}.txt"
+    return params.VERDICT + float(open(bias).read()) + (float(own.read_text()) if own.exists() else 0)
+
+def dies():
+    os._exit(3)
+"""
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        self.gate = folder / "gate"
+        self.gate.mkdir()
+        tree(folder, {"site/sitecustomize.py": BLINDFOLD.format(client=str(folder / "client"))})
+        file = folder / "scheduler.json"
+        options = ["--host", "127.0.0.1", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+        scheduler = self._start("scheduler", "scheduler", *options, "--scheduler-file", file)
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"), scheduler)
+        self.address = json.loads(file.read_text())["address"]
+
+    def add_worker(self, name, *options, **environment):
+        local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard", "--nthreads", "2"]
+        return self._start(name, "worker", self.address, *local, *options, GATE=str(self.gate), **environment)
+
+    def start_client(self, *arguments):
+        line = [sys.executable, ROOT / "main.py", *arguments, "--scheduler", self.address]
+        with (self.folder / "client.log").open("w") as log:
+            options = {"cwd": self.folder / "client", "stderr": log, "env": os.environ | {"CLIENT_KEY": "secret"}}
+            self.processes.append(subprocess.Popen(line, start_new_session=True, **options))
+        return self.processes[-1]
+
+    def log(self):
+        return (self.folder / "client.log").read_text()
+
+    def held_runs(self):
+        return [psutil.Process(int(path.name)) for path in self.gate.glob("[0-9]*") if is_alive(int(path.name))]
+
+    def _start(self, name, *arguments, **environment):
+        (home := self.folder / name).mkdir()
+        environment = {"PYTHONPATH": f"{self.folder / 'site'}{os.pathsep}{ROOT}", "TMPDIR": str(home)} | environment
+        with (home / "log").open("w") as log:
+            options = {"cwd": home, "env": os.environ | environment, "stderr": log, "start_new_session": True}
+            self.processes.append(subprocess.Popen([sys.executable, "-m", "dask", *arguments], **options))
+        return self.processes[-1]
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    yield (made := Cluster(tmp_path))
+    for process in made.processes:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """The client's folder, and the flags for a study of it."""
+    folder = tmp_path / "client"
+    files = {
+        "model/box.idf": box(extra="Schedule:File,Side,,../tables/side.csv,1,0;"),
+        "tables/side.csv": "1\n" * 8760,
+        "code/mine.py": STRATEGY,
+        "code/params.py": "VERDICT = 1",
+        "code/zones/East.txt": "-2",
+        "bias.txt": "0.5",
+        "feel/model.py": "import scale\nclass Model:\n    def feel(self, person, room):\n        return scale.of(room)",
+        "feel/scale.py": "def of(room):\n    return (room.air_c - 22) / 2 + room.noise",
+    }
+    tree(folder, files)
+    write_stays(folder / "stays.csv")
+    inputs = ["-b", "model/box.idf", "-o", "stays.csv", "--city", "Paris", "--sensation", "feel/model.py"]
+    return folder, [*inputs, "--days", "2", "--no-report"], f"code/mine.py:mine@bias={folder / 'bias.txt'}"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+def test_a_cluster_that_loses_a_worker_equals_serial_and_parallel_runs(tmp_path, cluster, project):
+    folder, flags, mine = project
+    line = ["-s", f"{mine},fair", *flags, "--seeds", "2", "--out"]
+    client = cluster.start_client(*line, "cluster")
+    wait_for(lambda: "has no workers" in cluster.log(), client)
+    workers = [cluster.add_worker(name) for name in ("one", "two")]
+    wait_for(lambda: all("Registered to" in (tmp_path / name / "log").read_text() for name in ("one", "two")), *workers)
+    held = wait_for(cluster.held_runs, client)[0]
+    (victim,) = (worker for worker in workers if worker.pid in [parent.pid for parent in held.parents()])
+    os.killpg(victim.pid, signal.SIGKILL)
+    wait_for(lambda: not is_alive(held.pid))
+    (cluster.gate / "open").touch()
+    assert client.wait(timeout=300) == 0, cluster.log()
+    assert "remaining" in cluster.log()
+    assert "will not be reused" not in cluster.log()
+    assert not (tmp_path / "client-was-read").exists()
+
+    assert command(*line, "serial", "--debug", cwd=folder).returncode == 0
+    assert command(*line, "parallel", "--jobs", "2", cwd=folder).returncode == 0
+    assert [run["status"] for run in runs(folder / "cluster")] == ["ok"] * 4
+    assert contents(folder / "cluster") == contents(folder / "serial") == contents(folder / "parallel")
+    assert "Reused 4 finished runs" in command(*line, "cluster", cwd=folder).stderr
+
+    # A run that ends its process costs only itself, and local runs count on the cluster.
+    client = cluster.start_client("-s", "code/mine.py:dies,fair", *flags, "--out", "serial")
+    assert client.wait(timeout=300) == 1
+    assert "Reused 1 finished run" in cluster.log()
+    assert "It ended its process with code 3" in cluster.log()
+
+    (cluster.gate / "open").unlink()
+    client = cluster.start_client("-s", mine, *flags, "--out", "stopped")
+    wait_for(cluster.held_runs, client)
+    client.send_signal(signal.SIGINT)
+    assert client.wait(timeout=60) != 0
+    assert "Traceback" not in cluster.log()
+    wait_for(lambda: not cluster.held_runs() and not list(tmp_path.glob("*/cozy-*")))
+
+
+@pytest.mark.slow
+def test_a_worker_with_another_cozy_is_refused(tmp_path, cluster, project):
+    _, flags, _ = project
+    for name in ("cozy", "models"):
+        shutil.copytree(ROOT / name, tmp_path / "other" / name, ignore=shutil.ignore_patterns("office"))
+    write(tmp_path / "other" / "cozy" / "newer.py", "")
+    cluster.add_worker("one", "--no-nanny", PYTHONPATH=str(tmp_path / "other"))
+    assert cluster.start_client("-s", "maj", *flags).wait(timeout=300) == 2
+    assert "differs: cozy_source is" in cluster.log()
+    assert "restart the workers" in cluster.log()
+
+
+def test_no_scheduler_and_no_extra_are_told(tmp_path, flags, cozy_run, monkeypatch):
+    monkeypatch.setattr("cozy.study.cluster.client._CONNECT_S", 0.1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        line = ["-s", "maj", *flags, "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}"]
+        code, shown = cozy_run(*line)
+        assert (code, "No Dask scheduler answers" in shown) == (2, True)
+        monkeypatch.setattr("cozy.extras.find_spec", lambda name: None)
+        assert "'cluster' extra" in cozy_run(*line)[1]
+    assert not list(tmp_path.glob("results/*"))
+
+
+def test_keys_stay_at_home(tmp_path, scenario, cozy_run):
+    names = [".env", "prod.env", "openai_key.txt", ".config/app/settings.json", "monkeys.csv"]
+    source = f"texts = [open(name).read() for name in {names}]\ndef mine():\n    return 0"
+    tree(tmp_path, dict.fromkeys([*names, "unused.csv"], "1") | {"mine.py": source})
+    luggage = Packer().pack(plan_runs(made := scenario(), ["mine.py"], [], [], [])[0])
+    sent = {"mine.py", "monkeys.csv", "box.idf", "stays.csv"}
+    assert {path.name for path in luggage.files} == sent | {made.weather.name}
+    assert {path.name for path in luggage.listed} == sent | {"unused.csv"}
