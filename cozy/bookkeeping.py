@@ -1,24 +1,24 @@
 """The master's books: what it writes down each round, and the result that it makes of them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from math import isnan, nan
 from time import perf_counter
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from cozy.building.protocol import COOLS, HEATS, Building, Inputs, Reading
 from cozy.conditions.pmv import clothing_clo, zone_pmv
-from cozy.control.contract import Command, Decision
+from cozy.control.contract import Band, Command, Decision
 from cozy.control.loader import Strategy
-from cozy.errors import listing
 from cozy.occupants.crowd import Feelings
 from cozy.provenance import manifest_of
+from cozy.remarks import ASSUMED_OUTDOOR_C, after_the_run, before_the_run
 from cozy.scenario import Scenario
-from cozy.scoring.comfort import extra_losses, unmet_hours
-from cozy.scoring.energy import unvalued_fuels
+from cozy.scoring.comfort import extra_losses
 from cozy.scoring.manifest import cut_short
 from cozy.scoring.record import Logged, Record
 from cozy.scoring.result import Result
@@ -26,8 +26,6 @@ from cozy.world import World
 
 _OBSERVED_END_USES = ("cooling", "heating", "fan")
 _ROUNDS_AT_ONCE = 256
-_WORRYING_UNMET_SHARE = 0.25
-_ASSUMED_OUTDOOR_C = 15.0
 
 
 class Books:
@@ -54,9 +52,7 @@ class Books:
         self._losses = dict.fromkeys(crowd.ids, 0.0)
         self.reported_loss = MappingProxyType(self._losses.copy())
 
-        self.notes = (*world.notes, *building.notes, *_energy_notes(scenario, building))
-        if not weather and isnan(building.reading.outdoor_c):
-            self.notes += (f"The FMU reports no outdoor temperature, so people dress for {_ASSUMED_OUTDOOR_C:g} °C.",)
+        self.notes = tuple(before_the_run(world, building))
         self._columns = [self._record.columns_of(end_use) for end_use in _OBSERVED_END_USES]
         self._manifest = manifest_of(asked, world, strategy)
 
@@ -74,7 +70,7 @@ class Books:
             self.post()
             seen = self._record.outdoor_c[max(day - 7, 0) * per_day : day * per_day]
             mean_c = float(seen.mean()) if len(seen) else self._building.reading.outdoor_c
-            self._outdoor_mean_c[day] = _ASSUMED_OUTDOOR_C if isnan(mean_c) else mean_c
+            self._outdoor_mean_c[day] = ASSUMED_OUTDOOR_C if isnan(mean_c) else mean_c
         return self._outdoor_mean_c[day]
 
     def weigh(
@@ -120,7 +116,7 @@ class Books:
             getattr(record, name)[rows] = getattr(read, name)[:-1]
         record.mean_air_c[rows], record.energy_j[rows] = read.mean_air_c[1:], read.energy_j[1:]
         record.other_electricity_j[rows] = other_j = read.other_electricity_j[1:].sum(axis=1)
-        record.lighting_j[rows] = np.nan_to_num(read.lighting_j[1:]) + 0 * other_j  # No meter there means no lights.
+        record.lighting_j[rows] = np.where(np.isnan(other_j), nan, np.nan_to_num(read.lighting_j[1:]))  # 0 if unlit.
 
         record.head_count[rows] = [inputs.head_counts for inputs in rounds]
         for index, inputs in enumerate(rounds, start=rows.start):
@@ -140,53 +136,34 @@ class Books:
                 record.lighting_j[index] *= slot.active
                 record.other_electricity_j[index] *= slot.active
 
-    def result(self, adjustments: Counter[str]) -> Result:
+    def history(self) -> Iterator[list[Inputs]]:
+        """All that has gone into the building so far, a day at a time."""
         self.post()
-        record = self._record.first(self._posted)
+        record = self._record.between(0, self._posted)
+        for day in record.days.values():
+            sides = (record.heating_c[day].tolist(), record.cooling_c[day].tolist(), record.released[day].tolist())
+            bands = (
+                [None if released else Band(heating_c, cooling_c) for heating_c, cooling_c, released in zip(*row)]
+                for row in zip(*sides)
+            )
+            yield list(map(Inputs, bands, record.head_count[day].tolist(), record.lighting[day].tolist()))
+
+    def copy(self, building: Building) -> Self:
+        """Books that go on from here, for another building."""
+        self.post()
+        twin = copy(self)
+        twin._building, twin._record, twin._losses = building, self._record.copy(), self._losses.copy()
+        twin._inputs, twin._readings, twin._outdoor_mean_c = [], list(self._readings), self._outdoor_mean_c.copy()
+        return twin
+
+    def result(self, adjustments: Counter[str], first_round: int = 0) -> Result:
+        self.post()
+        record = self._record.between(first_round, self._posted)
         record.adjustments = adjustments
         if self._scenario.score_pmv:
-            clo = np.array([clothing_clo(self.outdoor_mean_c(index)) for index in range(record.rounds)])
+            clo = np.array([clothing_clo(self.outdoor_mean_c(index)) for index in range(first_round, self._posted)])
             record.pmv = zone_pmv(record.air_c, record.operative_c, record.humidity_pct, clo[:, None])
-        description, notes = self._world.blueprint.description, self.notes
-        controlled = [zone.controlled for zone in description.zones]
-        if description.release_note and record.released[:, controlled].any():
-            notes = (*notes, f"{self._label}: {description.release_note}")
-        notes += tuple(f"EnergyPlus reported a severe error but went on: {text}" for text in self._building.complaints)
-        occupied_hours = (record.head_count > 0).sum() * record.clock.round_hours
-        if occupied_hours and (missed := unmet_hours(record) / occupied_hours) > _WORRYING_UNMET_SHARE:
-            notes = (
-                *notes,
-                f"{self._label}: zones were over 1 K outside their band in {missed:.0%} of occupied hours, "
-                "so the scores "
-                "say as much about the plant as about the strategy. `cozy check -b` tests the building.",
-            )
-        notes += tuple(unvalued_fuels(record))
-        dimmed = record.lighting.min(axis=0, initial=1) < 1
-        if deaf := [zone.name for zone, asked in zip(description.zones, dimmed) if asked and not zone.dimmable]:
-            notes += (
-                f"Dimming had no effect in {listing(deaf, 5)}: cozy cannot dim an FMU's lights, "
-                "or those that a model's own programs drive.",
-            )
-        if record.fallbacks > len(record.decisions) / 2:
-            notes += (
-                f"{self._label} fell back in {record.fallbacks:,} of {len(record.decisions):,} decisions, "
-                "so these are mostly its fallback's scores.",
-            )
-        facts = self._manifest
-        if record.rounds < record.clock.rounds:
-            notes += (f"Only {record.rounds:,} of the period's {record.clock.rounds:,} rounds were simulated.",)
-            facts = cut_short(facts, record.rounds)
+        notes = (*self.notes, *after_the_run(self._label, record, self._world.blueprint.description, self._building))
+        facts = self._manifest if record.rounds == record.clock.rounds else cut_short(self._manifest, record.span)
         timing = {"total_s": perf_counter() - self._started, "engine_s": self._building.engine_s}
         return Result(self._label, self._scenario, notes, facts, timing, record)
-
-
-def _energy_notes(scenario: Scenario, building: Building) -> list[str]:
-    notes = []
-    if not building.meters:
-        notes.append("The building meters no purchased HVAC energy, so its energy scores are null.")
-    elif not all(meter.fuel for meter in building.meters):
-        counted = " and ".join(meter.end_use for meter in building.meters)
-        notes.append(f"Energy is what the FMU's own variables give for {counted}, and nothing else.")
-    if scenario.energy.counted == "active":
-        notes.append("Energy is counted only in active rounds, and only for the season's side.")
-    return notes

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from copy import copy
 from itertools import compress, repeat
 from time import perf_counter
 from types import MappingProxyType
@@ -10,12 +11,13 @@ from typing import Any, Self
 from cozy.bookkeeping import Books
 from cozy.building.energyplus.launch import head_start
 from cozy.building.protocol import Inputs
+from cozy.building.replay import replay
 from cozy.conditions.pmv import clothing_clo
 from cozy.control.adapters import Commands, checked_commands
 from cozy.control.contract import RELEASE, Band, Decision, Observation, ZoneObservation
 from cozy.control.loader import Strategy
 from cozy.control.panel import Panel
-from cozy.errors import CozyError, StrategyError
+from cozy.errors import CozyError, InputError, StrategyError
 from cozy.occupants.crowd import Feelings
 from cozy.scenario import Scenario, for_strategy
 from cozy.scoring.result import Result
@@ -104,6 +106,7 @@ class Simulation:
             heating_j,
             fan_j,
             world.scenario.envelope,
+            world.forecaster,
         )
         return self._observation
 
@@ -150,6 +153,31 @@ class Simulation:
             except BaseException:
                 self.close()
                 raise
+
+    def branch(self) -> Self:
+        """An independent simulation in this one's exact state. Close it like any other."""
+        self._require_running()
+        twin = copy(self)
+        twin._building = self._building.fork() or replay(
+            self._world.blueprint, self._books.history(), self._building.reading
+        )
+        twin._panel, twin._books = self._panel.copy(), self._books.copy(twin._building)
+        return twin
+
+    def what_if(self, commands: Commands, hours: float) -> Result:
+        """The scores of the coming hours alone, were these commands given in each round. This run is untouched."""
+        self._require_running()
+        clock = self._world.clock
+        rounds, left = hours / clock.round_hours, self._rounds - self._round
+        if not (1 <= rounds <= left + 1e-9 and abs(rounds - round(rounds)) < 1e-9):
+            raise InputError(
+                f"what_if cannot look {hours} hours ahead. Give whole rounds of {clock.round_minutes} minutes, "
+                f"up to the {left * clock.round_hours:g} hours that are left of the period."
+            )
+        with self.branch() as branch:
+            for _ in range(round(rounds)):
+                branch.advance(commands)
+            return branch._books.result(branch._panel.adjustments - self._panel.adjustments, self._round)
 
     def result(self) -> Result:
         """The scores and time series of the rounds simulated so far."""

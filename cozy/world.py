@@ -8,6 +8,7 @@ from cozy.building import load_building
 from cozy.building.energyplus.blueprint import load_model
 from cozy.building.protocol import Blueprint
 from cozy.clock import Clock
+from cozy.conditions.forecast import Forecaster
 from cozy.conditions.rates import Rates, load_rates
 from cozy.control.policy import clipped_settings
 from cozy.control.timetable import Slot, timetable
@@ -29,6 +30,7 @@ class World:
     blueprint: Blueprint
     crowd: Crowd
     rates: Rates
+    forecaster: Forecaster
     notes: tuple[str, ...]
 
 
@@ -50,7 +52,9 @@ def load_world(scenario: Scenario) -> World:
         zones = listing((zone.name for zone in visited if zone.remark == remark), 5)
         notes.append(f"People visit {zones}, where a band cannot act in full: {remark}.")
     crowd = load_crowd(scenario, cast, len(building.zones), clock)
-    return World(scenario, clock, slots, blueprint, crowd, rates, tuple(notes))
+    names = tuple(zone.name for zone in building.zones)
+    forecaster = Forecaster(scenario, clock, building.weather, rates, names, cast.zone_of)
+    return World(scenario, clock, slots, blueprint, crowd, rates, forecaster, tuple(notes))
 
 
 def load_blueprint(asked: Scenario, clock: Clock) -> tuple[Scenario, Blueprint, list[str]]:

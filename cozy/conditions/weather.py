@@ -14,7 +14,8 @@ from cozy.errors import InputError
 from cozy.files import read_text
 
 _HEADER_LINES = 8
-_DRY_BULB = 6
+_DRY_BULB, _GLOBAL_SOLAR = 6, 13
+_MISSING_SOLAR = 9999
 _FEWEST_FIELDS = 22  # Up to wind speed; old files leave the last few out.
 _LEAP_DAY, _DAY_BEFORE = (2, 29), (2, 28)
 
@@ -68,6 +69,26 @@ class Weather:
             known = [self.mean_c[key] for key in week if key in self.mean_c] or [self.mean_c[self._key(day)]]
             means.append(sum(known) / len(known))
         return np.array(means)
+
+    def by_round(self, clock: Clock) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        """The temperature at each round's start, as the engine reads it, and the mean sun on the ground in the round.
+
+        A row's temperature is that at its end, and its sun the mean up to then. A missing day repeats the one before.
+        """
+        lines: list[str] = []
+        for day in clock.dates:
+            lines += self.rows.get(self._key(day)) or lines[-1440 // self.row_minutes :]
+        cells = [line.split(",") for line in lines]
+        temp_c = np.array([float(row[_DRY_BULB]) for row in cells])
+        edges = np.arange(len(lines) + 1) * self.row_minutes
+        rounds = np.arange(clock.rounds + 1) * clock.round_minutes
+        # The engine warms up on the first day, so a run starts from that day's last row.
+        outdoor_c = np.interp(rounds[:-1], edges, [temp_c[1440 // self.row_minutes - 1], *temp_c])
+        solar = np.array([float(row[_GLOBAL_SOLAR].strip() or _MISSING_SOLAR) for row in cells])
+        if solar.max() >= _MISSING_SOLAR:
+            return outdoor_c, None
+        so_far = np.interp(rounds, edges, [0, *solar.cumsum()])
+        return outdoor_c, np.diff(so_far) * self.row_minutes / clock.round_minutes
 
     def engine_copy(self) -> str:
         """The file as the engine needs it: with a 29 February for leap years, and no daylight saving.

@@ -17,7 +17,7 @@ from cozy.control.contract import (
     is_number,
 )
 from cozy.control.policy import SetPointRule
-from cozy.errors import StrategyError, suggest
+from cozy.errors import CozyError, InputError, StrategyError, suggest
 from cozy.plugins import user_traceback
 
 Commands = Mapping[str, Command | Decision]
@@ -153,5 +153,7 @@ def _occasion(votes: Mapping[Any, float], zone: str, time: datetime | None) -> s
     return f"{place} the votes {dict(votes)!r:.200}"
 
 
-def _raised(label: str, occasion: str, error: BaseException) -> StrategyError:
+def _raised(label: str, occasion: str, error: BaseException) -> CozyError:
+    if isinstance(error, InputError):  # Such as a language model that is not set up.
+        return InputError(f"Strategy '{label}': {error}")
     return StrategyError(f"Strategy '{label}' raised {type(error).__name__}. {occasion}:\n{user_traceback(error)}")

@@ -7,6 +7,7 @@ from enum import Enum
 from numbers import Real
 from typing import NamedTuple, TypeAlias
 
+from cozy.conditions.forecast import Forecast, Forecaster
 from cozy.conditions.pmv import one_zone_pmv
 from cozy.scenario.settings import Envelope
 
@@ -89,6 +90,13 @@ class Observation(NamedTuple):
     heating_j: float | None
     fan_j: float | None
     envelope: Envelope = Envelope()
+    forecaster: Forecaster | None = None
+
+    def forecast(self, hours: float = 24) -> Forecast:
+        """Weather, price, carbon and head counts for the coming rounds, starting with this one."""
+        if not self.forecaster:
+            raise ValueError("this observation is from no simulation, and so has no forecast")
+        return self.forecaster.at(self.time, hours)
 
 
 def is_number(value: object) -> bool:

@@ -4,10 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from types import MappingProxyType
 
+import numpy as np
+
+from cozy.clock import Clock
+from cozy.conditions.forecast import Forecaster
+from cozy.conditions.rates import Rates
+from cozy.conditions.weather import Weather
 from cozy.control.contract import Band, Command, Decision, Observation, ZoneObservation
 from cozy.control.envelope import enforce
 from cozy.control.loader import Strategy
-from cozy.scenario.settings import Envelope
+from cozy.scenario.settings import Envelope, Scenario
 
 ZONE = "office"
 _BAND = Band(22.0, 24.0)
@@ -59,12 +65,21 @@ def _answers(strategy: Strategy) -> dict[str, Command | None]:
     losses = MappingProxyType({str(person): (person % 3 - 1) * 1.5 for person in range(1, 16)})
     for index, (room, (air_c, outdoor_c, present, votes)) in enumerate(_ROOMS.items()):
         people = tuple(str(person) for person in range(1, present + 1))
-        zone = ZoneObservation(air_c, air_c, 45.0, _BAND, people, MappingProxyType(dict(zip(people, votes))))
+        zone = ZoneObservation(air_c, air_c, 45.0, _BAND, people, MappingProxyType(dict(zip(people, votes))), 600.0)
         time = datetime(2023, 3, 1, 9) + timedelta(minutes=30 * index)
-        energy_j = 2e5 * index
-        observation = Observation(
-            time, 30, True, _BAND, outdoor_c, MappingProxyType({ZONE: zone}), losses, energy_j, energy_j, energy_j
-        )
+        zones, energy_j = MappingProxyType({ZONE: zone}), 2e5 * index
+        observation = Observation(time, 30, True, _BAND, outdoor_c, zones, losses, energy_j, energy_j, energy_j)
+        observation = observation._replace(forecaster=_steady_forecaster(time, outdoor_c, present))
         answer = decide(observation).get(ZONE)
         answers[room] = answer.command if isinstance(answer, Decision) else answer
     return answers
+
+
+def _steady_forecaster(time: datetime, outdoor_c: float, present: int) -> Forecaster:
+    """Everything stays as it is."""
+    clock, day = Clock(time.date(), 1, 30), (time.month, time.day)
+    weather = Weather("", (), {day: [",".join([str(outdoor_c)] * 7 + ["100"] * 7)] * 24}, {day: outdoor_c})
+    rate = {"electricity": np.full(clock.rounds, 0.2)}
+    return Forecaster(
+        Scenario(), clock, weather, Rates(rate, rate), (ZONE,), np.zeros((clock.rounds, present), np.int16)
+    )

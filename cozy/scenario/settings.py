@@ -202,6 +202,7 @@ class Scenario(Settings):
     seed: int = Field(default=0, ge=0)
     co2: bool | None = None
     score_pmv: bool = False
+    forecast_error: float = Field(default=1.0, ge=0, le=10)
 
     start: Day | None = None
     end: Day | None = None

@@ -41,9 +41,9 @@ def extra_losses(votes: Sequence[float], verdict: float, weight: float) -> list[
 def daily_comfort(record: Record) -> DailyComfort:
     """Score true sensations, a day at a time so that memory stays small."""
     clock, people, zones = record.clock, len(record.people), len(record.zones)
-    sums = np.zeros((5, len(record.day_starts), people))
-    for day, start in enumerate(record.day_starts):
-        rows = slice(start, start + clock.rounds_per_day)
+    days = record.days
+    sums = np.zeros((5, len(days), people))
+    for day, rows in enumerate(days.values()):
         index, person = np.nonzero(record.zone_of[rows] != ABSENT)
         zone = record.zone_of[rows][index, person]
         sensation = record.sensation[rows][index, person].astype(np.float64)

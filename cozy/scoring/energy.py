@@ -37,10 +37,10 @@ def energy_scores(record: Record) -> dict[str, float | None]:
 
     rates, used_kwh = record.rates, {fuel: used_j / J_PER_KWH for fuel, used_j in fuel_j(record).items()}
     power_kw = used_kwh.get("electricity", np.zeros(record.rounds)) / record.clock.round_hours
-    cost = _valued(used_kwh, rates.price_per_kwh)
+    cost = _valued(used_kwh, rates.price_per_kwh, record.span)
     scores["peak_kw"] = float(power_kw.max(initial=0))
     scores["cost"] = None if cost is None else cost + _demand_cost(record, power_kw)
-    scores["carbon_kg"] = _valued(used_kwh, rates.carbon_kg_per_kwh)
+    scores["carbon_kg"] = _valued(used_kwh, rates.carbon_kg_per_kwh, record.span)
     return scores
 
 
@@ -70,19 +70,21 @@ def unvalued_fuels(record: Record) -> list[str]:
     ]
 
 
-def _valued(used_kwh: Mapping[str, NDArray[np.float64]], per_kwh: Mapping[str, NDArray[np.float64]]) -> float | None:
+def _valued(
+    used_kwh: Mapping[str, NDArray[np.float64]], per_kwh: Mapping[str, NDArray[np.float64]], span: slice
+) -> float | None:
     used_kwh = {fuel: kwh for fuel, kwh in used_kwh.items() if kwh.any()}
     if not per_kwh or any(fuel not in per_kwh for fuel in used_kwh):
         return None
-    return float(sum((kwh * per_kwh[fuel][: len(kwh)]).sum() for fuel, kwh in used_kwh.items()))
+    return float(sum((kwh * per_kwh[fuel][span]).sum() for fuel, kwh in used_kwh.items()))
 
 
 def _demand_cost(record: Record, power_kw: NDArray[np.float64]) -> float:
     """Each month's highest power within each charged period, pro rata where only part of the month is simulated."""
-    months, cost = record.clock.times[: record.rounds].astype("datetime64[M]"), 0.0
+    months, cost = record.times.astype("datetime64[M]"), 0.0
     for month in np.unique(months):
         days = ((month + 1).astype("datetime64[D]") - month.astype("datetime64[D]")).astype(int)
         share = (months == month).sum() / (days * record.clock.rounds_per_day)
         for applies, per_kw in record.rates.demand_per_kw:
-            cost += share * per_kw * power_kw[applies[: record.rounds] & (months == month)].max(initial=0)
+            cost += share * per_kw * power_kw[applies[record.span] & (months == month)].max(initial=0)
     return float(cost)

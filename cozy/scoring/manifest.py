@@ -51,9 +51,10 @@ def sealed(facts: Mapping[str, Any]) -> dict[str, Any]:
     return {**facts, "fingerprint": _hash([recipe(facts), *parts])}
 
 
-def cut_short(whole: Mapping[str, Any], rounds: int) -> dict[str, Any]:
-    """The manifest of a run's first rounds only."""
-    return sealed({**whole, "period": whole["period"] | {"stopped_after_rounds": rounds}})
+def cut_short(whole: Mapping[str, Any], rounds: slice) -> dict[str, Any]:
+    """The manifest of some of a run's rounds only."""
+    part = {"stopped_after_rounds": rounds.stop} | ({"skipped_rounds": rounds.start} if rounds.start else {})
+    return sealed({**whole, "period": whole["period"] | part})
 
 
 def _hash(facts: object) -> str:

@@ -1,9 +1,11 @@
 """Everything that happened in a run, as arrays with a row for each round."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from typing import NamedTuple, Self
+from datetime import date
+from itertools import pairwise, starmap
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +57,7 @@ class Record:
         self.adjustments: Counter[str] = Counter()
         self.decisions: list[Logged] = []
         self.gave_bands = False
+        self.first_round = 0  # The clock's round that is row 0.
 
         self.zone_of = zone_of
         self.sensation = np.zeros(zone_of.shape, dtype=np.int8)
@@ -82,8 +85,19 @@ class Record:
         return sum(decision.fallback for decision in self.decisions)
 
     @property
-    def day_starts(self) -> NDArray[np.int64]:
-        return np.arange(0, self.rounds, self.clock.rounds_per_day)
+    def span(self) -> slice:
+        """The clock's rounds that the rows are."""
+        return slice(self.first_round, self.first_round + self.rounds)
+
+    @property
+    def times(self) -> NDArray[np.datetime64]:
+        return self.clock.times[self.span]
+
+    @property
+    def days(self) -> dict[date, slice]:
+        """The rows of each date."""
+        dates, starts = np.unique(self.times.astype("datetime64[D]"), return_index=True)
+        return dict(zip(dates.tolist(), starmap(slice, pairwise([*starts.tolist(), self.rounds]))))
 
     @property
     def fuels_known(self) -> bool:
@@ -94,11 +108,19 @@ class Record:
         columns = [index for index, meter in enumerate(self.meters) if meter.end_use == end_use]
         return columns if columns or self.fuels_known else None
 
-    def first(self, rounds: int) -> Self:
-        """The record of the first rounds only."""
-        part = copy(self)
-        part.decisions = list(self.decisions)
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray):
-                setattr(part, name, value[:rounds])
+    def between(self, first: int, last: int) -> Self:
+        """A view of some rounds of a whole record."""
+        part = self._with(lambda array: array[first:last])
+        part.first_round = first
+        part.decisions = [decision for decision in self.decisions if first <= decision.round < last]
         return part
+
+    def copy(self) -> Self:
+        twin = self._with(lambda array: array if array is self.zone_of else array.copy())
+        twin.decisions = list(self.decisions)
+        return twin
+
+    def _with(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Self:
+        other = copy(self)
+        vars(other).update({name: change(value) for name, value in vars(self).items() if isinstance(value, np.ndarray)})
+        return other

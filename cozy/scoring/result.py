@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow.parquet as pq
 
 from cozy.scenario import Scenario
@@ -56,7 +55,7 @@ class Result:
     def daily(self) -> dict[str, dict[str, Any]]:
         """Running totals at the end of each date, in Co-zyBench's format."""
         record = self._record
-        ends = np.minimum(record.day_starts + record.clock.rounds_per_day, record.rounds) - 1
+        ends = [rows.stop - 1 for rows in record.days.values()]
         itc, equality = self._comfort.itc.cumsum(axis=0), self._comfort.equality.cumsum(axis=0)
         used_j = {name: end_use_j(record, name) for name in ("cooling", "heating", "fan")}
         totals = {name: [None] * len(ends) if j is None else j.cumsum()[ends].tolist() for name, j in used_j.items()}
@@ -67,7 +66,7 @@ class Result:
                 "total_itc": float(itc[index].sum()),
                 "equality": dict(zip(record.people, equality[index].tolist())),
             }
-            for index, day in enumerate(record.clock.dates[: len(ends)])
+            for index, day in enumerate(record.days)
         }
 
     @cached_property

@@ -59,7 +59,11 @@ def decision_table(record: Record) -> pa.Table:
     def column(name: str, kind: type) -> NDArray[Any]:
         return np.array([getattr(decision, name) for decision in record.decisions], dtype=kind)
 
-    index, zone, agreed = column("round", np.intp), column("zone", np.intp), column("agreed", float)
+    index, zone, agreed = (
+        column("round", np.intp) - record.first_round,
+        column("zone", np.intp),
+        column("agreed", float),
+    )
     return _table(
         time=_array(_times(record)[index]),
         zone=_names(zone, record.zones),
@@ -77,7 +81,7 @@ def decision_table(record: Record) -> pa.Table:
 
 
 def _times(record: Record) -> NDArray[np.datetime64]:
-    return record.clock.times[: record.rounds].astype("datetime64[ms]")
+    return record.times.astype("datetime64[ms]")
 
 
 # Arrays are made from buffers, since `pa.array` imports pandas: half a second and 80 MB that a run has no use for.

@@ -92,7 +92,7 @@ def test_bad_files_are_refused(load, source, suffix, message):
         load(source, suffix)
 
 
-@pytest.mark.parametrize("name", [*BUILT_IN, "coldest", "patient"])
+@pytest.mark.parametrize("name", [*(name for name in BUILT_IN if name != "llm"), "coldest", "patient"])
 def test_shipped_strategies_pass_their_trial(name):
     assert try_strategy(find_strategy(name)).warnings == []
 
