@@ -7,6 +7,7 @@ from cozy.control.adapters import GroupFunction
 from cozy.control.loader import Source, Strategy, load_strategy
 from cozy.errors import InputError
 from cozy.strategies.baselines import Const, Native
+from cozy.strategies.learn import Learn
 from cozy.strategies.llm import Llm
 from cozy.strategies.voting import drift, fair, maj
 
@@ -16,6 +17,7 @@ BUILT_IN: Mapping[str, Source] = {
     "fair": fair,
     "const": Const,
     "native": Native,
+    "learn": Learn,
     "llm": Llm,
 }
 

@@ -1,0 +1,5 @@
+"""`learn`: a controller that learns its people and its rooms. docs/learn.md gives the method."""
+
+from cozy.strategies.learn.controller import Learn
+
+__all__ = ["Learn"]

@@ -1,0 +1,135 @@
+"""The controller: listen, watch, plan each day's empty rooms, and choose each round's bands."""
+
+from datetime import date
+
+import numpy as np
+
+from cozy.control.contract import Band, Command, Observation, ZoneObservation
+from cozy.control.envelope import enforce
+from cozy.errors import InputError
+from cozy.strategies.learn.beliefs import SEASON_STEPS, Beliefs, Indices
+from cozy.strategies.learn.choice import TEMPS_C, in_good_time, prices, weights, worthwhile_band
+from cozy.strategies.learn.rooms import Presence, RoomUse
+
+_OUTDOOR_RANGE_C = (-10.0, 38.0)
+_OUTDOOR_MEMORY = 0.8  # Of the running mean, each day.
+_RECOVERY_K_PER_H = 2.0
+_AIR_PER_OPERATIVE_K = 1.5  # Walls lag, so the air has to move further than what people feel is to.
+_NOBODY: Presence = np.zeros(0, np.intp), np.zeros(0, np.intp)
+
+
+class Learn:
+    """Learns each person's neutral temperature and each room's use, and trades complaints against energy.
+
+    `thrift` is the percentage points of dissatisfaction that a kelvin of heating or cooling must prevent.
+    `empty=shared` leaves empty zones to the shared policy.
+    """
+
+    def __init__(self, thrift: float = 4.0, empty: str = "learn") -> None:
+        if not thrift >= 0:
+            raise InputError(f"Strategy 'learn': thrift is {thrift}. Give 0 (comfort alone) or more.")
+        if empty not in ("learn", "shared"):
+            raise InputError(f"Strategy 'learn': empty is '{empty}'. Write @empty=learn or @empty=shared.")
+        self._thrift, self._plans_empty_zones = thrift, empty == "learn"
+        self._beliefs = Beliefs()
+        self._numbers: dict[str, int] = {}
+        self._day: date | None = None
+        self._today: list[Presence] = []
+        self._outdoors_c: list[float] = []
+        self._outdoor_mean_c: float | None = None
+
+    def decide(self, observation: Observation) -> dict[str, Command]:
+        time, zones = observation.time, list(observation.zones.values())
+        who, where = presence = self._presence(zones)
+        self._today.append(presence)
+        if observation.outdoor_c is not None:
+            self._outdoors_c.append(observation.outdoor_c)
+        if time.date() != self._day:
+            self._begin_day(observation)
+
+        minute = time.hour * 60 + time.minute
+        index, now_h = minute // observation.round_minutes, time.toordinal() * 24 + minute / 60
+        if len(who):
+            self._listen(zones, now_h)
+            if_used = self._bands_if_used(who, where, index, now_h + observation.round_minutes / 60)
+        commands: dict[str, Command] = {}
+        for number, (name, zone) in enumerate(observation.zones.items()):
+            if zone.people or self._if_empty:
+                felt = if_used[number] if zone.people else self._if_empty[index][number]
+                commands[name] = _setpoints(felt, zone, observation)
+        return commands
+
+    def _presence(self, zones: list[ZoneObservation]) -> Presence:
+        numbers, known = self._numbers, len(self._numbers)
+        who = [numbers.setdefault(person, len(numbers)) for zone in zones for person in zone.people]
+        if not who:
+            return _NOBODY
+        if len(numbers) > known:
+            self._beliefs.meet(len(numbers))
+            self._weights = weights(self._beliefs.complaint_share)
+        return np.array(who), np.array([number for number, zone in enumerate(zones) for _ in zone.people])
+
+    def _listen(self, zones: list[ZoneObservation], now_h: float) -> None:
+        heard = [(self._numbers[person], _felt_c(zone), vote) for zone in zones for person, vote in zone.votes.items()]
+        if heard:
+            who, temp_c, votes = np.array(heard).T
+            self._beliefs.hear(who.astype(np.intp), temp_c, votes, now_h)
+
+    def _season(self, day: date) -> float:
+        """Today's place on the seasonal line: by the running mean outdoors, or without that sensor by the calendar."""
+        if self._outdoors_c:
+            latest_c = sum(self._outdoors_c) / len(self._outdoors_c)
+            earlier_c = latest_c if self._outdoor_mean_c is None else self._outdoor_mean_c
+            self._outdoor_mean_c = _OUTDOOR_MEMORY * earlier_c + (1 - _OUTDOOR_MEMORY) * latest_c
+            self._outdoors_c.clear()
+        if self._outdoor_mean_c is None:
+            return SEASON_STEPS * day.timetuple().tm_yday / 366
+        return float(np.interp(self._outdoor_mean_c, _OUTDOOR_RANGE_C, (0, SEASON_STEPS)))
+
+    def _begin_day(self, observation: Observation) -> None:
+        """Learn from yesterday, and plan what each zone should feel like in each round that finds it empty."""
+        if self._day is None:
+            self._rooms = RoomUse(len(observation.zones), 1440 // observation.round_minutes)
+        else:
+            self._rooms.add_day(self._day.weekday(), self._today, len(self._numbers))
+        self._day, self._today = observation.time.date(), self._today[-1:]
+        self._beliefs.enter_season(self._season(self._day))
+
+        hours, regulars = observation.round_minutes / 60, self._rooms.regulars
+        self._outlook = self._rooms.outlook(self._day.weekday())
+        self._prices = prices(self._thrift, self._rooms.size, self._outlook.heads.sum(axis=1), hours)
+        self._newcomer = np.zeros((len(regulars), len(TEMPS_C)))  # A newcomer's chance of complaint in each zone.
+        if regulars.size:
+            self._weights = weights(self._beliefs.complaint_share)
+            everybody = self._beliefs.dissatisfaction(np.arange(len(self._numbers)), TEMPS_C)
+            self._newcomer = regulars * self._weights @ everybody
+
+        self._if_empty: list[list[list[float]]] = []
+        if self._plans_empty_zones and self._rooms.knows_a_working_day:
+            bands = worthwhile_band(self._outlook.arrivals_if_empty[:, :, None] * self._newcomer, self._prices)
+            step_k = min(observation.envelope.max_rate_k_per_h, _RECOVERY_K_PER_H) * hours
+            self._if_empty = np.stack(in_good_time(*bands, step_k), axis=-1).tolist()
+
+    def _bands_if_used(self, who: Indices, where: Indices, index: int, end_h: float) -> list[list[float]]:
+        """What each zone should feel like, for the people who stay to the end of the round and those who come."""
+        outlook = self._outlook
+        counted = np.zeros((len(self._newcomer), len(who)))
+        counted[where, np.arange(len(who))] = self._weights[who] * outlook.staying_share[index, where]
+        complaints = counted @ self._beliefs.dissatisfaction(who, TEMPS_C, end_h)
+        complaints += outlook.arrivals_if_used[index, :, None] * self._newcomer
+        return list(np.array(worthwhile_band(complaints, self._prices[index])).T.tolist())
+
+
+def _felt_c(zone: ZoneObservation) -> float:
+    return zone.air_c if zone.operative_c is None else zone.operative_c
+
+
+def _setpoints(felt: list[float], zone: ZoneObservation, observation: Observation) -> Band:
+    """The allowed air setpoints that bring the temperature that people feel within `felt`."""
+    envelope, now_c = observation.envelope, _felt_c(zone)
+    gain = 1 if zone.operative_c is None else _AIR_PER_OPERATIVE_K
+    wanted = Band(
+        max(zone.air_c + gain * (felt[0] - now_c), envelope.heating_c[0]),
+        min(zone.air_c + gain * (felt[1] - now_c), envelope.cooling_c[1]),
+    )
+    return wanted if wanted == zone.band else enforce(envelope, wanted, zone.band, observation.round_minutes / 60)[0]
