@@ -42,8 +42,8 @@ def after_the_run(label: str, record: Record, description: Description, building
     dimmed = record.lighting.min(axis=0, initial=1) < 1
     if deaf := [zone.name for zone, asked in zip(description.zones, dimmed) if asked and not zone.dimmable]:
         yield (
-            f"Dimming had no effect in {listing(deaf, 5)}. cozy dims a model's Lights objects, "
-            "but not an FMU's, nor those that the model's own programs drive."
+            f"Dimming does not act in full in {listing(deaf, 5)}. cozy cannot dim an FMU's lights, "
+            "and a model's own programs overrule it."
         )
     if record.fallbacks > len(record.decisions) / 2:
         yield (

@@ -66,21 +66,20 @@ def test_lights_that_cannot_be_dimmed_are_named(tmp_path, scenario):
     """
     result = hold(scenario(box(extra=own)), cozy.Decision(lighting=0.5))
     assert result.kpis["lighting_kwh"] == pytest.approx(0.1 * 24 * 1.5)
-    assert any("no effect in West." in note for note in result.notes)
+    assert any("in full in West." in note for note in result.notes)
     fmu = scenario(
         building=write_fmu(tmp_path / "in.fmu", exported_box()), occupants=write_stays(tmp_path / "n.csv", "1")
     )
-    assert any("no effect in 1, 2." in note for note in hold(fmu, cozy.Decision(lighting=0.5)).notes)
+    assert any("in full in 1, 2." in note for note in hold(fmu, cozy.Decision(lighting=0.5)).notes)
 
 
 @pytest.mark.slow
 def test_dimming_keeps_a_models_daylighting():
-    made = cozy.load_scenario(
-        building=PROTOTYPES / "ASHRAE901_RetailStandalone_STD2019_Denver.idf", start="07-03", days=1
-    )
+    made = cozy.load_scenario(building=PROTOTYPES / "ASHRAE901_HotelSmall_STD2019_Denver.idf", start="07-03", days=1)
     full, half = (hold(made, cozy.Decision(lighting=level)) for level in (1, 0.5))
-    assert not any("no effect" in note for note in half.notes)
-    assert half.energy.lighting_j.to_numpy() == pytest.approx(full.energy.lighting_j.to_numpy() / 2)
+    assert not any("Dimming" in note for note in half.notes)
+    shares = half.energy.lighting_j / full.energy.lighting_j
+    assert shares.between(0.5, 0.55).all()  # A few zones have no thermostat, and so take no commands.
 
 
 def test_co2_follows_the_mass_balance_worked_by_hand(scenario):

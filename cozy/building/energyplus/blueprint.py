@@ -141,7 +141,7 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
         ports.make_room_for_people(model, zone)
     if scenario.co2:
         ports.simulate_co2(model)
-    dimmers = make_dimmable(model, list(zones.values()))
+    dimmers, overruled = make_dimmable(model, list(zones.values()))
     wired = [_zone_wiring(zone, bool(scenario.co2), dimmers[zone.name]) for zone in zones.values()]
     outdoor = ports.variable("Site Outdoor Air Drybulb Temperature", "Environment")
 
@@ -174,7 +174,7 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
                 _remark(zone),
                 "",
                 occupancy.floor_area_m2(model, zone),
-                bool(dimmers[zone.name]),
+                zone.name not in overruled,
             )
             for zone in zones.values()
         ),

@@ -15,37 +15,33 @@ _TARGET = PEOPLE_TARGET
 _SCHEDULES = ("Schedule:Compact", "Schedule:Year", "Schedule:Constant", "Schedule:File")
 
 
-def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> dict[str, tuple[Actuator, ...]]:
-    """Each zone's dimmers, by its name. A zone has none if the model's own programs drive any of its lights."""
+def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, tuple[Actuator, ...]], set[str]]:
+    """Each zone's dimmers by its name, and the zones where the model's own programs have the last word."""
     driven = {
         upper(actuator.get("actuated_component_unique_name"))
         for actuator in model.all("EnergyManagementSystem:Actuator").values()
     }
-    owner = {upper(space): zone for zone in zones for space in (zone.name, *zone.spaces)}
-    kinds = {upper(name): (kind, fields) for kind in _SCHEDULES for name, fields in model.all(kind).items()}
-    lights = dict(_one_for_each_place(model, set(owner)))
-
-    fixed = {
-        zone.name
-        for name, fields in lights.items()
-        if (zone := owner.get(upper(fields.get(_TARGET))))
-        and (
-            driven & {upper(name), upper(fields.get("schedule_name")), *(upper(f"{s} {name}") for s in zone.spaces)}
-            or upper(fields.get("schedule_name")) not in kinds
-        )
-    }
-    dimmers: dict[str, dict[str, Actuator]] = {zone.name: {} for zone in zones}
-    for fields in lights.values():
-        zone, original = owner.get(upper(fields.get(_TARGET))), upper(fields.get("schedule_name"))
-        if zone and zone.has_thermostat and zone.name not in fixed:
-            if original not in dimmers[zone.name]:
-                name, (kind, schedule) = f"COZY LIGHTS {sum(map(len, dimmers.values()))}", kinds[original]
-                model.add(kind, name, **deepcopy(schedule))
-                dimmers[zone.name][original] = Actuator("share", (kind, "Schedule Value", name, original), "Lights")
-            fields["schedule_name"] = dimmers[zone.name][original].address[2]
-    if lights:
+    owner = {upper(place): zone for zone in zones for place in (zone.name, *zone.spaces)}
+    schedules = {upper(name): (kind, fields) for kind in _SCHEDULES for name, fields in model.all(kind).items()}
+    if lights := dict(_one_for_each_place(model, set(owner))):
         model.objects["Lights"] = lights
-    return {name: tuple(found.values()) for name, found in dimmers.items()}
+
+    dimmers: dict[str, dict[str, Actuator]] = {zone.name: {} for zone in zones}
+    overruled = set()
+    for name, fields in lights.items():
+        zone, original = owner.get(upper(fields.get(_TARGET))), upper(fields.get("schedule_name"))
+        if not zone or not zone.has_thermostat:
+            continue
+        can_copy = original in schedules and original not in driven  # A copy would not follow the program.
+        if not can_copy or driven & {upper(name), *(upper(f"{space} {name}") for space in zone.spaces)}:
+            overruled.add(zone.name)
+        if can_copy:
+            if original not in dimmers[zone.name]:
+                copy, (kind, schedule) = f"COZY LIGHTS {sum(map(len, dimmers.values()))}", schedules[original]
+                model.add(kind, copy, **deepcopy(schedule))
+                dimmers[zone.name][original] = Actuator("share", (kind, "Schedule Value", copy, original), "Lights")
+            fields["schedule_name"] = dimmers[zone.name][original].address[2]
+    return {name: tuple(found.values()) for name, found in dimmers.items()}, overruled
 
 
 def _one_for_each_place(model: Model, places: set[str]) -> Iterator[tuple[str, dict[str, object]]]:
