@@ -86,6 +86,12 @@ class Case:
         return str(self.manifest["rates"].get("currency") or "")
 
     @property
+    def period(self) -> str:
+        period = self.manifest["period"]
+        stopped = f", stopped after {period['stopped_after_rounds']} rounds" if "stopped_after_rounds" in period else ""
+        return f"{counted(period['days'], 'day')} from {period['start']}{stopped}"
+
+    @property
     def pairs(self) -> list[tuple[Row, Row]]:
         """Each other strategy, with the baseline."""
         return [(row, self.baseline) for row in self.rows if self.baseline and row is not self.baseline]

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import pairwise
 from statistics import fmean
 
 from cozy.study.comparison import Case, Row
-from cozy.study.statistics import Estimate, mean_of
+from cozy.study.statistics import Estimate, mean_of, paired_difference
 
 COMFORT, ENERGY = "dissatisfied_pct", "hvac_kwh"
 
@@ -29,13 +28,13 @@ class Side(Enum):
 class Standing:
     side: Side
     seeds: int
+    is_clear: bool = False  # Whether the seeds rule out that a side is chance.
     gap_kwh: Estimate | None = None  # Energy less the line's at the same dissatisfaction.
 
     def __str__(self) -> str:
-        if self.side not in (Side.BEYOND, Side.BEHIND) or (self.gap_kwh and self.gap_kwh.excludes_zero):
+        if self.is_clear or self.side not in (Side.BEYOND, Side.BEHIND):
             return self.side.value
-        tested = self.gap_kwh and self.gap_kwh.low is not None
-        return f"{self.side.value}, {'but within noise' if tested else 'with no interval'}"
+        return f"{self.side.value}, {'but within noise' if self.seeds > 1 else 'on one seed'}"
 
 
 def point_of(row: Row, seeds: Sequence[int] | None = None) -> Point | None:
@@ -73,25 +72,42 @@ def standing(row: Row, bands: Sequence[Row]) -> Standing:
     if not (point := point_of(row, seeds)):
         return Standing(Side.UNKNOWN, 0)
     by_point = {place: band for band in bands if (place := point_of(band, seeds))}
-    line = sorted(place for place, kept in zip(by_point, front(list(by_point))) if kept)
-    if point in line:
+    places = sorted(place for place, kept in zip(by_point, front(list(by_point))) if kept)
+    line = [by_point[place] for place in places]
+    if point in places:
         return Standing(Side.ON, len(seeds))
 
-    for left, right in pairwise(line):
-        if left[0] <= point[0] <= right[0]:
-            share = (point[0] - left[0]) / (right[0] - left[0])
-            slope = (right[1] - left[1]) / (right[0] - left[0])
-            # Each seed's gap, linearised at the means (the delta method), so that noise in comfort counts too.
-            ours, lefts, rights = (_levels(one, seeds, slope) for one in (row, by_point[left], by_point[right]))
-            gap = mean_of([level - (1 - share) * a - share * b for level, a, b in zip(ours, lefts, rights)])
-            return Standing(Side.BEYOND if gap.value < 0 else Side.BEHIND, len(seeds), gap)
+    def differs(band: Row, score: str) -> bool:
+        return paired_difference(row.values(score, seeds), band.values(score, seeds)).excludes_zero
 
-    if point[0] <= line[0][0] and point[1] <= line[0][1]:
-        return Standing(Side.BEYOND, len(seeds))
-    if point[0] >= line[-1][0] and point[1] >= line[-1][1]:
-        return Standing(Side.BEHIND, len(seeds))
-    return Standing(Side.MORE_COMFORT if point[0] < line[0][0] else Side.LESS_ENERGY, len(seeds))
+    pieces = range(len(line) - 1)
+    own = next((piece for piece in pieces if places[piece][0] <= point[0] <= places[piece + 1][0]), None)
+    if own is None:
+        if point[0] <= places[0][0] and point[1] <= places[0][1]:
+            return Standing(Side.BEYOND, len(seeds), differs(line[0], COMFORT) and differs(line[0], ENERGY))
+        if point[0] >= places[-1][0] and point[1] >= places[-1][1]:
+            return Standing(Side.BEHIND, len(seeds), differs(line[-1], COMFORT) and differs(line[-1], ENERGY))
+        return Standing(Side.MORE_COMFORT if point[0] < places[0][0] else Side.LESS_ENERGY, len(seeds))
+
+    gap = _gap(row, line[own], line[own + 1], seeds)
+    if gap.low is not None:
+        # Near a bend the strategy may truly lie by the next piece, so the interval spans that piece's too.
+        near = [own - 1] * (not differs(line[own], COMFORT)) + [own + 1] * (not differs(line[own + 1], COMFORT))
+        gaps = [gap, *(_gap(row, line[piece], line[piece + 1], seeds) for piece in near if piece in pieces)]
+        ends = [end for one in gaps for end in one if end is not None]
+        gap = Estimate(gap.value, min(ends), max(ends))
+    # Past this end of the line, the same energy would be on neither side.
+    side, end = (Side.BEYOND, line[-1]) if gap.value < 0 else (Side.BEHIND, line[0])
+    return Standing(side, len(seeds), gap.excludes_zero and differs(end, COMFORT), gap)
 
 
-def _levels(row: Row, seeds: Sequence[int], slope: float) -> list[float]:
-    return [kwh - slope * pct for pct, kwh in zip(row.values(COMFORT, seeds), row.values(ENERGY, seeds))]
+def _gap(row: Row, left: Row, right: Row, seeds: Sequence[int]) -> Estimate:
+    """Energy above the straight line through two bands.
+
+    Each seed's gap is linearised at the means (the delta method), so that noise in comfort counts too.
+    """
+    pct, kwh = ([one.values(score, seeds) for one in (row, left, right)] for score in (COMFORT, ENERGY))
+    run = fmean(pct[2]) - fmean(pct[1])
+    share, slope = (fmean(pct[0]) - fmean(pct[1])) / run, (fmean(kwh[2]) - fmean(kwh[1])) / run
+    levels = ([energy - slope * comfort for comfort, energy in zip(*one)] for one in zip(pct, kwh))
+    return mean_of([ours - (1 - share) * a - share * b for ours, a, b in zip(*levels)])

@@ -27,7 +27,7 @@ from cozy.study.report.series import read_detail
 from cozy.study.report.tables import comparison_table, pareto_table, runs_table, scores_table
 from cozy.study.statistics import Estimate
 from tests.study.entries import entry, write_summary
-from tests.support import CHICAGO, ROOT, box, write
+from tests.support import CHICAGO, ROOT, box, write, write_stays
 
 AWKWARD = ["<script>", "=1+1", "$x^2$", "a|b", "_x", "50%&", "会议室"]
 
@@ -128,6 +128,15 @@ def test_what_is_drawn_adds_up_to_the_scores(real):
             assert week.votes.sum(axis=0) @ np.arange(-3, 4) == result.people[result.people.zone == zone].vote.sum()
 
 
+@pytest.mark.slow
+def test_a_building_that_nobody_enters(scenario, tmp_path):
+    stays = write_stays(tmp_path / "short.csv", hours=("09:05", "09:10"))  # Between two rounds.
+    cozy.run(scenario(occupants=stays), "maj").save(tmp_path / "out")
+    page = write_report(tmp_path / "out").read_text(encoding="utf-8")
+    assert "nobody was present" in page and "Not plotted" in page and "is not drawn" not in page
+
+
+@pytest.mark.slow
 def test_export(real, tmp_path, capsys):
     folder, results = real
     assert cli(folder, folder, "--out", tmp_path / "a.html", "--export", tmp_path, "--format", "svg") == 0

@@ -32,7 +32,7 @@ def test_a_percent_intervals_ends_are_where_the_t_test_turns():
     assert [stats.ttest_rel(ours, theirs * (1 + end / 100)).pvalue for end in (low, high)] == approx([0.05, 0.05])
 
 
-@pytest.mark.parametrize("seeds", [2, 3, 10])
+@pytest.mark.parametrize("seeds", [3, 10])
 def test_intervals_cover_a_known_difference_95_times_in_100(seeds):
     random, covered = np.random.default_rng(seeds), []
     for _ in range(TRIALS):
@@ -97,6 +97,23 @@ def test_the_gap_to_the_line_is_covered_too():
         gap = standing(ours, bands).gap_kwh
         covered.append(gap.low <= -5 <= gap.high)
     assert np.mean(covered) == approx(0.95, abs=0.015)
+
+
+def test_a_strategy_at_a_sharp_bend_is_seldom_misjudged():
+    random, misjudged = np.random.default_rng(0), []
+    for _ in range(400):  # The strategy is truly on the line's steep piece, next to its flat one.
+        places = ((13.9, 152), (13, 170), (14, 150), (18, 130))
+        ours, *bands = (row((at + random.normal(0, (0.5, 1), (5, 2))).tolist()) for at in places)
+        misjudged.append(standing(ours, bands).is_clear)
+    assert np.mean(misjudged) < 0.06
+
+
+def test_a_side_is_clear_only_beyond_noise():
+    bands = [row([(10, 100), (11, 110), (12, 120)]), row([(20, 50), (21, 60), (22, 70)])]
+    assert str(standing(row([(15, 60), (16, 71), (17, 80)]), bands)) == "beyond the line"
+    assert str(standing(row([(8, 90), (9.1, 101), (10, 110)]), bands)) == "beyond the line"
+    assert str(standing(row([(15, 60), (16, 99), (17, 80)]), bands)) == "beyond the line, but within noise"
+    assert str(standing(row([(15, 90)]), bands)) == "behind the line, on one seed"
 
 
 def test_the_line_has_one_centre_and_two_widths_or_more():

@@ -87,7 +87,7 @@ def months_figure(
             axes.barh(range(len(titles)), values, 0.65, ends - values, linewidth=0.4, **look)
         axes.set_yticks(range(len(titles)), titles)
         axes.set(xlim=(0, most), ylim=(len(titles) - 0.4, -0.6))
-        number_axis(axes, "x", f"{label} in {months[0]:%B %Y} (kWh)", 8)
+        number_axis(axes, "x", f"{label} (kWh)", 8)
     else:
         left, columns = 0.9, min(len(stacks), 2)
         across = (WIDE_IN - 0.8) / columns

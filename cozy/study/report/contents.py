@@ -30,7 +30,7 @@ class Report:
 def assemble(sources: Sources, comparison: Comparison) -> Report:
     sections, warnings = [], [*comparison.warnings, *sources.gaps]
     if comparison.failed:
-        warnings.insert(0, f"{counted(len(comparison.failed), 'run')} did not finish. The report lists the causes.")
+        warnings.insert(0, f"{counted(len(comparison.failed), 'run')} did not finish. The report has the causes.")
     if comparison.cases:
         sections.append(
             Section("comparison", "Comparison" if len(comparison.rows) > 1 else "Scores", list(_comparison(comparison)))
@@ -61,7 +61,7 @@ def _facts(sources: Sources, comparison: Comparison) -> dict[str, str]:
     facts = {
         "Scenario": listing(dict.fromkeys(run.get("scenario") for run in runs), 3),
         "Climate": listing(dict.fromkeys(run.get("city") or "the building's own" for run in runs), 5),
-        "Period": listing(dict.fromkeys(map(origins.period_of, cases)), 2),
+        "Period": listing(dict.fromkeys(case.period for case in cases), 2),
         "Runs": f"{len(runs):,}",
         "Cases": f"{len(cases):,}" if len(cases) > 1 else "",
         "Seeds": f"{len({run['seed'] for run in runs}):,}",
@@ -101,8 +101,11 @@ def _pareto(comparison: Comparison) -> Iterator[Block]:
     yield Gallery([pareto_chart(comparison, [case], f"pareto-{number}") for number, case in shown])
     if len(shown) < len(cases):
         yield f"The first {len(shown)} of {len(cases):,} cases are drawn. The table has them all."
-    if len(comparison.strategies) > 1:
-        yield tables.pareto_table(comparison)
+    table = tables.pareto_table(comparison)
+    if len(lacking) < len(cases):
+        yield table
+    elif len(comparison.strategies) > 1:
+        yield Folded("The front as a table", [table])
 
 
 def _inputs(comparison: Comparison) -> Iterator[Block]:

@@ -77,7 +77,7 @@ def _charts(basis: str, files: Sequence[Daily]) -> Iterator[Chart]:
         for file in files
     }
     if any(runs.values()) and files[0].dates[0].month == 1:  # The totals run from January, whatever the first date.
-        draw = partial(months_figure, basis, "Coil load", list(last_days), runs)
+        draw = partial(months_figure, f"{basis}, until {files[0].dates[-1]}", "Coil load", list(last_days), runs)
         yield Chart("cozybench-months", f"Heating and cooling coil load by month in {basis}.", draw)
 
 

@@ -26,6 +26,7 @@ class Sample:
     """One seed of one case."""
 
     basis: str  # The case and seed, in words.
+    period: str
     suffix: str  # Of its files' names.
     details: Sequence[Detail]
     looks: dict[str, int]
@@ -55,8 +56,8 @@ def detail_sections(comparison: Comparison) -> list[Section]:
             ["A column for each day. Grey is where nobody was present, or nothing is known."],
             _hours,
         ),
-        ("energy", "Energy by month and end use", [], _months),
-        ("unmet", "Unmet hours by zone", [unmet], _unmet),
+        ("energy", "Energy by month", [], _months),
+        ("unmet", "Unmet hours", [unmet], _unmet),
     )
     if not samples:
         return [Section("people", "Inside the runs", gaps)]
@@ -83,7 +84,9 @@ def _read_samples(comparison: Comparison) -> tuple[list[Sample], list[Gap]]:
             synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
             basis = f"{case.name}, seed {rows[0].first['seed']}{synthetic}"
             looks = {run.row.title: look_of(comparison, run.row.strategy) for run in details}
-            samples.append(Sample(basis, f"-{number}" if len(comparison.cases) > 1 else "", details, looks))
+            samples.append(
+                Sample(basis, case.period, f"-{number}" if len(comparison.cases) > 1 else "", details, looks)
+            )
     return samples, gaps
 
 
@@ -138,7 +141,9 @@ def _hours(sample: Sample) -> Iterator[Block]:
 
 
 def _months(sample: Sample) -> Iterator[Block]:
-    months, starts = np.unique(sample.details[0].times.astype("datetime64[M]"), return_index=True)
+    first = sample.details[0]
+    months, starts, rounds = np.unique(first.times.astype("datetime64[M]"), return_index=True, return_counts=True)
+    days = (rounds / first.rounds_per_day).tolist()
     runs: dict[str, dict[str, list[float]]] = {}
     for run in sample.details:
         kwh = {use: np.add.reduceat(values, starts) for use, values in run.energy_kwh.items()}
@@ -152,18 +157,18 @@ def _months(sample: Sample) -> Iterator[Block]:
         yield f"{sample.basis}: the building does not report its energy."
         return
     totals = listing(f"{title} {sum(map(sum, uses.values())):,.0f} kWh" for title, uses in runs.items())
-    draw = partial(months_figure, sample.basis, "HVAC energy", months.tolist(), runs)
+    draw = partial(months_figure, f"{sample.basis}; {sample.period}", "HVAC energy", months.tolist(), runs)
     yield Chart(
         f"months{sample.suffix}", f"HVAC energy by month and end use in {sample.basis}. In all: {totals}.", draw
     )
 
     names = list(dict.fromkeys(use for uses in runs.values() for use in uses))
     rows: list[list[Cell]] = [
-        [title, str(month), *(uses[use][index] if use in uses else None for use in names)]
+        [title, str(month), days[index], *(uses[use][index] if use in uses else None for use in names)]
         for title, uses in runs.items()
         for index, month in enumerate(months)
     ]
-    columns = [Column("Strategy"), Column("Month"), *(Column(use, "kWh", 0) for use in names)]
+    columns = [Column("Strategy"), Column("Month"), Column("Days", "", 0), *(Column(use, "kWh", 0) for use in names)]
     heading = f"Energy by month: {sample.basis}"
     notes = ["Other: pumps, heat rejection, humidifiers and heat recovery."] if "Other" in names else []
     yield Folded(heading, [Table(f"months{sample.suffix}", heading, columns, rows, notes)])

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from cozy.study.scores import estimate_texts
 from cozy.study.statistics import Estimate
 
+_MOST_ROWS_IN_A_FLOAT = 40
+
 
 class Incomparable(float):
     """A number that is shown with a star."""
@@ -92,7 +94,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A `table` float that needs the booktabs package."""
+    """A float that shrinks to the line's width, or a long table that runs over pages."""
     table = table.for_reading()
     alignment = "".join("l" if column.decimals is None else "r" for column in table.columns)
     names = [_latex(column.name) for column in table.columns]
@@ -104,20 +106,26 @@ def as_latex(table: Table) -> str:
         ]
         for row in _texts(table)
     ]
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{_latex(' '.join([f'{table.title}.', *table.notes]))}}}",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        *(" & ".join(row) + r" \\" for row in (names, units) if any(row)),
-        r"\midrule",
-        *(" & ".join(row) + r" \\" for row in rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
+    caption = rf"\caption{{{_latex(' '.join([f'{table.title}.', *table.notes]))}}}"
+    head = [r"\toprule", *(" & ".join(row) + r" \\" for row in (names, units) if any(row)), r"\midrule"]
+    body = [*(" & ".join(row) + r" \\" for row in rows), r"\bottomrule"]
+    if len(rows) > _MOST_ROWS_IN_A_FLOAT:
+        lines = [
+            r"% Needs \usepackage{booktabs,longtable}",
+            rf"{{\scriptsize\begin{{longtable}}{{{alignment}}}",
+            rf"{caption} \\",
+            *(*head, r"\endfirsthead", *head, r"\endhead", *body),
+            r"\end{longtable}}",
+        ]
+    else:
+        lines = [
+            r"% Needs \usepackage{booktabs,graphicx}",
+            r"\begin{table}\centering\small",
+            caption,
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            *(rf"\begin{{tabular}}{{{alignment}}}", *head, *body, r"\end{tabular}}"),
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"
 
 
@@ -155,4 +163,4 @@ _LATEX = str.maketrans(
 
 
 def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    return " ".join(text.split()).translate(_LATEX).replace("--", "-{}-")

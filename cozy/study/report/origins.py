@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cozy.errors import counted, listing
+from cozy.errors import listing
 from cozy.study.cases import facts_of, path_tail
 from cozy.study.comparison import Case, Comparison
 from cozy.study.report.formats import Cell, Column, Table
@@ -52,12 +52,6 @@ def run_notes(comparison: Comparison) -> list[str]:
     return [note if len(who) == everyone else f"{listing(who, 5)}: {note}" for note, who in sayers.items()]
 
 
-def period_of(case: Case) -> str:
-    period = case.manifest["period"]
-    stopped = f", stopped after {period['stopped_after_rounds']} rounds" if "stopped_after_rounds" in period else ""
-    return f"{counted(period['days'], 'day')} from {period['start']}{stopped}"
-
-
 def _inputs(case: Case) -> Iterator[tuple[str, str, str]]:
     """Each input's role, source and hash. Paths are cut short, since a report is passed around."""
     manifest = case.manifest
@@ -78,7 +72,7 @@ def _inputs(case: Case) -> Iterator[tuple[str, str, str]]:
     if "sensation" not in files:
         yield "Sensation", f"the built-in model {settings.get('sensation')}", ""
     yield "Feedback", str(settings.get("feedback")), ""
-    yield "Period", f"{period_of(case)}, in rounds of {settings.get('round_minutes')} minutes", ""
+    yield "Period", f"{case.period}, in rounds of {settings.get('round_minutes')} minutes", ""
     origins = {"example": "example rates, not a utility's", "scenario": "the scenario's own", None: "none"}
     prices, carbon = (origins.get(rates.get(key), str(rates.get(key))) for key in ("prices", "carbon"))
     yield "Prices", prices + (f", in {case.currency}" if case.currency else ""), ""

@@ -103,7 +103,8 @@ def differences_chart(comparison: Comparison) -> Chart:
 def _basis(case: Case) -> str:
     counts = sorted({len(row.runs) for row in case.rows})
     seeds = "One seed" if counts == [1] else f"Means of {' to '.join(map(str, sorted({counts[0], counts[-1]})))} seeds"
-    return seeds + (", synthetic weather" if case.manifest["weather"].get("synthetic") else "")
+    synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
+    return f"{seeds}, {counted(case.manifest['period']['days'], 'day')}{synthetic}"
 
 
 def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tuple[float, float]) -> None:

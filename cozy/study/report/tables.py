@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cozy.errors import listing
 from cozy.study import caveats
 from cozy.study.comparison import Case, Comparison, Row
 from cozy.study.pareto import fixed_bands, front, point_of, standing
@@ -110,13 +111,13 @@ def pareto_table(comparison: Comparison) -> Table:
 
 def _who(comparison: Comparison) -> list[Column]:
     keys = comparison.cases[0].keys if comparison.cases else {}
-    hidden = [*keys, "Synthetic weather", "Runs that fell back"]
+    hidden = [*keys, "Period", "Synthetic weather", "Runs that fell back"]
     return [Column("Case"), Column("Strategy"), *(Column(name, csv_only=True) for name in hidden)]
 
 
 def _named(case: Case, row: Row) -> list[Cell]:
     synthetic = {True: "yes", False: "no", None: None}[case.manifest["weather"].get("synthetic")]
-    return [case.name, row.title, *map(_number_or_text, case.keys.values()), synthetic, row.fell_back]
+    return [case.name, row.title, *map(_number_or_text, case.keys.values()), case.period, synthetic, row.fell_back]
 
 
 def _number_or_text(value: str) -> str | float:
@@ -174,5 +175,6 @@ def _about_scores(comparison: Comparison, scores: Sequence[str]) -> list[str]:
 
 def _noted(table: Table, comparison: Comparison) -> Table:
     """A table may be read on its own, so it takes the warnings along."""
-    notes = [*table.notes, *caveats.about_inputs(comparison), *comparison.warnings]
+    periods = listing(dict.fromkeys(case.period for case in comparison.cases), 3)
+    notes = [*table.notes, f"Period: {periods}.", *caveats.about_inputs(comparison), *comparison.warnings]
     return replace(table, notes=notes)
