@@ -20,7 +20,7 @@ SCORES = {
     "worst_person_dissatisfied_pct": Score("Worst person", "%", 1),
     "discomfort": Score("Discomfort", "scale points", 3),
     "dissatisfied_gini": Score("Gini of dissatisfaction", "", 3),
-    "pmv_outside_pct": Score("PMV outside", "%", 1),
+    "pmv_outside_pct": Score("PMV beyond ±0.5", "%", 1),
     "itc_per_vote": Score("ITC a vote", "", 3),
     "equality_std": Score("Equality SD", "", 1),
     "unmet_hours": Score("Unmet", "zone-hours", 1),
@@ -40,12 +40,13 @@ SCORES = {
 
 
 def estimate_texts(estimate: Estimate, decimals: int) -> tuple[str, str]:
-    """A signed value, and its interval or nothing. Digits are added where rounding would show an end as zero."""
+    """A signed value, and its interval or nothing. Digits are added where an end, or its width, would show as zero."""
     value, low, high = estimate
     if low is None or high is None:
         return _signed(value, decimals), ""
     nearest = min(abs(low), abs(high)) if estimate.excludes_zero else max(abs(low), abs(high))
-    decimals = next((more for more in range(decimals, decimals + 4) if round(nearest, more)), decimals)
+    finest = min(nearest, high - low) if round(high - low, decimals + 3) else nearest
+    decimals = next((more for more in range(decimals, decimals + 4) if finest >= 0.5 * 10**-more), decimals)
     return _signed(value, decimals), f"[{_signed(low, decimals)}, {_signed(high, decimals)}]"
 
 

@@ -192,6 +192,7 @@ def test_a_run_that_fell_back_is_flagged_everywhere(tmp_path):
     assert "There is no line" in page
 
 
+@pytest.mark.slow
 def test_a_panel_for_each_city_in_any_format(tmp_path):
     write_summary(tmp_path, [entry(settings={"city": city}) for city in ("Paris", "Cairo")])
     chart = pareto_chart(read_comparison([tmp_path]))
@@ -199,6 +200,7 @@ def test_a_panel_for_each_city_in_any_format(tmp_path):
     assert {b">Cairo<", b">Paris<"} <= set(re.findall(rb">\w+<", render(chart, "svg")))
 
 
+@pytest.mark.slow
 def test_labels_do_not_collide(tmp_path):
     places = [(12.0, 100.0)] * 6 + np.random.default_rng(0).normal((12, 100), (0.1, 1), (8, 2)).tolist() + [(20, 50)]
     write_summary(tmp_path, [entry(f"strategy@setting={n}", 0, *place) for n, place in enumerate(places)])

@@ -57,6 +57,7 @@ def test_what_cannot_be_bounded_has_no_interval():
 def test_rounding_never_hides_which_side_of_zero_an_interval_is():
     assert estimate_texts(Estimate(-1234.4, -2000.2, -468.6), 0) == ("-1,234", "[-2,000, -469]")
     assert estimate_texts(Estimate(0.52, 0.04, 1.0), 0) == ("+0.52", "[+0.04, +1.00]")
+    assert estimate_texts(Estimate(-10.1, -10.3, -9.9), 0) == ("-10.1", "[-10.3, -9.9]")
     assert estimate_texts(Estimate(-0.01), 1) == ("0.0", "")
 
 
@@ -87,6 +88,7 @@ def test_where_a_strategy_stands_to_the_line(point, side, gap_kwh):
     assert (found.side, found.gap_kwh and found.gap_kwh.value) == (side, approx(gap_kwh))
 
 
+@pytest.mark.slow
 def test_the_gap_to_the_line_is_covered_too():
     random, covered = np.random.default_rng(0), []
     for _ in range(TRIALS):
@@ -99,6 +101,7 @@ def test_the_gap_to_the_line_is_covered_too():
     assert np.mean(covered) == approx(0.95, abs=0.015)
 
 
+@pytest.mark.slow
 def test_a_strategy_at_a_sharp_bend_is_seldom_misjudged():
     random, misjudged = np.random.default_rng(0), []
     for _ in range(400):  # The strategy is truly on the line's steep piece, next to its flat one.

@@ -158,6 +158,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "²": r"\textsuperscript{2}",
         "Δ": r"$\Delta$",
+        "±": r"$\pm$",
     }
 )
 
