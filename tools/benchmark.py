@@ -1,67 +1,167 @@
-"""What cozy's loop costs beside the engine: time, memory, and whether a round gets dearer over a year.
+"""What cozy costs beside the engine. Every figure is a ratio or a size from one command; docs/speed.md has the method.
 
-python tools/benchmark.py -s maj -b in.fmu -o trajectories -p occ_config.txt
+python tools/benchmark.py bare                    a year of the office, beside a bare EnergyPlus run
+python tools/benchmark.py gym                     the same through Gymnasium
+python tools/benchmark.py share --scenario tower  the share of time outside the engine, and memory
+python tools/benchmark.py scaling                 ten times the people, ten times the days, and the end of a year
+python tools/benchmark.py jobs                    two jobs beside one
 
-It takes the flags of `cozy run` for one run. Every figure is a ratio or a size from that one command.
+`share` and `jobs` take further flags of `cozy run`. Use a machine that is doing nothing else.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import psutil
 
 import cozy
+from cozy.building.energyplus.launch import TUNING
 from cozy.strategies import find_strategy
+from cozy.world import load_world
+
+MAIN = Path(__file__).parents[1] / "main.py"
+BARE = """
+import sys
+from pyenergyplus.api import EnergyPlusAPI
+api = EnergyPlusAPI()
+state = api.state_manager.new_state()
+api.runtime.set_console_output_status(state, False)
+sys.exit(api.runtime.run_energyplus(state, ["-w", "weather.epw", "model.idf"]))
+"""
+GYM = """
+import gymnasium, numpy
+environment = gymnasium.make("cozy.gym:Cozy-v0", scenario="office")
+environment.reset(seed=0)
+action = numpy.zeros(environment.action_space.shape, dtype=environment.action_space.dtype)
+while not environment.step(action)[3]:
+    pass
+environment.close()
+"""
 
 
-def whole_command(flags: list[str]) -> dict[str, object]:
-    """Run the command as a user would, and watch the memory of its whole process tree."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, str(Path(__file__).parents[1] / "main.py"), *flags, "--out", folder]
-        started, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-        while process.poll() is None:
+class Cost(NamedTuple):
+    wall_s: float
+    engine_s: float
+    peak_mb: float
+
+
+def timed(arguments: list[object], folder: object, watch: bool = False, **environment: str) -> Cost:
+    """A whole Python process. Watching the memory of its process tree costs a little time."""
+    inherited = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+    started, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile() as log:
+        line = [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(line, cwd=folder, env=inherited | environment, stdout=log, stderr=log)
+        while watch and process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-            time.sleep(0.1)
-        wall_s = time.perf_counter() - started
-        if process.returncode:
-            sys.exit(process.returncode)
-        (run,) = json.loads(Path(folder, "summary.json").read_text())["runs"]
-    total_s, engine_s = run["timing"]["total_s"], run["timing"]["engine_s"]
-    print(f"engine_s                  {engine_s:.1f} s")
-    print(f"total_s / engine_s        {total_s / engine_s:.2f}")
-    print(f"whole process / engine_s  {wall_s / engine_s:.2f}")
-    print(f"peak memory, with engine  {peak / 1e6:.0f} MB")
-    return dict(run)
+                top = psutil.Process(process.pid)
+                peak = max(peak, sum(each.memory_info().rss for each in [top, *top.children(recursive=True)]))
+            time.sleep(0.05)
+        if process.wait():
+            log.seek(0)
+            sys.exit(log.read().decode(errors="replace"))
+    return Cost(time.perf_counter() - started, 0, peak / 1e6)
 
 
-def by_day(scenario_settings: dict[str, object], strategy: str) -> None:
-    """Step every round by hand, and compare the time outside the engine in the last and first four weeks."""
-    scenario = cozy.load_scenario(**scenario_settings | ({"weather": None} if scenario_settings["city"] else {}))
-    decide, costs = find_strategy(strategy).start(), []
-    with cozy.Simulation(scenario) as simulation:
+def command(*flags: object, watch: bool = False) -> Cost:
+    """`cozy run` as a user would type it, without the report."""
+    with tempfile.TemporaryDirectory() as folder:
+        strategy = [] if "-s" in flags else ["-s", "maj"]
+        cost = timed([MAIN, *strategy, *flags, "--no-report", "--out", folder], Path.cwd(), watch)
+        runs = json.loads(Path(folder, "summary.json").read_text())["runs"]
+    return cost._replace(engine_s=sum(run["timing"]["engine_s"] for run in runs))
+
+
+def in_turn(repeats: int, **contenders: Callable[[], float]) -> None:
+    """Machines drift, so each is compared with the first in the same pass, and the order alternates."""
+    passes = []
+    for repeat in range(repeats):
+        passes.append({name: contenders[name]() for name in list(contenders)[:: -1 if repeat % 2 else 1]})
+    for name in contenders:
+        seconds = [each[name] for each in passes]
+        ratios = sorted(each[name] / each[next(iter(contenders))] for each in passes)
+        spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
+        print(f"{name:<12} {median(seconds):6.1f} s   median ratio {median(ratios):.2f}   ({spread})")
+
+
+def beside_the_bare_engine(repeats: int, tuned_too: bool, **others: Callable[[], float]) -> None:
+    """The bare run has the very files that cozy gives the engine, so it too writes no reports."""
+    command("--days", 1)  # Compiles the modules and fills the disk cache, as any earlier use would have.
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in load_world(cozy.load_scenario("office")).blueprint.files.items():
+            Path(folder, name).write_bytes(data)
+        tuned = {"bare_tuned": lambda: timed(["-c", BARE], folder, **TUNING).wall_s} if tuned_too else {}
+        in_turn(repeats, bare=lambda: timed(["-c", BARE], folder).wall_s, **others, **tuned)
+
+
+def bare(repeats: int, flags: list[str]) -> None:
+    beside_the_bare_engine(repeats, True, cozy=lambda: command(*flags).wall_s)
+
+
+def gym(repeats: int, flags: list[str]) -> None:
+    beside_the_bare_engine(repeats, False, gymnasium=lambda: timed(["-c", GYM], MAIN.parent).wall_s)
+
+
+def share(repeats: int, flags: list[str]) -> None:
+    wall_s, engine_s, peak_mb = command(*flags, watch=True)
+    print(f"whole process {wall_s:.1f} s, of which the engine {engine_s:.1f} s: {wall_s / engine_s:.2f} times")
+    print(f"outside the engine {1 - engine_s / wall_s:.1%}; peak memory, with the engine, {peak_mb:.0f} MB")
+
+
+def jobs(repeats: int, flags: list[str]) -> None:
+    def seconds(count: int) -> float:
+        return command("--seeds", 4, "--jobs", count, *flags).wall_s
+
+    in_turn(repeats, two_jobs=lambda: seconds(2), one_job=lambda: seconds(1))
+
+
+def scaling(repeats: int, flags: list[str]) -> None:
+    def outside_s(people: int, days: int) -> float:
+        """Without imports, which would flatter the ratios."""
+        desks = dict.fromkeys(("Large office", "Medium office", "Small office"), people // 3)
+        timing = cozy.run(cozy.load_scenario(desks=desks, days=days), "maj").timing
+        return timing["total_s"] - timing["engine_s"]
+
+    outside_s(3, 1)
+    print("Time outside the engine:")
+    in_turn(
+        repeats,
+        base=lambda: outside_s(120, 36),
+        people_x10=lambda: outside_s(1200, 36),
+        days_x10=lambda: outside_s(120, 360),
+    )
+
+    decide, spent_s = find_strategy("maj").start(), []
+    with cozy.Simulation(cozy.load_scenario()) as simulation:
         while not simulation.done:
-            if simulation.observe().time.time().isoformat() == "00:00:00":
-                costs.append(time.process_time())
+            if simulation.observe().time.strftime("%H:%M") == "00:00":
+                spent_s.append(time.process_time())
             simulation.advance(decide(simulation.observe()))
-    with cozy.Simulation(scenario) as simulation:
+    print(f"last / first four weeks of a year {(spent_s[-1] - spent_s[-29]) / (spent_s[28] - spent_s[0]):.2f}")
+    with cozy.Simulation(cozy.load_scenario()) as simulation:
         simulation.advance({})
         started = time.perf_counter()
-    print(f"closing in mid-run        {time.perf_counter() - started:.2f} s")
-    if len(costs) > 57:
-        print(f"last / first four weeks   {(costs[-1] - costs[-29]) / (costs[28] - costs[0]):.2f}  (processor time)")
+        simulation.branch().close()
+        branched = time.perf_counter()
+    print(f"a branch {branched - started:.3f} s; closing in mid-run {time.perf_counter() - branched:.3f} s")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("-s", "--system", default="maj")
+    benchmarks = {each.__name__: each for each in (bare, gym, share, scaling, jobs)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
+    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("--repeats", type=int, default=5)
     known, others = parser.parse_known_args()
-    entry = whole_command(["-s", known.system, *others])
-    by_day(entry["manifest"]["settings"], known.system)
+    benchmarks[known.benchmark](known.repeats, others)

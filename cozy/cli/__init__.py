@@ -1,6 +1,9 @@
 """The command line. Each module is one command, and imports the heavy packages only once it runs."""
 
+import atexit
+import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -43,6 +46,13 @@ for name, command in _MAKERS.items():
 app.add_typer(make, name="make")
 
 
+def _spare_the_processor() -> None:
+    """Start-up makes a million objects that live to the end, and searching them for garbage is wasted."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Runs are spread over the cores, so each needs only one.
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == ["--version"]:
@@ -53,6 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A console that lacks a letter must not cost a finished run's table.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
+    _spare_the_processor()
     try:
         app(arguments or ["--help"], prog_name="cozy")
     except Exception as error:

@@ -134,16 +134,18 @@ def parse_weather(text: str, source: str) -> Weather:
     total_c: dict[MonthDay, float] = {}
     previous = None
     for number, line in lines[_HEADER_LINES:]:
-        place = f"{source}, line {number}"
-        key, hour, dry_bulb_c = _parse_row(line, place)
+        key, hour, dry_bulb_c = _parse_row(line, source, number)
         if key != previous:
+            place = f"{source}, line {number}"
             if key in rows:
                 raise InputError(f"{place}: {key[0]:02}-{key[1]:02} comes a second time. Cut the file to one year.")
             if previous and (len(rows[previous]) != 24 * rows_per_hour or key not in _days_after(previous)):
                 raise InputError(f"{place}: rows are missing or out of order before this one. Download the file again.")
             rows[key], total_c[key], previous = [], 0.0, key
         if hour != len(rows[key]) // max(rows_per_hour, 1) + 1:
-            raise InputError(f"{place}: hour {hour} is out of turn. Each day needs hours 1 to 24, in order.")
+            raise InputError(
+                f"{source}, line {number}: hour {hour} is out of turn. Each day needs hours 1 to 24, in order."
+            )
         rows[key].append(line)
         total_c[key] += dry_bulb_c
     if previous and len(rows[previous]) != 24 * rows_per_hour:
@@ -154,16 +156,20 @@ def parse_weather(text: str, source: str) -> Weather:
     return Weather(source, tuple(header), rows, {key: total / len(rows[key]) for key, total in total_c.items()})
 
 
-def _parse_row(line: str, place: str) -> tuple[MonthDay, int, float]:
-    cells = line.split(",")
+def _parse_row(line: str, source: str, number: int) -> tuple[MonthDay, int, float]:
+    cells = line.split(",", _FEWEST_FIELDS)
     try:
         if len(cells) < _FEWEST_FIELDS:
             raise ValueError
         day, hour, dry_bulb_c = date(2000, int(cells[1]), int(cells[2])), int(cells[3]), float(cells[_DRY_BULB])
     except ValueError:
-        raise InputError(f"{place}: this is not a whole row of EPW data. Download the file again.") from None
+        raise InputError(
+            f"{source}, line {number}: this is not a whole row of EPW data. Download the file again."
+        ) from None
     if not -70 < dry_bulb_c < 70:
-        raise InputError(f"{place}: the dry-bulb temperature is {dry_bulb_c:g}, so it is missing. Fill it in, in °C.")
+        raise InputError(
+            f"{source}, line {number}: the dry-bulb temperature is {dry_bulb_c:g}, so it is missing. Fill it in, in °C."
+        )
     return (day.month, day.day), hour, dry_bulb_c
 
 

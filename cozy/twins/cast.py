@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from cozy.twins.people import Spec, generate, load_spec, office_workers
 AREA_PER_WORKER_M2 = 18.6  # 200 ft², the density of the DOE reference offices.
 WORKERS_WITHOUT_AREA = 4
 
-Source = Trajectories | Spec | None
+Source: TypeAlias = "Trajectories | Spec | None"
 
 
 def read_occupants(path: Path | None) -> tuple[Source, tuple[date, date] | None]:

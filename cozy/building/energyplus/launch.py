@@ -10,6 +10,9 @@ from pathlib import Path
 from cozy.building.child import Child
 from cozy.building.energyplus.installation import Installation, installation
 
+# The engine's psychrometric tables are large and read at random, which huge pages make cheaper.
+TUNING = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from worker.main import Worker; Worker(sys.argv[2]).run()"
 
 _waiting: ContextVar[list[Child] | None] = ContextVar("waiting", default=None)
@@ -20,11 +23,9 @@ def launch(engine: Installation) -> Child:
     if waiting := _waiting.get():
         return waiting.pop()
     child = Child()
-    # The engine's psychrometric tables are large and read at random, which huge pages make cheaper.
-    environment = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1", **os.environ}
     child.start(
         [sys.executable, "-I", "-S", "-W", "ignore", "-c", _PROGRAM, str(Path(__file__).parent), str(engine.folder)],
-        environment,
+        TUNING | dict(os.environ),
     )
     return child
 
