@@ -149,10 +149,16 @@ def test_empty_zones_can_be_left_to_the_shared_policy():
         assert set(commands) == {name for name, zone in seen.zones.items() if zone.people}
 
 
+def test_no_thrift_leaves_someone_in_the_cold():
+    rounds = list(drive(Learn(thrift=1000), shifts, {"ann": 23, "bob": 23}, days=9))
+    afternoon = [seen.zones["day"] for seen, _ in rounds[-24:-14]]
+    assert all(zone.people and 18 < zone.air_c < 22.5 for zone in afternoon)
+
+
 @pytest.mark.parametrize("floats_to_c", [10, 35])
 def test_thrift_trades_comfort_for_energy(floats_to_c):
     effort_k, error_k = [], []
-    for thrift in (0, 12, 24):
+    for thrift in (0, 15, 30):
         rounds = drive(Learn(thrift), shifts, {"ann": 23, "bob": 23}, days=10, floats_to_c=floats_to_c)
         zones = [zone for seen, _ in rounds for zone in seen.zones.values()]
         effort_k.append(sum(abs(zone.air_c - floats_to_c) for zone in zones))
@@ -180,7 +186,7 @@ def test_its_bands_keep_any_envelope(envelope, minutes, thrift, neutral_c, float
 
 @pytest.mark.parametrize(("setting", "cure"), [("thrift=-1", "Give 0"), ("empty=off", "@empty=shared")])
 def test_a_bad_setting_is_explained(scenario, setting, cure):
-    with pytest.raises(cozy.CozyError, match=cure):
+    with pytest.raises(cozy.InputError, match=cure):
         cozy.run(scenario(), f"learn@{setting}")
 
 

@@ -1,15 +1,17 @@
 """From expected complaints to a band."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cozy.strategies.learn.beliefs import Floats
 
 STEP_K = 0.25
 TEMPS_C = np.arange(12, 34, STEP_K)
-_BETWEEN_C = TEMPS_C[:-1] + STEP_K / 2
+_STEPS = np.arange(len(TEMPS_C) - 1)
 
 _STORED_SHARE, _STORED_HOURS = 0.7, 3.0
 _FAIRNESS = 0.25
+_MOST_EXTRA_COMPLAINT = 0.3
 
 
 def weights(complaint_share: Floats) -> Floats:
@@ -17,28 +19,37 @@ def weights(complaint_share: Floats) -> Floats:
     return np.asarray(1 - _FAIRNESS + _FAIRNESS * complaint_share / complaint_share.mean())
 
 
-def prices(thrift: float, size: Floats, heads: Floats, hours: float) -> Floats:
-    """The complaints that a kelvin of heating or cooling must prevent, by round and zone.
+def prices(thrift: float, heads: Floats, hours: float) -> Floats:
+    """The complaints that a kelvin of heating or cooling must prevent for each desk, by round.
 
     `heads` is the building's expected head count by round. Much of what is spent stays in the fabric for some hours,
     so it is cheap while people are still to come, and dear as they leave.
     """
     fading = np.exp(-np.arange(len(heads)) * hours / _STORED_HOURS)
     to_come = np.convolve(heads[::-1], fading / fading.sum())[: len(heads)][::-1] / max(heads.max(), 1)
-    return thrift / 100 * np.outer(1 - _STORED_SHARE * to_come, size)
+    return np.asarray(thrift / 100 * (1 - _STORED_SHARE * to_come))
 
 
-def worthwhile_band(complaints: Floats, price: Floats) -> tuple[Floats, Floats]:
+def unbearable(complaints: Floats, heads: Floats) -> NDArray[np.bool_]:
+    """By zone, the temperatures that no saving justifies, however few people there are in however large a room."""
+    return np.asarray(complaints > (complaints.min(axis=1) + _MOST_EXTRA_COMPLAINT * heads)[:, None])
+
+
+def worthwhile_band(
+    complaints: Floats, price: Floats, barred: NDArray[np.bool_] | None = None
+) -> tuple[Floats, Floats]:
     """The temperatures to heat up to and to cool down to, or ∓inf where neither is ever worth its price.
 
     `complaints` has TEMPS_C as its last axis, and `price` is the complaints that a kelvin must prevent.
-    Going outward from the best temperature, each side ends where a kelvin first makes more difference than its price.
-    That is the best setpoint wherever the room would float to, so no model of the building is needed.
+    Going outward from the best temperature, each side ends where a kelvin first makes more difference than its price,
+    or before a barred temperature. That holds wherever the room would float to, so it needs no model of the building.
     """
-    rise = np.diff(complaints) / STEP_K
-    is_colder = np.arange(len(_BETWEEN_C)) < complaints.argmin(axis=-1)[..., None]
-    heat = is_colder & (rise < -price[..., None])
-    cool = ~is_colder & (rise > price[..., None])
+    rise, limit = complaints[..., 1:] - complaints[..., :-1], STEP_K * price[..., None]
+    heat, cool = rise < -limit, rise > limit
+    if barred is not None:
+        heat, cool = heat | barred[..., :-1], cool | barred[..., 1:]
+    is_colder = complaints.argmin(axis=-1)[..., None] > _STEPS
+    heat, cool = heat & is_colder, cool & ~is_colder
     return np.where(heat, TEMPS_C[1:], -np.inf).max(axis=-1), np.where(cool, TEMPS_C[:-1], np.inf).min(axis=-1)
 
 

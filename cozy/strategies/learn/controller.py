@@ -8,13 +8,14 @@ from cozy.control.contract import Band, Command, Observation, ZoneObservation
 from cozy.control.envelope import enforce
 from cozy.errors import InputError
 from cozy.strategies.learn.beliefs import SEASON_STEPS, Beliefs, Indices
-from cozy.strategies.learn.choice import TEMPS_C, in_good_time, prices, weights, worthwhile_band
+from cozy.strategies.learn.choice import TEMPS_C, in_good_time, prices, unbearable, weights, worthwhile_band
 from cozy.strategies.learn.rooms import Presence, RoomUse
 
 _OUTDOOR_RANGE_C = (-10.0, 38.0)
 _OUTDOOR_MEMORY = 0.8  # Of the running mean, each day.
 _RECOVERY_K_PER_H = 2.0
 _AIR_PER_OPERATIVE_K = 1.5  # Walls lag, so the air has to move further than what people feel is to.
+_LEAST_STAYING = 0.1  # People count for something even in the round in which they always leave.
 _NOBODY: Presence = np.zeros(0, np.intp), np.zeros(0, np.intp)
 
 
@@ -27,9 +28,9 @@ class Learn:
 
     def __init__(self, thrift: float = 4.0, empty: str = "learn") -> None:
         if not thrift >= 0:
-            raise InputError(f"Strategy 'learn': thrift is {thrift}. Give 0 (comfort alone) or more.")
+            raise InputError(f"thrift is {thrift}. Give 0 (comfort alone) or more.")
         if empty not in ("learn", "shared"):
-            raise InputError(f"Strategy 'learn': empty is '{empty}'. Write @empty=learn or @empty=shared.")
+            raise InputError(f"empty is '{empty}'. Write @empty=learn or @empty=shared.")
         self._thrift, self._plans_empty_zones = thrift, empty == "learn"
         self._beliefs = Beliefs()
         self._numbers: dict[str, int] = {}
@@ -96,8 +97,8 @@ class Learn:
         self._beliefs.enter_season(self._season(self._day))
 
         hours, regulars = observation.round_minutes / 60, self._rooms.regulars
-        self._outlook = self._rooms.outlook(self._day.weekday())
-        self._prices = prices(self._thrift, self._rooms.size, self._outlook.heads.sum(axis=1), hours)
+        self._outlook, self._size = self._rooms.outlook(self._day.weekday()), self._rooms.size
+        self._prices = prices(self._thrift, self._outlook.heads.sum(axis=1), hours)
         self._newcomer = np.zeros((len(regulars), len(TEMPS_C)))  # A newcomer's chance of complaint in each zone.
         if regulars.size:
             self._weights = weights(self._beliefs.complaint_share)
@@ -106,18 +107,23 @@ class Learn:
 
         self._if_empty: list[list[list[float]]] = []
         if self._plans_empty_zones and self._rooms.knows_a_working_day:
-            bands = worthwhile_band(self._outlook.arrivals_if_empty[:, :, None] * self._newcomer, self._prices)
+            complaints = self._outlook.arrivals_if_empty[:, :, None] * self._newcomer
+            bands = worthwhile_band(complaints, np.outer(self._prices, self._size))
             step_k = min(observation.envelope.max_rate_k_per_h, _RECOVERY_K_PER_H) * hours
             self._if_empty = np.stack(in_good_time(*bands, step_k), axis=-1).tolist()
 
     def _bands_if_used(self, who: Indices, where: Indices, index: int, end_h: float) -> list[list[float]]:
         """What each zone should feel like, for the people who stay to the end of the round and those who come."""
-        outlook = self._outlook
-        counted = np.zeros((len(self._newcomer), len(who)))
-        counted[where, np.arange(len(who))] = self._weights[who] * outlook.staying_share[index, where]
-        complaints = counted @ self._beliefs.dissatisfaction(who, TEMPS_C, end_h)
-        complaints += outlook.arrivals_if_used[index, :, None] * self._newcomer
-        return list(np.array(worthwhile_band(complaints, self._prices[index])).T.tolist())
+        is_in = where == np.arange(len(self._size))[:, None]
+        complaints = present = is_in * self._weights[who] @ self._beliefs.dissatisfaction(who, TEMPS_C, end_h)
+        size = heads = is_in.sum(axis=1)
+        # The shared policy keeps an empty zone near its last band, so under it no band is eased for the last to leave.
+        if self._plans_empty_zones:
+            staying = np.maximum(self._outlook.staying_share[index], _LEAST_STAYING)
+            arrivals = self._outlook.arrivals_if_used[index]
+            complaints, size = staying[:, None] * present + arrivals[:, None] * self._newcomer, self._size
+        band = worthwhile_band(complaints, self._prices[index] * size, unbearable(present, heads))
+        return list(np.array(band).T.tolist())
 
 
 def _felt_c(zone: ZoneObservation) -> float:
