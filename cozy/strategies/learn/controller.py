@@ -26,7 +26,7 @@ class Learn:
     `empty=shared` leaves empty zones to the shared policy.
     """
 
-    def __init__(self, thrift: float = 4.0, empty: str = "learn") -> None:
+    def __init__(self, thrift: float = 3.5, empty: str = "learn") -> None:
         if not thrift >= 0:
             raise InputError(f"thrift is {thrift}. Give 0 (comfort alone) or more.")
         if empty not in ("learn", "shared"):
