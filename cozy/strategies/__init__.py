@@ -9,6 +9,7 @@ from cozy.errors import InputError
 from cozy.strategies.baselines import Const, Native
 from cozy.strategies.learn import Learn
 from cozy.strategies.llm import Llm
+from cozy.strategies.rule import Rule
 from cozy.strategies.voting import drift, fair, maj
 
 BUILT_IN: Mapping[str, Source] = {
@@ -18,6 +19,7 @@ BUILT_IN: Mapping[str, Source] = {
     "const": Const,
     "native": Native,
     "learn": Learn,
+    "rule": Rule,
     "llm": Llm,
 }
 
