@@ -4,11 +4,12 @@ import codecs
 import gzip
 import hashlib
 import os
+import sys
 import time
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -111,6 +112,26 @@ def write_output(path: Path, data: bytes, cure: str = "Choose another place with
         write_whole(path, data)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}). {cure}") from None
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Hold a lock that dies with its process. `filelock` is slow to import, so it serves only where `flock` fails."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with path.open("ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX)
+            except OSError:
+                pass
+            else:
+                yield
+                return
+    from filelock import FileLock
+
+    with FileLock(path.with_name(f"{path.name}-file")):
+        yield
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -64,12 +64,14 @@ def _hash(facts: object) -> str:
 @cache
 def _source_hash() -> str:
     """Of cozy's code and the data that no setting names. The version number does not follow edits to a checkout."""
-    code = sorted(Path(PACKAGE).rglob("*.py"), key=Path.as_posix)
+    code = [f"{folder}/{name}" for folder, _, names in os.walk(PACKAGE) for name in names if name.endswith(".py")]
     data = [shipped("models") / "rates.toml", *sorted((shipped("models") / "climates").glob("*.toml"))]
     digest = hashlib.sha256()
-    for path in (*code, *data):
-        digest.update(path.name.encode() + path.read_bytes().replace(b"\r\n", b"\n"))
-        if _IMPORTED < path.stat().st_mtime <= time.time():
+    for path in (*sorted(name.replace(os.sep, "/") for name in code), *map(str, data)):
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123  Every run pays for this, and Path doubles the cost.
+            digest.update(b"\0" + file.read().replace(b"\r\n", b"\n"))
+            edited = os.fstat(file.fileno()).st_mtime
+        if _IMPORTED < edited <= time.time():
             digest.update(b"This process may hold an older version.")
     return digest.hexdigest()[:16]
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from cozy.errors import CozyError, InputError
-from cozy.files import sha256, write_whole
+from cozy.files import exclusive, sha256, write_whole
 from cozy.scenario import Scenario
 
 FORMAT = 1
@@ -124,11 +124,9 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other commands from writing to the folder."""
-        from filelock import FileLock
-
         with _explained(self.folder, CozyError):
             self._records.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._records / ".lock"):
+            with exclusive(self._records / ".lock"):
                 self._place_staged()
                 yield
 

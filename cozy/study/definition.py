@@ -42,7 +42,7 @@ Names = Annotated[
 ]
 
 
-class StudyFile(Settings):
+class StudyFile(Settings, defer_build=True):
     format: Literal[1] = 1
     scenario: str | None = None
     strategies: Names = ()
@@ -76,7 +76,7 @@ class Study:
 
 def plan_study(path: Path | None, flags: Flags) -> Study:
     """Every run, with every combination of settings checked."""
-    file, axes = _read(path) if path else (StudyFile(), {})
+    file, axes = _read(path) if path else (StudyFile.model_construct(), {})
     folder = path.parent if path else Path()
     given = {key: value for key, value in flags.settings.items() if value is not None}
     overridden = {*given, *(other for pair in _ALTERNATIVES for other in pair if set(pair) & set(given))}

@@ -103,7 +103,7 @@ def test_failing_strategies_exit_1_and_the_other_runs_are_kept(tmp_path, flags):
         (["--baseline", "fair"], "not among the strategies"),
         (["--scheduler", "somewhere"], "tcp://HOST:8786"),
         (["--seeds", "10000", "--feedback", "all", "-s", "fair"], "160,000 runs"),
-        (["-s", "fair", "-p", "one.csv"], "person '2' has no profile"),
+        pytest.param(["-s", "fair", "-p", "one.csv"], "person '2' has no profile", marks=pytest.mark.slow),
     ],
     ids=range(13),
 )

@@ -29,7 +29,7 @@ def tree(folder, files):
 
 def wait_for(condition, *processes):
     """The deadline only keeps a broken test from hanging."""
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 120
     while not (found := condition()):
         assert time.monotonic() < deadline
         assert all(process.poll() is None for process in processes)

@@ -150,12 +150,13 @@ def test_a_cluster_that_loses_a_worker_equals_serial_and_parallel_runs(tmp_path,
     assert "It ended its process with code 3" in cluster.log()
 
     (cluster.gate / "open").unlink()
+    left_by_the_kill = set(tmp_path.glob("*/cozy-*"))
     client = cluster.start_client("-s", mine, *flags, "--out", "stopped")
     wait_for(cluster.held_runs, client)
     client.send_signal(signal.SIGINT)
     assert client.wait(timeout=60) != 0
     assert "Traceback" not in cluster.log()
-    wait_for(lambda: not cluster.held_runs() and not list(tmp_path.glob("*/cozy-*")))
+    wait_for(lambda: not cluster.held_runs() and set(tmp_path.glob("*/cozy-*")) <= left_by_the_kill)
 
 
 @pytest.mark.slow

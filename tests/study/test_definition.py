@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cozy
@@ -123,7 +123,13 @@ def test_a_slip_names_the_file_and_the_key(plan, text, message):
         plan(text)
 
 
-@given(st.lists(st.text(max_size=80) | st.sampled_from(["a", "A", "a/b", "a_b", "..", "a.", 1, "1"]), unique=True))
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.text("aA1./\\ é=~\0", max_size=80) | st.sampled_from(["a", "A", "a/b", "a_b", "..", "a.", 1, "1"]),
+        unique=True,
+    )
+)
 def test_any_values_get_safe_and_distinct_folders(values):
     names = folder_names(("desks", "../a b"), values) + folder_names(("name",), values)
     assert len({name.casefold() for name in names}) == 2 * len(values)

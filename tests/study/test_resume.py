@@ -167,6 +167,7 @@ def test_a_repeat_reuses_and_an_edit_behind_stale_bytecode_runs_again(tmp_path, 
     assert first["files"]["params.py"] != second["files"]["params.py"]
 
 
+@pytest.mark.slow
 def test_a_file_edited_during_its_run_is_not_taken_for_the_one_that_ran(tmp_path, flags, cozy_run):
     edited = "def mine():\n    return 2\n"
     write(tmp_path / "mine.py", f"def mine():\n    open(__file__, 'w').write({edited!r})\n    return 1\n")
@@ -174,6 +175,7 @@ def test_a_file_edited_during_its_run_is_not_taken_for_the_one_that_ran(tmp_path
     assert len(runs(tmp_path / "out")) == 2
 
 
+@pytest.mark.slow
 def test_an_input_edited_while_it_is_loaded_is_not_reused(tmp_path, flags, cozy_run):
     source = "class Mine:\n    def __init__(self):\n        open('box' + '.idf', 'a').write(' ')\n"
     write(tmp_path / "mine.py", source + "    def decide(self, observation):\n        return {}")
@@ -181,6 +183,7 @@ def test_an_input_edited_while_it_is_loaded_is_not_reused(tmp_path, flags, cozy_
     assert not Store(tmp_path / "out").records()[0]["reuse"]
 
 
+@pytest.mark.slow
 def test_a_controllers_own_facts_count_and_a_run_with_fallbacks_is_never_reused(tmp_path, flags, cozy_run, monkeypatch):
     source = """
 import os, cozy
@@ -203,6 +206,7 @@ class Mine:
     assert sorted(run["manifest"]["strategy"]["model"] for run in runs(tmp_path / "out")) == ["aa", "downdown"]
 
 
+@pytest.mark.slow
 def test_more_seeds_reuse_the_first_and_a_mended_strategy_leaves_no_failure(tmp_path, flags, cozy_run):
     write(tmp_path / "mine.py", "import nothing_like_it")
     code, shown = cozy_run("-s", "mine.py,maj", *flags, "--out", "out", "--debug")
@@ -252,11 +256,11 @@ def test_killed_and_resumed_or_shared_by_two_commands_equals_an_unbroken_study(t
     write(tmp_path / "gated.py", source)
     line = ["-s", "maj,gated.py", *map(str, flags), "--seeds", "2", "--jobs", "2", "--no-report", "--out"]
 
-    def start(out, **environment):
-        program = [sys.executable, ROOT / "main.py", *line, out]
+    def start(out, *more, **environment):
+        program = [sys.executable, ROOT / "main.py", *line, out, *more]
         return subprocess.Popen(program, cwd=tmp_path, env=os.environ | environment, start_new_session=True)
 
-    assert command(*line, "whole", cwd=tmp_path).returncode == 0
+    assert command(*line, "whole", "--debug", cwd=tmp_path).returncode == 0
     for kill, finished in ((os.killpg, 1), (os.kill, 2)):
         process = start("killed", WAIT="1")
         wait_for(lambda finished=finished: len(list(tmp_path.glob("killed/*/*/*.json"))) >= finished, process)
@@ -265,5 +269,5 @@ def test_killed_and_resumed_or_shared_by_two_commands_equals_an_unbroken_study(t
     assert "Reused 2 finished runs" in command(*line, "killed", cwd=tmp_path).stderr
     assert contents(tmp_path / "killed") == contents(tmp_path / "whole")
 
-    assert [process.wait() for process in [start("shared"), start("shared")]] == [0, 0]
+    assert [process.wait() for process in [start("shared", "--debug") for _ in range(2)]] == [0, 0]
     assert contents(tmp_path / "shared") == contents(tmp_path / "whole")

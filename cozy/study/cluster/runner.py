@@ -9,7 +9,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from cozy.files import shipped
 from cozy.footprint import mirror
@@ -24,7 +24,10 @@ def main() -> None:
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # What a strategy reads or prints must stay out of the messages.
     os.dup2(2, 1)
-    job, replies = pickle.load(inbox), Replies()
+    try:
+        job, replies = pickle.load(inbox), Replies()
+    except (EOFError, pickle.UnpicklingError):
+        _end(Path(sys.argv[1]))
     root = Path(job["root"])
     answering = threading.Thread(target=_answer, args=(inbox, outbox, replies, root.parent), daemon=True)
     answering.start()
@@ -54,6 +57,11 @@ def _answer(inbox: IO[bytes], outbox: IO[bytes], replies: Replies, folder: Path)
             pickle.dump(reply, outbox)
             outbox.flush()
             pickle.load(inbox)
+    _end(folder)
+
+
+def _end(folder: Path) -> NoReturn:
+    """The worker is dead, and cannot tidy up."""
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)  # The engine sees this process go, and tidies up.
 

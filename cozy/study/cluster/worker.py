@@ -27,7 +27,8 @@ def work(job: dict[str, Any], listed: bytes, contents: Sequence[bytes]) -> tuple
             (root / name).write_bytes(data)
 
         import_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        child.start([sys.executable, "-P", "-m", "cozy.study.cluster.runner"], os.environ | {"PYTHONPATH": import_path})
+        command = [sys.executable, "-P", "-m", "cozy.study.cluster.runner", str(child.folder)]
+        child.start(command, os.environ | {"PYTHONPATH": import_path})
         reply = child.exchange(job | {"root": str(root), "absent": absent})
         while reply[0] in ("progress", "busy") and task.state != "cancelled":
             if reply[0] == "progress":
