@@ -33,14 +33,14 @@ def test_every_setting_and_public_name_is_documented():
     assert [name for name in names if name not in manual] == []
 
 
-@pytest.mark.parametrize("source", blocks("python.md", "python"), ids=["run", "step"])
+@pytest.mark.parametrize("source", blocks("python.md", "python"), ids=["run", "step", "what if"])
 def test_python_examples(source, capsys):
     exec(source, {})
     assert float(capsys.readouterr().out.split()[0]) > 0
 
 
 def test_strategy_examples(tmp_path):
-    for source in blocks("strategies.md", "python"):
+    for source in [*blocks("strategies.md", "python"), *blocks("forecasts.md", "python")]:
         assert try_strategy(find_strategy(str(write(tmp_path / "example.py", source)))).warnings == []
 
 
