@@ -76,7 +76,7 @@ class Simulation:
         # What the people present truly feel, and what they report.
         self._feelings: Feelings | None = None
         self._votes: list[dict[str, int]] = [{}] * len(self._names)
-        if len(presence.who):
+        if presence.who:
             self._feelings, self._votes = world.crowd.feel(time, presence, *reading[:3], outdoor_mean_c)
 
         self._zones = list(

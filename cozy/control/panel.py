@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from cozy.control.contract import RELEASE, Band, Command, Decision, ZoneObservation
 from cozy.control.envelope import enforce_lighting
-from cozy.control.policy import SetPointRule, Thermostat
+from cozy.control.policy import BandRule, SetPointRule, Thermostat
 from cozy.control.timetable import Slot
 from cozy.scenario import Scenario
 
@@ -23,7 +23,8 @@ class Panel:
     def __init__(self, scenario: Scenario, controlled: Sequence[bool], rule: SetPointRule | None) -> None:
         self._envelope = scenario.envelope
         self._empty_lighting = enforce_lighting(scenario.envelope, scenario.control.empty_lighting, 1.0)[0]
-        self.thermostats = [Thermostat(scenario, rule) if each else None for each in controlled]
+        band_rule = BandRule(scenario, rule)
+        self.thermostats = [Thermostat(band_rule) if each else None for each in controlled]
         self.lighting = self._undimmed = [1.0] * len(controlled)
         self._lighting_rules: Counter[str] = Counter()
         self._lighting_fired: dict[int, list[str]] = {}
@@ -65,9 +66,10 @@ class Panel:
         """A round with nobody present and no command."""
         if self._settled and self._settled[0] is slot:
             return self._settled[1]
+        before = [each.applied if each else None for each in self.thermostats]
         bands = [each.apply(slot) if each else None for each in self.thermostats]
         settings = Settings(bands, self._light(slot, [True] * len(bands), ()))
-        self._settled = (slot, settings) if all(each.settled for each in self.thermostats if each) else None
+        self._settled = (slot, settings) if bands == before else None
         return settings
 
     def copy(self) -> Self:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
+from functools import lru_cache
 from math import isnan, nan
 from typing import Self
 
@@ -13,7 +14,7 @@ from cozy.scenario import Scenario
 
 SetPointRule = Callable[[float, float], float]
 
-_EMPTY = ZoneObservation(nan, None, None, Band(nan, nan), people=(), votes={})
+_EMPTY = ZoneObservation(0.0, None, None, Band(nan, nan), people=(), votes={})
 
 
 def generate_set_point(setpoint: float, atc: float) -> float:
@@ -40,81 +41,68 @@ def clipped_settings(scenario: Scenario) -> list[str]:
     return notes
 
 
-class Thermostat:
-    """One zone's band: the one that it remembers for its occupants, and the one now in force."""
+class BandRule:
+    """How one round's command turns a zone's two bands into the next two. All of a run's zones share one."""
 
     def __init__(self, scenario: Scenario, set_point_rule: SetPointRule | None = None) -> None:
         self._control, self._envelope = scenario.control, scenario.envelope
         self._hours = scenario.round_minutes / 60
         self._set_point_rule = set_point_rule
-        self.remembered = self._limited(Band.around(self._control.centre_c, self._control.width_k))
-        self.applied: Band | None = None
-        self.adjustments: Counter[str] = Counter()
-        self.fired: Sequence[str] = ()  # The rules that adjusted the latest command.
-        self._settled_in: Slot | None = None  # An empty zone keeps its band while the slot stays the same.
+        self.first = self._limited(Band.around(self._control.centre_c, self._control.width_k))
+        self.reads_air = self._control.rule == "offset"
+        # A year has few distinct cases. A user's own rule may keep state, so it is asked each time.
+        self.next = lru_cache(maxsize=0 if set_point_rule else 8192)(self._next)
 
-    @property
-    def settled(self) -> bool:
-        return self._settled_in is not None
+    def within_limits(self, own: Band) -> Band:
+        """The nearest allowed band to a building's own, whose missing side is NaN."""
+        off = widest(self._envelope)
+        return self._limited(Band(*(other if isnan(side) else side for side, other in zip(own, off))))
 
-    def copy(self) -> Self:
-        twin = copy(self)
-        twin.adjustments = self.adjustments.copy()
-        return twin
-
-    def apply(self, slot: Slot, command: Command | None = None, zone: ZoneObservation = _EMPTY) -> Band | None:
-        """This round's band, or None where the building's own schedule rules."""
-        idle, self.fired = command is None and not zone.people, ()
-        if idle and slot is self._settled_in:
-            return self.applied
-        self._settled_in = None
-        if command is RELEASE:
-            return None
+    def _next(
+        self,
+        remembered: Band,
+        applied: Band | None,
+        slot: Slot,
+        command: float | Band | None,
+        occupied: bool,
+        has_votes: bool,
+        air_c: float,
+    ) -> tuple[Band, Band, Sequence[str]]:
+        """The remembered and the applied band, and the rules that fired through the command's fault."""
         if not slot.active:
             wanted, counts = widest(self._envelope), False
         elif isinstance(command, Band):
             wanted, counts = command, True
-            if command != self.remembered:
-                self.remembered = enforce(self._envelope, command, self.remembered, 1e9)[0]
+            remembered = enforce(self._envelope, command, remembered, 1e9)[0]
         else:
             # A band that is still ramping up from setback is slowed by policy, not by the strategy's fault.
-            counts = command is not None and bool(zone.people) and self.applied == self.remembered
-            if command is not None and (command or self._set_point_rule or self._control.rule == "offset"):
-                self.remembered = self._moved(command, zone.air_c)
-            wanted = self._by_policy(zone, slot, heard=command is not None or bool(zone.votes))
+            counts = command is not None and occupied and applied == remembered
+            if command is not None and (command or self._set_point_rule or self.reads_air):
+                remembered = self._moved(remembered, command, air_c)
+            wanted = self._by_policy(remembered, slot, occupied, heard=command is not None or has_votes)
 
         if not (slot.heats and slot.cools):
             off = widest(self._envelope)
             wanted = Band((wanted if slot.heats else off).heating_c, (wanted if slot.cools else off).cooling_c)
-        if wanted != self.applied:
-            self.applied, fired = enforce(self._envelope, wanted, self.applied, self._hours)
-            if counts and fired:
-                self.adjustments.update(fired)
-                self.fired = fired
-        elif idle:
-            self._settled_in = slot
-        return self.applied
+        if wanted == applied:
+            return remembered, wanted, ()
+        allowed, fired = enforce(self._envelope, wanted, applied, self._hours)
+        return remembered, allowed, tuple(fired) if counts else ()
 
-    def follow(self, own: Band) -> None:
-        """Take note of a released zone's setpoints, so that control resumes from them. A missing side is NaN."""
-        off = widest(self._envelope)
-        self.applied = self._limited(Band(*(other if isnan(side) else side for side, other in zip(own, off))))
-
-    def _by_policy(self, zone: ZoneObservation, slot: Slot, heard: bool) -> Band:
-        control, band = self._control, self.remembered
+    def _by_policy(self, band: Band, slot: Slot, occupied: bool, heard: bool) -> Band:
+        control = self._control
         if heard or control.without_votes == "hold":
-            if zone.people:
+            if occupied:
                 return band
             if slot.ready:
                 return Band(band.heating_c - control.standby_k, band.cooling_c + control.standby_k)
         return Band(*control.setback_c)
 
-    def _moved(self, verdict: float, air_c: float) -> Band:
+    def _moved(self, band: Band, verdict: float, air_c: float) -> Band:
         """The remembered band after a verdict. It stops at the envelope's limits and keeps its width."""
-        band = self.remembered
         if self._set_point_rule:
             centre_c = self._set_point_rule(band.centre_c, verdict)
-        elif self._control.rule == "offset":
+        elif self.reads_air:
             centre_c = air_c - verdict
         else:
             centre_c = generate_set_point(band.centre_c, verdict * self._hours * 2)
@@ -124,3 +112,42 @@ class Thermostat:
 
     def _limited(self, band: Band) -> Band:
         return enforce(self._envelope, band, None, 0)[0]
+
+
+class Thermostat:
+    """One zone's band: the one that it remembers for its occupants, and the one now in force."""
+
+    def __init__(self, rule: BandRule) -> None:
+        self._rule = rule
+        self.remembered = rule.first
+        self.applied: Band | None = None
+        self.adjustments: Counter[str] = Counter()
+        self.fired: Sequence[str] = ()  # The rules that adjusted the latest command.
+
+    def apply(self, slot: Slot, command: Command | None = None, zone: ZoneObservation = _EMPTY) -> Band | None:
+        """This round's band, or None where the building's own schedule rules."""
+        if command is RELEASE:
+            self.fired = ()
+            return None
+        rule = self._rule
+        self.remembered, self.applied, self.fired = rule.next(
+            self.remembered,
+            self.applied,
+            slot,
+            command,
+            zone.people != (),
+            len(zone.votes) > 0,
+            zone.air_c if rule.reads_air else 0.0,
+        )
+        if self.fired:
+            self.adjustments.update(self.fired)
+        return self.applied
+
+    def follow(self, own: Band) -> None:
+        """Take note of a released zone's setpoints, so that control resumes from them."""
+        self.applied = self._rule.within_limits(own)
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.adjustments = self.adjustments.copy()
+        return twin

@@ -18,7 +18,8 @@ from cozy.draws import Draws
 from cozy.files import sha256
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation import load_sensation
-from cozy.occupants.sensation.contract import Conditions, RoundDraws, SensationModel, Votes
+from cozy.occupants.sensation.contract import Conditions, RoundDraws, SensationModel
+from cozy.occupants.sensation.twin import Twin
 from cozy.scenario import Scenario
 from cozy.scenario.settings import FeedbackMode
 from cozy.scoring.record import ABSENT, NO_VOTE
@@ -35,8 +36,8 @@ class Cast(NamedTuple):
 class Presence(NamedTuple):
     """One round's people present, in the order of their zones."""
 
-    who: NDArray[np.intp]
-    zone: NDArray[np.intp]
+    who: list[int]
+    zone: list[int]
     people: list[tuple[str, ...]]  # By zone, like the next.
     head_counts: list[int]
 
@@ -44,9 +45,9 @@ class Presence(NamedTuple):
 class Feelings(NamedTuple):
     """The true sensations and reported votes (or NO_VOTE) of the people present."""
 
-    who: NDArray[np.intp]
-    sensation: Votes
-    vote: Votes
+    who: list[int]
+    sensation: list[int]
+    vote: list[int]
 
 
 @dataclass(frozen=True)
@@ -71,13 +72,13 @@ class Crowd:
         """Who is where. It does not depend on the building, so it can be worked out while the engine is busy."""
         if not self._anyone[index]:
             return self._nobody
-        if prepare := getattr(self._model, "prepare", None):
-            prepare(self._clock.time(index))
-        (who,) = (self.zone_of[index] != ABSENT).nonzero()
-        zone = self.zone_of[index][who].astype(np.intp)
-        order = zone.argsort(kind="stable")
-        who, zone = who[order], zone[order]
-        head_counts, ids = np.bincount(zone, minlength=self._zones).tolist(), map(self.ids.__getitem__, who.tolist())
+        if isinstance(self._model, Twin):
+            self._model.prepare(self._clock.time(index))
+        zone_of = self.zone_of[index]
+        order = zone_of.argsort(kind="stable")
+        absent, *head_counts = np.bincount(zone_of - ABSENT, minlength=self._zones + 1).tolist()
+        who, zone = order[absent:].tolist(), zone_of[order[absent:]].tolist()
+        ids = map(self.ids.__getitem__, who)
         return Presence(who, zone, [tuple(islice(ids, count)) for count in head_counts], head_counts)
 
     def feel(
@@ -90,23 +91,27 @@ class Crowd:
         outdoor_mean_c: float,
     ) -> tuple[Feelings, list[dict[str, int]]]:
         """What the people present feel, given each zone's state, and the votes that each zone reports."""
-        rooms = np.array((air_c, operative_c, humidity_pct))
-        if isnan(sum(operative_c) + sum(humidity_pct)):
+        model, who, (estimated, percent) = self._model, presence.who, self._feedback
+        if isinstance(model, Twin) and not estimated and not isnan(sum(operative_c)):  # The default, kept quick.
+            vote = sensation = model.feel_plainly(
+                time, who, map(operative_c.__getitem__, presence.zone), outdoor_mean_c
+            )
+        else:
+            rooms = np.array((air_c, operative_c, humidity_pct))
             rooms[1:] = fill_in(*rooms)
-        rooms = rooms.take(presence.zone, axis=1)
-        conditions = Conditions(time, presence.who, rooms[0], rooms[1], rooms[2], outdoor_mean_c)
+            air, operative, humidity = rooms.take(presence.zone, axis=1)
+            conditions = Conditions(time, np.array(who), air, operative, humidity, outdoor_mean_c)
+            sensation = model.feel(conditions).tolist()
+            vote = model.estimate(conditions, percent).tolist() if estimated else sensation
 
-        vote = sensation = self._model.feel(conditions)
-        estimated, percent = self._feedback
-        if estimated:
-            vote = self._model.estimate(conditions, percent)
-        elif percent < 100:
-            vote = np.where(self._speaks.at(conditions) < percent / 100, sensation, NO_VOTE)
-        cast = iter(vote.tolist())
+        some_are_silent = percent < 100 and not estimated
+        if some_are_silent:
+            vote = np.where(self._speaks.of_round(time)[who] < percent / 100, sensation, NO_VOTE).tolist()
+        cast = iter(vote)
         by_zone = [dict(zip(people, cast)) for people in presence.people]
-        if percent < 100 and not estimated:
+        if some_are_silent:
             by_zone = [{person: said for person, said in votes.items() if said != NO_VOTE} for votes in by_zone]
-        return Feelings(presence.who, sensation, vote), by_zone
+        return Feelings(who, sensation, vote), by_zone
 
     @cached_property
     def _anyone(self) -> list[bool]:
@@ -115,7 +120,7 @@ class Crowd:
 
     @cached_property
     def _nobody(self) -> Presence:
-        return Presence(np.empty(0, np.intp), np.empty(0, np.intp), [()] * self._zones, [0] * self._zones)
+        return Presence([], [], [()] * self._zones, [0] * self._zones)
 
 
 def load_crowd(scenario: Scenario, cast: Cast, zones: int, clock: Clock) -> Crowd:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cozy import RELEASE, Band, load_scenario
 from cozy.control.contract import ZoneObservation
 from cozy.control.envelope import enforce
-from cozy.control.policy import Thermostat
+from cozy.control.policy import BandRule, Thermostat
 from cozy.control.timetable import Slot
 from cozy.scenario.settings import Envelope
 
@@ -54,7 +54,7 @@ rounds = st.tuples(
 def test_no_sequence_of_commands_gets_past_the_envelope(heating, cooling, gap, rate, rule, sequence):
     assume(cooling[1] - heating[0] >= gap)
     envelope = {"heating_c": heating, "cooling_c": cooling, "min_gap_k": gap, "max_rate_k_per_h": rate}
-    thermostat = Thermostat(load_scenario(envelope=envelope, control={"rule": rule}))
+    thermostat = Thermostat(BandRule(load_scenario(envelope=envelope, control={"rule": rule})))
     for command, slot, occupied, air_c, own in sequence:
         previous = thermostat.applied
         band = thermostat.apply(slot, command, ZoneObservation(air_c, None, None, previous, ("1",) * occupied, {}))

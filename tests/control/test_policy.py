@@ -5,7 +5,7 @@ import pytest
 from cozy import Band, generate_set_point, load_scenario
 from cozy.clock import Clock
 from cozy.control.contract import ZoneObservation
-from cozy.control.policy import Thermostat
+from cozy.control.policy import BandRule, Thermostat
 from cozy.control.timetable import Slot, timetable
 
 OPEN, CLOSED = Slot(True, True, True, True, True), Slot(True, False, False, True, True)
@@ -14,7 +14,7 @@ ROOM = ZoneObservation(25.0, None, None, Band(22, 24), ("1",), {})
 
 @pytest.mark.parametrize(("verdict", "minutes"), [(1, 30), (2, 15), (3, 10), (-1, 30), (-2, 15), (-3, 10)])
 def test_half_a_kelvin_every_30_15_or_10_minutes(verdict, minutes):
-    band = Thermostat(load_scenario(round_minutes=minutes)).apply(OPEN, float(verdict), ROOM)
+    band = Thermostat(BandRule(load_scenario(round_minutes=minutes))).apply(OPEN, float(verdict), ROOM)
     assert band == pytest.approx((21.5, 23.5) if verdict > 0 else (22.5, 24.5))
 
 
@@ -24,13 +24,13 @@ def test_generate_set_point():
 
 @pytest.mark.parametrize(("verdict", "last"), [(3.0, (17, 19)), (-3.0, (27, 29))])
 def test_the_band_stops_at_the_limits_and_keeps_its_width(verdict, last):
-    thermostat = Thermostat(load_scenario())
+    thermostat = Thermostat(BandRule(load_scenario()))
     assert [thermostat.apply(OPEN, verdict, ROOM) for _ in range(10)][-1] == last
     assert not thermostat.adjustments
 
 
 def test_an_empty_zone_widens_sets_back_and_remembers():
-    thermostat = Thermostat(load_scenario())
+    thermostat = Thermostat(BandRule(load_scenario()))
     assert thermostat.apply(OPEN, 2.0, ROOM) == (21, 23)
     assert thermostat.apply(OPEN, None, ROOM) == (21, 23)
     assert [thermostat.apply(OPEN) for _ in range(3)] == [(20, 24)] * 3
@@ -40,14 +40,14 @@ def test_an_empty_zone_widens_sets_back_and_remembers():
 
 
 def test_adjustments_to_a_strategys_band_are_counted_by_rule():
-    thermostat = Thermostat(load_scenario())
+    thermostat = Thermostat(BandRule(load_scenario()))
     for band in ((22, 24), (5, 24), (22, 22)):
         thermostat.apply(OPEN, Band(*band), ROOM)
     assert thermostat.adjustments == {"heating_limit": 1, "rate": 1, "gap": 1}
 
 
 def test_cozybench_2024_sets_the_seasons_side_to_temperature_less_verdict():
-    thermostat = Thermostat(load_scenario("cozybench-2024"))
+    thermostat = Thermostat(BandRule(load_scenario("cozybench-2024")))
     winter, summer = OPEN._replace(cools=False), OPEN._replace(heats=False)
     assert thermostat.apply(winter, -2.0, ROOM) == (27, 50)
     assert thermostat.apply(winter, 0.0, ROOM._replace(air_c=47)) == (45, 50)

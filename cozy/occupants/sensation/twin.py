@@ -5,7 +5,8 @@ docs/sensation.md gives the formula, the held-out scores and the limits.
 """
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -15,7 +16,7 @@ from cozy.draws import Draws
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes
 
-CUT_POINTS = np.array([-2.5, -1.53, -0.63, 0.63, 1.53, 2.5])
+CUT_POINTS = (-2.5, -1.53, -0.63, 0.63, 1.53, 2.5)
 OFFSET_SD_K = 1.59
 MEDIAN_SLOPE_PER_K, SLOPE_LOG_SD = 0.307, 0.40
 NOISE_SD, SLOW_SHARE, SLOW_HOURS = 0.86, 0.4, 2.5
@@ -35,26 +36,38 @@ class Twin:
         self._female = np.array([{"female": 1.0, "male": 0.0}.get(person.gender, 0.5) for person in people])
         self._met = np.array([person.met for person in people])
         self._offset_k = OFFSET_SD_K * draws.normal("twin/offset")
-        self._slope_per_k = MEDIAN_SLOPE_PER_K * np.exp(SLOPE_LOG_SD * draws.normal("twin/slope"))
+        self._slope_per_k = (MEDIAN_SLOPE_PER_K * np.exp(SLOPE_LOG_SD * draws.normal("twin/slope"))).tolist()
         self._noise = RoundDraws(round_minutes, self._noise_of_day)
-        self._outdoor_mean_c = math.nan
+        self._outdoor_mean_c, self._time = math.nan, datetime.min
 
     def prepare(self, time: datetime) -> None:
-        self._noise.of_round(time)
+        """Do ahead of a round what does not depend on the building."""
+        if time != self._time:
+            self._time, self._noise_now = time, self._noise.of_round(time).tolist()
 
     def feel(self, conditions: Conditions) -> Votes:
-        if conditions.outdoor_mean_c != self._outdoor_mean_c:
-            self._outdoor_mean_c = conditions.outdoor_mean_c
-            self._neutral_c = neutral_c(conditions.outdoor_mean_c, self._female, self._met) + self._offset_k
-        who = conditions.who
-        warmth = self._slope_per_k[who] * (conditions.operative_c - self._neutral_c[who]) + self._noise.at(conditions)
-        return CUT_POINTS.searchsorted(warmth) - 3
+        time, who, _, operative_c, _, outdoor_mean_c = conditions
+        return np.array(self.feel_plainly(time, who.tolist(), operative_c.tolist(), outdoor_mean_c), dtype=np.intp)
+
+    def feel_plainly(
+        self, time: datetime, who: Iterable[int], operative_c: Iterable[float], outdoor_mean_c: float
+    ) -> list[int]:
+        """Without arrays, which for a roomful of people cost several times as much."""
+        self.prepare(time)
+        if outdoor_mean_c != self._outdoor_mean_c:
+            self._outdoor_mean_c = outdoor_mean_c
+            self._neutral_c = (neutral_c(outdoor_mean_c, self._female, self._met) + self._offset_k).tolist()
+        slope, neutral, noise = self._slope_per_k, self._neutral_c, self._noise_now
+        return [
+            bisect_left(CUT_POINTS, slope[person] * (felt_c - neutral[person]) + noise[person]) - 3
+            for person, felt_c in zip(who, operative_c)
+        ]
 
     def estimate(self, conditions: Conditions, percent: int) -> Votes:
         """Age and weight are not in the model, so 50 equals 25 and 100 equals 75."""
         who = conditions.who
         neutral = neutral_c(conditions.outdoor_mean_c, self._female[who] if percent >= 75 else 0.5, self._met[who])
-        return CUT_POINTS.searchsorted(_MEAN_SLOPE_PER_K * (conditions.operative_c - neutral)) - 3
+        return np.searchsorted(CUT_POINTS, _MEAN_SLOPE_PER_K * (conditions.operative_c - neutral)) - 3
 
     def _noise_of_day(self, minutes: NDArray[np.int64]) -> Floats:
         """A slow AR(1) part plus a fresh part.
