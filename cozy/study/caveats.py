@@ -35,7 +35,7 @@ def about_inputs(comparison: Comparison) -> list[str]:
         notes.append(f"Synthetic weather: {listing(synthetic)}.")
     # Only metered energy has a known fuel, and so a peak.
     unmetered = [
-        case.name
+        case.in_a_list
         for case in comparison.cases
         if case.rows[0].mean("hvac_kwh") is not None and case.rows[0].mean("peak_kw") is None
     ]

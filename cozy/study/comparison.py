@@ -82,6 +82,10 @@ class Case:
         return manifest
 
     @property
+    def in_a_list(self) -> str:
+        return f"({self.name})" if "," in self.name else self.name
+
+    @property
     def currency(self) -> str:
         return str(self.manifest["rates"].get("currency") or "")
 
@@ -186,15 +190,18 @@ def _about_strategies(cases: Sequence[Case], labels: Mapping[str, str], baseline
             f"{listing(fell)} fell back: a stand-in made most of a run's decisions, so its scores are mostly the "
             "stand-in's."
         )
-    if edited := dict.fromkeys(label for name, label in labels.items() if name.rpartition(" #")[0].startswith(label)):
+    # A file's name says which version came later: it has the suffix.
+    files = {row.strategy: row.first.get("file") for case in reversed(cases) for row in case.rows}
+    if edited := [name for name, label in labels.items() if name.rpartition(" #")[0].startswith(label)]:
         warnings.append(
-            f"{listing(edited)} changed between runs. Each version is a strategy of its own, marked with #."
+            f"{listing(dict.fromkeys(labels[name] for name in edited))} changed between runs, so each version counts "
+            f"as a strategy: {listing(f'{name} wrote {files[name]}' for name in edited)}."
         )
-    if lacking := [case.name for case in cases if not case.baseline]:
+    if lacking := [case.in_a_list for case in cases if not case.baseline]:
         warnings.append(
             f"The baseline, {baseline}, has no finished run in {listing(lacking, 5)}: no differences there."
         )
-    if uneven := [case.name for case in cases if len({tuple(row.runs) for row in case.rows}) > 1]:
+    if uneven := [case.in_a_list for case in cases if len({tuple(row.runs) for row in case.rows}) > 1]:
         warnings.append(
             f"The strategies' seeds differ in {listing(uneven, 5)}, so their means are of different people. "
             "Go by the differences, which use only the seeds that both sides have."

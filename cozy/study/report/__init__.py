@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cozy.errors import InputError
 from cozy.files import read_bytes, write_output
 from cozy.study.cases import natural
-from cozy.study.comparison import Comparison, compare
+from cozy.study.comparison import Comparison, Row, compare
 from cozy.study.report.sources import Sources, read_sources
 
 if TYPE_CHECKING:
@@ -46,8 +46,12 @@ def write_page(report: "Report", path: Path) -> Path:
 def _compared(sources: Sources, baseline: str | None) -> Comparison:
     """Folders list their runs in no useful order, so cases go by name, each with the baseline first."""
     comparison = compare(sources.entries, baseline)
+
+    def order(row: Row) -> tuple[bool, list[tuple[str, float]]]:
+        return row.strategy != comparison.baseline, natural(row.strategy)
+
     cases = [
-        replace(case, rows=tuple(sorted(case.rows, key=lambda row: row.strategy != comparison.baseline)))
+        replace(case, rows=tuple(sorted(case.rows, key=order)))
         for case in sorted(comparison.cases, key=lambda case: natural(case.name))
     ]
     return replace(comparison, cases=tuple(cases))

@@ -94,7 +94,7 @@ def _pareto(comparison: Comparison) -> Iterator[Block]:
     if not cases:
         return
     yield "Lower left is better. A wider fixed band trades comfort for energy, so const's widths draw the line to beat."
-    if lacking := [case.name for case in cases.values() if not fixed_bands(case)]:
+    if lacking := [case.in_a_list for case in cases.values() if not fixed_bands(case)]:
         where = "" if len(lacking) == len(cases) else f" in {listing(lacking, 5)}"
         yield f"There is no line{where}, since it takes two widths. Add `const@width=1,const,const@width=4` to `-s`."
     shown = list(cases.items())[:_MOST_PANELS]

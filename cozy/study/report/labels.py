@@ -28,6 +28,7 @@ def place_labels(
         cost += 6 * (reach < reach[index] + 3).sum(
             axis=0
         )  # As near to another point, it could be taken for that one's.
+        cost += 40 * (reach < reach[index] - 0.5).any(axis=0)
         cost += 12 * ((abs(x - lines[:, :1]) < half_x) & (abs(y - lines[:, 1:]) < half_y)).any(axis=0)
         cost += 1e6 * ((x < half_x) | (x > frame[0] - half_x) | (y < half_y) | (y > frame[1] - half_y))
         for tx, ty, reach_x, reach_y in taken:

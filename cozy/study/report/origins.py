@@ -15,7 +15,7 @@ def inputs_table(comparison: Comparison) -> Table:
     users: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
     for case in comparison.cases:
         for source in _inputs(case):
-            users[source][case.name] = None
+            users[source][case.in_a_list] = None
     roles = list(dict.fromkeys(role for role, _, _ in users))
     cases = len(comparison.cases)
     rows: list[list[Cell]] = [
@@ -91,4 +91,4 @@ def _inputs(case: Case) -> Iterator[tuple[str, str, str]]:
 def _used_by(names: list[str], cases: int) -> str:
     if len(names) == cases:
         return "all cases" if cases > 1 else ""
-    return listing((f"({name})" if "," in name else name for name in names), 5)
+    return listing(names, 5)
