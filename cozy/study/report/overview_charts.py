@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -133,10 +134,12 @@ def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tupl
     samples = [sample for a, b in pairwise(at_pt[on_line]) for sample in np.linspace(a, b, 20)]
     centres = place_labels(at_pt, sizes, frame_pt, np.reshape(samples, (-1, 2)))
     for row, text, point, centre, size in zip(rows, texts, at_pt, centres, sizes):
-        colour = GREY if row.strategy in widths else INK
+        shade = 0.8 * np.array(to_rgb(marker_of(look_of(comparison, row.strategy))["color"]))  # Darker, to be read.
+        colour = GREY if row.strategy in widths else tuple(shade)
         x, y = centre / frame_pt
         axes.text(x, y, text, transform=axes.transAxes, ha="center", va="center", color=colour)
         edge = np.clip(point, centre - np.array(size) / 2, centre + np.array(size) / 2)
-        if np.hypot(*(edge - point)) > 14:
+        reaches = np.hypot(*(at_pt - edge).T)
+        if np.hypot(*(edge - point)) > min(14, reaches.min()):  # It is far off, or nearer to another point.
             leader = np.array([point, edge]) / frame_pt
-            axes.plot(*leader.T, transform=axes.transAxes, color=GREY, linewidth=0.5, zorder=1)
+            axes.plot(*leader.T, transform=axes.transAxes, color=colour, linewidth=0.6, zorder=3)
