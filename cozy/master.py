@@ -67,9 +67,13 @@ class Simulation:
 
     def observe(self) -> Observation:
         """What a controller may know at the start of the coming round."""
-        if self._observation:
-            return self._observation
-        self._require_running()
+        if not self._observation:
+            self._require_running()
+            self._observation = self._look()
+        return self._observation
+
+    def _look(self) -> Observation:
+        """It also works after the last round, for cozy.gym's final observation. Nobody is present then."""
         world, presence, reading = self._world, self._presence, self._building.reading
         time, outdoor_mean_c = world.clock.time(self._round), self._books.outdoor_mean_c(self._round)
 
@@ -94,10 +98,10 @@ class Simulation:
             )
         )
         cooling_j, heating_j, fan_j = self._books.last_energy_j(reading)
-        self._observation = Observation(
+        return Observation(
             time,
             world.clock.round_minutes,
-            world.slots[self._round].is_open,
+            self._round < self._rounds and world.slots[self._round].is_open,
             self._default_band,
             None if reading.outdoor_c != reading.outdoor_c else reading.outdoor_c,
             MappingProxyType(dict(compress(zip(self._names, self._zones), self._controlled))),
@@ -108,7 +112,6 @@ class Simulation:
             world.scenario.envelope,
             world.forecaster,
         )
-        return self._observation
 
     def advance(self, commands: Commands = MappingProxyType({})) -> None:
         """Simulate one round. Each command is a verdict, a band or RELEASE; other zones follow the shared policy."""
@@ -193,6 +196,11 @@ class Simulation:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @property
+    def _hvac_j(self) -> float | None:
+        """In the round that just ended, with the pumps and the like that an observation leaves out."""
+        return sum(self._building.reading.energy_j) if self._building.meters else None
 
     def _step(self, rounds: list[Inputs], book: Callable[[], None]) -> None:
         """Whatever does not depend on the building's answer is done while it works."""

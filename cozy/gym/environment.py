@@ -1,0 +1,89 @@
+"""A step is a round, and an episode is the scenario's period."""
+
+import os
+from os import PathLike
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+
+from cozy.control.contract import Observation
+from cozy.errors import CozyError, InputError
+from cozy.gym.reward import Reward
+from cozy.gym.vectors import BOUND, Vector, to_bands, to_vector
+from cozy.master import Simulation
+from cozy.scenario import Scenario, load_scenario
+
+
+class Environment(gymnasium.Env[Vector, Vector]):
+    _seen: Observation
+
+    def __init__(
+        self,
+        scenario: str | PathLike[str] | Scenario | None = None,
+        *,
+        energy_weight: float = 1.0,
+        comfort_weight: float = 5.0,
+        fairness_weight: float = 0.0,
+        vary_people: bool = False,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        if render_mode:
+            # Stable-Baselines3 asks for pictures first, and takes a TypeError for no.
+            raise TypeError("cozy draws no pictures. Leave out render_mode")
+        self._reward, self._vary_people = Reward(energy_weight, comfort_weight, fairness_weight), vary_people
+        self._scenario = load_scenario(scenario, **settings)
+
+        # The spaces depend on the building, so it starts now, and serves the first episode if the seed allows.
+        self._start(self._scenario.seed)
+        self._unused_in: int | None = os.getpid()  # A forked copy must not share the engine.
+        if self._reward.per_j and self._simulation._hvac_j is None:
+            self.close()
+            raise InputError(
+                f"{self._scenario.building} reports no HVAC energy, so the reward cannot count it. "
+                "Name its variables in the scenario's [fmu], or pass energy_weight=0."
+            )
+        self.zones = tuple(self._seen.zones)
+        self.observation_space = Box(-BOUND, BOUND, to_vector(self._seen).shape, np.float32)
+        self.action_space = Box(-1.0, 1.0, (2 * len(self.zones),), np.float32)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
+        if options:
+            raise InputError(f"reset takes no options, and was given {options!r:.80}. Pass settings to gymnasium.make.")
+        is_first = self._np_random is None
+        if seed is None and is_first:
+            seed = self._scenario.seed  # So that nothing is left to chance.
+        super().reset(seed=seed)
+        if seed is None:
+            # Far from the small seeds that people score on.
+            seed = int(self.np_random.integers(2**20, 2**31)) if self._vary_people else self._scenario.seed
+        if self._unused_in != os.getpid() or seed != self._scenario.seed:
+            self.close()
+            self._start(seed)
+        self._unused_in = None
+        return to_vector(self._seen), {"seed": seed, "notes": self._simulation.notes}
+
+    def step(self, action: Vector) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
+        simulation, before = self._simulation, self._seen
+        if self._unused_in or simulation._closed:
+            raise CozyError("No episode is running. Call reset() to start one.")
+        simulation.advance(to_bands(action, before))
+        done = simulation.done
+        self._seen = after = simulation._look() if done else simulation.observe()
+        reward = self._reward(before, after, simulation._hvac_j or 0.0)
+        return to_vector(after), reward, False, done, {"kpis": simulation.result().kpis} if done else {}
+
+    def close(self) -> None:
+        self._unused_in = None
+        self._simulation.close()
+
+    def _start(self, seed: int) -> None:
+        self._scenario = self._scenario.model_copy(update={"seed": seed, "co2": bool(self._scenario.co2)})
+        self._simulation = Simulation(self._scenario)
+        try:
+            self._seen = self._simulation.observe()
+        except BaseException:
+            self.close()
+            raise

@@ -1,0 +1,83 @@
+"""Observations as vectors, and vectors as bands. Trained policies depend on this layout: a change needs a Cozy-v1.
+
+Both run every round, so they work on plain floats and touch NumPy once.
+"""
+
+from abc import ABC, abstractmethod
+from math import cos, sin, tau
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cozy.control.adapters import Checked, Commands
+from cozy.control.contract import Band, Observation
+from cozy.errors import StrategyError, counted
+
+Vector = NDArray[np.float32]
+
+BOUND = 10.0
+_LOW, _HIGH = np.float32(-BOUND), np.float32(BOUND)
+_NO_VOTES = (0.0, 0.0, 0.0, 0.0)
+
+
+class Agent(ABC):
+    """A policy that was trained on the environment, as a controller. Subclass it and define `act`."""
+
+    _reads_co2 = False
+
+    @abstractmethod
+    def act(self, observation: Vector) -> ArrayLike:
+        """The environment's action for one of its observations."""
+
+    def decide(self, observation: Observation) -> Commands:
+        return to_bands(self.act(to_vector(observation)), observation)
+
+
+def to_vector(observation: Observation) -> Vector:
+    time, outdoor_c, loss_of = observation.time, observation.outdoor_c, observation.p_loss.__getitem__
+    angle = (time.hour * 60 + time.minute) * (tau / 1440)
+    values = [
+        sin(angle),
+        cos(angle),
+        time.weekday() / 6,
+        1.0 if observation.is_open else 0.0,
+        0.0 if outdoor_c is None else (outdoor_c - 15) / 15,
+    ]
+    for zone in observation.zones.values():
+        air_c, operative_c, _, (heating_c, cooling_c), people, votes = zone[:6]
+        values += (
+            (air_c - 23) / 5,
+            ((air_c if operative_c is None else operative_c) - 23) / 5,
+            (heating_c - 23) / 5,
+            (cooling_c - 23) / 5,
+            len(people) / (len(people) + 2),
+        )
+        if votes:
+            cast = list(votes.values())
+            cold, hot = cast.count(-2) + cast.count(-3), cast.count(2) + cast.count(3)
+            values += (sum(cast) / len(cast), cold / len(cast), hot / len(cast), votes[max(votes, key=loss_of)])
+        else:
+            values += _NO_VOTES
+    vector = np.fromiter(values, np.float32, len(values))
+    return np.fmax(np.fmin(vector, _HIGH, vector), _LOW, vector)
+
+
+def to_bands(action: ArrayLike, observation: Observation) -> Commands:
+    """-1 to 1 spans each setpoint's limits. Anything else, NaN too, is the envelope's to correct and count."""
+    zones = observation.zones
+    try:
+        numbers = np.asarray(action, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise StrategyError(f"{action!r:.80} is not an action. Give an array of numbers from -1 to 1.") from None
+    if numbers.shape != (2 * len(zones),):
+        raise StrategyError(
+            f"The action has the shape {numbers.shape}, and the building has {counted(len(zones), 'controlled zone')}. "
+            f"Give {2 * len(zones)} numbers: heating, then cooling, for each zone."
+        )
+    envelope, sides = observation.envelope, iter(numbers.tolist())
+    (heating_low, heating_high), (cooling_low, cooling_high) = envelope.heating_c, envelope.cooling_c
+    heating_k, cooling_k = (heating_high - heating_low) / 2, (cooling_high - cooling_low) / 2
+    commands = Checked()
+    for name, heating, cooling in zip(zones, sides, sides):
+        commands[name] = Band(heating_low + (heating + 1) * heating_k, cooling_low + (cooling + 1) * cooling_k)
+    return commands
