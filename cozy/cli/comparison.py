@@ -17,6 +17,7 @@ _COLUMNS = {
     "equality_std": ("Equality\nSD", ",.1f"),
     "unmet_hours": ("Unmet\nhours", ",.0f"),
 }
+_WHERE_DIMMED = {"lighting_kwh": ("Light\nkWh", ",.0f"), "electricity_kwh": ("All elec.\nkWh", ",.0f")}
 _WHERE_ANY = {
     "cost": ("Cost", ",.0f"),
     "carbon_kg": ("CO2e\nkg", ",.0f"),
@@ -53,10 +54,19 @@ def print_compared(comparison: Comparison, with_differences: bool) -> None:
         say(f"Warning: {warning}", "yellow")
 
 
+def _dims(case: Case) -> bool:
+    """By the scenario's policy, or by some strategy's commands."""
+    by_policy = case.manifest["settings"].get("control", {}).get("empty_lighting", 1) < 1
+    return by_policy or len({round(row.mean("lighting_kwh") or 0, 3) for row in case.rows}) > 1
+
+
 def _print_scores(comparison: Comparison) -> None:
-    columns = _COLUMNS | {
-        key: column for key, column in _WHERE_ANY.items() if any(row.mean(key) for row in comparison.rows)
-    }
+    columns = dict(_COLUMNS)
+    if any("pmv_outside_pct" in run["kpis"] for run in comparison.runs):
+        columns["pmv_outside_pct"] = ("PMV out\n%", ".1f")
+    if any(map(_dims, comparison.cases)):
+        columns |= _WHERE_DIMMED
+    columns |= {key: column for key, column in _WHERE_ANY.items() if any(row.mean(key) for row in comparison.rows)}
     several = comparison.has_several_seeds
     seeds = ["Seeds"] if several else ["Seed"] if len({run["seed"] for run in comparison.runs}) > 1 else []
 

@@ -12,10 +12,19 @@ from cozy.plugins import split_reference
 from cozy.scenario.documents import merge, read_toml, validate
 from cozy.scenario.settings import FORMAT, Scenario
 
-__all__ = ["Scenario", "for_strategy", "load_scenario", "reference_buildings", "reference_scenarios"]
+__all__ = [
+    "ALTERNATIVES",
+    "Scenario",
+    "anchor",
+    "for_strategy",
+    "load_scenario",
+    "overlay",
+    "reference_buildings",
+    "reference_scenarios",
+]
 
 _PATH_KEYS = ("building", "weather", "occupants", "profiles", "comfort_data")
-_ALTERNATIVES = (
+ALTERNATIVES = (
     ("days", "end"),
     ("city", "weather"),
     ("occupants", "desks"),
@@ -48,21 +57,21 @@ def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **s
             base.pop("weather", None)  # A result's scenario names its city's file too.
     else:
         base = _read(_find(scenario))
-    changes = _anchor({key: value for key, value in settings.items() if value is not None}, Path())
+    changes = anchor({key: value for key, value in settings.items() if value is not None}, Path())
     if "building" in changes and base.get("name") in reference_buildings():
         del base["name"]  # It must not label another building's results.
-    data = _overlay(base, changes)
+    data = overlay(base, changes)
     if isinstance(name := data.get("building") or DEFAULT_BUILDING, str) and name in reference_buildings():
         # A reference building brings its people and other settings, under any that are given.
         reference = _read(reference_scenarios()[name])
-        data = _overlay(
+        data = overlay(
             reference, {key: value for key, value in data.items() if key != "building" and value is not None}
         )
     return _checked(data, "settings")
 
 
-def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    unset = {other for pair in _ALTERNATIVES for one, other in (pair, pair[::-1]) if changes.get(one)}
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    unset = {other for pair in ALTERNATIVES for one, other in (pair, pair[::-1]) if changes.get(one)}
     return merge({key: value for key, value in base.items() if key not in unset}, changes)
 
 
@@ -78,7 +87,7 @@ def _with_table(scenario: Scenario, strategy: str, source: object) -> Scenario:
 
 def _checked(data: Mapping[str, Any], source: object) -> Scenario:
     scenario = validate(Scenario, data, source)
-    for one, other in _ALTERNATIVES:
+    for one, other in ALTERNATIVES:
         if getattr(scenario, one) and getattr(scenario, other):
             raise InputError(f"{source}: '{one}' and '{other}' are both given, and only one can hold. Keep one.")
     for strategy, table in scenario.per_strategy.items():
@@ -100,14 +109,14 @@ def _find(scenario: str | PathLike[str]) -> Path:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    data: dict[str, Any] = {"name": path.stem} | _anchor(read_toml(path), path.parent)
+    data: dict[str, Any] = {"name": path.stem} | anchor(read_toml(path), path.parent)
     if isinstance(data.get("format"), int) and data["format"] > FORMAT:
         raise InputError(f"{path}: format {data['format']} is from a later cozy; this one reads {FORMAT}. Update cozy.")
     _checked(data, path)
     return data
 
 
-def _anchor(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+def anchor(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute, so that the scenario means the same in any process."""
     anchored = _with_paths(data, _PATH_KEYS, folder)
     if isinstance(energy := data.get("energy"), Mapping):

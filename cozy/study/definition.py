@@ -14,7 +14,7 @@ from cozy.control.loader import split_settings
 from cozy.errors import InputError, suggest
 from cozy.occupants.sensation import MODELS
 from cozy.plugins import split_reference
-from cozy.scenario import _ALTERNATIVES, Scenario, _anchor, _overlay, load_scenario, reference_scenarios
+from cozy.scenario import ALTERNATIVES, Scenario, anchor, load_scenario, overlay, reference_scenarios
 from cozy.scenario.documents import merge, read_toml, validate
 from cozy.scenario.settings import Settings
 from cozy.strategies import BUILT_IN
@@ -79,7 +79,7 @@ def plan_study(path: Path | None, flags: Flags) -> Study:
     file, axes = _read(path) if path else (StudyFile.model_construct(), {})
     folder = path.parent if path else Path()
     given = {key: value for key, value in flags.settings.items() if value is not None}
-    overridden = {*given, *(other for pair in _ALTERNATIVES for other in pair if set(pair) & set(given))}
+    overridden = {*given, *(other for pair in ALTERNATIVES for other in pair if set(pair) & set(given))}
     overridden |= {"weather"} if flags.cities else set()
     axes = {key: values for key, values in axes.items() if key[0] not in overridden}
 
@@ -146,7 +146,7 @@ def _scenarios(
     path: Path, scenario: str | None, file: StudyFile, axes: Mapping[Key, list[Any]], given: Mapping[str, Any]
 ) -> dict[str, Scenario]:
     """One for each combination of the sweep's values, by subfolder."""
-    fixed, flagged = _anchor(file.settings, path.parent), _anchor(given, Path())
+    fixed, flagged = anchor(file.settings, path.parent), anchor(given, Path())
     with _from(path if file.scenario else None, "scenario"):
         load_scenario(scenario)
     scenarios: dict[str, Scenario] = {}
@@ -160,7 +160,7 @@ def _scenarios(
             swept = merge(swept, nested(key, value))
         where = ", ".join(f"sweep.{'.'.join(key)} = {value!r}" for key, value, _ in combination)
         with _from(path, where or "settings"):
-            one = load_scenario(scenario, **_overlay(_overlay(fixed, _anchor(swept, path.parent)), flagged))
+            one = load_scenario(scenario, **overlay(overlay(fixed, anchor(swept, path.parent)), flagged))
             _check_names(one)
             if (text := one.model_dump_json()) in seen:
                 raise InputError(f"this is the same as {seen[text]}. Keep one.")

@@ -15,10 +15,11 @@ Report = Callable[[float, tuple[str, ...]], None]
 
 def run(scenario: Scenario, strategy: str | Source) -> Result:
     """Simulate a scenario under a strategy: a name as `-s` takes it, a group function, or a controller class."""
-    return _run(scenario, strategy, lambda share, notes: None)
+    return run_reporting(scenario, strategy, lambda share, notes: None)
 
 
-def _run(scenario: Scenario, wanted: str | Source, report: Report) -> Result:
+def run_reporting(scenario: Scenario, wanted: str | Source, report: Report) -> Result:
+    """`run`, telling its progress."""
     if not isinstance(scenario, Scenario):
         raise InputError(f"{scenario!r:.80} is not a scenario. Make one with cozy.load_scenario.")
     strategy = find_strategy(wanted)

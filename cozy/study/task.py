@@ -16,7 +16,7 @@ from cozy.scoring.manifest import recipe
 from cozy.scoring.result import pack
 from cozy.scoring.store import Outcome, identity
 from cozy.study.inputs import hashes_of, named_files, site_of
-from cozy.study.run import Report, _run
+from cozy.study.run import Report, run_reporting
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def execute(spec: RunSpec, report: Report, debug: bool = False) -> Outcome:
     started = perf_counter()
     try:
         before = hashes_of(named_files(spec.scenario.model_copy(update=site_of(spec.scenario))))
-        outcome = _resumable(pack(_run(spec.scenario, spec.strategy, report)), spec, before, report)
+        outcome = _resumable(pack(run_reporting(spec.scenario, spec.strategy, report)), spec, before, report)
     except Exception as error:
         if debug:
             raise
