@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 
 from cozy.control.contract import Band, Command, Observation, ZoneObservation
-from cozy.control.envelope import enforce
+from cozy.control.envelope import enforce, widest
 from cozy.errors import InputError
 from cozy.strategies.learn.beliefs import SEASON_STEPS, Beliefs, Indices
 from cozy.strategies.learn.choice import TEMPS_C, in_good_time, prices, unbearable, weights, worthwhile_band
@@ -16,6 +16,7 @@ _OUTDOOR_MEMORY = 0.8  # Of the running mean, each day.
 _RECOVERY_K_PER_H = 2.0
 _AIR_PER_OPERATIVE_K = 1.5  # Walls lag, so the air has to move further than what people feel is to.
 _LEAST_STAYING = 0.1  # People count for something even in the round in which they always leave.
+_ANY_TEMPERATURE = [-np.inf, np.inf]
 _NOBODY: Presence = np.zeros(0, np.intp), np.zeros(0, np.intp)
 
 
@@ -54,10 +55,12 @@ class Learn:
             self._listen(zones, now_h)
             if_used = self._bands_if_used(who, where, index, now_h + observation.round_minutes / 60)
         commands: dict[str, Command] = {}
+        off = widest(observation.envelope)
         for number, (name, zone) in enumerate(observation.zones.items()):
             if zone.people or self._if_empty:
                 felt = if_used[number] if zone.people else self._if_empty[index][number]
-                commands[name] = _setpoints(felt, zone, observation)
+                stays_off = felt == _ANY_TEMPERATURE and zone.band == off
+                commands[name] = off if stays_off else _setpoints(felt, zone, observation)
         return commands
 
     def _presence(self, zones: list[ZoneObservation]) -> Presence:
