@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import copy
+from dataclasses import replace
+from functools import partial
 from itertools import compress, repeat
 from time import perf_counter
 from types import MappingProxyType
@@ -110,7 +112,7 @@ class Simulation:
             heating_j,
             fan_j,
             world.scenario.envelope,
-            world.forecaster,
+            partial(world.forecaster.at, time),
         )
 
     def advance(self, commands: Commands = MappingProxyType({})) -> None:
@@ -161,6 +163,7 @@ class Simulation:
         """An independent simulation in this one's exact state. Close it like any other."""
         self._require_running()
         twin = copy(self)
+        twin._world = replace(self._world, crowd=self._world.crowd.copy())
         twin._building = self._building.fork() or replay(
             self._world.blueprint, self._books.history(), self._building.reading
         )

@@ -11,7 +11,7 @@ import pytest
 import cozy
 from cozy.building.energyplus.engine import Engine
 from cozy.strategies import find_strategy
-from tests.support import SMALL_OFFICE, box, exported_box, write_fmu, write_stays
+from tests.support import SMALL_OFFICE, box, exported_box, write, write_fmu, write_stays
 
 TABLES = ("zones", "people", "energy", "decisions")
 
@@ -134,3 +134,18 @@ def test_an_engine_that_dies_in_a_branch_spares_the_original(scenario):
         with pytest.raises(cozy.EngineError, match="heating set-point higher"):
             simulation.what_if({"East": cozy.RELEASE}, 24)
         assert len(go(simulation, decide=lambda observation: {}).energy) == 96
+
+
+def test_a_sensation_model_with_a_memory_is_not_shared(tmp_path, scenario):
+    source = """
+class Weary:
+    count = 0
+    def feel(self, person, room):
+        self.count += 1
+        return self.count % 3
+"""
+    made = scenario(sensation=str(write(tmp_path / "weary.py", source)))
+    with cozy.Simulation(made) as simulation:
+        go(simulation, 20)
+        simulation.what_if({}, 0.5)
+        assert go(simulation).people.sensation.tolist() == [count % 3 for count in range(1, 65)]

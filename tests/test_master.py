@@ -3,13 +3,13 @@
 import gc
 import types
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import cozy
-from cozy.conditions.forecast import Forecaster
 from cozy.scenario.settings import Envelope
 from tests.support import hold, write, write_stays
 
@@ -39,7 +39,7 @@ def test_an_observation_is_immutable_and_leads_to_no_true_sensation(scenario):
         reachable, found = [observation], []
         while reachable:
             found.append(each := reachable.pop())
-            leaves = (type, Forecaster)  # A forecaster has weather, rates and presence, but no twin.
+            leaves = (type, partial)  # The forecaster has weather, rates and presence, but no twin.
             reachable += [child for child in gc.get_referents(each) if not isinstance(child, leaves)]
         plain = (tuple, dict, types.MappingProxyType, str, int, float, date, type(None), Envelope, set)
         assert all(isinstance(each, plain) for each in found)

@@ -47,7 +47,7 @@ class Forecaster:
     _zones: tuple[str, ...]
     _zone_of: NDArray[np.int16]  # By round and person; negative for someone who is absent.
 
-    def at(self, time: datetime, hours: float) -> Forecast:
+    def at(self, time: datetime, hours: float = 24) -> Forecast:
         clock, scale, files = self._clock, self._scenario.forecast_error, self._scenario.energy
         if not 0 < hours <= 24 * LONGEST_DAYS:
             raise ValueError(f"a forecast cannot cover {hours} hours. Ask for more than 0, up to {24 * LONGEST_DAYS}")

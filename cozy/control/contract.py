@@ -1,13 +1,13 @@
 """What a strategy sees each round, and what it may answer."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import Enum
 from numbers import Real
 from typing import NamedTuple, TypeAlias
 
-from cozy.conditions.forecast import Forecast, Forecaster
+from cozy.conditions.forecast import Forecast
 from cozy.conditions.pmv import one_zone_pmv
 from cozy.scenario.settings import Envelope
 
@@ -76,6 +76,10 @@ class ZoneObservation(NamedTuple):
         return one_zone_pmv(self.air_c, self.operative_c, self.humidity_pct, self.clothing_clo)
 
 
+def _no_forecast(hours: float = 24) -> Forecast:
+    raise ValueError("this observation is from no simulation, and so has no forecast")
+
+
 class Observation(NamedTuple):
     """What a real control system could know at the start of a round. It holds copies, never the simulation's state."""
 
@@ -90,13 +94,7 @@ class Observation(NamedTuple):
     heating_j: float | None
     fan_j: float | None
     envelope: Envelope = Envelope()
-    forecaster: Forecaster | None = None
-
-    def forecast(self, hours: float = 24) -> Forecast:
-        """Weather, price, carbon and head counts for the coming rounds, starting with this one."""
-        if not self.forecaster:
-            raise ValueError("this observation is from no simulation, and so has no forecast")
-        return self.forecaster.at(self.time, hours)
+    forecast: Callable[..., Forecast] = _no_forecast  # forecast(hours=24), from this round on.
 
 
 def is_number(value: object) -> bool:

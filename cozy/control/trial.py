@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from types import MappingProxyType
 
 import numpy as np
@@ -69,7 +70,7 @@ def _answers(strategy: Strategy) -> dict[str, Command | None]:
         time = datetime(2023, 3, 1, 9) + timedelta(minutes=30 * index)
         zones, energy_j = MappingProxyType({ZONE: zone}), 2e5 * index
         observation = Observation(time, 30, True, _BAND, outdoor_c, zones, losses, energy_j, energy_j, energy_j)
-        observation = observation._replace(forecaster=_steady_forecaster(time, outdoor_c, present))
+        observation = observation._replace(forecast=partial(_steady_forecaster(time, outdoor_c, present).at, time))
         answer = decide(observation).get(ZONE)
         answers[room] = answer.command if isinstance(answer, Decision) else answer
     return answers

@@ -1,13 +1,13 @@
 """All of a run's occupants: where each is, what each feels, and what reaches the controller."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from math import isnan
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from cozy.files import sha256
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation import load_sensation
 from cozy.occupants.sensation.contract import Conditions, RoundDraws, SensationModel
+from cozy.occupants.sensation.custom import Custom
 from cozy.occupants.sensation.twin import Twin
 from cozy.scenario import Scenario
 from cozy.scenario.settings import FeedbackMode
@@ -112,6 +113,10 @@ class Crowd:
         if some_are_silent:
             by_zone = [{person: said for person, said in votes.items() if said != NO_VOTE} for votes in by_zone]
         return Feelings(who, sensation, vote), by_zone
+
+    def copy(self) -> Self:
+        """For a branch. Only a user's own model can have a memory."""
+        return replace(self, _model=self._model.copy()) if isinstance(self._model, Custom) else self
 
     @cached_property
     def _anyone(self) -> list[bool]:

@@ -121,3 +121,13 @@ def test_the_pmv_that_controllers_see_is_the_one_that_is_scored(scenario):
     )
     assert result.kpis["pmv_outside_pct"] == 75  # Three of the four people sit in the cold room.
     assert "pmv_outside_pct" not in cozy.run(scenario(), "maj").kpis
+
+
+def test_lights_on_a_list_keep_their_names_where_a_program_knows_them(scenario):
+    lamps = """
+    ZoneList,All,East,West;Lights,Lamps,All,Always,Watts/Area,,5;
+    EnergyManagementSystem:Sensor,power,West Lamps,Lights Electricity Rate;
+    """
+    result = hold(scenario(lit_by_schedule(lamps)), cozy.Decision(lighting=0.5))
+    assert result.kpis["lighting_kwh"] == pytest.approx(0.1 * 24 * 2)
+    assert any("in full in East, West." in note for note in result.notes)

@@ -4,14 +4,15 @@ The actuator on a light's power would override daylighting. So each zone's light
 which the worker sets to a share of the original. Left alone, the copy changes nothing.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 
-from cozy.building.energyplus.model import Model, upper
+from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
 from cozy.building.wiring import Actuator
 
 _TARGET = PEOPLE_TARGET
+_MAY_NAME_LIGHTS = ("EnergyManagementSystem:", "Meter:", "DemandManager:", "Output:")
 _SCHEDULES = ("Schedule:Compact", "Schedule:Year", "Schedule:Constant", "Schedule:File")
 
 
@@ -23,11 +24,19 @@ def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, t
     }
     owner = {upper(place): zone for zone in zones for place in (zone.name, *zone.spaces)}
     schedules = {upper(name): (kind, fields) for kind in _SCHEDULES for name, fields in model.all(kind).items()}
-    if lights := dict(_one_for_each_place(model, set(owner))):
+    overruled: set[str] = set()
+    lights: dict[str, Fields] = {}
+    for name, fields in model.all("Lights").items():
+        members = [] if upper(fields.get(_TARGET)) in owner else _members(model, fields)
+        if members and not _is_mentioned(model, name):
+            lights |= {f"{member} {name}": fields | {_TARGET: member} for member in members}
+        else:
+            lights[name] = fields
+            overruled |= {owner[upper(member)].name for member in members if upper(member) in owner}
+    if lights:
         model.objects["Lights"] = lights
 
     dimmers: dict[str, dict[str, Actuator]] = {zone.name: {} for zone in zones}
-    overruled = set()
     for name, fields in lights.items():
         zone, original = owner.get(upper(fields.get(_TARGET))), upper(fields.get("schedule_name"))
         if not zone or not zone.has_thermostat:
@@ -44,15 +53,22 @@ def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, t
     return {name: tuple(found.values()) for name, found in dimmers.items()}, overruled
 
 
-def _one_for_each_place(model: Model, places: set[str]) -> Iterator[tuple[str, dict[str, object]]]:
-    """Lights on a list become one object for each member, named as the engine would name it."""
-    for name, fields in model.all("Lights").items():
-        target = fields.get(_TARGET)
-        members = [
-            *(entry.get("zone_name") for entry in (model.find("ZoneList", target) or {}).get("zones", ())),
-            *(entry.get("space_name") for entry in (model.find("SpaceList", target) or {}).get("spaces", ())),
-        ]
-        if upper(target) in places or not members:
-            yield name, fields
-        else:
-            yield from ((f"{member} {name}", fields | {_TARGET: member}) for member in members)
+def _members(model: Model, lights: Fields) -> list[str]:
+    """The zones or spaces of the list that some lights are on."""
+    target = lights.get(_TARGET)
+    return [
+        *(entry.get("zone_name") for entry in (model.find("ZoneList", target) or {}).get("zones", ())),
+        *(entry.get("space_name") for entry in (model.find("SpaceList", target) or {}).get("spaces", ())),
+    ]
+
+
+def _is_mentioned(model: Model, name: str) -> bool:
+    """The engine calls the lights on a list '<zone or space> <name>', and other objects may know them so."""
+    ending = upper(f" {name}")
+    return any(
+        isinstance(value, str) and upper(f" {value}").endswith(ending)
+        for kind, _, fields in model.each()
+        if kind.startswith(_MAY_NAME_LIGHTS)
+        for group in (fields, *(item for items in fields.values() if isinstance(items, list) for item in items))
+        for value in group.values()
+    )

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy, deepcopy
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -46,6 +47,17 @@ class Custom:
             self._model = kind()
         except (Exception, SystemExit) as error:
             raise InputError(f"{file}: {kind.__name__}() fails. Mend this:\n{plugins.user_traceback(error)}") from error
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        try:
+            twin._model = deepcopy(self._model)
+        except Exception as error:
+            raise StrategyError(
+                f"{self._file}: a branch needs a copy of the model, but deepcopy fails ({error}). "
+                "Keep no open file or the like in it."
+            ) from error
+        return twin
 
     def feel(self, conditions: Conditions) -> Votes:
         people = [self._people[index] for index in conditions.who]
