@@ -27,6 +27,8 @@ class Learn:
     `empty=shared` leaves empty zones to the shared policy.
     """
 
+    _reads_co2 = False
+
     def __init__(self, thrift: float = 3.5, empty: str = "learn") -> None:
         if not thrift >= 0:
             raise InputError(f"thrift is {thrift}. Give 0 (comfort alone) or more.")
