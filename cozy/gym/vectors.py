@@ -4,7 +4,7 @@ Both run every round, so they work on plain floats and touch NumPy once.
 """
 
 from abc import ABC, abstractmethod
-from math import cos, sin, tau
+from math import cos, hypot, sin, tau
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,6 @@ from cozy.errors import StrategyError, counted
 Vector = NDArray[np.float32]
 
 BOUND = 10.0
-_LOW, _HIGH = np.float32(-BOUND), np.float32(BOUND)
 _NO_VOTES = (0.0, 0.0, 0.0, 0.0)
 
 
@@ -44,13 +43,14 @@ def to_vector(observation: Observation) -> Vector:
         0.0 if outdoor_c is None else (outdoor_c - 15) / 15,
     ]
     for zone in observation.zones.values():
-        air_c, operative_c, _, (heating_c, cooling_c), people, votes = zone[:6]
+        air_c, operative_c, votes = zone.air_c, zone.operative_c, zone.votes
+        (heating_c, cooling_c), people = zone.band, len(zone.people)
         values += (
-            (air_c - 23) / 5,
-            ((air_c if operative_c is None else operative_c) - 23) / 5,
-            (heating_c - 23) / 5,
-            (cooling_c - 23) / 5,
-            len(people) / (len(people) + 2),
+            (air_c - 23.0) * 0.2,
+            ((air_c if operative_c is None else operative_c) - 23.0) * 0.2,
+            (heating_c - 23.0) * 0.2,
+            (cooling_c - 23.0) * 0.2,
+            people / (people + 2),
         )
         if votes:
             cast = list(votes.values())
@@ -59,7 +59,9 @@ def to_vector(observation: Observation) -> Vector:
         else:
             values += _NO_VOTES
     vector = np.fromiter(values, np.float32, len(values))
-    return np.fmax(np.fmin(vector, _HIGH, vector), _LOW, vector)
+    if not hypot(*values) <= BOUND:  # Cheaper than clipping, which is seldom needed.
+        np.fmax(np.fmin(vector, BOUND), -BOUND, out=vector)
+    return vector
 
 
 def to_bands(action: ArrayLike, observation: Observation) -> Commands:
@@ -79,5 +81,6 @@ def to_bands(action: ArrayLike, observation: Observation) -> Commands:
     heating_k, cooling_k = (heating_high - heating_low) / 2, (cooling_high - cooling_low) / 2
     commands = Checked()
     for name, heating, cooling in zip(zones, sides, sides):
-        commands[name] = Band(heating_low + (heating + 1) * heating_k, cooling_low + (cooling + 1) * cooling_k)
+        band = (heating_low + (heating + 1.0) * heating_k, cooling_low + (cooling + 1.0) * cooling_k)
+        commands[name] = tuple.__new__(Band, band)  # Half the cost of Band(*band).
     return commands
