@@ -1,5 +1,6 @@
 """Gathering the facts that say where a run's result came from."""
 
+import inspect
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -31,7 +32,7 @@ def manifest_of(asked: Scenario, world: "World", strategy: Strategy | None) -> d
         "weather": {"place": weather.place if weather else None, "synthetic": weather.synthetic if weather else None},
         "rates": world.rates.describe(),
         "period": {"start": world.clock.start.isoformat(), "days": world.clock.days},
-        "strategy": strategy_facts(strategy) if strategy else {"label": "manual", "sha256": None},
+        "strategy": strategy_facts(strategy) if strategy else {"label": "manual", "sha256": None, "opaque": True},
         "settings": settled.model_dump(mode="json"),
     }
     return with_footprints(facts, footprints(strategy.file if strategy else None, model))
@@ -40,12 +41,17 @@ def manifest_of(asked: Scenario, world: "World", strategy: Strategy | None) -> d
 def strategy_facts(strategy: Strategy) -> dict[str, Any]:
     """A controller class adds its own with a class method `_provenance(**settings)`, which must return no secret."""
     own = getattr(strategy.source, "_provenance", None) if strategy.is_controller else None
-    facts = {
+    facts: dict[str, Any] = {
         "label": strategy.label,
         "name": strategy.source.__qualname__ if hasattr(strategy.source, "__qualname__") else strategy.name,
         "settings": dict(strategy.settings),
         "sha256": (_executed(strategy.file) or sha256(strategy.file)) if strategy.file else None,
     }
+    if _is_from_python(strategy):
+        from cozy.footprint.objects import code_hash
+
+        digest, is_whole = code_hash(strategy.source)
+        facts |= {"code": digest, "opaque": not is_whole}
     more = own(**{key: mirror.located(value) for key, value in strategy.settings.items()}) if own else {}
     return dict(json.loads(json.dumps(facts | more | facts, default=str)))
 
@@ -71,6 +77,14 @@ def with_footprints(facts: Mapping[str, Any], used: Mapping[str, Footprint]) -> 
         facts["inputs"] = others | {f"sensation/{name}": digest for name, digest in model.hashes.items()}
         facts["versions"] = facts["versions"] | dict(model.libraries)
     return sealed(facts)
+
+
+def _is_from_python(strategy: Strategy) -> bool:
+    """Neither built in, nor taken from a file that cozy loaded."""
+    if str(getattr(strategy.source, "__module__", "")).startswith(("cozy.", "cozy_plugin_")):
+        return False
+    home = getattr(inspect.getmodule(strategy.source), "__file__", "")
+    return strategy.file is None or strategy.file == Path(home or "")
 
 
 def _executed(file: Path) -> str | None:

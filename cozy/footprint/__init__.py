@@ -1,18 +1,22 @@
 """All that a user's Python file rests on, as far as can be known: its local imports, data files and libraries."""
 
+import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from cozy.files import files_in
 from cozy.footprint import mirror
 from cozy.footprint.libraries import library_version
 from cozy.footprint.scan import named_files, scan
 from cozy.footprint.watch import Place, Trace, absolute, note, state, traces
 
 _OWN_LISTING = "*/"  # The list of the file's own folder, for which `./` is taken.
+_MOST_NEARBY = 2000
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,9 @@ class Footprint:
     files: Mapping[str, str | None] = field(default_factory=dict)  # None where the code looked and found nothing.
     libraries: Mapping[str, str | None] = field(default_factory=dict)
     written: list[str] = field(default_factory=list)
+    # Only for code that tests for files. It may act on any new file, or load next time what it wrote this time.
+    nearby: str | None = None  # The hash of the names in and below `folder`, before the run.
+    left: Mapping[str, str | None] = field(default_factory=dict)  # The written files, after it.
 
     @property
     def hashes(self) -> dict[str, str]:
@@ -34,7 +41,9 @@ class Footprint:
     def differences(self, now: "Footprint") -> list[str]:
         """What has changed since, given the footprint that loading the same file leaves now."""
         changed = [name for name in now.hashes if name not in self.files and name not in self.written]
-        for name, digest in self.files.items():
+        if self.nearby and self.nearby != (now.nearby or _nearby(Path(now.folder))):
+            changed.append(f"the names of the files in {now.folder}")
+        for name, digest in (*self.files.items(), *self.left.items()):
             here, before = (state(each.path_of(name), name.endswith("/")) for each in (now, self))
             if here != digest or before not in (None, digest):  # A moved file may still name the old place in full.
                 changed.append(name)
@@ -69,20 +78,30 @@ def footprint(root: Path) -> Footprint:
     folder, working = root.parent, reached[root].working_folder
     libraries = {name for trace in reached.values() for name in trace.libraries or ()}
     files = {_name(place, folder, working): digest for place, digest in read.items() if place.path != root}
+    outputs = {_name(Place(path, relative), folder, working): path for path in written for relative in (False, True)}
+    if probes := any(trace.probes for trace in reached.values()):
+        reached[root].nearby = reached[root].nearby or _nearby(folder)
     return Footprint(
         str(mirror.original(folder)),
         dict(sorted(files.items())),
         {name: library_version(name) for name in sorted(libraries)},
-        sorted(_name(Place(path, relative), folder, working) for path in written for relative in (False, True)),
+        sorted(outputs),
+        reached[root].nearby,
+        {name: state(outputs[name]) for name in sorted(outputs) if probes},
     )
 
 
 def _scanned(trace: Trace, file: Path, root: Path) -> Trace:
     if trace.libraries is None:
-        modules, trace.libraries, texts = scan(file)
+        modules, trace.libraries, texts, trace.probes = scan(file)
         for place in {*map(Place, modules), *named_files(texts, dict.fromkeys([file.parent, root.parent]))}:
             note(trace.named, place, state(place.path))
     return trace
+
+
+def _nearby(folder: Path) -> str:
+    names = (path.relative_to(folder).as_posix() for path in islice(files_in(folder), _MOST_NEARBY))
+    return hashlib.sha256(os.fsencode("\0".join(names))).hexdigest()
 
 
 def _name(place: Place, folder: Path, working: Path) -> str:

@@ -13,13 +13,18 @@ from pathlib import Path
 from cozy.footprint.libraries import is_installed
 from cozy.footprint.watch import Place, absolute
 
+_PROBES = frozenset(
+    {"exists", "lexists", "is_file", "isfile", "is_dir", "isdir", "access", "stat", "lstat", "getsize", "getmtime"}
+    | {"glob", "iglob", "rglob", "FileExistsError"}
+)
 
-def scan(file: Path) -> tuple[set[Path], set[str], set[str]]:
-    """The user's modules that a file imports, the libraries that it imports, and its texts that might be paths."""
+
+def scan(file: Path) -> tuple[set[Path], set[str], set[str], bool]:
+    """The user's modules and the libraries that a file imports, its possible paths, and whether it tests for files."""
     try:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except (OSError, SyntaxError, ValueError):
-        return set(), set(), set()
+        return set(), set(), set(), False
     modules: set[Path] = set()
     libraries: set[str] = set()
     for name in _imports(nodes):
@@ -32,7 +37,9 @@ def scan(file: Path) -> tuple[set[Path], set[str], set[str]]:
             else:
                 modules.update(_along(location, rest) if location.is_dir() else [location])
     texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-    return modules, libraries, {text for text in texts if 0 < len(text) < 250 and "\n" not in text}
+    probes = any(getattr(node, key, None) in _PROBES for node in nodes for key in ("id", "attr"))
+    probes = probes or any(node.name in _PROBES for node in nodes if isinstance(node, ast.alias))
+    return modules, libraries, {text for text in texts if 0 < len(text) < 250 and "\n" not in text}, probes
 
 
 def named_files(texts: Iterable[str], folders: Iterable[Path]) -> set[Place]:

@@ -37,6 +37,8 @@ class Trace:
     written: dict[Path, bool] = field(default_factory=dict)  # True where nothing older is left in the file.
     named: dict[Place, str | None] = field(default_factory=dict)  # In its text or settings, and perhaps never opened.
     libraries: set[str] | None = None  # None until its text is scanned.
+    probes: bool = False  # Its text tests for files, which raises no event.
+    nearby: str | None = None  # The hash of the names around a loaded file, once its code is known to probe.
     working_folder: Path = field(default_factory=Path.cwd)
 
 

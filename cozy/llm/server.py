@@ -1,4 +1,7 @@
-"""Getting a chat completion from a server within a time limit: keys, retries, and what this server accepts."""
+"""Getting a chat completion from a server within a time limit: keys, retries, and what this server accepts.
+
+Messages name the variable that holds the address, since a failed run's message is kept with the results.
+"""
 
 import base64
 import re
@@ -31,7 +34,7 @@ class Server:
     def __init__(self, config: Config) -> None:
         self._config = config
         basic = _basic_login(config)
-        self.scrubber = Scrubber([*config.secrets, basic])
+        self.scrubber = Scrubber([*config.secrets, basic, *_places(config)])
         # When each way of signing in may next be used. The one that has waited longest comes first.
         logins: list[str | None] = [f"Bearer {key}" for key in config.keys]
         self._free_at = dict.fromkeys(logins or [f"Basic {basic}" if basic else None], 0.0)
@@ -59,12 +62,12 @@ class Server:
                 continue
             cause = self._said(response)
             if response.status == 200 and "html" in response.headers.get("content-type", ""):
-                raise InputError(f"{config.address} is a web page, not a model server. {self._check_url}")
+                raise InputError(f"{config.prefix}BASE_URL is a web page, not a model server. {self._check_url}")
             if response.status not in (502, 503, 504):
                 self._models = self._names_in(response)
                 return
         raise InputError(
-            f"The model server at {config.address} does not answer ({cause}){why}.\n"
+            f"The model server at {config.prefix}BASE_URL does not answer ({cause}){why}.\n"
             f"Start it, or correct {config.prefix}BASE_URL.\n{setup_help(config.prefix)}"
         )
 
@@ -175,7 +178,7 @@ class Server:
 
     def _cure(self, response: Response) -> str:
         config, prefix, said = self._config, self._config.prefix, self._said(response)
-        server = f"The model server at {config.address}"
+        server = f"The model server at {prefix}BASE_URL"
         if response.status in (401, 402, 403):
             if not config.keys:
                 return f"{server} wants a key ({said}). Set {prefix}API_KEY."
@@ -199,6 +202,12 @@ def _basic_login(config: Config) -> str:
     if not config.url or not (config.url.username or config.url.password):
         return ""
     return base64.b64encode(unquote(f"{config.url.username}:{config.url.password or ''}").encode()).decode()
+
+
+def _places(config: Config) -> list[str]:
+    """How a server may quote its address. A host of one word is left, since it may be a model's name too."""
+    host = (config.url and config.url.hostname) or ""
+    return [config.address, *[host] * ("." in host or ":" in host)]
 
 
 def _pause_s(retry: int, deadline: float) -> float:

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from errno import EDQUOT, ENOSPC
 from itertools import count
 from pathlib import Path
@@ -23,6 +23,7 @@ from cozy.scenario import Scenario
 
 FORMAT = 1
 _RECORD = ".run.json"
+_TIMED = ".decisions.parquet"  # The one file in which two like runs may differ.
 _PRIVATE = ("format", "stem", "hashes", "reuse")  # A record's keys that are not its entry's.
 
 Entry = dict[str, Any]
@@ -94,7 +95,8 @@ class Store:
                 record = next(filter(None, (self._add_as(name + suffix, outcome) for suffix in _suffixes())))
                 self._path(f"{name}.failed").unlink(missing_ok=True)
             else:
-                record = self._commit({"format": FORMAT, **outcome.entry, "file": None, "stem": f"{name}.failed"}, {})
+                place = {"file": None, "subfolder": subfolder, "stem": f"{name}.failed"}
+                record = self._commit({"format": FORMAT, **outcome.entry, **place}, {})
             self._unlisted += 1
             if self._unlisted > len(self._known) // 20:  # Rebuilt ever more seldom, its whole cost stays linear.
                 self._write_summary()
@@ -139,19 +141,17 @@ class Store:
         """Try one name."""
         hashes = {end: hashlib.sha256(data).hexdigest() for end, data in outcome.files.items()}
         private = {"stem": stem, "hashes": hashes, "reuse": outcome.reuse}
-        record = {"format": FORMAT, **outcome.entry, "file": f"{stem}.json", **private}
+        record = {"format": FORMAT, **outcome.entry, "file": f"{stem}.json", "finished": _now(), **private}
         earlier = _read_record(self._path(stem))
         if earlier and earlier["status"] == "ok":
-            if earlier["manifest"]["fingerprint"] != record["manifest"]["fingerprint"]:
+            if _essence(earlier) != _essence(record):
                 return None
             if self.is_whole(earlier):
-                if _essence(earlier) != _essence(record):
-                    return None
-                is_news = outcome.reuse and outcome.reuse != earlier["reuse"]
-                return self._commit(earlier | {"reuse": outcome.reuse}, {}) if is_news else earlier
-        elif any((self.folder / (stem + end)).exists() for end in hashes):
-            daily = self.folder / f"{stem}.json"
-            if not daily.is_file() or sha256(daily) != hashes[".json"]:  # Otherwise it is this run, less its record.
+                news = {"finished": record["finished"], "reuse": outcome.reuse or earlier["reuse"]}
+                return self._commit(earlier | news, {})
+        elif there := {end: path for end in hashes if (path := self.folder / (stem + end)).exists()}:
+            alike = (path.is_file() and (end == _TIMED or sha256(path) == hashes[end]) for end, path in there.items())
+            if ".json" not in there or not all(alike):  # Otherwise it is this run, less its record.
                 return None
         return self._commit(record, outcome.files)
 
@@ -199,9 +199,15 @@ class Store:
         self._unlisted = 0
 
 
-def _essence(record: Entry) -> tuple[str, object]:
-    """What tells two runs with one fingerprint apart. Their other files may hold timings."""
-    return record["hashes"][".json"], (record.get("kpis") or {}).get("fallbacks")
+def _essence(record: Entry) -> tuple[object, ...]:
+    """What tells two runs apart."""
+    files = {end: digest for end, digest in record["hashes"].items() if end != _TIMED}
+    return record["manifest"]["fingerprint"], files, record.get("kpis")
+
+
+def _now() -> str:
+    """As text that sorts by time."""
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def _suffixes() -> Iterator[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+Entry = Mapping[str, Any]
 Manifest = Mapping[str, Any]
 
 # The period that `start`, `end` and `days` came to stands for them.
@@ -26,6 +27,33 @@ class Fact:
 
 
 Facts = frozenset[tuple[str, Fact]]
+
+
+@dataclass
+class _Version:
+    """Runs of one unchanged strategy, which may each have opened other files."""
+
+    code: dict[str, Any]
+    files: dict[str, str]
+    scores: dict[tuple[Facts, int], Any]  # By case and seed.
+    indices: list[int]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps([self.code, self.files], sort_keys=True).encode()).hexdigest()
+
+    def fits(self, other: "_Version") -> bool:
+        """Other files and other scores from one case and seed mean that a file has come or gone."""
+        return (
+            self.code == other.code
+            and all(self.files.get(name, digest) == digest for name, digest in other.files.items())
+            and all(self.scores.get(run, scores) == scores for run, scores in other.scores.items())
+        )
+
+    def take(self, other: "_Version") -> None:
+        self.files |= other.files
+        self.scores |= other.scores
+        self.indices += other.indices
 
 
 def facts_of(manifest: Manifest) -> Facts:
@@ -72,17 +100,35 @@ def case_name(values: Mapping[str, str]) -> str:
     )
 
 
-def strategy_names(entries: Sequence[Mapping[str, Any]]) -> list[str]:
+def finished_at(entry: Entry) -> str:
+    return str(entry.get("finished") or "")
+
+
+def strategy_names(entries: Sequence[Entry]) -> list[str]:
     """Each finished run's label and language model, with a short hash where one label has stood for different code."""
-    pairs = []
-    for entry in entries:
-        strategy = entry["manifest"]["strategy"]
-        name = entry["strategy"] + (f" ({strategy['model']})" if strategy.get("model") else "")
-        pairs.append((name, hashlib.sha256(json.dumps(strategy, sort_keys=True).encode()).hexdigest()))
-    digests = defaultdict(set)
-    for name, digest in pairs:
-        digests[name].add(digest)
-    return [name if len(digests[name]) == 1 else f"{name} #{digest[:6]}" for name, digest in pairs]
+    alike: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index in sorted(range(len(entries)), key=lambda index: finished_at(entries[index]), reverse=True):
+        strategy = entries[index]["manifest"]["strategy"]
+        name = entries[index]["strategy"] + (f" ({strategy['model']})" if strategy.get("model") else "")
+        alike[name, json.dumps(strategy, sort_keys=True)].append(index)
+
+    versions: dict[str, list[_Version]] = defaultdict(list)
+    for (name, text), indices in alike.items():  # The newest first: runs that fit several versions go with the latest.
+        code = json.loads(text)
+        scores = {(facts_of(entries[i]["manifest"]), entries[i]["seed"]): entries[i]["kpis"] for i in indices}
+        new = _Version(code, code.pop("files", {}), scores, indices)
+        if same := next((version for version in versions[name] if version.fits(new)), None):
+            same.take(new)
+        else:
+            versions[name].append(new)
+
+    names = {
+        index: name if len(found) == 1 else f"{name} #{version.digest[:6]}"
+        for name, found in versions.items()
+        for version in found
+        for index in version.indices
+    }
+    return [names[index] for index in range(len(entries))]
 
 
 def path_tail(path: str, parts: int) -> str:

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from cozy.errors import counted, listing
-from cozy.study.cases import Facts, case_name, differing, facts_of, naming_keys, natural, strategy_names
+from cozy.study.cases import Facts, case_name, differing, facts_of, finished_at, naming_keys, natural, strategy_names
 from cozy.study.statistics import Estimate, paired_difference, paired_percent
 
 Entry = Mapping[str, Any]
@@ -139,8 +139,9 @@ def compare(entries: Sequence[Entry], baseline: str | None = None) -> Comparison
         grouped[facts_of(entry["manifest"])][name].setdefault(entry["seed"], []).append(entry)
 
     labels = {name: entry["strategy"] for name, entry in zip(names, finished)}
-    wanted = baseline or (_USUAL_BASELINE if _USUAL_BASELINE in labels.values() else next(iter(labels), ""))
-    chosen = wanted if wanted in labels else next((name for name in labels if labels[name] == wanted), wanted)
+    wanted = baseline or (_USUAL_BASELINE if _USUAL_BASELINE in labels.values() else next(iter(labels.values()), ""))
+    meant = [(name, entry) for name, entry in zip(names, finished) if wanted in (labels[name], name.split(" #")[0])]
+    chosen = wanted if wanted in labels or not meant else max(meant, key=lambda pair: finished_at(pair[1]))[0]
 
     usage = Counter(map(_versions, finished))
     differences = differing(list(grouped))
@@ -156,7 +157,7 @@ def compare(entries: Sequence[Entry], baseline: str | None = None) -> Comparison
         cases.append(Case(name, keys, values, tuple(rows.values()), rows.get(chosen)))
 
     repeats = [same for case in grouped.values() for by_seed in case.values() for same in by_seed.values()]
-    warnings = [*_about_repeats(repeats), *_about_strategies(cases, labels, chosen), *_about_versions(finished)]
+    warnings = [*_about_repeats(repeats, usage), *_about_strategies(cases, labels, chosen), *_about_versions(finished)]
     return Comparison(tuple(cases), chosen, tuple(e for e in entries if e["status"] != "ok"), tuple(warnings))
 
 
@@ -165,17 +166,23 @@ def _versions(entry: Entry) -> str:
 
 
 def _one_of(repeats: Sequence[Entry], usage: Mapping[str, int]) -> Entry:
-    """A seed counts once. The versions that most runs have make for the most pairs of like with like."""
-    return max(repeats, key=lambda run: (not mostly_fell_back(run), usage[_versions(run)], natural(_versions(run))))
+    """A seed counts once. Of undated runs, those with the commonest versions make for the most like pairs."""
+
+    def rank(run: Entry) -> tuple[Any, ...]:
+        return -(run["kpis"].get("fallbacks") or 0), finished_at(run), usage[_versions(run)], natural(_versions(run))
+
+    return max(repeats, key=rank)
 
 
-def _about_repeats(groups: Sequence[Sequence[Entry]]) -> list[str]:
-    unequal = [same[0]["strategy"] for same in groups if any(_disagree(run, same[0]) for run in same)]
-    if not unequal:
+def _about_repeats(groups: Sequence[Sequence[Entry]], usage: Mapping[str, int]) -> list[str]:
+    kept = [_one_of(same, usage) for same in groups if any(_disagree(run, same[0]) for run in same)]
+    if not kept:
         return []
+    files = (f"{run['folder'].resolve().name}/{run['file']}" if "folder" in run else run["file"] for run in kept)
     return [
-        f"{counted(len(unequal), 'run')} of {listing(dict.fromkeys(unequal))} had a repeat with the same case and "
-        "seed but other scores. A seed counts once, so the repeats are left out."
+        f"{counted(len(kept), 'run')} of {listing(dict.fromkeys(run['strategy'] for run in kept))} had a repeat with "
+        "the same case and seed but other scores. A seed counts once, by its newest run with the fewest fallbacks: "
+        f"{listing(files, 5)}."
     ]
 
 
@@ -189,6 +196,12 @@ def _about_strategies(cases: Sequence[Case], labels: Mapping[str, str], baseline
         warnings.append(
             f"{listing(fell)} fell back: a stand-in made most of a run's decisions, so its scores are mostly the "
             "stand-in's."
+        )
+    pooled = (row for case in cases for row in case.rows if len(row.runs) > 1)
+    if unknown := dict.fromkeys(row.strategy for row in pooled if row.first["manifest"]["strategy"].get("opaque")):
+        warnings.append(
+            f"cozy cannot see all the code behind {listing(unknown)}, and takes its runs for seeds of one strategy. "
+            "If they are not, report on them apart."
         )
     # A file's name says which version came later: it has the suffix.
     files = {row.strategy: row.first.get("file") for case in reversed(cases) for row in case.rows}

@@ -15,10 +15,12 @@ from cozy.cli import main
 from cozy.control.contract import Band, Observation, ZoneObservation
 from cozy.control.trial import try_strategy
 from cozy.errors import CozyError, InputError
+from cozy.provenance import strategy_facts
 from cozy.strategies import find_strategy
 from cozy.strategies.llm import Llm
 from cozy.strategies.llm_prompt import EXAMPLES, describe
 from cozy.strategies.llm_quiz import questions
+from cozy.study.task import RunSpec, execute
 from tests.llm.stub import KEY, MODEL, fails, floods, hangs, in_turn, picks, says, sensible
 from tests.support import ROOT, command
 
@@ -176,6 +178,19 @@ def test_a_run_with_bad_replies_is_replayed_and_no_key_gets_out(stub, env, flags
     assert "[hidden]" in live["reason"].to_pylist()
     files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert KEY not in first.stdout + first.stderr + str(files) + json.dumps(live["reason"].to_pylist())
+
+
+def test_the_manifest_names_the_model(stub):
+    facts = strategy_facts(find_strategy("llm"))
+    assert facts["model"] == MODEL and "127.0.0.1" not in str(facts)
+
+
+def test_a_failed_runs_entry_has_no_address(stub, env, dead_url, scenario):
+    stub.answer = in_turn(fails(404, f"Nothing at {stub.url} on 127.0.0.1"))
+    for url in (dead_url, stub.url):
+        env(BASE_URL=url.replace("//", f"//me:{KEY}@"))
+        error = execute(RunSpec(scenario(), "llm", "llm"), lambda *_: None).entry["error"]
+        assert "server at LLM_BASE_URL" in error and "127.0.0.1" not in error and KEY not in error
 
 
 def test_no_key_in_a_traceback(stub, env, tmp_path):

@@ -15,6 +15,12 @@ from cozy.scoring.store import Outcome, Store, new_result_folder
 from tests.support import write
 
 
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    """So that folders can be compared to the byte."""
+    monkeypatch.setattr("cozy.scoring.store._now", lambda: "2023-01-02")
+
+
 def outcome(text, status="ok"):
     entry = {"strategy": "maj", "feedback": "s1_75", "status": status, "manifest": {"fingerprint": text}}
     return Outcome(entry, {".json": text.encode(), ".zones.parquet": b"z"} if status == "ok" else {})
@@ -69,6 +75,25 @@ def test_one_fingerprint_is_one_run_unless_its_days_or_fallbacks_differ(tmp_path
     files = [add(b"1", b"slow"), add(b"1", b"fast"), add(b"2", b""), add(b"2", b"x"), add(b"1", b"", fallbacks=3)]
     assert files == ["majs1_75.json", "majs1_75.json", "majs1_75-2.json", "majs1_75-2.json", "majs1_75-3.json"]
     assert (tmp_path / "majs1_75.decisions.parquet").read_bytes() == b"slow"
+
+
+@pytest.mark.parametrize("lost", ["nothing", "records/majs1_75.run.json", "majs1_75.json"])
+def test_runs_with_like_days_but_other_tables_or_scores_are_all_kept(tmp_path, lost):
+    def add(energy, lighting_kwh):
+        entry = outcome("a").entry | {"kpis": {"lighting_kwh": lighting_kwh}}
+        return Store(tmp_path).add(Outcome(entry, {".json": b"1", ".energy.parquet": energy}))["file"]
+
+    add(b"bright", 1)
+    (tmp_path / lost).unlink(missing_ok=True)
+    assert [add(b"dim", 1), add(b"dim", 2)] == ["majs1_75-2.json", "majs1_75-3.json"]
+    assert (tmp_path / "majs1_75.energy.parquet").read_bytes() == b"bright"
+
+
+def test_an_entry_says_when_it_last_finished_or_where_it_failed(tmp_path, monkeypatch):
+    assert Store(tmp_path).add(outcome("a"))["finished"] == "2023-01-02"
+    monkeypatch.undo()
+    assert Store(tmp_path).add(outcome("a"))["finished"] > "2024"
+    assert Store(tmp_path).add(outcome("a", "failed"), "days=2")["subfolder"] == "days=2"
 
 
 @pytest.mark.parametrize(

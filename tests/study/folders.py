@@ -13,9 +13,9 @@ def contents(folder):
 
     def content(path):
         if path.name == "summary.json":
-            return [run | {"timing": None} for run in runs(folder)]
+            return [run | {"timing": None, "finished": None} for run in runs(folder)]
         if path.name.endswith(".run.json"):
-            return json.loads(path.read_text()) | {"timing": None}
+            return json.loads(path.read_text()) | {"timing": None, "finished": None}
         return path.is_file() and path.read_bytes()
 
     return {path.relative_to(folder).as_posix(): content(path) for path in folder.rglob("*")}

@@ -4,6 +4,7 @@ import pytest
 
 from cozy.cli.comparison import print_comparison
 from cozy.study.comparison import compare
+from cozy.study.report.origins import failures_table
 from tests.study.entries import entry
 
 
@@ -72,6 +73,44 @@ def test_a_seed_counts_once():
     assert comparison.rows[0].values("hvac_kwh") == [2]  # The one that is like its pair.
     assert "A seed counts once" in comparison.warnings[0]
     assert "cozy 1.0 and 1.1" in comparison.warnings[1]
+
+
+def test_of_repeats_the_fewest_fallbacks_count_and_then_the_newest():
+    def run(day, fallbacks=0, source="old"):
+        more = {"file": f"{day}.json", "finished": f"2024-01-0{day}", "decisions": 100}
+        return entry(energy=day, kpis={"fallbacks": fallbacks}, manifest={"versions": {"cozy_source": source}}, **more)
+
+    for runs, day in [([run(1), run(2, source="new"), entry("fair")], 2), ([run(1, 2), run(2), run(3, 4)], 2)]:
+        comparison = compare(runs)
+        assert comparison.rows[0].values("hvac_kwh") == [day]
+        assert comparison.warnings[0].endswith(f": {day}.json.")
+
+
+@pytest.mark.parametrize("asked", [None, "mine"])
+def test_an_edited_baseline_is_its_newest_version(asked):
+    runs = [entry("mine", energy=day, manifest={"strategy": {"sha256": day}}, finished=str(day)) for day in (1, 3, 2)]
+    assert compare(runs, asked).cases[0].baseline.values("hvac_kwh") == [3]
+
+
+def test_opening_other_files_is_no_edit():
+    def run(files, seed=0, city="Paris", energy=1):
+        return entry("mine", seed, energy=energy, settings={"city": city}, manifest={"strategy": {"files": files}})
+
+    comparison = compare([run({"winter": "a"}), run({"summer": "b"}, city="LA")])
+    assert (comparison.strategies, comparison.warnings) == (["mine"], ())
+    assert len(compare([run({"winter": "a"}), run({"winter": "b"}, 1)]).strategies) == 2
+    appeared = compare([run({}), run({}, 1), run({"optional": "a"}, energy=2)])
+    assert [list(row.runs) for row in appeared.rows] == [[0, 1], [0]]
+
+
+def test_pooling_unknown_code_is_warned_of():
+    runs = [entry("manual", seed, manifest={"strategy": {"opaque": True}}) for seed in (0, 1)]
+    assert compare(runs[:1]).warnings == ()
+    assert "cannot see all the code behind manual" in compare(runs).warnings[0]
+
+
+def test_a_failed_run_is_listed_with_its_swept_values():
+    assert "days=2" in failures_table(compare([entry(status="failed", subfolder="days=2")])).rows[0]
 
 
 def test_what_is_null_or_not_comparable_stays_so():

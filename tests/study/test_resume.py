@@ -23,7 +23,7 @@ from tests.study.folders import contents, runs, tree, wait_for
 from tests.support import CHICAGO, ROOT, box, command, write, write_stays
 
 STRATEGY = """
-import importlib, os, pathlib
+import importlib, pathlib
 import pyarrow
 import near
 from pack import inner
@@ -34,8 +34,8 @@ def mine(zone, weights="", note="x"):
     importlib.import_module("by" + "_name")
     (HERE / "data" / f"{zone}.txt").read_text()
     pyarrow.OSFile(str(HERE / "data" / "compiled.bin")).close()
-    list((HERE / "many").glob("*"))
-    os.path.exists(HERE / "optional.json")
+    list((HERE / "many").iterdir())
+    str(HERE / "optional.json")
     with open(HERE / "calls.log", "a") as log:
         log.write("called")
     if zone == "Nowhere":

@@ -36,7 +36,8 @@ def cases_table(comparison: Comparison) -> Table:
 
 
 def failures_table(comparison: Comparison) -> Table:
-    keys = ("strategy", "city", "feedback", "seed", "status", "error")
+    has_folders = any(run.get("subfolder") for run in comparison.failed)  # They name the swept values.
+    keys = ("strategy", "city", "feedback", "seed", *["subfolder"] * has_folders, "status", "error")
     rows = [["" if run.get(key) is None else str(run[key]) for key in keys] for run in comparison.failed]
     columns = [Column("Cause" if key == "error" else key.capitalize()) for key in keys]
     return Table("failures", "Runs that did not finish", columns, rows)
