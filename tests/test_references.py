@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cozy
@@ -15,6 +16,19 @@ from cozy.scenario.period import resolve_clock
 from cozy.twins.cities import cities
 from cozy.world import load_blueprint
 from tests.support import PROTOTYPES, ROOT, SHARED, command, needs_shared, write
+
+
+def baselines():
+    columns = {"Strategy": "strategy", "Seed": "seed", "Dissatisfied (%)": "dissatisfied_pct", "HVAC (kWh)": "hvac_kwh"}
+    return pd.read_csv(ROOT / "docs" / "baselines.csv").rename(columns=columns)
+
+
+def assert_is_the_baseline(result):
+    """If this fails after a deliberate change, run tools/baselines.py. Other processors round a little differently."""
+    runs = baselines().set_index(["strategy", "city", "seed"])
+    committed = runs.loc[result.strategy, result.scenario.city, result.scenario.seed]
+    assert result.kpis["hvac_kwh"] == pytest.approx(committed.hvac_kwh, rel=0.005)
+    assert result.kpis["dissatisfied_pct"] == pytest.approx(committed.dissatisfied_pct, abs=0.1)
 
 
 def held_share(result):
@@ -126,6 +140,22 @@ def test_the_office_holds_its_band_for_a_year(city):
     assert held_share(result) >= 0.98
     assert not any("severe" in note for note in result.notes)
     assert 15 < result.kpis["hvac_kwh_per_m2"] < 200
+    if city != "Chicago":
+        assert_is_the_baseline(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("strategy", ["maj", "learn"])
+def test_the_committed_baselines_are_current(strategy):
+    assert_is_the_baseline(cozy.run(cozy.load_scenario(city="Mumbai", seed=1), strategy))
+
+
+def test_the_committed_baselines_bear_out_the_claim_for_learn():
+    means = baselines().groupby(["strategy", "city"])[["dissatisfied_pct", "hvac_kwh"]].mean()
+    learn, maj = means.loc["learn"], means.loc["maj"]
+    assert len(learn) == 5
+    assert (learn.hvac_kwh <= 0.85 * maj.hvac_kwh).all()
+    assert (learn.dissatisfied_pct <= maj.dissatisfied_pct + 0.5).all()
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results" / "baselines"
 WORST = "worst_person_dissatisfied_pct"
 
-CITIES, SEEDS = "Mumbai,Cairo,LA,Paris,Scranton", 3
+CITIES, SEEDS, VARIANT_SEEDS = "Mumbai,Cairo,LA,Paris,Scranton", 3, 1
 STRATEGIES = ("maj", "drift", "fair", "rule", "learn", "learn@empty=shared", "native")
 STRATEGIES += ("const@width=1", "const", "const@width=4")
 HEADLINE = ("maj", "drift", "fair", "rule", "learn", "const")
@@ -39,8 +39,8 @@ _DIFFERENCES = [
 ]
 
 
-def simulate(name: str, strategies: Sequence[str], *flags: str) -> Comparison:
-    matrix = ["-s", ",".join(strategies), "--city", CITIES, "--seeds", str(SEEDS), *flags, *sys.argv[1:]]
+def simulate(name: str, strategies: Sequence[str], seeds: int, *flags: str) -> Comparison:
+    matrix = ["-s", ",".join(strategies), "--city", CITIES, "--seeds", str(seeds), *flags, *sys.argv[1:]]
     subprocess.run([sys.executable, ROOT / "main.py", *matrix, "--no-report", "--out", RESULTS / name], check=True)
     comparison = read_comparison([RESULTS / name], "maj")
     if comparison.warnings:
@@ -61,7 +61,7 @@ def over_cities(cases: Sequence[Case], strategy: str) -> list[Cell]:
 
     levels = [fmean(row_of(case, strategy).mean(score) for case in cases) for score in (COMFORT, WORST)]
     changes = [
-        mean_of([fmean(change(case, seed, score) for case in cases) for seed in range(SEEDS)])
+        mean_of([fmean(change(case, seed, score) for case in cases) for seed in row_of(cases[0], strategy).runs])
         for score in (COMFORT, WORST, ENERGY)
     ]
     return [*levels, *([None] * 3 if strategy == "maj" else changes)]
@@ -99,8 +99,8 @@ def fill(page: Path, **tables: Table) -> None:
 
 
 def main() -> None:
-    whole = simulate("strategies", STRATEGIES)
-    variants = {name: simulate(name, ("maj", "learn"), flag, name) for name, flag in VARIANTS.items()}
+    whole = simulate("strategies", STRATEGIES, SEEDS)
+    variants = {name: simulate(name, ("maj", "learn"), VARIANT_SEEDS, flag, name) for name, flag in VARIANTS.items()}
     cases, docs = whole.cases, ROOT / "docs"
     means = {name: over_cities(cases, name) for name in STRATEGIES}
     fill(ROOT / "README.md", baselines=summary("Strategy", {name: means[name] for name in HEADLINE}))

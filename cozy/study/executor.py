@@ -1,5 +1,6 @@
 """Doing many runs at once, each in a process of its own, so that no run can harm another."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -94,6 +95,7 @@ def _work(spec: RunSpec, pipe: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and terminates its workers.
     signal.signal(signal.SIGTERM, stop)
+    gc.freeze()  # What the imports made lives to the end, so the collector need not search it.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(_Stop):
         outcome = execute(spec, lambda share, notes: send((share, notes)))

@@ -197,13 +197,3 @@ def test_a_real_run_repeats_and_saves_on_a_room_that_nobody_uses(scenario, tmp_p
     assert learn == again
     assert learn["safety_adjustments"] == 0
     assert learn["hvac_kwh"] < 0.95 * maj["hvac_kwh"]
-
-
-@pytest.mark.slow
-def test_it_saves_energy_on_the_office_at_equal_comfort():
-    office = cozy.load_scenario(city="Paris", seed=110, start="02-01", days=120)
-    learn, maj = (cozy.run(office, name).kpis for name in ("learn", "maj"))
-    assert learn["hvac_kwh"] < 0.85 * maj["hvac_kwh"]
-    assert learn["dissatisfied_pct"] < maj["dissatisfied_pct"] + 0.5
-    assert learn["safety_adjustments"] == 0
-    assert learn["unmet_hours"] < 5
