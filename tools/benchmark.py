@@ -25,7 +25,6 @@ from typing import NamedTuple
 import psutil
 
 import cozy
-from cozy.building.energyplus.launch import TUNING
 from cozy.strategies import find_strategy
 from cozy.world import load_world
 
@@ -55,13 +54,13 @@ class Cost(NamedTuple):
     peak_mb: float
 
 
-def timed(arguments: list[object], folder: object, watch: bool = False, **environment: str) -> Cost:
+def timed(arguments: list[object], folder: object, watch: bool = False) -> Cost:
     """A whole Python process. Watching the memory of its process tree costs a little time."""
     inherited = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:
         line = [sys.executable, *map(str, arguments)]
-        process = subprocess.Popen(line, cwd=folder, env=inherited | environment, stdout=log, stderr=log)
+        process = subprocess.Popen(line, cwd=folder, env=inherited, stdout=log, stderr=log)
         while watch and process.poll() is None:
             with suppress(psutil.Error):
                 top = psutil.Process(process.pid)
@@ -94,22 +93,21 @@ def in_turn(repeats: int, **contenders: Callable[[], float]) -> None:
         print(f"{name:<12} {median(seconds):6.1f} s   median ratio {median(ratios):.2f}   ({spread})")
 
 
-def beside_the_bare_engine(repeats: int, tuned_too: bool, **others: Callable[[], float]) -> None:
+def beside_the_bare_engine(repeats: int, **others: Callable[[], float]) -> None:
     """The bare run has the very files that cozy gives the engine, so it too writes no reports."""
     command("--days", 1)  # Compiles the modules and fills the disk cache, as any earlier use would have.
     with tempfile.TemporaryDirectory() as folder:
         for name, data in load_world(cozy.load_scenario("office")).blueprint.files.items():
             Path(folder, name).write_bytes(data)
-        tuned = {"bare_tuned": lambda: timed(["-c", BARE], folder, **TUNING).wall_s} if tuned_too else {}
-        in_turn(repeats, bare=lambda: timed(["-c", BARE], folder).wall_s, **others, **tuned)
+        in_turn(repeats, bare=lambda: timed(["-c", BARE], folder).wall_s, **others)
 
 
 def bare(repeats: int, flags: list[str]) -> None:
-    beside_the_bare_engine(repeats, True, cozy=lambda: command(*flags).wall_s)
+    beside_the_bare_engine(repeats, cozy=lambda: command(*flags).wall_s)
 
 
 def gym(repeats: int, flags: list[str]) -> None:
-    beside_the_bare_engine(repeats, False, gymnasium=lambda: timed(["-c", GYM], MAIN.parent).wall_s)
+    beside_the_bare_engine(repeats, gymnasium=lambda: timed(["-c", GYM], MAIN.parent).wall_s)
 
 
 def share(repeats: int, flags: list[str]) -> None:

@@ -1,6 +1,5 @@
 """Starting the engine's worker process, ahead of time where possible."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +8,6 @@ from pathlib import Path
 
 from cozy.building.child import Child
 from cozy.building.energyplus.installation import Installation, installation
-
-# The engine's psychrometric tables are large and read at random, which huge pages make cheaper.
-TUNING = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from worker.main import Worker; Worker(sys.argv[2]).run()"
 
@@ -24,8 +20,7 @@ def launch(engine: Installation) -> Child:
         return waiting.pop()
     child = Child()
     child.start(
-        [sys.executable, "-I", "-S", "-W", "ignore", "-c", _PROGRAM, str(Path(__file__).parent), str(engine.folder)],
-        TUNING | dict(os.environ),
+        [sys.executable, "-I", "-S", "-W", "ignore", "-c", _PROGRAM, str(Path(__file__).parent), str(engine.folder)]
     )
     return child
 
