@@ -128,9 +128,9 @@ def test_cozybenchs_command_line_scores_like_the_office_run_directly(tmp_path, c
     assert done.returncode == 0, done.stderr
     (run,) = json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]
     assert (run["city"], run["manifest"]["weather"]["synthetic"]) == (city, True)
-    assert run["kpis"] == pytest.approx(
-        cozy.run(cozy.load_scenario(city=city, start="04-03", days=2), "maj").kpis, rel=1e-9
-    )
+    direct = cozy.run(cozy.load_scenario(city=city, start="04-03", days=2), "maj").kpis
+    unexported = {"lighting_kwh": None, "electricity_kwh": None}  # An exported FMU has only HVAC meters.
+    assert run["kpis"] == pytest.approx(direct | unexported, rel=1e-9)
 
 
 @pytest.mark.slow
