@@ -130,7 +130,7 @@ def test_cozybenchs_command_line_scores_like_the_office_run_directly(tmp_path, c
     assert (run["city"], run["manifest"]["weather"]["synthetic"]) == (city, True)
     direct = cozy.run(cozy.load_scenario(city=city, start="04-03", days=2), "maj").kpis
     unexported = {"lighting_kwh": None, "electricity_kwh": None}  # An exported FMU has only HVAC meters.
-    assert run["kpis"] == pytest.approx(direct | unexported, rel=1e-9)
+    assert run["kpis"] == {key: pytest.approx(value, rel=1e-9) for key, value in direct.items()} | unexported
 
 
 @pytest.mark.slow
