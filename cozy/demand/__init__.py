@@ -1,0 +1,1 @@
+"""Demand response with consent: from a grid request to a metered, audited result."""
