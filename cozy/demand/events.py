@@ -1,0 +1,60 @@
+"""The grid's requests: windows in which a home is asked to use less."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+from cozy.demand.plan import ROUND_MINUTES
+from cozy.errors import InputError
+from cozy.tables import read_table
+
+ROUND = timedelta(minutes=ROUND_MINUTES)
+_COLUMNS = {"id": ("event", "event_id", "name"), "start": ("start_time", "from"), "end": ("end_time", "to", "until")}
+
+
+@dataclass(frozen=True)
+class Event:
+    """In local standard time."""
+
+    id: str
+    start: datetime
+    end: datetime
+
+    def window(self, day_start: datetime) -> range:
+        """Its rounds in the household day that begins then."""
+        return range((self.start - day_start) // ROUND, (self.end - day_start) // ROUND)
+
+
+def evening_events(days: Iterable[date]) -> tuple[Event, ...]:
+    """The default: 18:00 to 19:00 on each day."""
+    return tuple(Event(str(day), datetime.combine(day, time(18)), datetime.combine(day, time(19))) for day in days)
+
+
+def read_events(path: Path) -> tuple[Event, ...]:
+    """A table of `start`, `end` and, if wanted, `id`. They are returned in order of time."""
+    table = read_table(path, _COLUMNS, required=("start", "end"))
+    starts, ends = (column.astype("datetime64[s]").tolist() for column in table.times("start", "end"))
+    ids = table.names("id") if "id" in table.columns else [f"{start:%Y-%m-%d %H:%M}" for start in starts]
+    events = list(map(Event, ids, starts, ends))
+    if not events:
+        raise InputError(f"{path} has no events. Add a row, as 2025-06-01 18:00,2025-06-01 19:00.")
+    for row, event in enumerate(events):
+        if event.end <= event.start:
+            raise table.error(row, f"event '{event.id}' does not end after it starts. Correct one of its times.")
+        if any(moment.minute % ROUND_MINUTES or moment.second for moment in (event.start, event.end)):
+            raise table.error(row, f"event '{event.id}' must start and end on the hour or half hour. Move it.")
+    order = sorted(range(len(events)), key=starts.__getitem__)
+    for earlier, later in pairwise(order):
+        if starts[later] < ends[earlier]:
+            raise table.error(
+                later,
+                f"event '{ids[later]}' overlaps event '{ids[earlier]}' on line {table.lines[earlier]}. "
+                "Join them, or move one.",
+            )
+    first_row: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if (earlier := first_row.setdefault(name, row)) != row:
+            raise table.error(row, f"event '{name}' is on line {table.lines[earlier]} too. Give each its own id.")
+    return tuple(events[row] for row in order)

@@ -1,0 +1,102 @@
+"""A home's devices and their deadlines. Times are rounds of the household day, and a range holds the rounds in it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cozy.demand.plan import ROUND_MINUTES, Series
+from cozy.scenario.settings import minute_of_day
+
+BASE, WATER, EV = "base", "water_heater", "ev"
+"""The names of the devices that are not chores. `base` is the refrigerator, lights and sockets."""
+
+TAP_C, HOTTEST_C = 40.0, 75.0  # Water is drawn at the first, and the heater cuts out at the second.
+WATER_KWH_PER_L_K = 4.186 / 3600
+
+
+@dataclass(frozen=True)
+class Chore:
+    """It runs once a day, without a break, wholly within `window`."""
+
+    name: str
+    power_kw: float
+    rounds: int
+    window: range
+    usual_start: int
+    after: str | None = None  # The chore that must have finished first.
+    heat_share: float = 0.2  # Of its power, what warms the house.
+
+    @property
+    def possible_starts(self) -> range:
+        return range(self.window.start, self.window.stop - self.rounds + 1)
+
+
+@dataclass(frozen=True)
+class Tank:
+    """A fully mixed water heater. It must be `ready_c` at `ready_by`, never below TAP_C, and end at `lowest_c`."""
+
+    power_kw: float
+    kwh_per_k: float
+    loss_kw_per_k: float
+    around_c: float
+    drawn_kwh: Series
+    ready_by: int  # At the start of this round.
+    ready_c: float
+    lowest_c: float  # What its own thermostat holds outside the hours of heating.
+    usual_window: range
+    usual_c: float
+
+
+@dataclass(frozen=True)
+class Car:
+    """It comes home `driven_kwh` emptier than it left, and must leave again at `target_soc`."""
+
+    power_kw: float
+    battery_kwh: float
+    efficiency: float
+    plugged_in: range
+    driven_kwh: float
+    target_soc: float
+
+
+class State(NamedTuple):
+    """What one day leaves to the next. It is None for a device that the home lacks."""
+
+    tank_c: float | None
+    soc: float | None  # The car's charge when it last left, from 0 to 1.
+
+
+@dataclass(frozen=True)
+class Home:
+    """What any installer would know. Methods are told all of it."""
+
+    chores: tuple[Chore, ...]
+    tank: Tank | None
+    car: Car | None
+    base_kw: Series
+    limit_kw: float  # For all devices together. The heat pump has a circuit of its own.
+    heating_c: float  # The usual setpoints.
+    cooling_c: float
+    safe_c: tuple[float, float]  # No setpoint may lie outside.
+    day_starts: str = "08:00"
+
+    @property
+    def rounds(self) -> int:
+        return len(self.base_kw)
+
+    @property
+    def movable(self) -> tuple[str, ...]:
+        """The names of the devices that a plan schedules."""
+        return (*(chore.name for chore in self.chores), *[WATER] * bool(self.tank), *[EV] * bool(self.car))
+
+    @property
+    def leanest_state(self) -> State:
+        """The least that a valid day can leave."""
+        return State(self.tank.lowest_c if self.tank else None, self.car.target_soc if self.car else None)
+
+    def round_of(self, clock_time: str) -> int:
+        """The round that holds a time such as "18:30"."""
+        return (minute_of_day(clock_time) - minute_of_day(self.day_starts)) % 1440 // ROUND_MINUTES
+
+    def clock_time(self, index: int) -> str:
+        """When a round starts, as "18:30"."""
+        return "{:02}:{:02}".format(*divmod((minute_of_day(self.day_starts) + index * ROUND_MINUTES) % 1440, 60))
