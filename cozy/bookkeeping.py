@@ -6,9 +6,10 @@ from copy import copy
 from math import isnan, nan
 from time import perf_counter
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cozy.building.protocol import COOLS, HEATS, Building, Inputs, Reading
 from cozy.conditions.pmv import clothing_clo, zone_pmv
@@ -40,7 +41,14 @@ class Books:
         description, crowd = world.blueprint.description, world.crowd
         zones = [zone.name for zone in description.zones]
         self._record = Record(
-            world.clock, crowd.ids, zones, building.meters, crowd.zone_of, building.floor_area_m2, world.rates
+            world.clock,
+            crowd.ids,
+            zones,
+            building.meters,
+            crowd.zone_of,
+            building.floor_area_m2,
+            world.rates,
+            building.devices,
         )
         self._posted = 0
         self._inputs: list[Inputs] = []  # Of the rounds that wait to be posted.
@@ -111,23 +119,31 @@ class Books:
         record, rounds, readings = self._record, self._inputs, self._readings
         rows = slice(self._posted, self._posted + len(rounds))
         self._inputs, self._readings, self._posted = [], readings[-1:], rows.stop
-        read: Any = Reading._make(map(np.array, zip(*readings)))
+        by_channel = dict(zip(Reading._fields, zip(*readings)))
+
+        def read(channel: str) -> NDArray[np.float64]:
+            return np.array(by_channel[channel])
+
         for name in ("air_c", "operative_c", "humidity_pct", "co2_ppm", "outdoor_c"):
-            getattr(record, name)[rows] = getattr(read, name)[:-1]
-        record.mean_air_c[rows], record.energy_j[rows] = read.mean_air_c[1:], read.energy_j[1:]
-        record.other_electricity_j[rows] = other_j = read.other_electricity_j[1:].sum(axis=1)
-        record.lighting_j[rows] = np.where(np.isnan(other_j), nan, np.nan_to_num(read.lighting_j[1:]))  # 0 if unlit.
+            getattr(record, name)[rows] = read(name)[:-1]
+        record.mean_air_c[rows], record.energy_j[rows] = read("mean_air_c")[1:], read("energy_j")[1:]
+        record.other_electricity_j[rows] = other_j = read("other_electricity_j")[1:].sum(axis=1)
+        record.lighting_j[rows] = np.where(np.isnan(other_j), nan, np.nan_to_num(read("lighting_j")[1:]))  # 0 if unlit.
 
         record.head_count[rows] = [inputs.head_counts for inputs in rounds]
         for index, inputs in enumerate(rounds, start=rows.start):
             if inputs.lighting:
                 record.lighting[index] = inputs.lighting
+            if inputs.power_w:
+                record.power_w[index] = inputs.power_w
         bands = np.array([side for inputs in rounds for band in inputs.bands for side in band or (nan, nan)])
         heating_c, cooling_c = bands.reshape(len(rounds), -1, 2).transpose(2, 0, 1)
         record.released[rows] = released = np.isnan(heating_c)
-        kind = read.control_type[1:]
-        record.heating_c[rows] = np.where(released & np.isin(kind, HEATS), read.heating_setpoint_c[1:], heating_c)
-        record.cooling_c[rows] = np.where(released & np.isin(kind, COOLS), read.cooling_setpoint_c[1:], cooling_c)
+        record.heating_c[rows], record.cooling_c[rows] = heating_c, cooling_c
+        if released.any():
+            kind = read("control_type")[1:]
+            np.copyto(record.heating_c[rows], read("heating_setpoint_c")[1:], where=released & np.isin(kind, HEATS))
+            np.copyto(record.cooling_c[rows], read("cooling_setpoint_c")[1:], where=released & np.isin(kind, COOLS))
 
         if self._scenario.energy.counted == "active":
             for index, slot in enumerate(self._world.slots[rows], start=rows.start):
@@ -146,7 +162,8 @@ class Books:
                 [None if released else Band(heating_c, cooling_c) for heating_c, cooling_c, released in zip(*row)]
                 for row in zip(*sides)
             )
-            yield list(map(Inputs, bands, record.head_count[day].tolist(), record.lighting[day].tolist()))
+            others = (channel[day].tolist() for channel in (record.head_count, record.lighting, record.power_w))
+            yield list(map(Inputs, bands, *others))
 
     def copy(self, building: Building) -> Self:
         """Books that go on from here, for another building."""

@@ -1,29 +1,39 @@
 """The master algorithm: the only loop that steps a building in lockstep with its occupants."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
-from functools import partial
-from itertools import compress, repeat
+from math import isfinite
 from time import perf_counter
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from cozy.bookkeeping import Books
 from cozy.building.energyplus.launch import head_start
-from cozy.building.protocol import Inputs
+from cozy.building.protocol import Building, Inputs
 from cozy.building.replay import replay
-from cozy.conditions.pmv import clothing_clo
 from cozy.control.adapters import Commands, checked_commands
-from cozy.control.contract import RELEASE, Band, Decision, Observation, ZoneObservation
+from cozy.control.contract import RELEASE, Decision, Observation
 from cozy.control.loader import Strategy
 from cozy.control.panel import Panel
-from cozy.errors import CozyError, InputError, StrategyError
-from cozy.occupants.crowd import Feelings
+from cozy.errors import CozyError, InputError, StrategyError, suggest
+from cozy.observing import Observer, Sight
 from cozy.scenario import Scenario, for_strategy
 from cozy.scoring.result import Result
-from cozy.world import load_world
+from cozy.world import World, load_world
+
+
+class Backstage(NamedTuple):
+    """A run's parts, for cozy's own applications. They are no promise to users, and never reach a strategy."""
+
+    world: World
+    building: Building
+    panel: Panel
+    books: Books
+    sight: Sight  # Of the coming round; after the last, of the empty building.
+    round: int
+    closed: bool
 
 
 class Simulation:
@@ -40,17 +50,15 @@ class Simulation:
         settled = for_strategy(scenario, _strategy.name) if _strategy else scenario
         if settled.co2 is None:
             settled = settled.model_copy(update={"co2": not _strategy or _strategy.reads_co2})
-        with nullcontext() if str(scenario.building).lower().endswith(".fmu") else head_start():
+        with nullcontext() if scenario.has_fmu else head_start():
             self._world = world = load_world(settled)
             self._building = world.blueprint.start()
-        self._names = [zone.name for zone in world.blueprint.description.zones]
-        self._controlled = [zone.controlled for zone in world.blueprint.description.zones]
-        self._panel = Panel(settled, self._controlled, _strategy.set_point_rule if _strategy else None)
-        self._default_band = Band.around(settled.control.centre_c, settled.control.width_k)
+        self._observer = Observer(world)
+        self._panel = Panel(settled, self._observer.controlled, _strategy.set_point_rule if _strategy else None)
         self._books = Books(scenario, _strategy, world, self._building, started)
         self._round, self._rounds = 0, world.clock.rounds
         self._presence = world.crowd.presence(0)
-        self._observation: Observation | None = None
+        self._sight: Sight | None = None
         self._closed = False
 
     @property
@@ -69,77 +77,35 @@ class Simulation:
 
     def observe(self) -> Observation:
         """What a controller may know at the start of the coming round."""
-        if not self._observation:
-            self._require_running()
-            self._observation = self._look()
-        return self._observation
+        self._require_running()
+        return self._look().observation
 
-    def _look(self) -> Observation:
-        """It also works after the last round, for cozy.gym's final observation. Nobody is present then."""
-        world, presence, reading = self._world, self._presence, self._building.reading
-        time, outdoor_mean_c = world.clock.time(self._round), self._books.outdoor_mean_c(self._round)
-
-        # What the people present truly feel, and what they report.
-        self._feelings: Feelings | None = None
-        self._votes: list[dict[str, int]] = [{}] * len(self._names)
-        if presence.who:
-            self._feelings, self._votes = world.crowd.feel(time, presence, *reading[:3], outdoor_mean_c)
-
-        self._zones = list(
-            map(
-                ZoneObservation,
-                reading.air_c,
-                _known(reading.operative_c),
-                _known(reading.humidity_pct),
-                self._panel.bands,
-                presence.people,
-                map(MappingProxyType, self._votes),
-                _known(reading.co2_ppm),
-                self._panel.lighting,
-                repeat(clothing_clo(outdoor_mean_c)),
-            )
-        )
-        cooling_j, heating_j, fan_j = self._books.last_energy_j(reading)
-        return Observation(
-            time,
-            world.clock.round_minutes,
-            self._round < self._rounds and world.slots[self._round].is_open,
-            self._default_band,
-            None if reading.outdoor_c != reading.outdoor_c else reading.outdoor_c,
-            MappingProxyType(dict(compress(zip(self._names, self._zones), self._controlled))),
-            self._books.reported_loss,
-            cooling_j,
-            heating_j,
-            fan_j,
-            world.scenario.envelope,
-            partial(world.forecaster.at, time),
-        )
-
-    def advance(self, commands: Commands = MappingProxyType({})) -> None:
+    def advance(
+        self, commands: Commands = MappingProxyType({}), *, _power_w: Mapping[str, float] | None = None
+    ) -> None:
         """Simulate one round. Each command is a verdict, a band or RELEASE; other zones follow the shared policy."""
         self._require_running()
+        observation, zones, votes, felt = self._look()
         try:
-            given: list[Any] = list(map(checked_commands(commands, self.observe()).get, self._names))
+            given: list[Any] = list(map(checked_commands(commands, observation).get, self._observer.names))
         except ValueError as error:
             raise StrategyError(f"advance() was given {error}") from None
-        index, decisions = self._round, []
+        index, decisions, power_w = self._round, [], self._by_device(_power_w) if _power_w else None
         if Decision in map(type, given):
             decisions = [(zone, each) for zone, each in enumerate(given) if isinstance(each, Decision)]
             given = [each.command if isinstance(each, Decision) else each for each in given]
 
+        def inputs() -> list[Inputs]:
+            bands, lighting = self._panel.set(self._world.slots[index], given, zones, decisions)
+            return [Inputs(bands, self._presence.head_counts, lighting, power_w)]
+
         def book() -> None:
-            self._books.weigh(index, given, self._votes, self._feelings)
+            self._books.weigh(index, given, votes, felt)
             for zone, decision in decisions:
                 self._books.log(index, zone, decision, self._panel.fired(zone))
 
-        # Commands become bands by the band rule and the envelope, and the building runs a round with them.
-        try:
-            bands, lighting = self._panel.set(self._world.slots[index], given, self._zones, decisions)
-            self._step([Inputs(bands, self._presence.head_counts, lighting)], book)
-        except BaseException:
-            self.close()  # Half a round cannot be resumed.
-            raise
-        if RELEASE in given:
+        self._step(inputs, book, releases := RELEASE in given)
+        if releases:
             for zone, (thermostat, command) in enumerate(zip(self._panel.thermostats, given)):
                 if thermostat and command is RELEASE:
                     thermostat.follow(self._building.reading.own_band(zone))
@@ -152,18 +118,15 @@ class Simulation:
         self._require_running()
         if count := self._world.crowd.empty_rounds(self._round):
             settings = map(self._panel.rest, self._world.slots[self._round : self._round + count])
-            try:
-                rounds = [Inputs(bands, self._presence.head_counts, lighting) for bands, lighting in settings]
-                self._step(rounds, self._books.post)
-            except BaseException:
-                self.close()
-                raise
+            nobody = self._presence.head_counts
+            self._step(lambda: [Inputs(bands, nobody, lighting) for bands, lighting in settings], self._books.post)
 
     def branch(self) -> Self:
         """An independent simulation in this one's exact state. Close it like any other."""
         self._require_running()
         twin = copy(self)
         twin._world = replace(self._world, crowd=self._world.crowd.copy())
+        twin._observer = Observer(twin._world)
         twin._building = self._building.fork() or replay(
             self._world.blueprint, self._books.history(), self._building.reading
         )
@@ -201,20 +164,45 @@ class Simulation:
         self.close()
 
     @property
-    def _hvac_j(self) -> float | None:
-        """In the round that just ended, with the pumps and the like that an observation leaves out."""
-        return sum(self._building.reading.energy_j) if self._building.meters else None
+    def _backstage(self) -> Backstage:
+        return Backstage(self._world, self._building, self._panel, self._books, self._look(), self._round, self._closed)
 
-    def _step(self, rounds: list[Inputs], book: Callable[[], None]) -> None:
+    def _hear(self, votes: Mapping[str, int]) -> None:
+        """Take real people's votes for the coming round, in place of their twins'."""
+        self._require_running()
+        self._sight = self._observer.with_real_votes(self._look(), votes)
+
+    def _look(self) -> Sight:
+        if not self._sight:
+            self._sight = self._observer.look(
+                self._round, self._presence, self._building.reading, self._panel, self._books
+            )
+        return self._sight
+
+    def _by_device(self, power_w: Mapping[str, float]) -> list[float]:
+        devices = self._building.devices
+        for name, watts in power_w.items():
+            if name not in devices:
+                raise CozyError(f"The building has no device '{name}'. {suggest(name, devices)}")
+            if not isfinite(watts):
+                raise CozyError(f"The power of '{name}' is {watts}. Give a number of watts.")
+        return [float(power_w.get(name, 0)) for name in devices]
+
+    def _step(self, inputs: Callable[[], list[Inputs]], book: Callable[[], None], releases: bool = False) -> None:
         """Whatever does not depend on the building's answer is done while it works."""
 
         def meanwhile() -> None:
             book()
             self._presence = self._world.crowd.presence(self._round + len(rounds))
 
-        self._books.write(rounds, self._building.step(rounds, meanwhile))
+        try:
+            rounds = inputs()
+            self._books.write(rounds, self._building.step(rounds, meanwhile, thermostats=releases))
+        except BaseException:
+            self.close()  # Half a round cannot be resumed.
+            raise
         self._round += len(rounds)
-        self._observation = None
+        self._sight = None
         if self._round == self._rounds:
             self.close()
 
@@ -223,7 +211,3 @@ class Simulation:
             raise CozyError(
                 f"The simulation is {'over' if self.done else 'closed'}. Make a new Simulation to run again."
             )
-
-
-def _known(values: Sequence[float]) -> Sequence[float | None]:
-    return values if (total := sum(values)) == total else [None if value != value else value for value in values]

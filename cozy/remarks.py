@@ -7,7 +7,7 @@ from cozy.building.protocol import Building, Description
 from cozy.errors import listing
 from cozy.scoring.comfort import unmet_hours
 from cozy.scoring.energy import unvalued_fuels
-from cozy.scoring.record import Record
+from cozy.scoring.record import Record, mostly_fell_back
 from cozy.world import World
 
 ASSUMED_OUTDOOR_C = 15.0
@@ -45,7 +45,7 @@ def after_the_run(label: str, record: Record, description: Description, building
             f"Dimming does not act in full in {listing(deaf, 5)}. cozy cannot dim an FMU's lights, "
             "and a model's own programs overrule it."
         )
-    if record.fallbacks > len(record.decisions) / 2:
+    if mostly_fell_back(record.fallbacks, len(record.decisions)):
         yield (
             f"{label} fell back in {record.fallbacks:,} of {len(record.decisions):,} decisions, "
             "so these are mostly its fallback's scores."

@@ -54,6 +54,7 @@ class Inputs(NamedTuple):
     bands: Sequence[Band | None]
     head_counts: Sequence[int]
     lighting: Sequence[float] | None = None  # Shares of what is scheduled.
+    power_w: Sequence[float] | None = None  # By device, not by zone. None switches all off.
 
 
 class Reading(NamedTuple):
@@ -85,6 +86,7 @@ class Building(Protocol):
     """A building whose engine is running, paused between rounds."""
 
     meters: tuple[Meter, ...]
+    devices: tuple[str, ...]
     floor_area_m2: float | None
     notes: tuple[str, ...]
     reading: Reading
@@ -97,8 +99,8 @@ class Building(Protocol):
     def complaints(self) -> Sequence[str]:
         """The first few severe errors that the engine has reported without stopping."""
 
-    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None) -> list[Reading]:
-        """Simulate one round or more, and return the reading after each."""
+    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None, thermostats: bool = True) -> list[Reading]:
+        """Simulate one round or more, and return the reading after each: with its setpoints only if asked."""
 
     def fork(self) -> "Building | None":
         """An independent copy in the same state, where the engine and the platform allow one."""

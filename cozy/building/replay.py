@@ -11,7 +11,7 @@ def replay(blueprint: Blueprint, history: Iterable[Sequence[Inputs]], expected: 
     try:
         for rounds in history:
             building.step(rounds)
-        if building.reading != expected:
+        if (building.reading.air_c, building.reading.energy_j) != (expected.air_c, expected.energy_j):
             raise EngineError("The building gave other readings for the same inputs, so it cannot be branched.")
     except BaseException:
         building.close()

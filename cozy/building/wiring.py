@@ -24,12 +24,15 @@ class Actuator(NamedTuple):
 
 
 class Sensor(NamedTuple):
-    """An output of an engine: its mean over a round's last step, its value at the end, its mean, or its energy."""
+    """An output of an engine: its mean over a round's last step, its value at the end, its mean, or its energy.
+
+    One that is "asked" is read at the end too, but only on request. Those come last in a host's list.
+    """
 
     kind: str
     address: tuple[str, ...]
     label: str = ""
-    gather: Literal["last", "end", "mean", "energy"] = "last"
+    gather: Literal["last", "end", "mean", "energy", "asked"] = "last"
 
 
 class Thermostat(NamedTuple):
@@ -68,6 +71,7 @@ class Wiring:
     notes: tuple[str, ...] = ()
     lighting: Sensor | None = None
     other_electricity: tuple[Sensor, ...] | None = None  # None where only HVAC is metered.
+    devices: Mapping[str, Actuator] = field(default_factory=dict)  # In watts.
 
 
 class Host(Protocol):
@@ -78,7 +82,9 @@ class Host(Protocol):
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         """Fix the order of the lists, and return the sensors' values before the first round."""
 
-    def step(self, rounds: list[list[float | None]], meanwhile: Meanwhile = None) -> list[list[float]]:
+    def step(
+        self, rounds: list[list[float | None]], meanwhile: Meanwhile = None, asked: bool = True
+    ) -> list[list[float]]:
         """Simulate a round for each list of values, and return the sensors' values after each."""
 
     def close(self) -> None: ...
@@ -90,6 +96,7 @@ class WiredBuilding:
     def __init__(self, host: Host, wiring: Wiring) -> None:
         self._host, self._wiring = host, wiring
         self.meters, self.floor_area_m2, self.notes = tuple(wiring.meters), wiring.floor_area_m2, wiring.notes
+        self.devices = tuple(wiring.devices)
 
         zones = wiring.zones
         self._heating = [index for index, zone in enumerate(zones) if zone.heating]
@@ -103,6 +110,7 @@ class WiredBuilding:
             wiring.heating_deck,
             wiring.cooling_deck,
             *wiring.held,
+            *wiring.devices.values(),
             *(actuator for zone in zones for actuator in zone.dimmers),
         ]
         channels: list[Sequence[Sensor | None]] = [
@@ -117,6 +125,7 @@ class WiredBuilding:
             [wiring.outdoor, wiring.lighting],
         ]
         self._sensors = list(dict.fromkeys(sensor for channel in channels for sensor in channel if sensor))
+        self._sensors.sort(key=lambda sensor: sensor.gather == "asked")
         place = {sensor: index for index, sensor in enumerate(self._sensors)}
         self._in_channel_order = itemgetter(*(place[each] if each else -1 for channel in channels for each in channel))
         edges = accumulate(map(len, channels), initial=0)
@@ -133,8 +142,8 @@ class WiredBuilding:
     def complaints(self) -> Sequence[str]:
         return getattr(self._host, "complaints", ())  # The FMI has no such thing.
 
-    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None) -> list[Reading]:
-        readings = list(map(self._read, self._host.step(list(map(self._write, rounds)), meanwhile)))
+    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None, thermostats: bool = True) -> list[Reading]:
+        readings = list(map(self._read, self._host.step(list(map(self._write, rounds)), meanwhile, thermostats)))
         self.reading = readings[-1]
         return readings
 
@@ -175,6 +184,7 @@ class WiredBuilding:
         if wiring.cooling_deck:
             values.append(min((band.cooling_c - wiring.deck_offset_k for band in bands if band), default=None))
         values += wiring.held.values()
+        values += inputs.power_w or [0.0] * len(self.devices)
         if levels := inputs.lighting:
             values += [levels[index] if levels[index] < 1 else None for index in self._dimmers]
         else:
@@ -186,5 +196,5 @@ class WiredBuilding:
         if not isfinite(sum(values)):
             label = next(sensor.label for sensor, value in zip(self._sensors, values) if not isfinite(value))
             raise EngineError(f"The building gave no finite value for {label}. Check the model with `cozy check -b`.")
-        values.append(nan)  # What place -1 reads.
+        values += [nan] * (len(self._sensors) - len(values) + 1)  # What was not asked for, and what place -1 reads.
         return Reading._make(self._by_channel(self._in_channel_order(values)))

@@ -26,7 +26,7 @@ Decide = Callable[[Observation], Commands]
 EP_OUTPUT = ("indoor_temp", "temp_out", "ec_cooling_coil", "ec_heating_coil", "ec_fan")
 
 _OFFERS: dict[str, Callable[[Observation, str, ZoneObservation], Any]] = {
-    "thermal_sensation": lambda seen, name, zone: dict(zone.votes.items()),
+    "thermal_sensation": lambda seen, name, zone: zone.votes.copy(),
     "p_loss": lambda seen, name, zone: {person: seen.p_loss.get(person, 0.0) for person in zone.votes},
     "indoor_temp": lambda seen, name, zone: zone.air_c,
     "temp_out": lambda seen, name, zone: seen.outdoor_c,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import Enum
 from numbers import Real
+from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from cozy.conditions.forecast import Forecast
@@ -65,7 +66,7 @@ class ZoneObservation(NamedTuple):
     humidity_pct: float | None
     band: Band
     people: tuple[str, ...]
-    votes: Mapping[str, int]
+    votes: MappingProxyType[str, int] | dict[str, int]
     co2_ppm: float | None = None
     lighting: float = 1.0
     clothing_clo: float = 0.6

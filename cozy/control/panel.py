@@ -12,7 +12,7 @@ from cozy.control.timetable import Slot
 from cozy.scenario import Scenario
 
 
-class Settings(NamedTuple):
+class Setpoints(NamedTuple):
     """One round's, by zone. A band of None releases its zone; lighting of None leaves all lights to their schedules."""
 
     bands: list[Band | None]
@@ -28,7 +28,7 @@ class Panel:
         self.lighting = self._undimmed = [1.0] * len(controlled)
         self._lighting_rules: Counter[str] = Counter()
         self._lighting_fired: dict[int, list[str]] = {}
-        self._settled: tuple[Slot, Settings] | None = None
+        self._settled: tuple[Slot, Setpoints] | None = None
 
     @property
     def bands(self) -> list[Band | None]:
@@ -50,7 +50,7 @@ class Panel:
         commands: Sequence[Command | None],
         zones: Sequence[ZoneObservation],
         decisions: Sequence[tuple[int, Decision]] = (),
-    ) -> Settings:
+    ) -> Setpoints:
         self._settled = None
         bands = [
             each.apply(slot, command, zone) if each else None
@@ -58,17 +58,17 @@ class Panel:
         ]
         if not decisions and self._empty_lighting == 1:
             self.lighting = self._undimmed
-            return Settings(bands, None)
+            return Setpoints(bands, None)
         idle = [not zone.people and command is not RELEASE for zone, command in zip(zones, commands)]
-        return Settings(bands, self._light(slot, idle, decisions))
+        return Setpoints(bands, self._light(slot, idle, decisions))
 
-    def rest(self, slot: Slot) -> Settings:
+    def rest(self, slot: Slot) -> Setpoints:
         """A round with nobody present and no command."""
         if self._settled and self._settled[0] is slot:
             return self._settled[1]
         before = [each.applied if each else None for each in self.thermostats]
         bands = [each.apply(slot) if each else None for each in self.thermostats]
-        settings = Settings(bands, self._light(slot, [True] * len(bands), ()))
+        settings = Setpoints(bands, self._light(slot, [True] * len(bands), ()))
         self._settled = (slot, settings) if bands == before else None
         return settings
 

@@ -39,7 +39,7 @@ class Environment(gymnasium.Env[Vector, Vector]):
         # The spaces depend on the building, so it starts now, and serves the first episode if the seed allows.
         self._start(self._scenario.seed)
         self._unused_in: int | None = os.getpid()  # A forked copy must not share the engine.
-        if self._reward.per_j and self._simulation._hvac_j is None:
+        if self._reward.per_j and not self._simulation._backstage.building.meters:
             self.close()
             raise InputError(
                 f"{self._scenario.building} reports no HVAC energy, so the reward cannot count it. "
@@ -67,12 +67,12 @@ class Environment(gymnasium.Env[Vector, Vector]):
 
     def step(self, action: Vector) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
         simulation, before = self._simulation, self._seen
-        if self._unused_in or simulation._closed:
+        if self._unused_in or simulation._backstage.closed:
             raise CozyError("No episode is running. Call reset() to start one.")
         simulation.advance(to_bands(action, before))
-        done = simulation.done
-        self._seen = after = simulation._look() if done else simulation.observe()
-        reward = self._reward(before, after, simulation._hvac_j or 0.0)
+        done, backstage = simulation.done, simulation._backstage
+        self._seen = after = backstage.sight.observation
+        reward = self._reward(before, after, sum(backstage.building.reading.energy_j, 0.0))
         return to_vector(after), reward, False, done, {"kpis": simulation.result().kpis} if done else {}
 
     def close(self) -> None:

@@ -227,5 +227,9 @@ class Scenario(Settings):
         return self
 
     @property
+    def has_fmu(self) -> bool:
+        return self.building is not None and self.building.suffix.lower() == ".fmu"
+
+    @property
     def feedback_mode(self) -> FeedbackMode:
         return FeedbackMode(self.feedback.startswith("s2"), int(self.feedback[3:]))

@@ -39,8 +39,13 @@ class Logged(NamedTuple):
     adjustments: str
 
 
+def mostly_fell_back(fallbacks: int, decisions: int) -> bool:
+    """Whether a stand-in made most of the decisions, so that the scores are not the strategy's."""
+    return fallbacks > decisions / 2
+
+
 class Record:
-    """The ledger of a run. It also logs the applied inputs (bands, releases and presence), so a run can be replayed."""
+    """The ledger of a run. It also logs the applied inputs (bands, presence, power), so a run can be replayed."""
 
     def __init__(
         self,
@@ -51,6 +56,7 @@ class Record:
         zone_of: NDArray[np.int16],
         floor_area_m2: float | None,
         rates: Rates,
+        devices: Sequence[str] = (),
     ) -> None:
         self.clock, self.people, self.zones, self.meters = clock, tuple(people), tuple(zones), tuple(meters)
         self.floor_area_m2, self.rates = floor_area_m2, rates
@@ -71,6 +77,8 @@ class Record:
         self.heating_c, self.cooling_c, self.verdict = (np.full(by_zone, np.nan) for _ in range(3))
         self.released = np.zeros(by_zone, dtype=np.bool_)
         self.head_count = np.zeros(by_zone, dtype=np.int32)
+
+        self.devices, self.power_w = tuple(devices), np.zeros((clock.rounds, len(devices)))
 
         self.outdoor_c = np.full(clock.rounds, np.nan)
         self.energy_j = np.zeros((clock.rounds, len(meters)))

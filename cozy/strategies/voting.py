@@ -11,10 +11,13 @@ def maj(thermal_sensation: Mapping[str, float]) -> float:
     Ties go to the vote nearest the mean, then nearest zero. A tie that remains is symmetric, and gives 0.
     """
     votes = list(thermal_sensation.values())
-    if min(votes) == max(votes):
-        return votes[0]
+    counts = {vote: votes.count(vote) for vote in set(votes)}
+    most = max(counts.values())
+    commonest = [vote for vote in counts if counts[vote] == most]
+    if len(commonest) == 1:
+        return commonest[0]
     total = sum(votes)
-    rank = {vote: (-votes.count(vote), abs(vote * len(votes) - total), abs(vote)) for vote in set(votes)}
+    rank = {vote: (abs(vote * len(votes) - total), abs(vote)) for vote in commonest}
     best = min(rank.values())
     winners = [vote for vote in rank if rank[vote] == best]
     return winners[0] if len(winners) == 1 else 0

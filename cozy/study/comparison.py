@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from cozy.errors import counted, listing
+from cozy.scoring.record import mostly_fell_back
 from cozy.study.cases import Facts, case_name, differing, facts_of, finished_at, naming_keys, natural, strategy_names
 from cozy.study.statistics import Estimate, paired_difference, paired_percent
 
@@ -30,7 +31,10 @@ class Row:
     @property
     def fell_back(self) -> int:
         """How many of the runs mostly fell back."""
-        return sum(map(mostly_fell_back, self.runs.values()))
+        return sum(
+            mostly_fell_back(entry["kpis"].get("fallbacks") or 0, entry.get("decisions") or 0)
+            for entry in self.runs.values()
+        )
 
     @property
     def title(self) -> str:
@@ -123,11 +127,6 @@ class Comparison:
     @property
     def has_several_seeds(self) -> bool:
         return any(len(row.runs) > 1 for row in self.rows)
-
-
-def mostly_fell_back(entry: Entry) -> bool:
-    """Whether a stand-in made most of the decisions, so that the scores are not the strategy's."""
-    return bool((entry["kpis"].get("fallbacks") or 0) > (entry.get("decisions") or 0) / 2)
 
 
 def compare(entries: Sequence[Entry], baseline: str | None = None) -> Comparison:

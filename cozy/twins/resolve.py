@@ -19,8 +19,7 @@ def is_plan(path: Path) -> bool:
 
 def with_weather(scenario: Scenario) -> Scenario:
     """The scenario with its city spelt properly and its weather file named. An FMU brings its own by default."""
-    is_fmu = scenario.building is not None and scenario.building.suffix.lower() == ".fmu"
-    if scenario.weather or (is_fmu and not scenario.city):
+    if scenario.weather or (scenario.has_fmu and not scenario.city):
         return scenario
     city = find_city(scenario.city or DEFAULT_CITY).name
     return scenario.model_copy(update={"city": city, "weather": city_weather(city)})
@@ -40,7 +39,7 @@ def materialise(scenario: Scenario, folder: Path) -> Scenario:
     """The scenario with a model file and a weather file that stand on their own, written to `folder` if need be."""
     scenario = with_weather(scenario)
     path, weather = scenario.building, scenario.weather
-    if path is None or weather is None or path.suffix.lower() == ".fmu":
+    if path is None or weather is None or scenario.has_fmu:
         raise InputError(f"{path} is an FMU already. Give an IDF or epJSON file, a plan or a reference building.")
     if is_plan(path):
         model, _ = model_of_plan(path, weather)

@@ -159,6 +159,7 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
             notes=(note,) if repeated else (),
             lighting=ports.lighting_meter(catalogue),
             other_electricity=ports.other_electricity_meters(catalogue),
+            devices=ports.devices(model),
         )
 
     return make_blueprint(

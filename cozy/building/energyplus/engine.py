@@ -46,8 +46,10 @@ class Engine:
         self._rounds_done = 0
         return list(values)
 
-    def step(self, rounds: list[list[float | None]], meanwhile: Meanwhile = None) -> list[list[float]]:
-        values, self.engine_s, self.complaints = self._exchange(rounds, meanwhile)
+    def step(
+        self, rounds: list[list[float | None]], meanwhile: Meanwhile = None, asked: bool = True
+    ) -> list[list[float]]:
+        values, self.engine_s, self.complaints = self._exchange((rounds, asked), meanwhile)
         self._rounds_done = (self._rounds_done or 0) + len(rounds)
         return list(values)
 

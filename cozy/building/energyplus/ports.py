@@ -11,6 +11,8 @@ from cozy.scoring.record import Meter
 
 Catalogue = Mapping[str, Any]  # What the running engine lists: meters, and internal variables by name and key.
 
+DEVICE = "cozy device "
+
 _END_USES = {
     "cooling": "cooling",
     "heating": "heating",
@@ -38,10 +40,19 @@ def setpoint(side: str, zone: ModelZone) -> Actuator:
 
 
 def thermostat(zone: ModelZone) -> Thermostat | None:
-    """Setpoints hold for a whole step, so they need no gathering."""
+    """These are nearly half of a zone's sensors, and matter only while it is released."""
     names = ("Heating Setpoint Temperature", "Cooling Setpoint Temperature", "Control Type")
-    sensors = (variable(f"Zone Thermostat {name}", zone.name)._replace(gather="end") for name in names)
+    sensors = (variable(f"Zone Thermostat {name}", zone.name)._replace(gather="asked") for name in names)
     return Thermostat(*sensors) if zone.has_thermostat else None
+
+
+def devices(model: Model) -> dict[str, Actuator]:
+    """A device is a constant schedule with a special name, whose value some equipment takes as its watts."""
+    return {
+        name.removeprefix(DEVICE): Actuator("actuator", ("Schedule:Constant", "Schedule Value", upper(name)), name)
+        for name in model.all("Schedule:Constant")
+        if name.startswith(DEVICE)
+    }
 
 
 def hvac_meters(catalogue: Catalogue) -> dict[Meter, Sensor]:

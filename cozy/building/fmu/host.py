@@ -68,7 +68,9 @@ class FmuHost:
         )
         return [gauge.first(raw[place]) for place, gauge in self._gauges]
 
-    def step(self, rounds: list[list[float | None]], meanwhile: Meanwhile = None) -> list[list[float]]:
+    def step(
+        self, rounds: list[list[float | None]], meanwhile: Meanwhile = None, asked: bool = True
+    ) -> list[list[float]]:
         answers = self._process.step([list(self._raw_inputs(values).values()) for values in rounds], meanwhile)
         self.engine_s = self._process.fmu_s
         by_output = (list(zip(*samples)) for samples in answers)

@@ -31,7 +31,7 @@ class Worker:
         self.severe: list[str] = []
         self.coming: deque[list[float | None]] = deque()
         self.gone: list[list[float]] = []
-        self.has_shared = False
+        self.asked = self.has_shared = False
 
     def load(self, folder: str) -> Any:
         sys.path.insert(0, folder)
@@ -92,7 +92,7 @@ class Worker:
         if not self.step % self.steps_per_day:
             self.check_date(self.step // self.steps_per_day)
         self.step += 1
-        if (readings := self.sensors.after_step()) is not None:
+        if (readings := self.sensors.after_step(self.asked)) is not None:
             self.trade(readings)
 
     def trade(self, readings: list[float]) -> None:
@@ -102,7 +102,7 @@ class Worker:
             self.link.send("values", self.gone, self.engine_s, self.severe)
             while isinstance(message := self.link.receive(), str):
                 fork(self.link, Path(message))
-            self.gone, self.coming = [], deque(message)
+            self.gone, self.coming, self.asked = [], deque(message[0]), message[1]
         self.actuators.set(self.coming.popleft())
         if self.actuators.shares and not self.has_shared:  # Most runs never need this callback.
             self.has_shared = True

@@ -12,6 +12,8 @@ class Sensors:
     def __init__(self, handles: Handles, sensors: list[Any], steps_per_round: int, step_minutes: int) -> None:
         self._engine, self._steps, self._step_minutes = handles, steps_per_round, step_minutes
         self._found = [(handles.find(kind, address, label), gather) for kind, address, label, gather in sensors]
+        self._on_request = [handle for handle, gather in self._found if gather == "asked"]
+        sensors = sensors[: len(sensors) - len(self._on_request)]
 
         # Sort them by when they are read.
         dictionary = _variable_dictionary()
@@ -60,7 +62,7 @@ class Sensors:
             if whole_round or self._steps_left == 1:
                 totals[index] += engine.variable(engine.pointer, handle) * (share if averaged else 1)
 
-    def after_step(self) -> list[float] | None:
+    def after_step(self, asked: bool) -> list[float] | None:
         """The round's readings, if this was its last step."""
         engine = self._engine
         now = [*map(engine.variable, engine.pointers, self._by_step), *map(engine.meter, engine.pointers, self._meters)]
@@ -75,7 +77,10 @@ class Sensors:
             *map(engine.variable, engine.pointers, self._at_end),
         ]
         self._steps_left, self._totals, self._sub_totals = self._steps, [], [0.0] * len(self.by_sub_step)
-        return list(map(row.__getitem__, self._places))
+        readings = list(map(row.__getitem__, self._places))
+        if asked:
+            readings += map(engine.variable, engine.pointers, self._on_request)
+        return readings
 
 
 def _variable_dictionary() -> dict[str, tuple[str, bool, str]]:
