@@ -1,7 +1,6 @@
 """The master algorithm: the only loop that steps a building in lockstep with its occupants."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from math import isfinite
@@ -10,7 +9,6 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 from cozy.bookkeeping import Books
-from cozy.building.energyplus.launch import head_start
 from cozy.building.protocol import Building, Inputs
 from cozy.building.replay import replay
 from cozy.control.adapters import Commands, checked_commands
@@ -21,7 +19,7 @@ from cozy.errors import CozyError, InputError, StrategyError, suggest
 from cozy.observing import Observer, Sight
 from cozy.scenario import Scenario, for_strategy
 from cozy.scoring.result import Result
-from cozy.world import World, load_world
+from cozy.world import World, start_world
 
 
 class Backstage(NamedTuple):
@@ -50,9 +48,8 @@ class Simulation:
         settled = for_strategy(scenario, _strategy.name) if _strategy else scenario
         if settled.co2 is None:
             settled = settled.model_copy(update={"co2": not _strategy or _strategy.reads_co2})
-        with nullcontext() if scenario.has_fmu else head_start():
-            self._world = world = load_world(settled)
-            self._building = world.blueprint.start()
+        world, self._building = start_world(settled)
+        self._world = world
         self._observer = Observer(world)
         self._panel = Panel(settled, self._observer.controlled, _strategy.set_point_rule if _strategy else None)
         self._books = Books(scenario, _strategy, world, self._building, started)

@@ -1,12 +1,16 @@
-"""Loading and checking everything that a scenario names, before its engine starts."""
+"""Loading and checking everything that a scenario names, and starting its building."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cozy.building import load_building
 from cozy.building.energyplus.blueprint import load_model
-from cozy.building.protocol import Blueprint
+from cozy.building.energyplus.launch import head_start
+from cozy.building.protocol import Blueprint, Building
 from cozy.clock import Clock
 from cozy.conditions.forecast import Forecaster
 from cozy.conditions.rates import Rates, load_rates
@@ -17,7 +21,7 @@ from cozy.occupants.crowd import Crowd, load_crowd
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
 from cozy.scoring.record import ABSENT
-from cozy.twins.cast import make_cast, read_occupants
+from cozy.twins.cast import Source, make_cast, read_occupants
 from cozy.twins.reference_fmus import provide_reference_fmu, reference_fmu_city
 from cozy.twins.resolve import is_plan, model_of_plan, with_weather
 
@@ -35,11 +39,27 @@ class World:
 
 
 def load_world(scenario: Scenario) -> World:
-    occupants, covered = read_occupants(scenario.occupants)
-    clock = resolve_clock(scenario, covered)
-    scenario, blueprint, notes = load_blueprint(scenario, clock)
-    building = blueprint.description
+    return _load_building_first(scenario)[1]()
 
+
+def start_world(scenario: Scenario) -> tuple[World, Building]:
+    """The world and its running building. The people are made while the engine sizes its plant and warms up."""
+    with nullcontext() if scenario.has_fmu else head_start():
+        blueprint, load_the_rest = _load_building_first(scenario)
+        loaded: list[World] = []
+        building = blueprint.start(lambda: loaded.append(load_the_rest()))
+    return loaded[0], building
+
+
+def _load_building_first(asked: Scenario) -> tuple[Blueprint, Callable[[], World]]:
+    occupants, covered = read_occupants(asked.occupants)
+    clock = resolve_clock(asked, covered)
+    scenario, blueprint, notes = load_blueprint(asked, clock)
+    return blueprint, partial(_populate, scenario, clock, blueprint, occupants, notes)
+
+
+def _populate(scenario: Scenario, clock: Clock, blueprint: Blueprint, occupants: Source, notes: list[str]) -> World:
+    building = blueprint.description
     slots = timetable(scenario.control, clock)
     cast = make_cast(occupants, scenario, building, clock)
     cast.zone_of[[not slot.active for slot in slots]] = ABSENT

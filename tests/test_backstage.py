@@ -38,4 +38,4 @@ def test_a_devices_power_reaches_the_meter_and_any_branch(scenario, monkeypatch,
             simulation.advance({}, _power_w={"kettel": 1})
         with simulation.branch() as branch:
             assert branch.observe().zones == simulation.observe().zones
-        assert simulation.result().kpis["electricity_kwh"] == pytest.approx(1.25)
+        assert simulation.result().energy.other_electricity_j.tolist() == pytest.approx([2000 * 1800, 0, 500 * 1800])

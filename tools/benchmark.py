@@ -17,7 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from typing import NamedTuple
 import psutil
 
 import cozy
+from cozy.control.adapters import Decide
 from cozy.strategies import find_strategy
 from cozy.world import load_world
 
@@ -102,12 +103,29 @@ def beside_the_bare_engine(repeats: int, **others: Callable[[], float]) -> None:
         in_turn(repeats, bare=lambda: timed(["-c", BARE], folder).wall_s, **others)
 
 
+def engine_alone(decide: Decide) -> Callable[[], float]:
+    """The engine's own time for a year's recorded inputs, given at once: the least that any testbed could take."""
+    with cozy.Simulation(cozy.load_scenario(co2=False)) as simulation:
+        while not simulation.done:
+            simulation.advance(decide(simulation.observe()))
+    rounds = [inputs for day in simulation._backstage.books.history() for inputs in day]
+
+    def replay() -> float:
+        with closing(simulation._backstage.world.blueprint.start()) as building:
+            building.step(rounds, thermostats=False)
+            return building.engine_s
+
+    return replay
+
+
 def bare(repeats: int, flags: list[str]) -> None:
-    beside_the_bare_engine(repeats, cozy=lambda: command(*flags).wall_s)
+    floor = engine_alone(find_strategy("maj").start())
+    beside_the_bare_engine(repeats, engine_alone=floor, cozy=lambda: command().wall_s)
 
 
 def gym(repeats: int, flags: list[str]) -> None:
-    beside_the_bare_engine(repeats, gymnasium=lambda: timed(["-c", GYM], MAIN.parent).wall_s)
+    floor = engine_alone(lambda seen: dict.fromkeys(seen.zones, seen.default_band))
+    beside_the_bare_engine(repeats, engine_alone=floor, gymnasium=lambda: timed(["-c", GYM], MAIN.parent).wall_s)
 
 
 def share(repeats: int, flags: list[str]) -> None:

@@ -1,14 +1,15 @@
 """The outcome of one run, as Python users meet it."""
 
-import io
 import json
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cozy.scenario import Scenario
@@ -101,10 +102,11 @@ class Result:
 def pack(result: Result) -> Outcome:
     """A result as the bytes of its files and its entry in `summary.json`."""
     record = result._record
-    files = {".json": (json.dumps(result.daily, indent=1, allow_nan=False) + "\n").encode()}
-    for name, table in (_TABLES | ({"decisions": series.decision_table} if record.decisions else {})).items():
-        pq.write_table(table(record), buffer := io.BytesIO(), compression="zstd")
-        files[f".{name}.parquet"] = buffer.getvalue()
+    tables = _TABLES | ({"decisions": series.decision_table} if record.decisions else {})
+    with ThreadPoolExecutor(1) as pool:  # Arrow lets go of the interpreter, so a second core can do its part.
+        parquets = {f".{name}.parquet": pool.submit(_parquet, table(record)) for name, table in tables.items()}
+        files = {".json": (json.dumps(result.daily, indent=1, allow_nan=False) + "\n").encode()}
+    files |= {suffix: parquet.result() for suffix, parquet in parquets.items()}
     entry = identity(result.strategy, result.scenario) | {
         "city": result.scenario.city or result.manifest["weather"]["place"],
         "status": "ok",
@@ -117,3 +119,8 @@ def pack(result: Result) -> Outcome:
         "manifest": dict(result.manifest),
     }
     return Outcome(entry, files)
+
+
+def _parquet(table: pa.Table) -> bytes:
+    pq.write_table(table, buffer := pa.BufferOutputStream(), compression="zstd")
+    return bytes(buffer.getvalue())

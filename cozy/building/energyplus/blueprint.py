@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cozy.building.child import Meanwhile
 from cozy.building.energyplus import occupancy, ports, prepare, site
 from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
@@ -38,8 +39,10 @@ class EngineBlueprint:
     clock: Clock
     wire: Callable[[ports.Catalogue], Wiring]
 
-    def start(self) -> Building:
-        host = Engine(self.engine, self.source, self.files, self.variables, self.clock, self.description.step_minutes)
+    def start(self, meanwhile: Meanwhile = None) -> Building:
+        host = Engine(
+            self.engine, self.source, self.files, self.variables, self.clock, self.description.step_minutes, meanwhile
+        )
         try:
             return WiredBuilding(host, self.wire(host.catalogue))
         except BaseException:

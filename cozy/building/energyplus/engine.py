@@ -25,6 +25,7 @@ class Engine:
         variables: Iterable[tuple[str, ...]],
         clock: Clock,
         step_minutes: int,
+        meanwhile: Meanwhile = None,
     ) -> None:
         self.engine_s = 0.0
         self.complaints: list[str] = []
@@ -34,7 +35,8 @@ class Engine:
             for name, data in files.items():
                 (self._child.folder / name).write_bytes(data)
             job = {"start": clock.start, "step_minutes": step_minutes, "variables": list(variables)}
-            (self.catalogue,) = self._exchange(job | {"steps_per_round": clock.round_minutes // step_minutes})
+            job["steps_per_round"] = clock.round_minutes // step_minutes
+            (self.catalogue,) = self._exchange(job, meanwhile)
         except BaseException:
             self.close()
             raise

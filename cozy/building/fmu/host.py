@@ -36,7 +36,9 @@ class FmuBlueprint:
     measures: Mapping[str, Measure] = field(default_factory=dict)  # Other variables pass unconverted.
     replaced: Mapping[str, bytes] = field(default_factory=dict)  # Entries of the archive.
 
-    def start(self) -> Building:
+    def start(self, meanwhile: Meanwhile = None) -> Building:
+        if meanwhile:
+            meanwhile()
         host = FmuHost(self)
         try:
             return WiredBuilding(host, self.wiring)
