@@ -12,7 +12,7 @@ from cozy.footprint import Footprint, footprint, mirror
 from cozy.footprint.watch import traces
 from cozy.plugins import split_reference
 from cozy.scenario import Scenario
-from cozy.scoring.manifest import sealed, versions
+from cozy.scoring.manifest import planned, sealed
 
 if TYPE_CHECKING:
     from cozy.world import World
@@ -26,14 +26,13 @@ def manifest_of(asked: Scenario, world: "World", strategy: Strategy | None) -> d
     inputs = {**description.hashes, **world.crowd.hashes, **world.rates.hashes}
     if (model := sensation_file(asked)) and (executed := _executed(model)):
         inputs["sensation"] = executed
-    facts = {
-        "versions": versions() | {"engine": description.engine},
-        "inputs": inputs,
+    manual = {"label": "manual", "sha256": None, "opaque": True}
+    facts = planned(settled, inputs, strategy_facts(strategy) if strategy else manual)
+    facts |= {
+        "versions": facts["versions"] | {"engine": description.engine},
         "weather": {"place": weather.place if weather else None, "synthetic": weather.synthetic if weather else None},
         "rates": world.rates.describe(),
         "period": {"start": world.clock.start.isoformat(), "days": world.clock.days},
-        "strategy": strategy_facts(strategy) if strategy else {"label": "manual", "sha256": None, "opaque": True},
-        "settings": settled.model_dump(mode="json"),
     }
     return with_footprints(facts, footprints(strategy.file if strategy else None, model))
 

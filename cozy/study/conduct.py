@@ -9,9 +9,9 @@ from cozy.errors import CozyError, InputError, listing
 from cozy.scoring.store import Entry, Store
 from cozy.study.executor import Executor
 from cozy.study.inputs import named_files
+from cozy.study.kinds import find_kind
 from cozy.study.resume import find_reusable
 from cozy.study.task import RunSpec, failure
-from cozy.world import load_world
 
 
 class Watcher(Protocol):
@@ -37,7 +37,8 @@ def conduct(specs: Sequence[RunSpec], store: Store, executor: Executor, watcher:
                 if entry["status"] == "refused" and len(specs) == 1:
                     raise InputError(entry["error"])
                 if entry["status"] == "refused" and not is_checked:
-                    load_world(specs[0].scenario)  # Bad input is told once. Good input never waits for this.
+                    # Bad input is told once. Good input never waits for this.
+                    find_kind(specs[0].kind).check(specs[0].scenario)
                 is_checked = True
                 entries[index] = store.add(outcome, specs[index].subfolder)
                 if entry["status"] != "ok":

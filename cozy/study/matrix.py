@@ -1,10 +1,10 @@
 """Every combination of strategies, cities, feedback modes, seeds and swept settings, as run specifications."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
-from cozy.control.loader import drop_in_files, presumed_label
+from cozy.control.loader import Strategy, drop_in_files, presumed_label
 from cozy.errors import InputError, suggest
 from cozy.plugins import ImportFailure
 from cozy.scenario import Scenario, load_scenario
@@ -95,12 +95,14 @@ def place_of(scenario: Scenario) -> str:
     return re.sub(r"[^\w-]", "_", name) or "weather"
 
 
-def load_strategies(strategies: Sequence[str]) -> dict[str, tuple[str, str]]:
+def load_strategies(
+    strategies: Sequence[str], find: Callable[[str], Strategy] = find_strategy
+) -> dict[str, tuple[str, str]]:
     """By label, each strategy and why its file does not import. A slip in a name or setting stops the command."""
     loaded: dict[str, tuple[str, str]] = {}
     for strategy in strategies:
         try:
-            label, error = find_strategy(strategy).label, ""
+            label, error = find(strategy).label, ""
         except ImportFailure as failure:
             label, error = presumed_label(strategy), str(failure)
         if label in loaded:

@@ -12,10 +12,10 @@ from cozy.footprint import Footprint, footprint
 from cozy.plugins import load_module
 from cozy.provenance import footprints, sensation_file, strategy_facts
 from cozy.scenario import Scenario
-from cozy.scoring.manifest import INPUTS, recipe, versions
+from cozy.scoring.manifest import INPUTS, planned, recipe, versions
 from cozy.scoring.store import Entry, Store, entry_of
-from cozy.strategies import find_strategy
 from cozy.study.inputs import can_have_side_files, hashes_of, input_files, side_files, site_of
+from cozy.study.kinds import find_kind
 from cozy.study.task import RunSpec
 
 
@@ -38,12 +38,8 @@ class Present:
         """None where something is amiss, which the run itself will explain."""
         try:
             scenario = self.settled(spec.scenario)
-            facts = {
-                "versions": self.versions,
-                "inputs": self._hashes(tuple(input_files(scenario).items())),
-                "strategy": self.strategy(spec.strategy)[0],
-                "settings": scenario.model_dump(mode="json"),
-            }
+            inputs = self._hashes(tuple(input_files(scenario).items()))
+            facts = planned(scenario, inputs, self.strategy(spec.kind, spec.strategy)[0])
         except CozyError:
             return None
         return recipe(facts) if facts["strategy"] else None
@@ -65,7 +61,7 @@ class Present:
 
     def footprints(self, spec: RunSpec) -> dict[str, Footprint]:
         model = sensation_file(spec.scenario)
-        return self.strategy(spec.strategy)[1] | ({"sensation": self.sensation(model)} if model else {})
+        return self.strategy(spec.kind, spec.strategy)[1] | ({"sensation": self.sensation(model)} if model else {})
 
 
 def find_reusable(specs: Sequence[RunSpec], store: Store) -> dict[int, Entry]:
@@ -94,8 +90,8 @@ def find_reusable(specs: Sequence[RunSpec], store: Store) -> dict[int, Entry]:
     return found
 
 
-def _strategy(wanted: str) -> tuple[dict[str, Any] | None, dict[str, Footprint]]:
-    strategy = find_strategy(wanted)
+def _strategy(kind: str, wanted: str) -> tuple[dict[str, Any] | None, dict[str, Footprint]]:
+    strategy = find_kind(kind).find(wanted)
     used = footprints(strategy.file, None)
     try:
         return strategy_facts(strategy), used

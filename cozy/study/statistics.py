@@ -18,6 +18,14 @@ class Estimate(NamedTuple):
         return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
 
 
+class Level(Estimate):
+    """One that is no difference, so that it has no sign, and zero means nothing special."""
+
+    @property
+    def excludes_zero(self) -> bool:
+        return False
+
+
 def mean_of(values: Sequence[float]) -> Estimate:
     """The mean, with Student's t interval."""
     mean = fmean(values)

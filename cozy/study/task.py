@@ -6,17 +6,17 @@ from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from time import perf_counter
 
-from cozy.control.loader import drop_in_files, split_settings
+from cozy.control.loader import split_settings
 from cozy.errors import InputError, explain, listing
 from cozy.footprint.watch import CHANGED
 from cozy.plugins import split_reference
 from cozy.provenance import footprints, sensation_file, with_footprints
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import recipe
-from cozy.scoring.result import pack
 from cozy.scoring.store import Outcome, identity
 from cozy.study.inputs import hashes_of, named_files, site_of
-from cozy.study.run import Report, run_reporting
+from cozy.study.kinds import USUAL, find_kind
+from cozy.study.run import Report
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class RunSpec:
     label: str
     subfolder: str = ""
     import_error: str = ""  # Where the strategy's file does not import, so that the run has failed already.
+    kind: str = USUAL
 
     @property
     def name(self) -> str:
@@ -39,7 +40,7 @@ def execute(spec: RunSpec, report: Report, debug: bool = False) -> Outcome:
     started = perf_counter()
     try:
         before = hashes_of(named_files(spec.scenario.model_copy(update=site_of(spec.scenario))))
-        outcome = _resumable(pack(run_reporting(spec.scenario, spec.strategy, report)), spec, before, report)
+        outcome = _resumable(find_kind(spec.kind).run(spec.scenario, spec.strategy, report), spec, before, report)
     except Exception as error:
         if debug:
             raise
@@ -55,25 +56,26 @@ def failure(spec: RunSpec, error: Exception) -> Outcome:
             f"The engine's files do not fit in {tempfile.gettempdir()} ({error.strerror}). "
             "Make room, or set TMPDIR to another disk."
         )
-    return Outcome(identity(spec.label, spec.scenario) | {"status": status, "error": cause})
+    kind = {} if spec.kind == USUAL else {"kind": spec.kind}
+    return Outcome(identity(spec.label, spec.scenario) | kind | {"status": status, "error": cause})
 
 
-def strategy_file(wanted: str) -> Path | None:
-    """None for a built-in strategy."""
-    reference = split_settings(wanted)[0]
-    file = found[0] if (found := split_reference(reference)) else drop_in_files().get(reference)
-    return file.resolve() if file else None
+def strategy_reference(spec: RunSpec) -> tuple[Path | None, str | None]:
+    """The strategy's file as the user named it, and any name in it. A built-in one has no file."""
+    reference = split_settings(spec.strategy)[0]
+    return split_reference(reference) or (find_kind(spec.kind).drop_in_files().get(reference), None)
 
 
 def _resumable(outcome: Outcome, spec: RunSpec, before: dict[str, str], report: Report) -> Outcome:
     """Add what users' code opened during the run. A run that cannot tell what it read is not to be reused."""
-    entry = outcome.entry
-    used = footprints(strategy_file(spec.strategy), sensation_file(spec.scenario))
+    entry, file = outcome.entry, strategy_reference(spec)[0]
+    used = footprints(file and file.resolve(), sensation_file(spec.scenario))
     entry["manifest"] = manifest = with_footprints(entry["manifest"], used)
     unsure = [role for role, digest in before.items() if manifest["inputs"].get(role, digest) != digest]
     unsure += [name for each in used.values() for name, digest in each.files.items() if digest == CHANGED]
     if unsure:
         entry["notes"].append(note := f"{spec.label}: {listing(unsure, 5)} changed while a run was reading it.")
         report(1.0, (note,))
+    if unsure or not manifest["strategy"].get("reusable", True):
         return outcome
     return replace(outcome, reuse={"recipe": recipe(manifest), "used": {role: asdict(used[role]) for role in used}})

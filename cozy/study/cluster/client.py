@@ -20,8 +20,8 @@ from cozy.footprint.mirror import inside
 from cozy.scoring.store import Outcome
 from cozy.study.cluster.luggage import Luggage, Packer
 from cozy.study.executor import Outcomes, Progress
+from cozy.study.kinds import find_kind
 from cozy.study.task import RunSpec, failure
-from cozy.world import load_world
 
 _CONNECT_S = 5
 _QUIET_S = 5
@@ -33,7 +33,7 @@ def on_cluster(
 ) -> Outcomes:
     """An `Executor`. Dask gives a lost worker's runs to another."""
     with _connected(address) as client:
-        load_world(specs[0].scenario)  # Bad input must not wait in a queue to be told.
+        find_kind(specs[0].kind).check(specs[0].scenario)  # Bad input must not wait in a queue to be told.
         post, waiting = _Post(client, address), deque(range(len(specs)))
         post.check_cluster(say)
         while waiting or post.sent:

@@ -10,15 +10,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cozy.control.loader import drop_in_files, split_settings
+from cozy.control.loader import split_settings
 from cozy.files import files_in
 from cozy.footprint.libraries import is_installed
 from cozy.footprint.mirror import inside
 from cozy.footprint.watch import absolute
-from cozy.plugins import forget_folders, split_reference
+from cozy.plugins import forget_folders
 from cozy.study.inputs import can_have_side_files, input_files
 from cozy.study.resume import Present
-from cozy.study.task import RunSpec
+from cozy.study.task import RunSpec, strategy_reference
 from cozy.twins.reference_fmus import provide_reference_fmu, reference_fmu_city
 
 _MOST_LISTED = 2000
@@ -57,9 +57,11 @@ class Packer:
         own = {each.path_of(name) for each in used for name in each.hashes if _may_travel(name)}
         own |= self._asked_for[_code_of(spec)]
         reference, *pairs = split_settings(spec.strategy)
-        file, name = split_reference(reference) or (drop_in_files().get(reference), None)
+        file, name = strategy_reference(spec)
+        if not file:  # A built-in one has no footprint, but its settings may name files.
+            own |= {path for path in map(_path_in, pairs) if path and path.is_file() and _may_travel(path.name)}
         folders = [Path(each.folder) for each in used]
-        folders += [path for pair in pairs if (path := _folder_in(pair))] + [Path.cwd()] if used else []
+        folders += [path for path in map(_path_in, pairs) if path and path.is_dir()] + [Path.cwd()] if used else []
         forget_folders()
         job = {
             "scenario": scenario.model_dump(mode="json", exclude_unset=True),
@@ -68,6 +70,7 @@ class Packer:
             "strategy": {"file": file and inside(file.resolve()), "name": name, "pairs": pairs},
             "stem": file.stem if file else reference,
             "label": spec.label,
+            "kind": spec.kind,
             "working_folder": inside(Path.cwd()),
             "import_path": [inside(entry) for entry in _import_path() if any(entry in path.parents for path in own)],
         }
@@ -100,10 +103,10 @@ def _may_travel(name: str) -> bool:
     return not (name.endswith("/") or is_hidden or _PRIVATE.search(name.rpartition("/")[2]))
 
 
-def _folder_in(pair: str) -> Path | None:
+def _path_in(pair: str) -> Path | None:
     text = pair.partition("=")[2].strip()
     try:
-        return absolute(text) if text.strip("./") and Path(text).is_dir() else None
+        return absolute(text) if text.strip("./") and Path(text).exists() else None
     except OSError:
         return None
 

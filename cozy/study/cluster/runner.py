@@ -15,6 +15,7 @@ from cozy.files import shipped
 from cozy.footprint import mirror
 from cozy.footprint.watch import absolute, only_writes
 from cozy.scenario import Scenario
+from cozy.study.kinds import find_kind
 from cozy.study.task import RunSpec, execute
 
 Replies = SimpleQueue[tuple[Any, ...]]
@@ -40,7 +41,7 @@ def main() -> None:
     sys.path += [str(root / entry) for entry in job["import_path"]]
     if job["absent"]:
         _stop_at({root / name: name for name in job["absent"]}, replies)
-    spec = RunSpec(_scenario(job, root), _strategy(job, root), job["label"])
+    spec = RunSpec(_scenario(job, root), _strategy(job, root), job["label"], kind=job["kind"])
     outcome = execute(spec, lambda share, notes: replies.put(("progress", share, as_the_users(notes))))
     replies.put(("outcome", as_the_users(outcome.entry), dict(outcome.files), outcome.reuse))
     answering.join()
@@ -90,7 +91,7 @@ def _scenario(job: dict[str, Any], root: Path) -> Scenario:
             (settings["energy"] if role.endswith("_file") else settings)[role] = root / name
     if city := job["reference_city"]:
         settings["building"] = (shipped("models") / "office" / city / "in.fmu").resolve()
-    return Scenario.model_validate(settings)
+    return find_kind(job["kind"]).scenario.model_validate(settings)
 
 
 def _strategy(job: dict[str, Any], root: Path) -> str:

@@ -1,14 +1,16 @@
 """The report: one page, and its tables and figures as files. matplotlib is imported only once one is made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cozy.errors import InputError
+from cozy.errors import InputError, explain
 from cozy.files import read_bytes, write_output
+from cozy.scoring.store import Store
 from cozy.study.cases import natural
 from cozy.study.comparison import Comparison, Row, compare
+from cozy.study.kinds import KINDS, USUAL, find_kind
 from cozy.study.report.sources import Sources, read_sources
 
 if TYPE_CHECKING:
@@ -20,16 +22,40 @@ def write_report(folder: Path, baseline: str | None = None) -> Path:
     return write_page(read_report([folder], baseline), folder / "report.html")
 
 
+def try_report(store: Store, shown: Path, baseline: str | None, debug: bool, say: Callable[[str], None]) -> Path | None:
+    """Report on a store whose folder the user knows as `shown`. The results are safe, whatever becomes of this."""
+    try:
+        with store.locked():  # Of two commands' reports, the later must be the one that stays.
+            return shown / write_report(store.folder, baseline).name
+    except Exception as error:
+        if debug:
+            raise
+        say(f"The results are saved, but the report is not. `cozy report {shown}` tries again. {explain(error)}")
+        return None
+
+
 def read_comparison(paths: Sequence[Path], baseline: str | None = None) -> Comparison:
     """The runs under some paths, ready for `tables` and `overview_charts`."""
-    return _compared(read_sources(paths), baseline)
+    return _compared(_of_kind(read_sources(paths), USUAL), baseline)
 
 
 def read_report(paths: Sequence[Path], baseline: str | None = None) -> "Report":
+    """Another kind of run has the page to itself, or else follows the usual ones."""
     sources = read_sources(paths)
     from cozy.study.report.contents import assemble
 
-    return assemble(sources, _compared(sources, baseline))
+    usual = _of_kind(sources, USUAL)
+    report = assemble(usual, _compared(usual, baseline))
+    for name in KINDS:
+        if (own := _of_kind(sources, name)).entries and (page := find_kind(name).page):
+            more = page(own)
+            report = replace(
+                report if report.sections else more,
+                warnings=list(dict.fromkeys([*report.warnings, *more.warnings])),
+                sections=[*report.sections, *more.sections],
+                headlines=(*report.headlines, *more.headlines),
+            )
+    return report
 
 
 def write_page(report: "Report", path: Path) -> Path:
@@ -41,6 +67,10 @@ def write_page(report: "Report", path: Path) -> Path:
         raise InputError(f"{path} is not a report of cozy's, so it is left as it is. {cure}")
     write_output(path, as_html(report).encode(errors="replace"), "Give `cozy report` another place with --out.")
     return path
+
+
+def _of_kind(sources: Sources, kind: str) -> Sources:
+    return replace(sources, entries=[entry for entry in sources.entries if entry.get("kind", USUAL) == kind])
 
 
 def _compared(sources: Sources, baseline: str | None) -> Comparison:

@@ -9,6 +9,7 @@ from cozy.study.pareto import fixed_bands, point_of
 from cozy.study.report import origins, tables
 from cozy.study.report.cozybench import cozybench_section
 from cozy.study.report.details import detail_sections
+from cozy.study.report.formats import Table
 from cozy.study.report.overview_charts import differences_chart, pareto_chart
 from cozy.study.report.sections import Block, Folded, Gallery, Gap, Section
 from cozy.study.report.sources import Sources
@@ -24,7 +25,8 @@ class Report:
     facts: dict[str, str]
     warnings: list[str]
     sections: list[Section]
-    comparison: Comparison
+    comparison: Comparison  # Of the usual kind of run.
+    headlines: tuple[Table, ...] = ()  # Of the other kinds, for a terminal.
 
 
 def assemble(sources: Sources, comparison: Comparison) -> Report:

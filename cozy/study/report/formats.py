@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cozy.study.scores import estimate_texts
-from cozy.study.statistics import Estimate
+from cozy.study.statistics import Estimate, Level
 
 _MOST_ROWS_IN_A_FLOAT = 40
 
@@ -33,6 +33,9 @@ class Column:
 
     def texts(self, cell: Cell) -> tuple[str, str]:
         """A cell for a reader, and its interval or nothing."""
+        if isinstance(cell, Level):
+            value, low, high = (self.texts(each)[0] for each in cell)
+            return value, f"[{low}, {high}]"
         if isinstance(cell, Estimate):
             return estimate_texts(cell, self.decimals or 0)
         if cell is None or isinstance(cell, str):

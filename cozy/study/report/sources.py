@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cozy.errors import InputError
 from cozy.study.cases import natural
 from cozy.study.comparison import Entry
+from cozy.study.kinds import KINDS, USUAL
 from cozy.study.report.daily import Daily, read_daily, read_json
 from cozy.study.scores import SCORES
 
@@ -48,6 +49,7 @@ class _Run(_Shape):
     strategy: str
     seed: int
     status: str
+    kind: str = Field(default=USUAL, pattern=f"^({'|'.join(KINDS)})$")
 
 
 class _Finished(_Run):
