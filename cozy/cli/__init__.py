@@ -12,6 +12,7 @@ import typer
 
 from cozy import __version__
 from cozy.cli.check import check
+from cozy.cli.dr import dr
 from cozy.cli.listing import list_
 from cozy.cli.make_building import make_building
 from cozy.cli.make_fmu import make_fmu
@@ -44,6 +45,7 @@ make = typer.Typer(help="Make a building, people, weather or an FMU.", rich_mark
 for name, command in _MAKERS.items():
     make.command(name)(command)
 app.add_typer(make, name="make")
+app.add_typer(dr, name="dr")
 
 
 def _spare_the_processor() -> None:

@@ -32,6 +32,7 @@ def report(
 ) -> None:
     """Compare finished runs on one page, and export its figures and tables."""
     from cozy.cli.comparison import print_compared
+    from cozy.cli.dr import print_tables
     from cozy.cli.terminal import note, say
     from cozy.files import check_output
     from cozy.study.report import read_report, write_page
@@ -52,6 +53,7 @@ def report(
         raise InputError(f"--baseline {baseline}: cozy has no finished run of that strategy there. {choices}")
     write_page(made, page)
     print_compared(made.comparison, with_differences=bool(baseline))
+    print_tables(made.headlines)
     for warning in made.warnings:
         if warning not in made.comparison.warnings:
             note(warning)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from math import exp, log, tanh
 from pkgutil import resolve_name
 from statistics import fmean
+from typing import Any
 
 from cozy.demand.contract import Objection
 from cozy.demand.household import Member
@@ -31,6 +32,11 @@ def find_consent(name: str) -> type[Consent]:
         raise InputError(f"Unknown consent model '{name}'. {suggest(name, CONSENT)}")
     kind: type[Consent] = resolve_name(CONSENT[name])
     return kind
+
+
+def consent_facts(name: str) -> dict[str, Any]:
+    """What a consent model adds to a run's fingerprint."""
+    return dict(getattr(find_consent(name), "_provenance", dict)())
 
 
 class Formula:

@@ -82,7 +82,8 @@ def _changes(home: Home, ordinary: Plan, plan: Plan, usual: Operation, planned: 
             yield value, f"{home.clock_time(rounds[0])}-{home.clock_time(rounds[-1] + 1)}"
 
     def running(power_kw: Series) -> str:
-        return ", ".join(span for is_on, span in spans([kw > _NOTHING_KW for kw in power_kw]) if is_on) or "at no time"
+        least_kw = max(0.1 * max(power_kw), _NOTHING_KW)  # Keeping a tank warm is not heating it.
+        return ", ".join(span for is_on, span in spans([kw > least_kw for kw in power_kw]) if is_on) or "at no time"
 
     for side, usual_c, setpoints_c in (
         ("Cooling", home.cooling_c, plan.cooling_c),

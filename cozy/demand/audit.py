@@ -1,0 +1,98 @@
+"""The audit record of one event: each step from the request to the meter."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cozy.demand.capacity import CapacityReport, Outlook, is_accurate
+from cozy.demand.contract import Outcome, Request
+from cozy.demand.house import Day
+from cozy.demand.offer import Offer, Verdict
+from cozy.demand.plan import ROUND_HOURS
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Audit:
+    request: Request
+    outlook: Outlook
+    report: CapacityReport
+    said: Mapping[str, Any]  # The method's explanation, facts and whether it fell back, even with an invalid plan.
+    offer: Offer | None  # None unless the plan was valid, like the next.
+    verdict: Verdict | None
+    day: Day
+    counterfactual: Day
+    outcome: Outcome
+
+    @property
+    def accepted(self) -> bool:
+        return self.outcome.status == "accepted"
+
+    @property
+    def accurate(self) -> bool:
+        return self.accepted and is_accurate(self.report.kwh, self.outcome.delivered_kwh)
+
+    @property
+    def fell_back(self) -> bool:
+        return bool(self.said.get("fallback") or (self.verdict and self.verdict.fallback))
+
+
+def as_record(audit: Audit, scored: bool) -> dict[str, Any]:
+    """For the result's JSON. docs/demand-response.md describes it."""
+    request, outcome, offer, verdict = audit.request, audit.outcome, audit.offer, audit.verdict
+    day, counterfactual, event = audit.day, audit.counterfactual, request.event
+    return {
+        "id": event.id,
+        "start": event.start.isoformat(),
+        "end": event.end.isoformat(),
+        "day_starts": request.start.isoformat(),
+        "scored": scored,
+        "status": outcome.status,
+        "report": {
+            "kwh": audit.report.kwh,
+            "baseline_forecast_kwh": audit.outlook.baseline_kwh,
+            "similar_events": audit.report.neighbours,
+        },
+        "proposal": {**audit.said, "problems": outcome.problems},
+        "plan": offer
+        and {
+            "changes": offer.changes,
+            "starts": {name: request.home.clock_time(start) for name, start in offer.plan.starts.items()},
+            **{name: getattr(offer.plan, name) for name in ("heating_c", "cooling_c", "leeway_k", "water_kw", "ev_kw")},
+        },
+        "consent": offer
+        and verdict
+        and {
+            "accepted": bool(verdict.accepted),
+            "probability": verdict.probability,
+            "draw": offer.draw,
+            "consequences": {member: each._asdict() for member, each in offer.consequences.items()},
+            "facts": verdict.facts,
+            "fallback": verdict.fallback,
+        },
+        "outcome": {
+            "counterfactual_kwh": ROUND_HOURS * float(counterfactual.trace.meter_kw[request.window].sum()),
+            "metered_kwh": ROUND_HOURS * float(day.trace.meter_kw[request.window].sum()),
+            "delivered_kwh": outcome.delivered_kwh,
+            "accurate": audit.accurate,
+            "rebound_kwh": outcome.rebound_kwh,
+            "saving": outcome.saving,
+            "satisfaction": dict(outcome.satisfaction),
+            "objections": [each._asdict() for each in outcome.objections],
+            "services_met": {each.device: not each.problem for each in day.operation.services},
+        },
+        "rounds": {
+            "price_per_kwh": request.price_per_kwh,
+            "meter_kw": day.trace.meter_kw.tolist(),
+            "counterfactual_kw": counterfactual.trace.meter_kw.tolist(),
+            "hvac_kw": day.trace.hvac_kw.tolist(),
+            "devices_kw": dict(day.operation.power_kw),
+            "heating_c": day.trace.heating_c.tolist(),
+            "cooling_c": day.trace.cooling_c.tolist(),
+            "indoor_c": day.trace.end_c.tolist(),
+            "counterfactual_indoor_c": counterfactual.trace.end_c.tolist(),
+            "tank_c": day.operation.tank_c,
+            "soc": day.operation.soc,
+        },
+    }

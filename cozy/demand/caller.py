@@ -1,0 +1,67 @@
+"""Calling a method, with its faults turned into clear errors."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any
+
+from cozy.control.contract import Band, as_command
+from cozy.control.loader import Strategy
+from cozy.demand.contract import Moment
+from cozy.demand.plan import Plan
+from cozy.errors import CozyError, InputError, StrategyError
+from cozy.footprint import mirror
+from cozy.plugins import user_traceback
+
+
+class Caller:
+    """One run's instance of a method."""
+
+    def __init__(self, method: Strategy) -> None:
+        self._label = method.label
+        settings = {key: mirror.located(value) for key, value in method.settings.items()}
+        self._instance = self._guarded("while it was being created", lambda: method.source(**settings))
+
+    def has(self, name: str) -> bool:
+        return callable(getattr(self._instance, name, None))
+
+    def call(self, name: str, *arguments: object, day: datetime | None = None) -> Any:
+        """None from a method that lacks the function."""
+        occasion = f"in {name}" + (f" on {day:%Y-%m-%d}" if day else "")
+        return self._guarded(occasion, lambda: getattr(self._instance, name)(*arguments)) if self.has(name) else None
+
+    def steer(self, moment: Moment, agreed: Plan) -> Band:
+        """A band beyond the agreed leeway is cut back to it."""
+        index = moment.round
+        planned, leeway_k = Band(agreed.heating_c[index], agreed.cooling_c[index]), agreed.leeway_k[index]
+        if (answer := self.call("steer", moment, day=moment.request.start)) is None:
+            return planned
+        try:
+            if not isinstance(answer, tuple | list) or not isinstance(band := as_command(answer, finite=True), Band):
+                raise ValueError(f"{answer!r:.80}. Give (heating_c, cooling_c), or None")
+        except ValueError as error:
+            raise StrategyError(f"Method '{self._label}': steer returned {error}.") from None
+        return Band(*(min(max(wanted, centre - leeway_k), centre + leeway_k) for wanted, centre in zip(band, planned)))
+
+    def plain(self, facts: object) -> dict[str, Any]:
+        """A copy of some facts that JSON can hold. What is not finite becomes null."""
+        try:
+            if not isinstance(facts, Mapping | None):
+                raise TypeError(f"{facts!r:.80} is not a dict")
+            text = json.dumps(
+                dict(facts or {}), default=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd)
+            )
+        except (TypeError, ValueError) as error:
+            raise StrategyError(f"Method '{self._label}' gave facts that JSON cannot hold: {error}.") from None
+        return dict(json.loads(text, parse_constant=lambda name: None))
+
+    def _guarded(self, occasion: str, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except InputError as error:  # Such as a language model that is not set up.
+            raise InputError(f"Method '{self._label}': {error}") from error
+        except CozyError:
+            raise
+        except (Exception, SystemExit) as error:
+            raised = f"Method '{self._label}' raised {type(error).__name__} {occasion}"
+            raise StrategyError(f"{raised}:\n{user_traceback(error)}") from error

@@ -1,0 +1,151 @@
+"""A household's house on the engine, a day at a time.
+
+To step it with chosen setpoints, as for fitting a model:
+
+    setting = load_setting(demand_scenarios(Choices(homes=["commuters"], regions=["phoenix"]))[0])
+    trace = experiment(setting, [Band(20, 23 + index // 8 % 4) for index in range(10 * 48)])
+
+A method gets the same function as `site.experiment`. `open_house` and `House.live` do it with whole plans.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import numpy as np
+
+from cozy.clock import Clock
+from cozy.control.contract import Band
+from cozy.demand.contract import Floats, Trace
+from cozy.demand.devices import Operation, operate
+from cozy.demand.home import BASE
+from cozy.demand.house_files import heat_shares, house_scenario
+from cozy.demand.household import Household
+from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS, Plan, Series
+from cozy.demand.routine import timed_plan
+from cozy.demand.scenario import DAY, Setting
+from cozy.errors import InputError
+from cozy.master import Simulation
+from cozy.scoring.energy import J_PER_KWH
+from cozy.scoring.result import Result
+
+_SETTLING_DAYS = 2  # Ordinary ones, so that the walls and the tank forget how they started.
+_PERSON_KW = 0.075  # Sensible heat at rest. The engine has its own figure; this is for methods' models.
+
+
+@dataclass(frozen=True)
+class Day:
+    """One household day as it was lived."""
+
+    operation: Operation
+    trace: Trace
+    sensations: Mapping[str, Floats]  # By member and round; NaN while they are out.
+
+
+class House:
+    def __init__(self, simulation: Simulation, household: Household, notes: Sequence[str]) -> None:
+        self._simulation, self._household, self._home, self._notes = simulation, household, household.home, notes
+        world = simulation._backstage.world
+        description = world.blueprint.description
+        assert description.weather
+        self._zones = [zone.name for zone in description.zones]
+        areas_m2 = np.array([zone.floor_area_m2 for zone in description.zones])
+        self._area_shares = (areas_m2 / areas_m2.sum()).tolist()
+        self._outdoor_c, solar_w_m2 = description.weather.by_round(world.clock)
+        self._solar_w_m2 = np.full(world.clock.rounds, np.nan) if solar_w_m2 is None else solar_w_m2
+        self.state = self._home.leanest_state
+        while f"{simulation.observe().time:%H:%M}" != self._home.day_starts:
+            self._idle()
+        self.settling = [self.live(self.ordinary) for _ in range(_SETTLING_DAYS)]
+
+    @property
+    def ordinary(self) -> Plan:
+        """For the coming day."""
+        return timed_plan(self._home, self.state)
+
+    @property
+    def indoor_c(self) -> float:
+        air_c = self._simulation._backstage.building.reading.air_c
+        return float(sum(share * each for share, each in zip(self._area_shares, air_c)))
+
+    def forecast(self, rounds: int) -> tuple[Series, Series]:
+        """Outdoor temperature and sun from the coming round on, with the usual seeded error."""
+        forecast = self._simulation.observe().forecast(rounds * ROUND_HOURS)
+        series = (np.full(rounds, np.nan) if each is None else each for each in forecast[1:3])
+        outdoor_c, solar_w_m2 = (tuple(each.tolist()) for each in series)
+        return outdoor_c, solar_w_m2
+
+    def live(self, plan: Plan, steer: Callable[[int], Band] | None = None) -> Day:
+        """Run the coming day under a valid plan. `steer` gives a round's band in place of the plan's."""
+        operation, members = operate(self._home, self.state, plan), self._household.members
+        first, rows, felt = self._simulation._backstage.round, [], []
+        for index in range(ROUNDS):
+            band = steer(index) if steer else Band(plan.heating_c[index], plan.cooling_c[index])
+            zones = self._simulation.observe().zones.values()
+            votes = {person: vote for zone in zones for person, vote in zone.votes.items()}  # Everybody's are true.
+            felt.append([votes.get(member.person.id, np.nan) for member in members])
+            start_c = self.indoor_c
+            hvac_kw, meter_kw = self._step(band, {name: kw[index] for name, kw in operation.power_kw.items()})
+            rows.append((start_c, self.indoor_c, *band, hvac_kw, meter_kw))
+        self.state = operation.end
+
+        sensations, rounds = np.array(felt, dtype=float).T, slice(first, first + ROUNDS)
+        gains_kw = _PERSON_KW * (~np.isnan(sensations)).sum(axis=0)
+        gains_kw += sum(share * np.array(operation.power_kw[name]) for name, share in heat_shares(self._home).items())
+        measured, weather = np.array(rows).T, (self._outdoor_c[rounds], self._solar_w_m2[rounds])
+        table = np.array([*measured[:2], *weather, *measured[2:4], gains_kw, *measured[4:]])
+        table.setflags(write=False)  # Methods are handed these very arrays.
+        return Day(operation, Trace(*table), {member.name: row for member, row in zip(members, sensations)})
+
+    @contextmanager
+    def branch(self) -> Iterator[Self]:
+        """A copy in this one's exact state."""
+        twin = copy(self)
+        with self._simulation.branch() as twin._simulation:
+            yield twin
+
+    def finish(self) -> Result:
+        """Idle to the end of the engine's last day, and give its own account of the whole period."""
+        while not self._simulation.done:
+            self._idle()
+        result = self._simulation.result()
+        return replace(result, notes=(*self._notes, *result.notes))
+
+    def _idle(self) -> None:
+        home = self._home
+        base_kw = home.base_kw[home.round_of(f"{self._simulation.observe().time:%H:%M}")]
+        self._step(Band(home.heating_c, home.cooling_c), {BASE: base_kw})
+
+    def _step(self, band: Band, power_kw: Mapping[str, float]) -> tuple[float, float]:
+        """The heat pump's power and the whole home's, by the engine's meters."""
+        power_w = {name: 1000 * kw for name, kw in power_kw.items()}
+        self._simulation.advance(dict.fromkeys(self._zones, band), _power_w=power_w)
+        reading, j_per_kw = self._simulation._backstage.building.reading, J_PER_KWH * ROUND_HOURS
+        return sum(reading.energy_j) / j_per_kw, sum((*reading.energy_j, *reading.other_electricity_j)) / j_per_kw
+
+
+@contextmanager
+def open_house(setting: Setting, start: datetime, days: int) -> Iterator[House]:
+    """The house at the start of a household day, after some ordinary days, and able to live `days` more."""
+    clock = Clock((start - _SETTLING_DAYS * DAY).date(), _SETTLING_DAYS + days + 1, ROUND_MINUTES)
+    with TemporaryDirectory(prefix="cozy-") as folder:
+        scenario, notes = house_scenario(setting.scenario, setting.household, clock, Path(folder))
+        simulation = Simulation(scenario)
+    with simulation:
+        yield House(simulation, setting.household, notes)
+
+
+def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
+    """Run the days just before a setting's first, with ordinary devices and a band for each round."""
+    days, rest = divmod(len(bands), ROUNDS)
+    if rest or not days:
+        raise InputError(f"An experiment cannot have {len(bands)} bands. Give {ROUNDS} for each of its days.")
+    coming = (Band(*map(float, band)) for band in bands)
+    with open_house(setting, setting.starts[0] - days * DAY, days) as house:
+        traces = [house.live(house.ordinary, lambda index: next(coming)).trace for _ in range(days)]
+    return Trace(*map(np.concatenate, zip(*traces)))

@@ -1,0 +1,92 @@
+"""A household in its house, as the files of an ordinary scenario."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time
+from itertools import groupby
+from pathlib import Path
+
+from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.ports import DEVICE
+from cozy.building.energyplus.zones import PEOPLE_TARGET
+from cozy.clock import Clock
+from cozy.demand.events import ROUND
+from cozy.demand.home import BASE, Home
+from cozy.demand.household import Household
+from cozy.demand.plan import ROUND_MINUTES
+from cozy.demand.validation import LEAST_GAP_K
+from cozy.scenario import Scenario
+from cozy.scenario.settings import Envelope
+from cozy.twins.resolve import model_of_plan
+
+_ANY_RATE_K_PER_H = 100.0  # A home's thermostat may jump, so what was agreed to is what runs.
+
+
+def heat_shares(home: Home) -> dict[str, float]:
+    """Of each device's power, what warms the house. The tank and the car stand outside it."""
+    return dict.fromkeys(home.movable, 0.0) | {BASE: 1.0} | {chore.name: chore.heat_share for chore in home.chores}
+
+
+def house_scenario(
+    settled: Scenario, household: Household, clock: Clock, folder: Path
+) -> tuple[Scenario, tuple[str, ...]]:
+    """A scenario whose files are written to `folder`, and notes on the floor plan."""
+    assert settled.building and settled.weather
+    model, notes = model_of_plan(settled.building, settled.weather)
+    _add_devices(model, household.home)
+    (building := folder / "house.idf").write_text(model.to_idf(), encoding="utf-8")
+    people = (member.person[:4] for member in household.members)
+    safe_c = household.home.safe_c
+    scenario = Scenario(
+        building=building,
+        city=settled.city,
+        weather=settled.weather,
+        occupants=_write(folder / "stays.csv", "person,zone,start,end", _stays(household, model, clock)),
+        profiles=_write(folder / "people.csv", "id,gender,age,weight_level", people),
+        seed=settled.seed,
+        co2=False,
+        start=clock.start.isoformat(),
+        days=clock.days,
+        round_minutes=ROUND_MINUTES,
+        envelope=Envelope(
+            heating_c=safe_c, cooling_c=safe_c, min_gap_k=LEAST_GAP_K, max_rate_k_per_h=_ANY_RATE_K_PER_H
+        ),
+    )
+    return scenario, notes
+
+
+def _add_devices(model: Model, home: Home) -> None:
+    """They take the place of the generator's lights and equipment, and are spread over the rooms by area."""
+    for kind in ("Lights", "ElectricEquipment"):
+        model.objects.pop(kind, None)
+    areas_m2 = {room: fields["floor_area"] for room, fields in model.all("Zone").items()}
+    for device, heat_share in heat_shares(home).items():
+        model.add("Schedule:Constant", DEVICE + device, schedule_type_limits_name="Number", hourly_value=0.0)
+        for room, area_m2 in areas_m2.items():
+            model.add(
+                "ElectricEquipment",
+                f"{room}: {device}",
+                **{PEOPLE_TARGET: room},
+                schedule_name=DEVICE + device,
+                design_level_calculation_method="EquipmentLevel",
+                design_level=area_m2 / sum(areas_m2.values()),
+                fraction_radiant=0.3 * heat_share,
+                fraction_lost=1 - heat_share,
+            )
+
+
+def _stays(household: Household, model: Model, clock: Clock) -> Iterator[tuple[str, str, datetime, datetime]]:
+    midnight = datetime.combine(clock.start, time())
+    for member in household.members:
+        start, room = midnight, member.room or next(iter(model.all("Zone")))
+        for at_home, rounds in groupby(member.at_home(midnight, clock.rounds)):
+            end = start + ROUND * len(list(rounds))
+            if at_home:
+                yield member.person.id, room, start, end
+            start = end
+
+
+def _write(path: Path, header: str, rows: Iterable[Sequence[object]]) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+    return path

@@ -1,0 +1,101 @@
+"""All that a run of demand response needs but its method, and loading what that names."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any, Literal
+
+from pydantic import Field
+
+from cozy.clock import Clock
+from cozy.conditions.climate import climate_of
+from cozy.conditions.rates import Rates, load_rates
+from cozy.conditions.weather import read_weather
+from cozy.demand.events import Event
+from cozy.demand.household import Household
+from cozy.demand.household_file import load_household
+from cozy.demand.plan import ROUND_MINUTES, ROUNDS, Series
+from cozy.errors import InputError, suggest
+from cozy.scenario import Scenario
+from cozy.twins.building import load_plan
+from cozy.twins.resolve import is_plan, with_weather
+
+DAY = timedelta(days=1)
+
+
+class DemandScenario(Scenario):
+    """`occupants` is the household's file, `building` its plan, and `start` a full date."""
+
+    feedback: Literal[""] = ""  # type: ignore[assignment]  # A method hears no votes.
+    home: str
+    region: str
+    events: tuple[Event, ...]
+    held_out_from: date | None = None  # Earlier events are the pool for capacity reports, and are not scored.
+    consent: str = "formula"
+    consent_facts: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Setting:
+    scenario: DemandScenario  # With its weather settled.
+    household: Household
+    starts: tuple[datetime, ...]  # Of each household day.
+    events: dict[datetime, Event]  # By the start of their days.
+    rates: Rates
+
+    def prices(self, start: datetime) -> Series:
+        midnight = datetime.combine(self.starts[0], time())
+        first = (start - midnight) // timedelta(minutes=ROUND_MINUTES)
+        return tuple(self.rates.price_per_kwh["electricity"][first : first + ROUNDS].tolist())
+
+
+def load_setting(asked: DemandScenario) -> Setting:
+    """It finds all bad input, without an engine."""
+    scenario = with_weather(asked)
+    assert scenario.occupants and scenario.weather and scenario.start and scenario.days
+    household = load_household(scenario.occupants)
+    _check_house(scenario, household)
+    first = datetime.fromisoformat(f"{scenario.start} {household.home.day_starts}")
+    starts = tuple(first + index * DAY for index in range(scenario.days))
+
+    clock = Clock(first.date(), scenario.days + (first.time() != time()), ROUND_MINUTES)
+    rates = load_rates(scenario.energy, scenario.city, clock, climate_of(read_weather(scenario.weather)).utc_offset_h)
+    if "electricity" not in rates.price_per_kwh:
+        raise InputError(
+            f"Region '{scenario.region}' has no price for electricity. Set its [energy], or pass --prices."
+        )
+    return Setting(scenario, household, starts, _by_day(scenario, first), rates)
+
+
+def day_of(event: Event, day_starts: str) -> datetime:
+    """The start of the household day in which an event begins."""
+    start = datetime.combine(event.start, time.fromisoformat(day_starts))
+    return start if start <= event.start else start - DAY
+
+
+def _by_day(scenario: DemandScenario, first: datetime) -> dict[datetime, Event]:
+    found: dict[datetime, Event] = {}
+    for event in scenario.events:
+        start = day_of(event, f"{first:%H:%M}")
+        day = f"the day of household '{scenario.home}' that runs from {start:%Y-%m-%d %H:%M}"
+        if event.end > start + DAY:
+            raise InputError(
+                f"Event '{event.id}' outlasts {day}. Shorten it, or change day_starts in {scenario.occupants}."
+            )
+        if (other := found.setdefault(start, event)) is not event:
+            raise InputError(
+                f"Events '{other.id}' and '{event.id}' both fall in {day}. A day takes one plan: keep one."
+            )
+    return found
+
+
+def _check_house(scenario: DemandScenario, household: Household) -> None:
+    assert scenario.building
+    if not is_plan(scenario.building) or (plan := load_plan(scenario.building)).hvac != "heat-pump":
+        raise InputError(f'{scenario.occupants}: building must be a floor plan with hvac = "heat-pump". Give one.')
+    rooms = [room.name for room in plan.rooms]
+    for member in household.members:
+        if member.room and member.room not in rooms:
+            raise InputError(
+                f"{scenario.occupants}: the house has no room '{member.room}' for {member.name}. "
+                f"{suggest(member.room, rooms)}"
+            )

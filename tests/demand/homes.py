@@ -1,0 +1,46 @@
+"""Homes and runs for the tests of demand response."""
+
+import json
+from datetime import datetime
+
+import numpy as np
+
+from cozy.demand.contract import Request, Trace
+from cozy.demand.events import evening_events
+from cozy.demand.household_file import load_household, reference_households
+from cozy.demand.matrix import Choices, demand_scenarios
+from cozy.demand.routine import timed_plan
+from cozy.demand.run import run_demand
+from tests.support import write
+
+MONDAY = datetime(2025, 6, 2, 8)
+TIME_OF_USE = (0.06,) * 2 + (0.15,) * 12 + (0.24,) * 16 + (0.15,) * 4 + (0.06,) * 14  # From 08:00.
+
+
+def household(name="commuters"):
+    return load_household(reference_households()[name])
+
+
+def edited(folder, *replacements, name="commuters"):
+    """A copy of a reference household's file, with each text in turn replaced by the next."""
+    text = reference_households()[name].read_text()
+    for old, new in zip(replacements[::2], replacements[1::2]):
+        assert old in text
+        text = text.replace(old, new, 1)
+    return write(folder / "ours.toml", text)
+
+
+def request_of(people, prices=TIME_OF_USE, outdoor_c=33.0):
+    """A Monday's request, made without an engine."""
+    home, state = people.home, people.home.leanest_state
+    told = tuple(member.disclosure(MONDAY) for member in people.members)
+    (event,), yesterday = evening_events([MONDAY.date()]), Trace(*np.full((len(Trace._fields), 48), 25.0))
+    weather = (outdoor_c,) * 48, (0.0,) * 48
+    return Request(event, MONDAY, home, state, told, timed_plan(home, state), prices, *weather, yesterday, None, ())
+
+
+def run(method, home="commuters", region="phoenix", **choices):
+    """A real run's entry, and its audit records."""
+    (scenario,) = demand_scenarios(Choices([str(home)], [str(region)], **choices))
+    outcome = run_demand(scenario, str(method))
+    return outcome.entry, json.loads(outcome.files[".json"])["events"]

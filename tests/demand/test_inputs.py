@@ -1,0 +1,131 @@
+"""Users' own homes, events, weather and prices."""
+
+import re
+from datetime import date, datetime
+
+import pytest
+
+from cozy.demand.household_file import load_household
+from cozy.demand.matrix import Choices, demand_scenarios, plan_runs
+from cozy.demand.scenario import load_setting
+from cozy.errors import InputError
+from cozy.files import shipped
+from tests.demand.homes import TIME_OF_USE, edited, household
+from tests.support import CHICAGO, write
+
+ONE = {"homes": ["commuters"], "regions": ["phoenix"]}
+
+
+def refused(message):
+    return pytest.raises(InputError, match=re.escape(message))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('["19:00", "07:00"]', '["21:30", "22:30"]', "dishwasher takes 1.5 hours, and cannot finish between 21:30 and"),
+        ('["18:30", "07:30"]', '["05:30", "07:30"]', "impossible: the EV would leave at 07:30 with"),
+        ('ready_by = "20:30"', 'ready_by = "09:00"', "impossible: the water would be 45.0 °C at 09:00, short of 55"),
+        ('usual_start = "15:00"', 'usual_start = "14:00"', "the dryer would start at 14:00, before the washer has"),
+        ("limit_kw = 10", "limit_kw = 2", "over the limit of 2 kW"),
+        ('["18:30", "07:30"]', '["18:30", "09:00"]', "ev.plugged_in runs from 18:30 to 09:00, across the start"),
+        ('usual_start = "13:00"', 'usual_start = "13:10"', "13:10 is not on the hour or half hour"),
+        ('after = "washer"', 'after = "wash"', "chores.dryer.after is 'wash', which is no other chore"),
+        ("chores.dishwasher", "chores.ev", "a chore cannot be called 'ev'"),
+        ("driven_kwh = 20", "driven_kwh = 50", "driven_kwh is more than the battery holds"),
+        ('routines = ["ev"]', 'routines = ["car"]', "driver's routines name 'car', which is no device"),
+        ('name = "student"', 'name = "Driver"', "two members are called 'driver'"),
+        ("tolerance_k", "tolerence_k", "unknown key 'member[1].tolerence_k'. Did you mean 'tolerance_k'?"),
+        ("heat_share", "heat_shared", "unknown key 'chores.dishwasher.heat_shared'. Did you mean 'heat_share'?"),
+    ],
+)
+def test_a_bad_home_is_refused_by_name(tmp_path, old, new, message):
+    with refused(message) as error:
+        load_household(path := edited(tmp_path, old, new))
+    assert str(error.value).startswith(str(path))
+
+
+def test_a_house_needs_heat_pumps_and_the_members_rooms(tmp_path):
+    office = f'building = "{(shipped("models") / "office/plan.toml").as_posix()}"\nlimit_kw'
+    with refused('building must be a floor plan with hvac = "heat-pump"'):
+        demand_scenarios(Choices([str(edited(tmp_path, "limit_kw", office))]))
+    with refused("the house has no room 'Attic' for student"):
+        demand_scenarios(Choices([str(edited(tmp_path, "age = 19", 'room = "Attic"'))]))
+
+
+def test_a_calendar_runs_past_midnight_and_is_told_only_if_shared():
+    worker = household("home-office").members[2]
+    saturday = datetime(2025, 6, 7, 8)
+    assert worker.at_home(saturday) == (True,) * 26 + (False,) * 20 + (True,) * 2
+    assert worker.disclosure(saturday) == ("shift worker", "", None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (("a,02 17:00,02 19:00", "b,02 18:30,02 20:00"), "line 3: event 'b' overlaps event 'a' on line 2"),
+        (("a,02 19:00,02 18:00",), "line 2: event 'a' does not end after it starts"),
+        (("a,02 18:15,02 19:00",), "event 'a' must start and end on the hour or half hour"),
+        (("a,02 18:00,02 19:00", "a,03 18:00,03 19:00"), "line 3: event 'a' is on line 2 too"),
+        (("a,02 18:00,02 19:00", "b,03 06:00,03 07:00"), "Events 'a' and 'b' both fall in the day of household"),
+        (("a,02 07:00,02 09:00",), "Event 'a' outlasts the day of household 'commuters' that runs from 2025-06-01 08"),
+    ],
+)
+def test_bad_events_are_refused_by_name(tmp_path, rows, message):
+    text = "\n".join(["id,start,end", *(row.replace(",", ",2025-06-") for row in rows)])
+    with refused(message):
+        demand_scenarios(Choices(**ONE, events=write(tmp_path / "events.csv", text)))
+
+
+def test_events_set_the_period_unless_it_is_given(tmp_path):
+    rows = "start;end\n30.07.2024 23:00;31.07.2024 01:00\n28.07.2024 06:00;28.07.2024 07:00\n02.08.2024 17:00;02.08.2024 20:00"
+    events = write(tmp_path / "events.csv", rows)
+    (whole,), (part,) = (demand_scenarios(Choices(**ONE, events=events, **more)) for more in ({}, {"start": "07-30"}))
+    assert (whole.start, whole.days, len(whole.events)) == ("2024-07-27", 7, 3)
+    assert (part.start, part.days, len(part.events)) == ("2024-07-30", 4, 2)
+    assert demand_scenarios(Choices(**ONE, events=events, holds_out=True))[0].held_out_from == date(2024, 8, 2)
+    with refused("has no event in the period from 2024-07-28"):
+        demand_scenarios(Choices(**ONE, events=events, start="07-28", days=2))
+
+
+def price_rows(days=(1, 2)):
+    return [f"2025-06-{day:02} {hour:02}:00,{day * 100 + hour}" for day in days for hour in range(24)]
+
+
+def test_prices_are_laid_on_the_household_day(tmp_path):
+    tariff = load_setting(demand_scenarios(Choices(**ONE))[0])
+    assert tariff.prices(tariff.starts[3]) == pytest.approx(TIME_OF_USE)
+    prices = write(tmp_path / "spot.csv", "\n".join(["time,price_per_mwh", *price_rows()]))
+    (scenario,) = demand_scenarios(Choices(["1"], weather=CHICAGO, prices=prices, days=1))
+    hourly = load_setting(scenario)
+    assert hourly.prices(hourly.starts[0])[::2] == pytest.approx(
+        [n / 1000 for n in (*range(108, 124), *range(200, 208))]
+    )
+    assert scenario.region == "USA_IL_Chicago-OHare+spot"
+
+
+def test_a_price_file_with_gaps_is_refused_by_name(tmp_path):
+    rows = price_rows()
+    gappy = write(tmp_path / "gappy.csv", "\n".join(["time,price_per_kwh", *rows[:10], *rows[12:]]))
+    with refused("gappy.csv, line 12: this time follows 2025-06-01T09:00:00, so rows are missing"):
+        demand_scenarios(Choices(**ONE, prices=gappy, days=1))
+    with refused("short.csv starts at 2025-06-01T00:00:00 and does not cover 2025-06-03"):
+        demand_scenarios(Choices(**ONE, prices=write(tmp_path / "short.csv", "\n".join(["time,price_per_kwh", *rows]))))
+
+
+def test_slips_in_names_are_told_before_any_run(tmp_path):
+    own = write(tmp_path / "own.py", "class Idle: pass\nclass Needy:\n def __init__(self, k): pass\n propose = print")
+    for choices, method, message in (
+        (ONE, "mlip", "Unknown method 'mlip'. Did you mean 'milp'?"),
+        (ONE, "milp@fast=1", "has no setting 'fast'"),
+        (ONE, f"{own}:Idle", "'Idle' is not a class with a method propose"),
+        (ONE, f"{own}:Needy", "'Needy' cannot be created: missing a required argument: 'k'"),
+        ({"homes": ["carer"]}, "milp", "Unknown home 'carer'. Did you mean 'carers'?"),
+        ({"homes": ["6"]}, "milp", "there are 5 reference homes"),
+        ({"regions": ["Berlin"]}, "milp", "Unknown region 'Berlin'"),
+        (ONE | {"consent": "forced"}, "milp", "Unknown consent model 'forced'"),
+        (ONE | {"days": 0}, "milp", "days is 0"),
+        (ONE | {"start": "31-07"}, "milp", "'31-07' is not a day"),
+    ):
+        with refused(message):
+            plan_runs(Choices(**choices), [method], [0])
