@@ -50,7 +50,7 @@ def outlook_of(event: Event, window: range, devices_kwh: float, outdoor_c: Serie
 
 def capacity_report(outlook: Outlook, pool: Sequence[Precedent]) -> CapacityReport:
     """The median of the neighbours' deliveries, each scaled to this event's length and baseline. `pool` is by date."""
-    nearest = sorted(pool[::-1], key=lambda each: -similarity(outlook, each.outlook))[:NEIGHBOURS]  # Ties: the latest.
+    nearest = sorted(pool, key=lambda each: similarity(outlook, each.outlook))[::-1][:NEIGHBOURS]  # Ties: the latest.
     scaled_kw = []
     for then, delivered_kwh in nearest:
         ratio = (outlook.baseline_kwh / outlook.hours) / (then.baseline_kwh / then.hours) if then.baseline_kwh else 1.0

@@ -224,6 +224,8 @@ def _member(table: MemberTable, file: HouseholdFile, home: Home, household: str)
         for day in absence.days:
             first = WEEKDAYS.index(day) * ROUNDS + leaves
             away |= {(first + index) % WEEK_ROUNDS for index in range((returns - leaves) % ROUNDS or ROUNDS)}
+    if len(away) == WEEK_ROUNDS:
+        raise ValueError(f"{name} is never at home. Shorten their time away, or leave them out.")
     stated = table.weights or file.weights
     weights = (stated.comfort, stated.bill, stated.grid)
     return Member(

@@ -57,7 +57,7 @@ def test_the_probability_by_hand(offer):
     bo = 1 / (1 + exp(-(shared - 2 * 0.5 * 0.5 / 0.5)))  # At home for half of it, and half as tolerant.
     verdict = Formula().judge(offer())
     assert verdict.probability == pytest.approx(0.65 * (3 * ana + bo) / 4 + 0.35 * ana)
-    assert verdict.accepted == (0.5 < verdict.probability)
+    assert verdict.accepted == (verdict.probability > 0.5)
     assert verdict.objections == (Objection("Ana", "too_warm"), Objection("Bo", "too_warm"))
     assert offer().changes == (
         "Cooling is set to 27 °C 18:00-19:00, instead of 25 °C.",

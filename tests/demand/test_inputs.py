@@ -35,6 +35,7 @@ def refused(message):
         ("driven_kwh = 20", "driven_kwh = 50", "driven_kwh is more than the battery holds"),
         ('routines = ["ev"]', 'routines = ["car"]', "driver's routines name 'car', which is no device"),
         ('name = "student"', 'name = "Driver"', "two members are called 'driver'"),
+        ('["07:30", "18:30"]', '["07:30", "07:30"]', "driver is never at home"),
         ("tolerance_k", "tolerence_k", "unknown key 'member[1].tolerence_k'. Did you mean 'tolerance_k'?"),
         ("heat_share", "heat_shared", "unknown key 'chores.dishwasher.heat_shared'. Did you mean 'heat_share'?"),
     ],
@@ -78,8 +79,8 @@ def test_bad_events_are_refused_by_name(tmp_path, rows, message):
 
 
 def test_events_set_the_period_unless_it_is_given(tmp_path):
-    rows = "start;end\n30.07.2024 23:00;31.07.2024 01:00\n28.07.2024 06:00;28.07.2024 07:00\n02.08.2024 17:00;02.08.2024 20:00"
-    events = write(tmp_path / "events.csv", rows)
+    rows = ("30.07.24 23:00;31.07.24 01:00", "28.07.24 06:00;28.07.24 07:00", "02.08.24 17:00;02.08.24 20:00")
+    events = write(tmp_path / "events.csv", "\n".join(["start;end", *rows]))
     (whole,), (part,) = (demand_scenarios(Choices(**ONE, events=events, **more)) for more in ({}, {"start": "07-30"}))
     assert (whole.start, whole.days, len(whole.events)) == ("2024-07-27", 7, 3)
     assert (part.start, part.days, len(part.events)) == ("2024-07-30", 4, 2)
