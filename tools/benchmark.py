@@ -124,7 +124,7 @@ def bare(repeats: int, flags: list[str]) -> None:
 
 
 def gym(repeats: int, flags: list[str]) -> None:
-    floor = engine_alone(lambda seen: dict.fromkeys(seen.zones, seen.default_band))
+    floor = engine_alone(lambda seen: dict.fromkeys(seen.zones, cozy.Band(21, 24.5)))  # What zeros mean.
     beside_the_bare_engine(repeats, engine_alone=floor, gymnasium=lambda: timed(["-c", GYM], MAIN.parent).wall_s)
 
 
