@@ -120,15 +120,25 @@ class Simulation:
 
     def branch(self) -> Self:
         """An independent simulation in this one's exact state. Close it like any other."""
+        return self._branching()()
+
+    def _branching(self) -> Callable[[], Self]:
+        """Take this moment's state. What it returns replays an engine that cannot fork, while this run goes on."""
         self._require_running()
         twin = copy(self)
         twin._world = replace(self._world, crowd=self._world.crowd.copy())
         twin._observer = Observer(twin._world)
-        twin._building = self._building.fork() or replay(
-            self._world.blueprint, self._books.history(), self._building.reading
-        )
+        fork, reading = self._building.fork(), self._building.reading
+        twin._building = fork or self._building
         twin._panel, twin._books = self._panel.copy(), self._books.copy(twin._building)
-        return twin
+
+        def finish() -> Any:
+            if not fork:
+                twin._building = replay(twin._world.blueprint, twin._books.history(), reading)
+                twin._books = twin._books.copy(twin._building)
+            return twin
+
+        return finish
 
     def what_if(self, commands: Commands, hours: float) -> Result:
         """The scores of the coming hours alone, were these commands given in each round. This run is untouched."""

@@ -72,6 +72,11 @@ class Child:
         except (EOFError, OSError, pickle.UnpicklingError):
             return "died", self._cause_of_death()
 
+    @property
+    def death(self) -> str | None:
+        """How the worker's process has ended, if it has. This asks it nothing, and so never waits."""
+        return self._cause_of_death() if self._started and self._started[0].poll() is not None else None
+
     def _cause_of_death(self) -> str:
         if not self._started:
             return "Its process ended."

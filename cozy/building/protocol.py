@@ -99,6 +99,10 @@ class Building(Protocol):
     def complaints(self) -> Sequence[str]:
         """The first few severe errors that the engine has reported without stopping."""
 
+    @property
+    def death(self) -> str | None:
+        """How the engine's process has ended, if it has."""
+
     def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None, thermostats: bool = True) -> list[Reading]:
         """Simulate one round or more, and return the reading after each: with its setpoints only if asked."""
 

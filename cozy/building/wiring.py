@@ -79,6 +79,9 @@ class Host(Protocol):
 
     engine_s: float
 
+    @property
+    def death(self) -> str | None: ...
+
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         """Fix the order of the lists, and return the sensors' values before the first round."""
 
@@ -141,6 +144,10 @@ class WiredBuilding:
     @property
     def complaints(self) -> Sequence[str]:
         return getattr(self._host, "complaints", ())  # The FMI has no such thing.
+
+    @property
+    def death(self) -> str | None:
+        return self._host.death
 
     def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None, thermostats: bool = True) -> list[Reading]:
         readings = list(map(self._read, self._host.step(list(map(self._write, rounds)), meanwhile, thermostats)))

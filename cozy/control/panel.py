@@ -21,7 +21,7 @@ class Setpoints(NamedTuple):
 
 class Panel:
     def __init__(self, scenario: Scenario, controlled: Sequence[bool], rule: SetPointRule | None) -> None:
-        self._envelope = scenario.envelope
+        self._scenario, self._envelope = scenario, scenario.envelope
         self._empty_lighting = enforce_lighting(scenario.envelope, scenario.control.empty_lighting, 1.0)[0]
         band_rule = BandRule(scenario, rule)
         self.thermostats = [Thermostat(band_rule) if each else None for each in controlled]
@@ -71,6 +71,12 @@ class Panel:
         settings = Setpoints(bands, self._light(slot, [True] * len(bands), ()))
         self._settled = (slot, settings) if bands == before else None
         return settings
+
+    def use_rule(self, rule: SetPointRule | None) -> None:
+        """Move the bands by another rule from now on."""
+        band_rule = BandRule(self._scenario, rule)
+        for each in filter(None, self.thermostats):
+            each.use(band_rule)
 
     def copy(self) -> Self:
         twin = copy(self)

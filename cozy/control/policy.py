@@ -147,6 +147,9 @@ class Thermostat:
         """Take note of a released zone's setpoints, so that control resumes from them."""
         self.applied = self._rule.within_limits(own)
 
+    def use(self, rule: BandRule) -> None:
+        self._rule = rule
+
     def copy(self) -> Self:
         twin = copy(self)
         twin.adjustments = self.adjustments.copy()

@@ -41,6 +41,10 @@ class Engine:
             self.close()
             raise
 
+    @property
+    def death(self) -> str | None:
+        return self._child.death
+
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         (values,), self.engine_s, self.complaints = self._exchange(
             (list(map(tuple, actuators)), list(map(tuple, sensors)))

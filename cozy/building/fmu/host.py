@@ -55,6 +55,10 @@ class FmuHost:
         self._blueprint = blueprint
         self._process = FmuProcess(blueprint.archive, blueprint.replaced, blueprint.clock, blueprint.step_s)
 
+    @property
+    def death(self) -> str | None:
+        return self._process.death
+
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         plan = self._blueprint
         self._actuators = actuators

@@ -34,6 +34,10 @@ class FmuProcess:
             self.close()
             raise
 
+    @property
+    def death(self) -> str | None:
+        return self._child.death
+
     def initialise(
         self, inputs: Sequence[Variable], outputs: Sequence[Variable], set_first: Mapping[Variable, float]
     ) -> list[float]:
