@@ -4,7 +4,13 @@ from importlib.util import find_spec
 
 from cozy.errors import InputError
 
-_MODULES = {"advisor": "sqlalchemy", "cluster": "distributed", "llm": "httpx2", "rl": "gymnasium"}
+_MODULES = {
+    "advisor": "sqlalchemy",
+    "cluster": "distributed",
+    "live": "fastapi_offline",
+    "llm": "httpx2",
+    "rl": "gymnasium",
+}
 
 
 def require_extra(extra: str, feature: str) -> None:

@@ -18,11 +18,20 @@ from cozy.cli.make_building import make_building
 from cozy.cli.make_fmu import make_fmu
 from cozy.cli.make_people import make_people
 from cozy.cli.make_weather import make_weather
+from cozy.cli.mcp import mcp
 from cozy.cli.report import report
 from cozy.cli.run import run
+from cozy.cli.serve import serve
 from cozy.errors import CozyError, explain
 
-_COMMANDS: dict[str, Callable[..., None]] = {"run": run, "report": report, "list": list_, "check": check}
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run,
+    "report": report,
+    "list": list_,
+    "check": check,
+    "serve": serve,
+    "mcp": mcp,
+}
 _MAKERS: dict[str, Callable[..., None]] = {
     "building": make_building,
     "people": make_people,

@@ -11,9 +11,17 @@ Building = Annotated[
         "-b", "--building", metavar="FILE", help="An .fmu, .idf or .epJSON file, a plan, or a name from `cozy list`."
     ),
 ]
+Occupant = Annotated[
+    Path | None, Option("-o", "--occupant", help="A month folder, SmartSPEC data.csv, table of stays or staff list.")
+]
+Profile = Annotated[Path | None, Option("-p", "--profile", help="A table of profiles; without it they are seeded.")]
 ScenarioName = Annotated[
     str | None, Option("--scenario", help="A name from `cozy list`, or a TOML file. Flags override it.")
 ]
 Weather = Annotated[Path | None, Option("--weather", help="An EPW file.")]
+Sensation = Annotated[str | None, Option("--sensation", help="twin (default), knn, pmv, table or file.py:Class.")]
+ComfortData = Annotated[Path | None, Option("--comfort-data", help="ASHRAE database II, for knn.")]
 Start = Annotated[str | None, Option("--start", metavar="MM-DD", help="The first day; a full ISO date works too.")]
+Days = Annotated[int | None, Option("--days", help="How many days; by default, all that the trajectories cover.")]
+Seed = Annotated[int | None, Option("--seed", help="One seed; 0 by default.")]
 Debug = Annotated[bool, Option("--debug", help="Run in one process, and show tracebacks.")]

@@ -22,13 +22,8 @@ def run(
         Option("-s", "--system", metavar="LIST", help="Strategies, as maj,fair or const@width=4 or file.py:function."),
     ] = None,
     building: options.Building = None,
-    occupant: Annotated[
-        Path | None,
-        Option("-o", "--occupant", help="A month folder, SmartSPEC data.csv, table of stays or staff list."),
-    ] = None,
-    profile: Annotated[
-        Path | None, Option("-p", "--profile", help="A table of profiles; without it they are seeded.")
-    ] = None,
+    occupant: options.Occupant = None,
+    profile: options.Profile = None,
     scenario: options.ScenarioName = None,
     city: Annotated[
         list[str] | None, Option("--city", metavar="LIST", help="Climates from `cozy list`; Chicago by default.")
@@ -38,15 +33,11 @@ def run(
         list[str] | None,
         Option("--feedback", metavar="LIST", help="s1_25 to s1_100 (default), s2_25 to s2_100, or all."),
     ] = None,
-    sensation: Annotated[
-        str | None, Option("--sensation", help="twin (default), knn, pmv, table or file.py:Class.")
-    ] = None,
-    comfort_data: Annotated[Path | None, Option("--comfort-data", help="ASHRAE database II, for knn.")] = None,
+    sensation: options.Sensation = None,
+    comfort_data: options.ComfortData = None,
     start: options.Start = None,
-    days: Annotated[
-        int | None, Option("--days", help="How many days; by default, all that the trajectories cover.")
-    ] = None,
-    seed: Annotated[int | None, Option("--seed", help="One seed; 0 by default.")] = None,
+    days: options.Days = None,
+    seed: options.Seed = None,
     seeds: Annotated[int | None, Option("--seeds", min=1, max=10_000, metavar="N", help="Seeds 0 to N-1.")] = None,
     study: Annotated[
         Path | None,

@@ -1,0 +1,120 @@
+"""`cozy serve`."""
+
+import os
+import re
+import signal
+from contextlib import ExitStack, suppress
+from datetime import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from cozy.cli import options
+from cozy.errors import CozyError, InputError
+from cozy.extras import require_extra
+
+HOST, PORT, TOKEN_VARIABLE = "127.0.0.1", 8000, "COZY_TOKEN"
+
+
+def serve(
+    system: Annotated[
+        str, Option("-s", "--system", metavar="NAME", help="The strategy, as maj or const@width=4 or file.py:function.")
+    ] = "maj",
+    baseline: Annotated[
+        str, Option("--baseline", metavar="NAME", help="The shadow's strategy; native is the building's own schedule.")
+    ] = "native",
+    speed: Annotated[float, Option("--speed", help="Simulated seconds a second.")] = 600,
+    paused: Annotated[bool, Option("--paused", help="Wait for Resume after fast-forwarding.")] = False,
+    building: options.Building = None,
+    occupant: options.Occupant = None,
+    profile: options.Profile = None,
+    scenario: options.ScenarioName = None,
+    city: Annotated[str | None, Option("--city", help="A climate from `cozy list`; Chicago by default.")] = None,
+    weather: options.Weather = None,
+    feedback: Annotated[str | None, Option("--feedback", help="s1_25 to s1_100 (default), or s2_25 to s2_100.")] = None,
+    sensation: options.Sensation = None,
+    comfort_data: options.ComfortData = None,
+    start: Annotated[
+        str | None,
+        Option(
+            "--start",
+            metavar="MM-DD[THH:MM]",
+            help="The first day, and a time to fast-forward to. By default it fast-forwards to the first arrival.",
+        ),
+    ] = None,
+    days: options.Days = None,
+    seed: options.Seed = None,
+    host: Annotated[str, Option("--host", help="Any but loopback needs a token.")] = HOST,
+    port: Annotated[int, Option("--port", min=0, max=65535, metavar="N", help="0 takes a free one.")] = PORT,
+    token: Annotated[
+        str | None, Option("--token", envvar=TOKEN_VARIABLE, help="What clients must send. The variable is safer.")
+    ] = None,
+    out: Annotated[Path | None, Option("--out", help="The result folder; by default, results/result_<time>.")] = None,
+    debug: Annotated[bool, Option("--debug", help="Show tracebacks.")] = False,
+) -> None:
+    """Run a building at a watchable pace, with a dashboard and an API."""
+    require_extra("live", "cozy serve")
+    from cozy.cli.terminal import note, say
+    from cozy.live.pace import checked_speed
+    from cozy.live.web import server
+
+    os.environ.pop(TOKEN_VARIABLE, None)  # Engines and strategies inherit the environment.
+    if city and weather:
+        raise InputError("--city and --weather are both given. Keep one.")
+    checked_speed(speed)
+    day, watch_from = _day_and_time(start)
+    with ExitStack() as stack:
+        listener = stack.enter_context(server.listen(host, port, token))
+        from cozy.live.service import Service
+        from cozy.live.web.app import make_app
+        from cozy.scoring.store import Store, new_result_folder
+        from cozy.study.definition import Flags, plan_study
+        from cozy.study.matrix import split_list
+
+        wanted = out and out.absolute()  # A strategy's file may change the working folder as it loads.
+        files = {"building": building, "occupants": occupant, "profiles": profile, "comfort_data": comfort_data}
+        settings = files | {"weather": weather, "sensation": sensation, "start": day, "days": days, "seed": seed}
+        strategies, cities, modes = (split_list([text] if text else []) for text in (system, city, feedback))
+        spec, *others = plan_study(None, Flags(scenario, strategies, cities, modes, (), None, settings)).specs
+        if others:
+            raise InputError("cozy serve runs one building. Give one strategy, one city and one feedback mode.")
+
+        is_new = wanted is None or not wanted.exists()
+        shown = out or new_result_folder()
+        store = Store(wanted or shown.absolute())
+        if is_new:
+            stack.callback(_remove_if_empty, store.folder)
+        service = Service(
+            spec.scenario, spec.strategy, baseline, store, speed=speed, paused=paused, watch_from=watch_from, tell=note
+        )
+        stack.enter_context(service)
+        for text in service.config.notes:
+            note(text)
+        app = make_app(service, token)
+        say(f"Console: {server.address_of(listener)}  (Ctrl-C stops and saves)")
+        server.serve(app, listener)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)  # A second Ctrl-C must not cost the results.
+
+    status = service.snapshot.status
+    say(f"Results: {shown}  (`cozy report {shown}` compares them)" if status.results else "No round was saved.")
+    if status.error:
+        raise CozyError(status.error)
+    raise Exit(1 if status.shadow.error else 0)
+
+
+def _day_and_time(start: str | None) -> tuple[str | None, time | None]:
+    if start is None:
+        return None, None
+    day, *rest = re.split(r"[T ]+", start.strip(), maxsplit=1)
+    if not rest:
+        return day, time()
+    if found := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", rest[0]):
+        return day, time(int(found[1]), int(found[2]))
+    raise InputError(f"--start: '{rest[0]}' is not a time of day. Write the whole as 07-12T09:30.")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,41 @@
+"""What does not change while a building runs."""
+
+import numpy as np
+
+from cozy.live.lane import Lane
+from cozy.live.plan import floor_plan
+from cozy.live.views import Config
+
+# Measured is read from the engine, and derived is a stated formula of that. The rest is estimated.
+_BASIS = {
+    "temperature": "measured",
+    "setpoints": "measured",
+    "co2": "measured",
+    "power": "measured",
+    "saving": "measured",
+    "pmv": "derived",
+    "votes": "estimated",
+    "dissatisfied": "estimated",
+    "expected_effect": "estimated",
+}
+
+
+def describe(lane: Lane, strategies: list[str], limits: dict[str, float]) -> Config:
+    world = lane.world
+    scenario, clock, weather = world.scenario, world.clock, world.blueprint.description.weather
+    visited = {name for index, name in enumerate(lane.zones) if np.any(world.crowd.zone_of == index)}
+    return Config(
+        scenario.building.name if scenario.name == "custom" and scenario.building else scenario.name,
+        scenario.city or (weather.place if weather else None),
+        clock.time(0),
+        clock.time(clock.rounds),
+        clock.round_minutes,
+        scenario.envelope.model_dump(),
+        list(lane.thermostats),
+        list(world.crowd.ids),
+        strategies,
+        limits,
+        _BASIS,  # type: ignore[arg-type]
+        list(lane.simulation.notes),
+        floor_plan(world.blueprint, visited),
+    )

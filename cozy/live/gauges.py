@@ -1,0 +1,129 @@
+"""Reading a lane: the building now, a finished round, and running totals."""
+
+import numpy as np
+
+from cozy.conditions.pmv import clothing_clo, zone_pmv
+from cozy.live.lane import Lane
+from cozy.live.views import (
+    Control,
+    Loser,
+    Metrics,
+    PersonNow,
+    Sample,
+    Savings,
+    Setpoints,
+    ZoneNow,
+    ZoneSample,
+    known,
+)
+from cozy.scoring.energy import J_PER_KWH
+from cozy.scoring.record import ABSENT
+
+_MOST_LOSERS = 8
+_DISSATISFIED = 2  # As in the score `dissatisfied_pct`.
+
+
+class Tally:
+    """Totals that cost the same on the last day as on the first."""
+
+    def __init__(self, lane: Lane) -> None:
+        self._lane = lane
+        self.hvac_kwh = 0.0 if lane.record.meters else None
+        self._present, self._cold, self._warm = np.zeros((3, len(lane.record.people)), dtype=np.int64)
+
+    def add_last_round(self) -> None:
+        record, index = self._lane.record, self._lane.rounds - 1
+        if self.hvac_kwh is not None:
+            self.hvac_kwh += float(record.energy_j[index].sum()) / J_PER_KWH
+        self._present += record.zone_of[index] != ABSENT
+        self._cold += record.sensation[index] <= -_DISSATISFIED
+        self._warm += record.sensation[index] >= _DISSATISFIED
+
+    @property
+    def dissatisfied_pct(self) -> float | None:
+        present = self._present.sum()
+        return float(100 * (self._cold.sum() + self._warm.sum()) / present) if present else None
+
+    def losers(self) -> list[Loser]:
+        """The worst off first."""
+        cold, warm = (100 * count / np.maximum(self._present, 1) for count in (self._cold, self._warm))
+        ids, hours = self._lane.world.crowd.ids, self._present * self._lane.world.clock.round_hours
+        return [
+            Loser(ids[who], *map(float, (cold[who] + warm[who], cold[who], warm[who], hours[who])))
+            for who in np.lexsort((-hours, -(cold + warm)))[:_MOST_LOSERS]
+            if cold[who] or warm[who]
+        ]
+
+
+def savings(ours: Tally, shadow: Tally | None) -> Savings:
+    if shadow is None:
+        return Savings(ours.hvac_kwh, None, None, None, ours.dissatisfied_pct, None)
+    used, usual = ours.hvac_kwh, shadow.hvac_kwh
+    saved = None if used is None or usual is None else usual - used
+    share = 100 * saved / usual if saved is not None and usual else None
+    return Savings(used, usual, saved, share, ours.dissatisfied_pct, shadow.dissatisfied_pct)
+
+
+def pmv_now(lane: Lane) -> list[float]:
+    stage = lane.simulation._backstage
+    clo = clothing_clo(stage.books.outdoor_mean_c(min(lane.rounds, lane.world.clock.rounds - 1)))
+    air_c, operative_c, humidity_pct = np.array(stage.building.reading[:3], dtype=np.float64)
+    return list(zone_pmv(air_c, operative_c, humidity_pct, clo).tolist())
+
+
+def power_kw(lane: Lane) -> tuple[float | None, dict[str, float]]:
+    """In the last round: that of HVAC, and that of each end use that is metered."""
+    if not lane.rounds:
+        return None, {}
+    record, index = lane.record, lane.rounds - 1
+    per_kw, used_j = J_PER_KWH * record.clock.round_hours, record.energy_j[index].tolist()
+    by_use = dict.fromkeys((meter.end_use for meter in record.meters), 0.0)
+    for meter, joules in zip(record.meters, used_j):
+        by_use[meter.end_use] += joules
+    by_use |= {"lighting": record.lighting_j[index], "other_electricity": record.other_electricity_j[index]}
+    metered = {use: float(joules) / per_kw for use, joules in by_use.items() if joules == joules}
+    return sum(used_j) / per_kw if record.meters else None, metered
+
+
+def last_sample(lane: Lane, pmv: list[float], baseline_kw: float | None, saving_kwh: float | None) -> Sample:
+    """`pmv` is that at the round's start."""
+    record, index = lane.record, lane.rounds - 1
+    air_c, people = record.air_c[index].tolist(), record.head_count[index].tolist()
+    rows = (record.mean_air_c[index], record.heating_c[index], record.cooling_c[index], pmv, record.co2_ppm[index])
+    zones = dict(zip(lane.zones, map(ZoneSample, air_c, *(map(known, row) for row in rows), people)))
+    time, outdoor_c = record.clock.time(index), known(record.outdoor_c[index])
+    return Sample(lane.rounds, time, outdoor_c, *power_kw(lane), baseline_kw, saving_kwh, zones)
+
+
+def metrics(lane: Lane, pmv: list[float], tally: Tally, saved: Savings) -> Metrics:
+    reading, record, last = lane.simulation._backstage.building.reading, lane.record, max(lane.rounds - 1, 0)
+    people, thermostats, zones = _people(lane), lane.thermostats, {}
+    counts = dict.fromkeys(lane.zones, 0)
+    for each in people:
+        counts[each.zone] += 1
+    for index, name in enumerate(lane.zones):
+        target = lane.holds[name].target if name in lane.holds else None
+        control: Control = "override" if target else "schedule" if name in lane.holds else "strategy"
+        zones[name] = ZoneNow(
+            reading.air_c[index],
+            known(reading.operative_c[index]),
+            known(reading.humidity_pct[index]),
+            known(reading.co2_ppm[index]),
+            known(pmv[index]),
+            known(record.heating_c[last, index]),
+            known(record.cooling_c[last, index]),
+            control if name in thermostats else None,
+            Setpoints(*target) if target else None,
+            counts[name],
+        )
+    return Metrics(lane.time, known(reading.outdoor_c), *power_kw(lane), zones, people, saved, tally.losers())
+
+
+def _people(lane: Lane) -> list[PersonNow]:
+    if not lane.is_running:
+        return []
+    return [
+        PersonNow(person, name, zone.votes.get(person), person in lane.real_votes, lane.next_votes.get(person))
+        for name, zone in zip(lane.zones, lane.simulation._backstage.sight.zones)
+        for person in zone.people
+    ]

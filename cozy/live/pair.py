@@ -1,0 +1,108 @@
+"""The building and its shadow in lockstep, and all that is written down about them."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from cozy.control.contract import Decision
+from cozy.control.loader import Strategy
+from cozy.errors import CozyError
+from cozy.live import feed, gauges
+from cozy.live.deciders import start_decider
+from cozy.live.journal import Journal
+from cozy.live.lane import Lane
+from cozy.live.pilot import Pilot
+from cozy.live.steering import Steering
+from cozy.live.views import Health, Metrics, Savings
+from cozy.master import Simulation
+from cozy.scenario import Scenario
+from cozy.strategies import find_strategy
+
+
+@dataclass(frozen=True)
+class _Watched(Strategy):
+    """A strategy as its simulation needs to know it. It has no rule, since users' code runs elsewhere."""
+
+    @property
+    def reads_co2(self) -> bool:
+        return True  # The console shows it, whatever the strategy reads.
+
+
+class Pair:
+    """One thread at a time may use it."""
+
+    def __init__(self, scenario: Scenario, strategy: str, baseline: str) -> None:
+        with ExitStack() as undo:
+            self.building, self.shadow = (_lane(scenario, wanted, undo) for wanted in (strategy, baseline))
+            self.tally, self._shadow_tally = gauges.Tally(self.building), gauges.Tally(self.shadow)
+            self.journal = Journal(len(self.building.zones))
+            self.steering = Steering()
+            self._pmv = gauges.pmv_now(self.building)
+            self._decisions: Mapping[str, Decision] = {}
+            for lane in self.running:
+                lane.ask()
+            undo.pop_all()
+
+    @property
+    def running(self) -> list[Lane]:
+        return [lane for lane in (self.building, self.shadow) if lane.is_running]
+
+    @property
+    def savings(self) -> Savings:
+        return gauges.savings(self.tally, self._shadow_tally if self.shadow.rounds == self.building.rounds else None)
+
+    def metrics(self) -> Metrics:
+        return gauges.metrics(self.building, self._pmv, self.tally, self.savings)
+
+    def step(self, due_at: float) -> None:
+        """The building can go on without its shadow, but not the shadow without the building."""
+        building, shadow, baseline_kw = self.building, self.shadow, None
+        try:
+            turn = building.step(due_at)
+        except CozyError as error:
+            building.error = str(error)
+            return
+        self.tally.add_last_round()
+        self.steering.add(turn)
+        if shadow.is_running:
+            try:
+                shadow.step(due_at)
+            except CozyError as error:
+                shadow.error = str(error)
+                shadow.close()
+            else:
+                self._shadow_tally.add_last_round()
+                baseline_kw = gauges.power_kw(shadow)[0]
+        self.journal.add_round(
+            gauges.last_sample(building, self._pmv, baseline_kw, self.savings.saving_kwh),
+            list(feed.decided(building, turn, self._decisions, self._pmv, label_of(building))),
+        )
+        self._pmv, self._decisions = gauges.pmv_now(building), turn.decisions
+
+    def notice_deaths(self) -> bool:
+        """Whether an engine has died since its last round. The next, which would tell, may be a long way off."""
+        dead = [(lane, how) for lane in self.running if (how := lane.simulation._backstage.building.death)]
+        for lane, how in dead:
+            lane.error = f"The engine stopped at {lane.time:%Y-%m-%d %H:%M}. {how}"
+            lane.close()
+        return bool(dead)
+
+    def close(self) -> None:
+        self.building.close()
+        self.shadow.close()
+
+
+def label_of(lane: Lane) -> str:
+    assert lane.pilot.decider, "only a branch can lack one"
+    return lane.pilot.decider.label
+
+
+def health_of(lane: Lane) -> Health:
+    return Health(lane.rounds, lane.error, lane.pilot.fault, lane.fallbacks, lane.pilot.latency_s)
+
+
+def _lane(scenario: Scenario, wanted: str, undo: ExitStack) -> Lane:
+    found = find_strategy(wanted)
+    undo.callback((pilot := Pilot(start_decider(wanted))).close)
+    simulation = Simulation(scenario, _strategy=_Watched(found.name, found.source, found.settings, found.file))
+    return Lane(undo.enter_context(simulation), pilot)

@@ -1,0 +1,73 @@
+"""The scores so far beside the shadow's, as data and as Markdown."""
+
+import re
+from collections.abc import Callable
+
+from cozy.live.pair import Pair
+from cozy.live.results import result_of
+from cozy.live.views import Report, Scores
+from cozy.study.scores import SCORES
+
+
+def prepare(pair: Pair) -> Callable[[], Report]:
+    """Takes this moment's state. What it returns does the scoring, which is slow for a long run, in any thread."""
+    building, shadow, steered = pair.building, pair.shadow, bool(pair.steering.rounds)
+    ours, theirs = pair.steering.mark(result_of(building)), result_of(shadow)
+    in_step, until = shadow.rounds == building.rounds, building.time
+    losers, commands = pair.tally.losers(), pair.journal.order_count
+    return lambda: Report(
+        ours.strategy,
+        theirs.strategy,
+        building.world.clock.time(0),
+        until,
+        steered,
+        ours.kpis,
+        theirs.kpis if in_step else None,
+        difference(ours.kpis, theirs.kpis) if in_step else None,
+        str(ours.manifest["rates"].get("currency") or ""),
+        losers,
+        commands,
+        list(dict.fromkeys([*ours.notes, *theirs.notes])),
+    )
+
+
+def difference(ours: Scores, theirs: Scores) -> Scores:
+    return {
+        key: None if value is None or (other := theirs.get(key)) is None else value - other
+        for key, value in ours.items()
+    }
+
+
+def as_markdown(report: Report) -> str:
+    lines = [
+        f"# {_text(report.strategy)} against {_text(report.baseline)}",
+        "",
+        f"From {report.start:%Y-%m-%d %H:%M} to {report.until:%Y-%m-%d %H:%M}. The baseline runs in a second "
+        "simulation with the same weather and people, so each difference is measured.",
+        "",
+        f"| Score | {_text(report.strategy)} | {_text(report.baseline)} | Difference |",
+        "| --- | ---: | ---: | ---: |",
+    ]
+    for key, (name, unit, decimals) in SCORES.items():
+        if key in report.scores:
+            unit = _text(report.currency) if key == "cost" else unit
+            decimals = max(decimals, 2) if key.endswith(("_kwh", "_kg", "cost")) else decimals  # A run may be an hour.
+            cells = (
+                "–" if (value := (scores or {}).get(key)) is None else f"{value:{sign}z,.{decimals}f}"
+                for scores, sign in ((report.scores, ""), (report.baseline_scores, ""), (report.difference, "+"))
+            )
+            lines.append(f"| {name}{f' ({unit})' if unit else ''} | {' | '.join(cells)} |")
+    if report.losing_out:
+        lines += ["", "## Who is losing out", "", "| Person | Too cold (%) | Too warm (%) | Hours present |"]
+        lines.append("| --- | ---: | ---: | ---: |")
+        lines += [
+            f"| {_text(each.person)} | {each.too_cold_pct:.0f} | {each.too_warm_pct:.0f} | {each.hours:g} |"
+            for each in report.losing_out
+        ]
+    if report.notes:
+        lines += ["", "## Notes", "", *(f"- {_text(note)}" for note in report.notes)]
+    return "\n".join(lines) + "\n"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&#]", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,42 @@
+"""A live run as an ordinary result."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from cozy.errors import counted
+from cozy.live.lane import Lane
+from cozy.live.pair import Pair, label_of
+from cozy.live.views import Order
+from cozy.scoring.result import Result, pack
+from cozy.scoring.store import Outcome, Store
+
+FORMAT = 1
+
+
+def result_of(lane: Lane) -> Result:
+    result = lane.simulation.result()
+    # The books count only decisions that came with a reason, as each fallback does, and so overstate their share.
+    notes = [note for note in result.notes if not note.startswith(f"{result.strategy} fell back in ")]
+    if lane.fallbacks:
+        notes.append(f"{result.strategy} fell back in {lane.fallbacks:,} of {counted(lane.decisions, 'decision')}.")
+    if lane.error:
+        notes.append(f"{result.strategy} stopped early. {lane.error}")
+    return replace(result, notes=tuple(notes))
+
+
+def save(pair: Pair, store: Store) -> None:
+    """The building's rounds so far, and the shadow's. Against itself, an untouched run is saved once."""
+    building, shadow, steering = pair.building, pair.shadow, pair.steering
+    store.add(_outcome(building, steering.mark(result_of(building)), bool(steering.rounds), pair.journal.orders()))
+    if shadow.rounds and (steering.rounds or label_of(shadow) != label_of(building) or shadow.fallbacks):
+        store.add(_outcome(shadow, result_of(shadow), False, []))
+    store.summarise()
+
+
+def _outcome(lane: Lane, result: Result, steered: bool, orders: Sequence[Order]) -> Outcome:
+    packed = pack(result)
+    entry = packed.entry | {"steered": steered} | ({"decisions": lane.decisions} if lane.fallbacks else {})
+    lines = (json.dumps({"format": FORMAT, **asdict(each)}, default=lambda time: time.isoformat()) for each in orders)
+    trail = "".join(f"{line}\n" for line in lines).encode()
+    return Outcome(entry, {**packed.files, **({".commands.jsonl": trail} if trail else {})})

@@ -1,0 +1,338 @@
+"""What the service shows and answers. The field names are the API's, and docs/console.md explains them.
+
+Times are the building's local standard time. What cannot be known is None.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, dataclass_transform
+
+State = Literal["fast_forwarding", "running", "paused", "stalled", "finished", "failed"]
+Control = Literal["strategy", "override", "schedule"]
+Scores = dict[str, float | int | None]
+Point = tuple[float, float]
+
+
+@dataclass_transform(frozen_default=True)
+def view(kind: type[Any]) -> Any:
+    return dataclass(frozen=True, slots=True)(kind)
+
+
+def known(value: float) -> float | None:
+    return float(value) if value == value else None
+
+
+@view
+class Setpoints:
+    heating_setpoint_c: float | None
+    cooling_setpoint_c: float | None
+
+
+@view
+class Health:
+    """Of one building and its strategy. `error` is why it stopped; `fault` is why the last round fell back."""
+
+    rounds: int
+    error: str | None
+    fault: str | None
+    fallbacks: int
+    latency_s: float | None
+
+
+@view
+class Status:
+    """`time` is the start of the coming round, and `cursor` the number of rounds that are done."""
+
+    run: str
+    state: State
+    error: str | None
+    time: datetime
+    cursor: int
+    total_rounds: int
+    speed: float
+    keeping_up: bool
+    strategy: str
+    baseline: str
+    building: Health
+    shadow: Health
+    steered: bool
+    commands: int
+    results: str | None
+
+
+@view
+class ZoneNow:
+    """The setpoints are those of the last round. `override` is the band that an operator holds."""
+
+    air_c: float
+    operative_c: float | None
+    humidity_pct: float | None
+    co2_ppm: float | None
+    pmv: float | None
+    heating_setpoint_c: float | None
+    cooling_setpoint_c: float | None
+    control: Control | None
+    override: Setpoints | None
+    people: int
+
+
+@view
+class PersonNow:
+    """Someone present. `vote` is what reaches the strategy, and `next_vote` a real one that waits for its round."""
+
+    person: str
+    zone: str
+    vote: int | None
+    real: bool
+    next_vote: int | None
+
+
+@view
+class Loser:
+    """The shares of someone's time here that they felt 2 or more points too cold or too warm."""
+
+    person: str
+    dissatisfied_pct: float
+    too_cold_pct: float
+    too_warm_pct: float
+    hours: float
+
+
+@view
+class Savings:
+    """Since the run began. A saving is the shadow's figure less this building's; None once the shadow has stopped."""
+
+    hvac_kwh: float | None
+    baseline_hvac_kwh: float | None
+    saving_kwh: float | None
+    saving_pct: float | None
+    dissatisfied_pct: float | None
+    baseline_dissatisfied_pct: float | None
+
+
+@view
+class Metrics:
+    """The building now. Power is the mean over the last round."""
+
+    time: datetime
+    outdoor_c: float | None
+    hvac_kw: float | None
+    power_kw: dict[str, float]
+    zones: dict[str, ZoneNow]
+    people: list[PersonNow]
+    savings: Savings
+    losing_out: list[Loser]
+
+
+@view
+class ZoneSample:
+    """Sensors at the start of a round, and the band and mean air temperature through it."""
+
+    air_c: float
+    mean_air_c: float | None
+    heating_setpoint_c: float | None
+    cooling_setpoint_c: float | None
+    pmv: float | None
+    co2_ppm: float | None
+    people: int
+
+
+@view
+class Sample:
+    """One finished round, stamped with its start. `saving_kwh` is the running total at its end."""
+
+    seq: int
+    time: datetime
+    outdoor_c: float | None
+    hvac_kw: float | None
+    power_kw: dict[str, float]
+    baseline_hvac_kw: float | None
+    saving_kwh: float | None
+    zones: dict[str, ZoneSample]
+
+
+@view
+class Decided:
+    """What was decided for a zone in the round `seq`, and what followed.
+
+    `expected_air_c` is an estimate: the air moves into the band and no further. `agreed` is the strategy's own account
+    of its fallback; `rule_agreed` is whether the `rule` strategy would have moved the band the same way.
+    """
+
+    seq: int
+    time: datetime
+    zone: str
+    origin: str
+    reason: str | None
+    mean_vote: float | None
+    verdict: float | None
+    asked: Setpoints | None
+    applied: Setpoints
+    released: bool
+    safety_adjustments: list[str]
+    fallback: bool
+    agreed: bool | None
+    rule_agreed: bool | None
+    latency_s: float | None
+    air_c: float
+    expected_air_c: float
+    followed_air_c: float
+
+
+@view
+class Order:
+    """An entry of the audit trail. It acts from the round that starts at `time`."""
+
+    number: int
+    time: datetime
+    received: datetime
+    origin: str
+    reason: str
+    action: str
+    summary: str
+    safety_adjustments: list[str]
+
+
+@view
+class History:
+    """`gap` says that rounds after the cursor given are no longer kept."""
+
+    cursor: int
+    gap: bool
+    samples: list[Sample]
+
+
+@view
+class Decisions:
+    """Each list has the oldest first."""
+
+    decisions: list[Decided]
+    commands: list[Order]
+
+
+@view
+class Update:
+    """A message of the stream: the rounds after the client's cursor, and the building now."""
+
+    cursor: int
+    gap: bool
+    samples: list[Sample]
+    decisions: list[Decided]
+    status: Status
+    metrics: Metrics
+
+
+@view
+class ZoneOverridden:
+    target: Setpoints
+    next_round: Setpoints
+    safety_adjustments: list[str]
+
+
+@view
+class Overridden:
+    """The band now held, and that of the next round, which the rate limit may keep short of it.
+
+    A side on which the zones differ is None here, and is found under `zones`.
+    """
+
+    heating_setpoint_c: float | None
+    cooling_setpoint_c: float | None
+    next_round: Setpoints
+    safety_adjustments: list[str]
+    acts_from: datetime
+    zones: dict[str, ZoneOverridden]
+
+
+@view
+class Released:
+    control: Literal["strategy", "schedule"]
+    message: str
+    zones: list[str]
+    acts_from: datetime
+
+
+@view
+class Voted:
+    person: str
+    vote: int
+    acts_from: datetime
+
+
+@view
+class Outlook:
+    scores: Scores
+    samples: list[Sample]
+
+
+@view
+class WhatIf:
+    """The coming hours with the setpoints held, and as things stand. `difference` is the first less the second.
+
+    Where `exact`, each side is what will happen, with that override given now or without. If not, `notes` say why.
+    """
+
+    start: datetime
+    hours: float
+    exact: bool
+    notes: list[str]
+    override: Overridden | None
+    proposed: Outlook
+    unchanged: Outlook
+    difference: Scores
+
+
+@view
+class Report:
+    """The scores so far. `difference` is this building's less the shadow's."""
+
+    strategy: str
+    baseline: str
+    start: datetime
+    until: datetime
+    steered: bool
+    scores: Scores
+    baseline_scores: Scores | None
+    difference: Scores | None
+    currency: str
+    losing_out: list[Loser]
+    commands: int
+    notes: list[str]
+
+
+@view
+class Room:
+    """In metres. `rings` are its outlines and holes, and `clear` is a rectangle inside: left, bottom, right, top."""
+
+    zone: str
+    rings: list[list[Point]]
+    clear: tuple[float, float, float, float]
+    windows: list[tuple[Point, Point]]
+
+
+@view
+class Level:
+    """Rooms for which the model gives no floor are squares, on a level that is not to scale."""
+
+    name: str
+    to_scale: bool
+    rooms: list[Room]
+
+
+@view
+class Config:
+    """`basis` says of each figure whether it is measured, derived or estimated."""
+
+    scenario: str
+    place: str | None
+    start: datetime
+    end: datetime
+    round_minutes: int
+    envelope: dict[str, Any]
+    zones: list[str]
+    people: list[str]
+    strategies: list[str]
+    limits: dict[str, float]
+    basis: dict[str, Literal["measured", "derived", "estimated"]]
+    notes: list[str]
+    plan: list[Level]

@@ -1,0 +1,70 @@
+// The lists: decisions, who is losing out, and the audit trail.
+import { byId, html, show } from "./dom.js";
+import { band, day, hour, instant, number, personName, signed, VOTES } from "./format.js";
+import { onChange } from "./state.js";
+
+const MOST_DECISIONS = 30;
+
+const chip = (text, tone = "") => html("span", { class: `chip ${tone}` }, text);
+const orElse = (items, words) => (items.length ? items : html("li", { class: "aside" }, words));
+const stamp = (time) => html("time", { datetime: time, title: day(instant(time)) }, hour(instant(time)));
+
+function command({ released, verdict, asked, mean_vote: meanVote }) {
+  const votes = meanVote == null ? "" : ` on a mean vote of ${signed(meanVote)}`;
+  if (released) return "Left to the building's own schedule";
+  if (verdict != null) return `Verdict ${signed(verdict, Number.isInteger(verdict) ? 0 : 1)}${votes}`;
+  return asked ? `Asked for ${band(asked)}` : "Band unchanged";
+}
+
+function decision(each) {
+  const agreement = (who, agreed) => agreed != null && chip(`${who} ${agreed ? "agreed" : "differed"}`, agreed ? "good" : "");
+  return html(
+    "li",
+    {},
+    html("p", { class: "head" }, stamp(each.time), html("b", {}, each.zone), html("span", { class: "end" }, band(each.applied))),
+    html("p", {}, each.fallback ? "" : `${command(each)}. `, each.reason && html("q", {}, each.reason)),
+    html(
+      "p",
+      { class: "aside" },
+      `Air ${number(each.air_c)} °C · expected ${signed(each.expected_air_c - each.air_c)} K · `,
+      html("b", {}, `followed ${signed(each.followed_air_c - each.air_c)} K`),
+    ),
+    html(
+      "p",
+      { class: "chips" },
+      chip(each.origin),
+      each.fallback && chip("fallback", "bad"),
+      agreement("rule", each.rule_agreed),
+      agreement("its fallback", each.agreed),
+      each.safety_adjustments.map((rule) => chip(rule, "warn")),
+      each.latency_s >= 0.1 && chip(`${number(each.latency_s)} s`),
+    ),
+  );
+}
+
+function loser({ person, too_cold_pct: cold, too_warm_pct: warm, hours }) {
+  const part = (pct, { fill }) => html("i", { style: { width: `${pct}%`, background: fill } });
+  const shares = [cold && `${number(cold, 0)}% too cold`, warm && `${number(warm, 0)}% too warm`].filter(Boolean);
+  return html(
+    "li",
+    {},
+    html("b", {}, personName(person)),
+    html("span", { class: "meter" }, part(cold, VOTES[1]), part(warm, VOTES[5])),
+    html("span", {}, shares.join(", "), html("span", { class: "aside" }, ` of ${hours.toLocaleString("en")} h`)),
+  );
+}
+
+const order = ({ time, origin, summary, reason, safety_adjustments: rules }) =>
+  html(
+    "li",
+    {},
+    html("p", { class: "head" }, stamp(time), html("span", {}, `${summary}. `, reason && html("q", {}, reason)), html("span", { class: "end" }, chip(origin))),
+    rules.map((text) => html("p", { class: "aside" }, text)),
+  );
+
+onChange(({ decisions, commands, metrics, zone }) => {
+  const latest = decisions.filter((each) => zone === null || each.zone === zone).slice(-MOST_DECISIONS);
+  show(byId("decisions"), latest.reverse(), (all) => orElse(all.map(decision), "No decision yet."));
+  show(byId("losers"), metrics.losing_out, (all) => orElse(all.map(loser), "Nobody has been too cold or too warm yet."));
+  show(byId("commands"), commands, (all) => orElse(all.map(order).reverse(), "No command has been given."));
+});

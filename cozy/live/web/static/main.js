@@ -1,0 +1,76 @@
+// Starts the page, and keeps it honest about its connection.
+import { follow, get, Locked, request, token } from "./api.js";
+import { byId, html } from "./dom.js";
+import { day, hour, instant } from "./format.js";
+import { change, state, take } from "./state.js";
+import "./header.js";
+import "./tiles.js";
+import "./plan.js";
+import "./charts.js";
+import "./steer.js";
+import "./feeds.js";
+
+let knownCommands = 0;
+
+function onRun(config) {
+  knownCommands = 0;
+  change({ config, status: null, samples: [], decisions: [], commands: [], zone: null });
+  byId("place").textContent = [config.scenario, config.place].filter(Boolean).join(" · ");
+  byId("notes").replaceChildren(...config.notes.map((note) => html("li", {}, note)));
+  byId("about").hidden = !config.notes.length;
+  byId("reply").replaceChildren();
+  for (const mark of document.querySelectorAll("[data-basis]")) {
+    mark.textContent = config.basis[mark.dataset.basis];
+    mark.className = `basis ${mark.textContent}`;
+  }
+}
+
+function onUpdate(update) {
+  document.body.dataset.link = "live";
+  byId("lost").hidden = true;
+  document.querySelector("main").hidden = false;
+  take(update);
+  if (update.status.commands !== knownCommands) {
+    knownCommands = update.status.commands;
+    get("decisions?limit=40").then(({ commands }) => change({ commands }), () => (knownCommands = -1));
+  }
+}
+
+function onLost() {
+  const time = state.status && instant(state.status.time);
+  const stale = time ? `What you see is from ${hour(time)} on ${day(time)}. ` : "";
+  document.body.dataset.link = "lost";
+  if (byId("lost").hidden) byId("lost").textContent = `Connection lost. ${stale}Trying again…`;
+  byId("lost").hidden = false;
+  change({ connected: false });
+}
+
+async function start() {
+  byId("login").hidden = true;
+  try {
+    await follow({ onRun, onUpdate, onLost });
+  } catch (error) {
+    if (!(error instanceof Locked)) throw error;
+    document.querySelector("main").hidden = byId("lost").hidden = true;
+    byId("login").hidden = false;
+    byId("wrong-token").hidden = !token.get();
+    byId("state").textContent = "Locked";
+    byId("token").focus();
+  }
+}
+
+byId("login").addEventListener("submit", (event) => {
+  event.preventDefault();
+  token.set(byId("token").value);
+  event.target.reset();
+  start();
+});
+
+byId("download").addEventListener("click", async () => {
+  const href = URL.createObjectURL(await (await request("report?format=markdown")).blob());
+  html("a", { href, download: "cozy-report.md" }).click();
+  URL.revokeObjectURL(href);
+});
+
+addEventListener("resize", () => change());
+start();

@@ -1,0 +1,26 @@
+// The four headline figures.
+import { byId, html, setText, show } from "./dom.js";
+import { mean, number, signed, withUnit } from "./format.js";
+import { onChange } from "./state.js";
+
+function tile(id, value, unit, detail) {
+  show(byId(id).querySelector("b"), [value, unit], () => [value, value !== "–" && html("small", {}, unit)]);
+  setText(byId(id).querySelector("p"), detail);
+}
+
+function savingDetail({ saving_kwh: saved, hvac_kwh: used }, { baseline }) {
+  if (used == null) return "No energy is metered";
+  if (saved == null) return "The shadow has stopped";
+  return `${withUnit(Math.abs(saved), "kWh")} ${saved < 0 ? "more" : "less"} than the shadow (${baseline})`;
+}
+
+onChange(({ metrics, status, config, samples }) => {
+  const { savings } = metrics;
+  const usualKw = samples.at(-1)?.baseline_hvac_kw;
+  const usualPct = withUnit(savings.baseline_dissatisfied_pct, "%");
+  const air = mean(config.zones.map((name) => metrics.zones[name].air_c));
+  tile("tile-saving", signed(savings.saving_pct), "%", savingDetail(savings, status));
+  tile("tile-comfort", number(savings.dissatisfied_pct), "%", `Of people's time. Shadow: ${usualPct}`);
+  tile("tile-power", number(metrics.hvac_kw), "kW", `Last round. Shadow: ${withUnit(usualKw, "kW")}`);
+  tile("tile-air", number(air), "°C", `Mean of zones. Outdoors: ${withUnit(metrics.outdoor_c, "°C")}`);
+});

@@ -1,0 +1,177 @@
+"""The service against batch runs, and against what then happens."""
+
+import json
+from dataclasses import replace
+from datetime import datetime, time
+from threading import Event, Thread
+
+import pandas as pd
+import pytest
+
+import cozy
+from cozy.building.wiring import WiredBuilding
+from cozy.live.errors import BusyError, NotNowError
+from cozy.live.overrides import Sender, Wish
+from cozy.live.views import Setpoints
+from tests.live.support import ME, OWN_RULE, WANDERER, finish, run_to, samples, saved, settled, strategy_file, until
+from tests.support import write_stays
+
+slow = pytest.mark.slow
+SOURCES = {"wanderer": WANDERER, "own rule": OWN_RULE}
+
+
+def named(folder, strategy):
+    return strategy_file(folder, SOURCES[strategy]) if strategy in SOURCES else strategy
+
+
+def bands(service, zone, since):
+    return [
+        (each.zones[zone].heating_setpoint_c, each.zones[zone].cooling_setpoint_c) for each in samples(service, since)
+    ]
+
+
+@pytest.mark.parametrize(
+    "strategy", ["fair", *(pytest.param(each, marks=slow) for each in ("rule", "learn", "wanderer", "own rule"))]
+)
+def test_a_live_run_is_the_batch_run_and_saves_exactly_nothing_against_itself(tmp_path, service, scenario, strategy):
+    made, strategy = scenario(days=2, feedback="s1_75"), named(tmp_path, strategy)
+    live = service(strategy, strategy, made)
+    status = finish(live)
+    batch = cozy.run(made, strategy)
+
+    assert (status.state, status.building.fallbacks, status.steered) == ("finished", 0, False)
+    assert [each.saving_kwh for each in samples(live)] == [0] * 96
+    assert set(live.report().difference.values()) <= {0, None}
+    (run,) = saved(tmp_path / "out").values()
+    assert (run["kpis"], run["manifest"]["fingerprint"]) == (batch.kpis, batch.manifest["fingerprint"])
+    assert json.loads((tmp_path / "out" / run["file"]).read_text()) == batch.daily
+    now = live.snapshot.metrics
+    assert now.savings.hvac_kwh == pytest.approx(batch.kpis["hvac_kwh"], rel=1e-12)
+    assert now.savings.dissatisfied_pct == batch.kpis["dissatisfied_pct"]
+    assert now.losing_out[0].dissatisfied_pct == pytest.approx(batch.kpis["worst_person_dissatisfied_pct"])
+
+
+def test_the_saving_is_the_difference_between_two_batch_runs(tmp_path, service, scenario):
+    live = service("const@centre=18", watch_from=None)
+    assert settled(live).snapshot.status.time == datetime(2023, 1, 2, 9)  # The first arrival.
+    finish(live)
+    ours, usual = (cozy.run(scenario(), name).kpis["hvac_kwh"] for name in ("const@centre=18", "native"))
+    assert live.snapshot.metrics.savings.saving_kwh == pytest.approx(usual - ours, rel=1e-9)
+    assert live.snapshot.metrics.savings.saving_pct == pytest.approx(100 * (1 - ours / usual), rel=1e-9)
+    assert sum(each.hvac_kw for each in samples(live)) / 2 == pytest.approx(ours)
+    assert samples(live)[0].power_kw["lighting"] == pytest.approx(0.2)  # 5 W/m² over 40 m².
+    assert set(saved(tmp_path / "out")) == {"const@centre=18", "native"}
+    with pytest.raises(NotNowError, match="period is over"):
+        live.set_setpoints(Wish(cooling_c=25), ME)
+
+
+def test_an_override_does_what_its_reply_says_until_it_is_released(tmp_path, service):
+    live = settled(service("const"))  # 22 to 24 °C.
+    reply = live.set_setpoints(Wish(cooling_c=5, zone="east"), Sender("test", "Too warm"))
+    assert (reply.heating_setpoint_c, reply.cooling_setpoint_c, reply.next_round) == (18, 19, Setpoints(20, 22))
+    assert [text.partition(":")[0] for text in reply.safety_adjustments] == ["cooling_limit", "gap", "rate"]
+    run_to(live, 23)
+    assert bands(live, "East", 20) == [(20, 22), (18, 20), (18, 19)]
+    assert bands(live, "West", 20) == [(22, 24)] * 3
+
+    reply = live.set_setpoints(Wish(cooling_c=21), ME)  # East's heating can stay, and West's cannot.
+    assert {name: zone.target for name, zone in reply.zones.items()} == {
+        "East": Setpoints(18, 21),
+        "West": Setpoints(20, 21),
+    }
+    assert (reply.heating_setpoint_c, reply.zones["East"].safety_adjustments) == (None, [])
+    assert live.release("East", "schedule", ME).control == "schedule"
+    run_to(live, 25)
+    assert (bands(live, "East", 24), bands(live, "West", 24)) == ([(20, 26)], [(20, 21)])
+    assert [zone.control for zone in live.snapshot.metrics.zones.values()] == ["schedule", "override"]
+    assert live.release(None, "strategy", ME).control == "strategy"
+    run_to(live, 27)
+    assert bands(live, "East", 26) == bands(live, "West", 26) == [(22, 24)]
+
+    live.close()
+    run = saved(tmp_path / "out")["const+steered"]
+    assert run["steered"] and run["manifest"]["period"]["stopped_after_rounds"] == 27
+    stem = tmp_path / "out" / run["file"].removesuffix(".json")
+    first = json.loads(stem.with_name(f"{stem.name}.commands.jsonl").read_text().splitlines()[0])
+    assert (first["origin"], first["reason"], first["time"]) == ("test", "Too warm", "2023-01-02T10:00:00")
+    assert pd.read_parquet(f"{stem}.decisions.parquet").loc[0, ["cooling_c", "applied_cooling_c"]].tolist() == [5, 22]
+
+
+def test_votes_releases_and_a_new_strategy(tmp_path, service, scenario):
+    stays = write_stays(tmp_path / "two.csv", ("East", "West"), hours=("09:00", "13:00"))
+    live = settled(service("maj", made=scenario(occupants=stays)))
+    assert live.vote("2", 3, ME).acts_from == datetime(2023, 1, 2, 10, 30)
+    live.set_setpoints(Wish(16, 29, "East"), ME)
+    assert not live.snapshot.status.steered  # Nothing has acted yet.
+    run_to(live, 21)
+    assert [(each.vote, each.real) for each in live.snapshot.metrics.people if each.person == "2"] == [(3, True)]
+    run_to(live, 22)
+    (decided,) = live.journal.latest(21, "West", 9).decisions
+    before = bands(live, "West", 20)[0]
+    assert (decided.verdict, decided.applied) == (3, Setpoints(before[0] - 1.5, before[1] - 1.5))
+    assert decided.followed_air_c == live.snapshot.metrics.zones["West"].air_c
+    assert decided.rule_agreed is False  # By its PMV the room is not too warm.
+
+    live.release(None, "strategy", ME)
+    run_to(live, 25)
+    heating_c, cooling_c = bands(live, "East", 24)[0]
+    assert cooling_c - heating_c == 2  # maj's own width, not the override's.
+    with pytest.raises(NotNowError, match="not in the building at 13:00"):
+        live.vote("2", 0, ME)
+    for wanted in ("../mine.py", "llm.py:Llm", "const@size=1"):
+        with pytest.raises(cozy.InputError):
+            live.set_strategy(wanted, ME)
+    assert live.set_strategy("native", ME).strategy == "native"
+    assert live.release(None, "strategy", ME).control == "schedule"
+    finish(live)
+    assert bands(live, "West", 25) == [(20, 26)] * 23
+    assert (
+        "(overrides in 2 rounds, real votes in 1 round, a new strategy in 23 rounds)"
+        in saved(tmp_path / "out")["maj+steered"]["notes"][-1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("strategy", "method"),
+    [
+        ("learn", "fork"),
+        *(pytest.param(*each, marks=slow) for each in [("wanderer", "fork"), ("own rule", "fork"), ("maj", "replay")]),
+    ],
+)
+def test_a_what_if_is_what_then_happens(tmp_path, service, monkeypatch, strategy, method):
+    if method == "replay":
+        monkeypatch.setattr(WiredBuilding, "fork", lambda self: None)
+    live, wish = settled(service(named(tmp_path, strategy))), Wish(heating_c=25, zone="East")
+
+    def happened(since):
+        run_to(live, since + 6)
+        return [replace(each, baseline_hvac_kw=None, saving_kwh=None) for each in samples(live, since)]
+
+    live.vote("4", -3, ME)
+    first = live.what_if(wish, hours=3)
+    assert first.unchanged.samples == happened(20)  # So it has also left no trace in the building or the strategy.
+    second = live.what_if(wish, hours=3)
+    assert live.set_setpoints(wish, ME) == second.override
+    assert second.proposed.samples == happened(26)
+    assert first.exact and second.exact and second.difference["hvac_kwh"] != 0
+    assert second.proposed.scores["hvac_kwh"] == pytest.approx(sum(each.hvac_kw for each in samples(live, 26)) / 2)
+
+
+@slow
+def test_slow_what_ifs_are_bounded_and_do_not_hold_up_the_building(service, monkeypatch):
+    go, waiting, replies, replay = Event(), [], [], cozy.master.replay
+    monkeypatch.setattr(WiredBuilding, "fork", lambda self: None)
+    monkeypatch.setattr("cozy.master.replay", lambda *state: waiting.append(1) or (go.wait(60) and replay(*state)))
+    live = settled(service(watch_from=time(22)))
+    threads = [Thread(target=lambda: replies.append(live.what_if(Wish(), 24))) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    until(lambda: len(waiting) == 2)
+    with pytest.raises(BusyError):
+        live.what_if(Wish(), 1)
+    assert finish(live).state == "finished"
+    go.set()
+    for thread in threads:
+        thread.join()
+    assert (replies[0].hours, replies[0].notes) == (2, ["Only 2 hours are left of the period."])
+    assert [each.hvac_kw for each in replies[0].proposed.samples] == [each.hvac_kw for each in samples(live, 44)]
