@@ -1,0 +1,112 @@
+"""Search of the tips: by their words, and by their meaning too where the embedding model is at hand."""
+
+import re
+import sqlite3
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from cozy.advisor.articles import Passage, read_passages
+from cozy.advisor.embeddings import Embedder, cached_embedder
+from cozy.files import shipped
+
+__all__ = ["Library", "Passage"]
+
+_MOST_WORDS = 60
+_SHORTLIST = 5  # Embedding every passage would take seconds, so the model reads only the best by words and by heading.
+_MOST_HEADINGS = 100
+_CLOSE, _RELATED = 0.40, 0.25  # The cosines that a passage needs without and with the support of the query's words.
+_EMPTY = (
+    "a about advice all also am an and any anything are as at based be been best better but by can could d did do "
+    "does for from get give go good had has have help history how i idea ideas if in into is it its just keep know ll "
+    "m make many me more most much my need no not of on or our please really recommend s should show so some suggest "
+    "t tell than that the their them then there these they thing things this three tip tips to today tomorrow too up "
+    "us ve very want was way ways we were what when where which who why will with would you your "
+)
+_BROAD = (  # Every tip is about these, so they tell none apart.
+    "consumption cut efficiency efficient electricity energy home house less lower money reduce reducing save saving "
+    "savings usage use uses using"
+)
+_SAME = (  # The articles are British, and formal.
+    "ev|car|electric vehicle",
+    "ac|aircon|air conditioner|air conditioning",
+    "hvac|heating|cooling",
+    "pv|photovoltaic|solar",
+    "draft|drafty|draught|draughty",
+    "attic|loft",
+    "refrigerator|fridge",
+    "washer|washing machine|laundry",
+    "vampire|phantom|standby",
+    "vacation|holiday",
+    "outage|blackout|power cut",
+    "tv|television",
+    "lamp|bulb",
+    "rate|tariff",
+    "tou|time of use",
+    "maximize|maximise",
+    "co2|emissions|carbon",
+)
+_STOP_WORDS = frozenset((_EMPTY + _BROAD).split())
+_SYNONYMS = {word: group.split("|") for group in _SAME for word in group.split("|")}
+
+
+class Library:
+    """cozy's own articles, and the .md and .txt files of the user's folders."""
+
+    def __init__(self, folders: Sequence[Path] = ()) -> None:
+        self._passages = read_passages([shipped("models") / "advisor" / "tips", *folders])
+        self._embedder = cached_embedder()
+        self.method = "full-text search " + ("and MiniLM embeddings" if self._embedder else "without embeddings")
+        self._lock = threading.Lock()  # A server calls its tools from several threads.
+        self._index = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, self._index.close)
+        self._index.execute("CREATE VIRTUAL TABLE tips USING fts5(title, heading, text, tokenize='porter unicode61')")
+        self._index.executemany(
+            "INSERT INTO tips(rowid, title, heading, text) VALUES (?, ?, ?, ?)",
+            [(row, *passage[1:]) for row, passage in enumerate(self._passages)],
+        )
+
+    def search(self, query: str, most: int = 3) -> list[Passage]:
+        """The passages that bear on a query, best first; none if nothing does."""
+        words = re.findall(r"[^\W_]+", query.lower())[:_MOST_WORDS]
+        terms = [_term(word) for word in dict.fromkeys(words) if word not in _STOP_WORDS and not word.isdigit()]
+        if not terms and set(words) & set(_BROAD.split()):
+            terms = [_term("save energy")]
+        if not terms or most < 1:
+            return []
+        with self._lock:
+            rows = self._by_words(terms)
+            if self._embedder:
+                rows = self._with_meaning(self._embedder, " ".join(words), rows[: max(most, _SHORTLIST)])
+        return [self._passages[row] for row in rows[:most]]
+
+    def _by_words(self, terms: list[str]) -> list[int]:
+        found = [self._matching(term) for term in terms]
+        shared = Counter(row for rows in found for row in rows)
+        # Where the library lacks half of the query's words, one word in common is chance.
+        needed = 1 if sum(map(bool, found)) > len(terms) / 2 else 2
+        return [row for row in self._matching(" OR ".join(terms)) if shared[row] >= needed]
+
+    def _matching(self, expression: str) -> list[int]:
+        query = "SELECT rowid FROM tips WHERE tips MATCH ? ORDER BY bm25(tips, 2, 3, 1), rowid"
+        return [row for (row,) in self._index.execute(query, [expression])]
+
+    def _with_meaning(self, embedder: Embedder, query: str, by_words: list[int]) -> list[int]:
+        """Fuse the two orders by reciprocal rank."""
+        headings = embedder.similarities(query, [passage.heading for passage in self._passages[:_MOST_HEADINGS]])
+        by_heading = sorted(range(len(headings)), key=lambda row: -headings[row])[:_SHORTLIST]
+        rows = list(dict.fromkeys(by_words + by_heading))
+        texts = [f"{self._passages[row].heading}. {self._passages[row].text}" for row in rows]
+        cosine = dict(zip(rows, embedder.similarities(query, texts)))
+        by_meaning = [row for row in rows if cosine[row] >= (_RELATED if row in by_words else _CLOSE)]
+        by_meaning.sort(key=lambda row: -cosine[row])
+        orders = (by_words, by_meaning)
+        return sorted(by_meaning, key=lambda row: -sum(1 / (2 + each.index(row)) for each in orders if row in each))
+
+
+def _term(word: str) -> str:
+    """A word or its synonyms, quoted so that it is never syntax."""
+    same = _SYNONYMS.get(word) or _SYNONYMS.get(word.removesuffix("s")) or [word]
+    return "(" + " OR ".join(f'"{each}"' for each in same) + ")"
