@@ -1,8 +1,10 @@
 """A table reads the same however it was saved, or is refused with the cause."""
 
 import gzip
+import io
 from datetime import datetime
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -75,9 +77,11 @@ def test_as_people_save_it(tmp_path, content):
         (CLEAN.replace("start", "start,activity"), "both mean 'met'"),
         ("name,met,start\n", "no rows"),
         ("", "no column"),
-        (b"PK\x03\x04\x00\x00\x14", "not a text file"),
+        (b"PK\x03\x04\x00\x00\x14", "not a workbook"),
+        (b"\x89PNG\x00\x00", "not a text file"),
+        (dated("2023-01-02 09:00", "2023-01-13 24:00"), "line 3: "),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_refusals_name_the_place_and_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
@@ -89,3 +93,62 @@ def test_short_utf_8_tables_keep_their_names(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "names.csv"
     path.write_text("\n".join(["name", *names]), encoding="utf-8")
     assert read_table(path, COLUMNS).names("name") == names
+
+
+ROWS = [
+    ["name", "met", "start"],
+    ["Zoë", 1.2, datetime(2023, 1, 2)],
+    [7, "1,45", datetime(2023, 1, 13, 17, 29, 59, 999_000)],
+]
+
+
+def workbook(**sheets):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+def test_a_workbook(tmp_path):
+    content = workbook(about=[["Name", "Staff list"]], staff=[["Staff,\n2023"], [], *ROWS])
+    assert read(tmp_path, content) == [("Zoë", 1.2, datetime(2023, 1, 2)), ("7", 1.45, datetime(2023, 1, 13, 17, 30))]
+
+
+@pytest.mark.parametrize(
+    ("sheets", "message"),
+    [
+        ({"may": ROWS, "june": ROWS}, "sheets may, june could each be"),
+        ({"a": [*ROWS, ["Al", "=B2", ROWS[1][2]]]}, "cell B4: this formula has no saved value"),
+        ({"a": [["Two\nlines"], [], *ROWS, ["Al", "high", ROWS[1][2]]]}, "line 6: 'met' is 'high'"),
+    ],
+)
+def test_workbook_refusals(tmp_path, sheets, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, workbook(**sheets))
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "expected"),
+    [
+        (",", ["1.234", "987"], [1.234, 987]),
+        (",", ["1,234", "987.50"], [1234, 987.5]),
+        (",", ["1,234.567", "-1,000,000"], [1234.567, -1e6]),
+        (";", ["1,234", "0,987"], [1.234, 0.987]),
+        (";", ["1.234", "1.000,5"], [1234, 1000.5]),
+        (";", ["1 234,567", "2,500"], [1234.567, 2.5]),
+        (",", ["1,234", "987"], None),
+        (";", ["1.234", "987"], None),
+    ],
+)
+def test_marks_between_thousands(tmp_path, separator, cells, expected):
+    path = tmp_path / "t.csv"
+    path.write_text(f"name{separator}met\n" + "".join(f'a{separator}"{cell}"\n' for cell in cells))
+    table = read_table(path, COLUMNS)
+    if expected:
+        assert table.amounts("met")[0].tolist() == expected
+    else:
+        with pytest.raises(InputError, match=r"line 2: .*could be 1234 or 1\.2340"):
+            table.amounts("met")

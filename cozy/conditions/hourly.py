@@ -1,10 +1,9 @@
-"""Files of prices and carbon intensities by the hour, laid on a run's clock."""
+"""Files of prices and carbon intensities by the hour, laid on a run's clock or in UTC."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import replace
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +11,14 @@ from numpy.typing import NDArray
 from cozy.clock import Clock
 from cozy.errors import InputError, counted
 from cozy.tables import Table, read_table
+from cozy.tables.zones import split_offsets, to_utc
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Series = tuple[NDArray[np.float64], list[str]]
 
 _TIME = {"time": ("datetime", "date_time", "timestamp", "start")}
-_OFFSET = re.compile(r"(.*\d:\d\d(?::\d\d)?(?:\.\d+)?) ?(?:Z|UTC|([+-])(\d\d):?(\d\d))")
 _PRICES = {  # Each column's spellings, and its factor to a price per kWh.
     "price_per_kwh": (("price (per kWh)",), 1.0),
     "price_per_mwh": (("price (per MWh)",), 1e-3),
@@ -29,32 +31,74 @@ _INTENSITIES = {  # In order of preference, with the factor to kg per kWh. The f
 }
 
 
+class _Kind(NamedTuple):
+    columns: Mapping[str, tuple[tuple[str, ...], float]]
+    header: str
+    lowest: float
+
+
+_PRICE = _Kind(_PRICES, "time,price_per_kwh (or price_per_mwh)", -np.inf)
+_CARBON = _Kind(_INTENSITIES, "time,carbon_g_per_kwh", 0)
+
+
 def read_prices(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
     """The price of a kWh in each round, and notes."""
-    return _read(path, _PRICES, "time,price_per_kwh (or price_per_mwh)", -np.inf, clock, utc_offset_h)
+    return _by_round(path, _PRICE, clock, utc_offset_h)
 
 
 def read_carbon(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
     """The kg of CO2e in a kWh in each round, and notes."""
-    return _read(path, _INTENSITIES, "time,carbon_g_per_kwh", 0, clock, utc_offset_h)
+    return _by_round(path, _CARBON, clock, utc_offset_h)
 
 
-def _read(
-    path: Path,
-    columns: Mapping[str, tuple[tuple[str, ...], float]],
-    header: str,
-    lowest: float,
-    clock: Clock,
-    utc_offset_h: float | None,
-) -> Series:
-    table = read_table(path, _TIME | {name: others for name, (others, _) in columns.items()}, required=["time"])
-    if not (column := next((name for name in columns if name in table.columns), None)):
-        raise InputError(f"{path}: no column's name gives a value with its unit. Use the header {header}.")
-    values = table.numbers(column, lowest) * columns[column][1]
+def price_series(path: Path, zone: tzinfo) -> "pd.Series":
+    """The price of a kWh by evenly spaced UTC start. Times without an offset are the zone's wall clock."""
+    return _by_instant(path, _PRICE, zone)
+
+
+def carbon_series(path: Path, zone: tzinfo) -> "pd.Series":
+    """The kg of CO2e in a kWh, likewise."""
+    return _by_instant(path, _CARBON, zone)
+
+
+def _by_round(path: Path, kind: _Kind, clock: Clock, utc_offset_h: float | None) -> Series:
+    table, values = _read(path, kind)
+    bare, ahead = split_offsets(table, "time")
+    if ahead is not None and utc_offset_h is None:
+        raise InputError(f"{path} is in UTC, but the building's time zone is unknown. Write local standard times.")
+    starts = bare.times("time")[0]
+    if ahead is not None and utc_offset_h is not None:
+        starts = starts - ahead + np.timedelta64(round(utc_offset_h * 60), "m")
+    return _on_clock(path, *_evenly_spaced(table, starts, values), clock)
+
+
+def _by_instant(path: Path, kind: _Kind, zone: tzinfo) -> "pd.Series":
+    import pandas as pd
+
+    table, values = _read(path, kind)
+    bare, ahead = split_offsets(table, "time")
+    wall = bare.times("time")[0]
+    starts = to_utc(wall, zone) if ahead is None else wall - ahead
+    for row in np.flatnonzero(np.isnat(starts))[:1]:
+        raise table.error(row, f"the clocks of {zone} skip this time. Write times in UTC or with offsets.")
+    first, step, values = _evenly_spaced(table, starts, values, " UTC")
+    return pd.Series(values, pd.date_range(first, periods=len(values), freq=pd.Timedelta(step), tz="UTC", unit="ns"))
+
+
+def _read(path: Path, kind: _Kind) -> tuple[Table, NDArray[np.float64]]:
+    table = read_table(path, _TIME | {name: others for name, (others, _) in kind.columns.items()}, required=["time"])
+    if not (column := next((name for name in kind.columns if name in table.columns), None)):
+        raise InputError(f"{path}: no column's name gives a value with its unit. Use the header {kind.header}.")
+    values = table.numbers(column, kind.lowest) * kind.columns[column][1]
     if np.isnan(values).any():
         raise table.error(int(np.isnan(values).argmax()), f"'{table.headings[column]}' is blank. Fill in every row.")
+    return table, values
 
-    starts = _local_standard_times(table, utc_offset_h)
+
+def _evenly_spaced(
+    table: Table, starts: NDArray[np.datetime64], values: NDArray[np.float64], zone_name: str = ""
+) -> tuple[np.datetime64, np.timedelta64, NDArray[np.float64]]:
+    """The first start, the step, and the values in order."""
     order = np.argsort(starts, kind="stable")
     steps = np.diff(starts[order])
     step = np.timedelta64(int(np.median(steps.astype(int))) if len(steps) else 3600, "s")
@@ -62,44 +106,14 @@ def _read(
         problem = (
             "repeats an earlier one"
             if steps[index] == np.timedelta64(0)
-            else f"follows {starts[order][index]}, so rows are missing or uneven"
+            else f"follows {starts[order][index]}{zone_name}, so rows are missing or uneven"
         )
         raise table.error(
             int(order[index + 1]),
             f"this time {problem}. Give evenly spaced rows. If the clocks change there, "
             "write times in UTC or with offsets.",
         )
-    return _on_clock(path, starts[order][0], step, values[order], clock)
-
-
-def _local_standard_times(table: Table, utc_offset_h: float | None) -> NDArray[np.datetime64]:
-    """Times are local standard time, unless the heading says UTC or each has its offset."""
-    cells = table.texts("time")
-    zoned = [_OFFSET.fullmatch(cell) for cell in cells]
-    heading = re.search(
-        r"(?:utc|gmt)\s*(?:([+-])\s*(\d\d?):?(\d\d)?)?", table.headings["time"].replace("−", "-"), flags=re.IGNORECASE
-    )
-    if not any(zoned) and not heading:
-        if re.search(r"\b(?!YYYY|ISO|HH|MM|DD)[A-Z]{1,3}[SDE]T\b", table.headings["time"]):
-            raise InputError(
-                f"{table.path}: the heading '{table.headings['time']}' names a time zone that cozy does not read. "
-                "Write its offset, as in 'time (UTC+1)', or just 'time' for local standard time."
-            )
-        return table.times("time")[0]
-    if any(zoned) and not all(zoned):
-        raise table.error(
-            zoned.index(None), "this time has no UTC offset, but others do. Give every time one, or none."
-        )
-    if utc_offset_h is None:
-        raise InputError(
-            f"{table.path} is in UTC, but the building's time zone is unknown. Write local standard times."
-        )
-    bare = replace(table, columns={"time": [found[1] if found else cell for found, cell in zip(zoned, cells)]})
-    offsets = (found.groups()[-3:] if found else (None, None, None) for found in (each or heading for each in zoned))
-    ahead = [
-        int(f"{sign}1") * (int(hours or 0) * 60 + int(minutes or 0)) if sign else 0 for sign, hours, minutes in offsets
-    ]
-    return np.asarray(bare.times("time")[0] + (round(utc_offset_h * 60) - np.array(ahead)) * np.timedelta64(1, "m"))
+    return starts[order][0], step, values[order]
 
 
 def _on_clock(

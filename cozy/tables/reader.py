@@ -1,0 +1,134 @@
+"""Finding the header and the rows of a file."""
+
+import csv
+import io
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from cozy.errors import InputError, listing
+from cozy.files import decode, read_bytes, read_text
+from cozy.tables.table import Table
+from cozy.tables.workbook import is_workbook, sheets_as_text
+
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_LINES = 30
+
+
+class _Header(NamedTuple):
+    named: int  # How many of the wanted columns.
+    separator: str
+    line: int
+    cells: list[str]
+
+
+def read_table(
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    required: Sequence[str] = (),
+    also: Callable[[str], bool] | None = None,
+) -> Table:
+    """Read a table with a header. `columns` maps each wanted column to its other spellings; the rest are skipped.
+
+    Where headings cannot be listed beforehand, `also` tells the wanted ones, and every column is kept, by its heading.
+    """
+    spellings = {_fold(spelling): name for name, others in columns.items() for spelling in (name, *others)}
+
+    def wanted(heading: str) -> str | None:
+        return heading if also and also(heading) else _column(heading, spellings)
+
+    text, (_, separator, header_line, header) = _find_table(path, wanted)
+    places: dict[str, int] = {}
+    for place, cell in enumerate(header):
+        name = wanted(cell) or (also and cell)
+        if name and places.setdefault(name, place) != place:
+            both = f"'{header[places[name]]}' and '{cell}'"
+            raise InputError(f"{path}, line {header_line}: columns {both} both mean '{name}'. Rename one.")
+    missing = [name for name in required if name not in places]
+    if missing or not places:
+        raise InputError(
+            f"{path}, line {header_line}: no column named {listing(missing or columns)}; found {listing(header)}. "
+            f"Start the table with a header such as: {','.join(required or columns)}"
+        )
+
+    cells: dict[str, list[str]] = {name: [] for name in places}
+    lines = []
+    width = max(place for place, cell in enumerate(header) if cell) + 1
+    for line, row in _rows(path, text, separator):
+        if line <= header_line or (row[0].strip() == header[0] and [cell.strip() for cell in row] == header):
+            continue
+        if any(cell.strip() for cell in row[len(header) :]) or (len(row) == 1 and width > 1):
+            raise InputError(
+                f"{path}, line {line}: the header has {width} cells but this row has {len(row)}. "
+                f"Separate cells with {separator!r}, quote any that contain it, and delete notes below the table."
+            )
+        lines.append(line)
+        for name, place in places.items():
+            cells[name].append(sys.intern(row[place].strip()) if place < len(row) else "")
+    if not lines:
+        raise InputError(f"{path}: there are no rows below the header on line {header_line}. Add some.")
+    return Table(path, cells, lines, {name: header[place] for name, place in places.items()}, separator)
+
+
+def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The line numbers and cells of a table without a header, whose rows may differ in length."""
+    text = read_text(path)
+    separator = next((mark for mark in ";\t|" if mark in text), ",")
+    return ((line, [cell.strip() for cell in row]) for line, row in _rows(path, text, separator))
+
+
+def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if reader.line_num > line and any(cell.count(separator) > 1 and "\n" in cell for cell in row):
+                raise csv.Error("a quoted cell swallows the rows below it")
+            if row and (row[0].strip() or "".join(row).strip()) and not row[0].lower().startswith("sep="):
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}. Look for a quotation mark that is not closed.") from None
+
+
+def _find_table(path: Path, wanted: Callable[[str], str | None]) -> tuple[str, _Header]:
+    """The text of the file, or of the one sheet that has the wanted columns, and its header."""
+    data = read_bytes(path)
+    if not is_workbook(data):
+        text = decode(data, path)
+        return text, _find_header(text, wanted, _SEPARATORS)
+    sheets = {name: (text, _find_header(text, wanted, ",")) for name, text in sheets_as_text(data, path).items()}
+    best = max(sheets.values(), key=lambda sheet: sheet[1].named)
+    rivals = [name for name, (_, header) in sheets.items() if header.named >= min(max(best[1].named, 1), 2)]
+    if len(rivals) > 1:
+        raise InputError(
+            f"{path}: the sheets {listing(rivals)} could each be the table. Save one in a file of its own."
+        )
+    return best
+
+
+def _find_header(text: str, wanted: Callable[[str], str | None], separators: str) -> _Header:
+    """The early line that names most of the wanted columns; of several, the one with most words for cells."""
+    best, most = _Header(0, ",", 1, []), (-1, 0)
+    for line, content in enumerate(islice(io.StringIO(text[:100_000]), _HEADER_WITHIN_LINES), start=1):
+        for separator in separators:
+            row = [cell.strip() for cell in next(csv.reader([content], delimiter=separator, skipinitialspace=True))]
+            named = len({wanted(cell) for cell in row} - {None})
+            merit = (named, named and sum(cell[:1].isalpha() for cell in row))
+            if merit > most and any(row):
+                best, most = _Header(named, separator, line, row), merit
+    return best
+
+
+def _column(heading: str, spellings: Mapping[str, str]) -> str | None:
+    """The wanted column that a heading names, with or else without what it has in brackets."""
+    return spellings.get(_fold(heading)) or spellings.get(_fold(re.sub(r"\(.*\)|\[.*\]", "", heading)))
+
+
+def _fold(heading: str) -> str:
+    """A heading without its case, spacing or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())

@@ -1,0 +1,119 @@
+"""A table's columns of text, parsed as ids, words, numbers or times."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cozy.errors import InputError, listing
+from cozy.tables.dates import ANY_ORDER, BadTime, Spelling, read_times
+
+T = TypeVar("T")
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_WHOLE = re.compile(r"(\d+)([.,]0+)?")
+# By the mark between thousands, for which a space or an apostrophe may stand.
+_GROUPED = {
+    mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}([{mark} '’\xa0\u202f])\d{{3}}(\1\d{{3}})*([^\d{mark}]\d+)?")
+    for mark in ".,"
+}
+# Numbers in which a mark can only be the decimal one: 0,123 or 1234,567 or 1.234,567 or 1,5.
+_SIGNS_OF_DECIMALS = {
+    mark: re.compile(rf"[+−-]?(0?|\d{{4,}}|.*\d[^\d{mark}]\d{{3}})[{mark}]\d+|[^{mark}]*[{mark}](\d\d?|\d{{4,}})")
+    for mark in ".,"
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of text, and the line that each row came from. Its methods parse a column or say where it is wrong."""
+
+    path: Path
+    columns: Mapping[str, Sequence[str]]
+    lines: Sequence[int]
+    headings: Mapping[str, str] = field(default_factory=dict)  # As the file spells them.
+    separator: str = ","
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def texts(self, column: str) -> Sequence[str]:
+        """A column as text; an absent one is blank."""
+        return self.columns.get(column) or [""] * len(self)
+
+    def names(self, column: str) -> list[str]:
+        """A column of ids, none blank."""
+        cells = self.texts(column)
+        if "" in cells:
+            raise self.error(cells.index(""), f"'{column}' is blank. Fill it in or delete the row.")
+        tidy = {cell: identifier(cell) for cell in set(cells)}
+        return [tidy[cell] for cell in cells]
+
+    def choices(self, column: str, meanings: Mapping[str, T]) -> list[T | None]:
+        """A column of words from a closed set, in any letter case; None where blank."""
+        words = [identifier(cell).casefold() for cell in self.texts(column)]
+        for row, word in enumerate(words):
+            if word not in meanings and word not in _MISSING:
+                raise self.error(row, f"'{column}' is '{self.texts(column)[row]}'. Write one of: {listing(meanings)}.")
+        return [meanings.get(word) for word in words]
+
+    def numbers(self, column: str, low: float = -np.inf, high: float = np.inf) -> NDArray[np.float64]:
+        """A column of numbers with decimal points or commas; NaN where blank."""
+        cells = self.texts(column)
+        values = {}
+        for cell in dict.fromkeys(cells):
+            text = cell.casefold().replace("−", "-")
+            if text in _MISSING:
+                values[cell] = np.nan
+            elif not _NUMBER.fullmatch(text):
+                raise self.error(cells.index(cell), f"'{column}' is '{cell}'. Write a plain number, such as 21.5.")
+            elif low <= (value := float(text.replace(",", "."))) <= high:
+                values[cell] = value
+            else:
+                raise self.error(cells.index(cell), f"'{column}' is {cell}. It must be from {low:g} to {high:g}.")
+        return np.array([values[cell] for cell in cells], dtype=np.float64)
+
+    def amounts(self, *columns: str) -> list[NDArray[np.float64]]:
+        """Columns of numbers so large that they may have marks between thousands. They share one decimal mark."""
+        cells = list(dict.fromkeys(cell for column in columns for cell in self.texts(column)))
+        shown = [mark for mark, sign in _SIGNS_OF_DECIMALS.items() if any(map(sign.fullmatch, cells))]
+        plain = {}
+        for cell in cells:
+            for thousands, grouped in _GROUPED.items():
+                if not grouped.fullmatch(cell):
+                    continue
+                if not _NUMBER.fullmatch(cell.replace("−", "-")) or (shown and thousands not in shown):
+                    plain[cell] = re.sub(rf"[{thousands} '’\xa0\u202f]", "", cell)
+                elif len(shown) != 1 and (thousands, self.separator) != (".", ","):
+                    either = f"{cell.replace(thousands, '')} or {float(cell.replace(',', '.').replace('−', '-')):.4f}"
+                    raise self._cell_error(columns, cell, f"could be {either}. Write it as one of those.")
+        tidied = {column: [plain.get(cell, cell) for cell in self.texts(column)] for column in columns}
+        return [replace(self, columns=tidied).numbers(column, -1e12, 1e12) for column in columns]
+
+    def times(self, *columns: str, spelling: Spelling = ANY_ORDER) -> list[NDArray[np.datetime64]]:
+        """Columns of local dates with times. They share one spelling, so that day and month cannot swap midway."""
+        place = {cell: 0 for column in columns for cell in self.texts(column)}
+        try:
+            times = read_times(list(place), spelling)
+        except BadTime as bad:
+            raise self._cell_error(columns, *bad.args) from None
+        place = {cell: index for index, cell in enumerate(place)}
+        return [times[[place[cell] for cell in self.texts(column)]] for column in columns]
+
+    def _cell_error(self, columns: Sequence[str], cell: str, problem: str) -> InputError:
+        column = next(column for column in columns if cell in self.texts(column))
+        return self.error(self.texts(column).index(cell), f"{column} '{cell}' {problem}")
+
+
+def identifier(text: str) -> str:
+    """An id as a spreadsheet may have rewritten it: 7, 07 and 7.0 are one id."""
+    whole = _WHOLE.fullmatch(text)
+    return str(int(whole[1])) if whole else text
