@@ -1,0 +1,140 @@
+"""`cozy advise import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from cozy.cli.options import Debug
+from cozy.errors import InputError, counted, listing
+from cozy.extras import require_extra
+
+if TYPE_CHECKING:
+    from zoneinfo import ZoneInfo
+
+    import pandas as pd
+
+    from cozy.advisor.importing import Hints
+    from cozy.advisor.store import Added
+
+Db = Annotated[
+    Path | None, Option("--db", metavar="FILE", help="The database of readings.  [default: in your data folder]")
+]
+Home = Annotated[
+    Path | None,
+    Option("--home", metavar="FILE", help="The home's TOML file.  [default: the database's name with .toml]"),
+]
+
+
+def import_(
+    file: Annotated[Path, Argument(metavar="FILE", help="Meter data: CSV, .xlsx or Green Button XML.")],
+    db: Db = None,
+    home: Home = None,
+    timezone: Annotated[
+        str | None,
+        Option(metavar="ZONE", help="The zone of times that have none, such as Europe/Paris.  [default: the home's]"),
+    ] = None,
+    date_order: Annotated[
+        str | None, Option(metavar="dmy|mdy", help="Whether 01/02/2024 has the day or the month first.")
+    ] = None,
+    unit: Annotated[str | None, Option(metavar="kWh|Wh|MWh|kW|W", help="The unit, if the file gives none.")] = None,
+    device: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What a file of one channel measures: meter, export, solar or a device."),
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace stored readings that disagree with the file.")] = False,
+    debug: Debug = False,
+) -> None:
+    """Add a utility's or a monitor's readings to the advisor's database: all of them, or none."""
+    require_extra("advisor", "cozy advise")
+    from cozy.advisor import store
+    from cozy.advisor.importing import read_export
+
+    db = db or store.default_path()
+    if db.is_dir():
+        raise InputError(f"{db} is a folder. Give --db the name of a file, such as {db / 'advisor.db'}.")
+    zone, origin = _zone(timezone, home or (beside if (beside := db.with_suffix(".toml")).exists() else None))
+    readings, needed_zone, notes = read_export(file, _hints(zone, date_order, unit, device))
+    is_assumed = needed_zone and not origin
+    name = file.name.encode(errors="replace").decode()  # A name need not be valid text, but SQLite's must.
+    added = store.add(db, readings, store.Source(name, False, zone.key, is_assumed), replace)
+    if is_assumed:
+        cure = "If the home is elsewhere, import the file into a new database with --timezone."
+        notes.insert(0, f"The file's times have no zone, so this computer's was assumed: {zone}. {cure}")
+    elif needed_zone:
+        notes.insert(0, f"The file's times have no zone, and were read as {zone}, from {origin}.")
+    _report(name, db, readings, zone, added, notes)
+
+
+def _zone(flag: str | None, home: Path | None) -> tuple["ZoneInfo", str | None]:
+    """The zone, and who named it, unless it is this computer's."""
+    from zoneinfo import ZoneInfo
+
+    from cozy.scenario.documents import read_toml
+
+    name, origin = flag, "--timezone"
+    if name is None and home:
+        name, origin = read_toml(home).get("timezone"), str(home)
+    if name is None:
+        return _own_zone(), None
+    try:
+        return ZoneInfo(name), origin
+    except (KeyError, ValueError, TypeError, OSError):
+        raise InputError(
+            f"{origin}: '{name}' is not a time zone. Give its IANA name, such as America/Chicago or Europe/Paris."
+        ) from None
+
+
+def _own_zone() -> "ZoneInfo":
+    import warnings
+    from zoneinfo import ZoneInfo
+
+    from tzlocal import get_localzone_name
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ZoneInfo(get_localzone_name())
+    except (LookupError, ValueError, TypeError, OSError):
+        raise InputError("This computer's time zone has no name. Give one, as in --timezone Europe/Paris.") from None
+
+
+def _hints(zone: "ZoneInfo", date_order: str | None, unit: str | None, device: str | None) -> "Hints":
+    from cozy.advisor.importing import Hints
+    from cozy.advisor.importing.labels import UNITS, channel_name
+    from cozy.tables.dates import DateOrder
+
+    orders: dict[str, DateOrder] = {"dmy": "dmy", "mdy": "mdy"}
+    for flag, value, known in (("--date-order", date_order, orders), ("--unit", unit, UNITS)):
+        if value is not None and value.lower() not in known:
+            raise InputError(f"{flag} is '{value}'. Write one of: {listing(known.values())}.")
+    if device is not None and not channel_name(device):
+        raise InputError(f"--device is '{device}'. Give a name, such as pool_pump.")
+    order, channel = orders.get((date_order or "").lower()), channel_name(device) if device else None
+    return Hints(zone, order, UNITS.get((unit or "").lower()), channel)
+
+
+def _report(name: str, db: Path, readings: "pd.DataFrame", zone: "ZoneInfo", added: "Added", notes: list[str]) -> None:
+    from datetime import timedelta
+
+    from cozy.advisor.importing.series import span_in_words
+    from cozy.cli.terminal import note, print_table, say
+
+    rows = []
+    for channel, each in readings.groupby("channel"):
+        ends = (each["start"].iloc[0], each["start"].iloc[-1] + timedelta(seconds=int(each["seconds"].iloc[-1])))
+        times = [f"{time.tz_convert(zone):%Y-%m-%d %H:%M %Z}" for time in ends]
+        rows.append([channel, *times, f"{len(each):,}", f"{each['kwh'].sum():,.2f}"])
+    print_table(["Channel", "From", "To", "Readings", "kWh"], rows, text_columns=3)
+    say(
+        f"Added {counted(added.new, 'reading')} from {name} to {db}"
+        + f"; it had {added.known:,} already" * bool(added.known)
+        + "."
+    )
+    if added.replaced:
+        say(f"Replaced {counted(added.replaced, 'stored reading')}.")
+    if added.uncovered_s:
+        say(f"Those also covered {span_in_words(added.uncovered_s)} that the file does not, which is now a gap.")
+    if added.simulated_removed:
+        say(f"Removed the {counted(added.simulated_removed, 'simulated reading')} of the demo.")
+    for text in notes:
+        note(text)

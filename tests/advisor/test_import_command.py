@@ -1,0 +1,95 @@
+"""`cozy advise import`: its flags, what it says, and what it leaves in the database."""
+
+import pandas as pd
+import pytest
+import typer
+
+from cozy import InputError
+from cozy.advisor import store
+from cozy.cli.advise_import import import_
+from tests.support import write
+
+USAGE = "start,kWh\n2024-01-15 10:00,1.5\n2024-01-15 11:00,0.25\n"
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "home.db"
+
+
+@pytest.fixture
+def run(tmp_path, db, capsys, monkeypatch):
+    monkeypatch.setattr("tzlocal.get_localzone_name", lambda: "Asia/Tokyo")
+    app = typer.Typer()
+    app.command()(import_)
+
+    def imported(content, *flags):
+        app([str(write(tmp_path / "usage.csv", content)), "--db", str(db), *map(str, flags)], standalone_mode=False)
+        return " ".join("".join(capsys.readouterr()).split())
+
+    return imported
+
+
+@pytest.mark.parametrize(
+    ("home", "flags", "zone", "utc_hour", "said"),
+    [
+        (None, [], "Asia/Tokyo", 1, "this computer's was assumed: Asia/Tokyo"),
+        ("city = 'Paris'", [], "Asia/Tokyo", 1, "assumed"),
+        ("timezone = 'Europe/Paris'", [], "Europe/Paris", 9, "read as Europe/Paris, from"),
+        ("timezone = 'Europe/Paris'", ["--timezone", "America/Chicago"], "America/Chicago", 16, "from --timezone"),
+    ],
+)
+def test_whose_zone(run, db, home, flags, zone, utc_hour, said):
+    if home:
+        write(db.with_suffix(".toml"), home)
+    assert said in run(USAGE, *flags)
+    assert store.sources(db) == [store.Source("usage.csv", False, zone, "assumed" in said)]
+    assert store.spans(db)["meter"][0].hour == utc_hour
+
+
+def test_times_with_offsets_assume_nothing(run, db):
+    assert "zone" not in run(USAGE.replace(":00,", ":00Z,"))
+    assert not store.sources(db)[0].timezone_assumed
+
+
+def test_again_and_with_a_correction(run, db):
+    assert "meter 2024-01-15 10:00 JST 2024-01-15 12:00 JST 2 1.75 Added 2 readings" in run(USAGE)
+    before = db.read_bytes()
+    assert "it had 2 already" in run(USAGE)
+    with pytest.raises(InputError, match="--replace"):
+        run(USAGE.replace("1.5", "2"))
+    assert db.read_bytes() == before
+    assert "Replaced 1 stored reading." in run(USAGE.replace("1.5", "2"), "--replace")
+
+
+def test_the_demo_gives_way(run, db):
+    demo = pd.DataFrame({"channel": "solar", "start": [pd.Timestamp("2024-01-01T00Z")], "seconds": 60, "kwh": 1})
+    store.add(db, demo, store.Source("demo", True, "UTC", False))
+    assert "Removed the 1 simulated reading" in run(
+        USAGE.replace("kWh", "use"), "--unit", "wh", "--device", "Pool Pump"
+    )
+    assert list(store.spans(db)) == ["pool_pump"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--timezone", "Paris"], "--timezone: 'Paris' is not a time zone"),
+        (["--home", "none.toml"], "none.toml: no such file"),
+        (["--unit", "J"], "--unit is 'J'"),
+        (["--date-order", "ydm"], "--date-order is 'ydm'"),
+        (["--device", "?"], "--device is"),
+    ],
+)
+def test_a_refusal_leaves_no_database(run, db, flags, message):
+    with pytest.raises(InputError, match=message):
+        run(USAGE, *flags)
+    assert not db.exists()
+
+
+@pytest.mark.slow
+def test_a_year_of_quarter_hours(run, db):
+    starts = pd.date_range("2023-01-01", "2024-01-01", freq="15min", tz="America/Chicago", inclusive="left")
+    lines = [f"{start:%m/%d/%Y %I:%M %p},{250 + index % 2 * 500}" for index, start in enumerate(starts)]
+    assert "35,040 17,520.00" in run("\n".join(["start,Wh", *lines]), "--timezone", "America/Chicago")
+    assert list(store.read(db, starts[0], starts[-1] + pd.Timedelta(days=1))["start"]) == list(starts)
