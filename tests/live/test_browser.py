@@ -144,5 +144,9 @@ def test_a_phone_with_a_token_a_keyboard_and_hostile_names(tmp_path, page, serve
     page.keyboard.press("ArrowLeft")
     expect(page.locator("#chart-air .legend")).to_contain_text("09:00")
 
+    for width in (1, 360):  # A page that is squeezed to nothing must come back.
+        page.set_viewport_size({"width": width, "height": 740})
+        page.wait_for_function("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done, 0, true)))")
+
     page.get_by_role("link", name="API").click()
     expect(page.locator("#api")).to_contain_text("/api/control/setpoint")

@@ -1,6 +1,7 @@
 // The lists: decisions, who is losing out, and the audit trail.
-import { byId, html, show } from "./dom.js";
+import { byId, html, setText, show } from "./dom.js";
 import { band, day, hour, instant, number, personName, signed, VOTES } from "./format.js";
+import { shownLevel } from "./plan.js";
 import { onChange } from "./state.js";
 
 const MOST_DECISIONS = 30;
@@ -62,8 +63,11 @@ const order = ({ time, origin, summary, reason, safety_adjustments: rules }) =>
     rules.map((text) => html("p", { class: "aside" }, text)),
   );
 
-onChange(({ decisions, commands, metrics, zone }) => {
-  const latest = decisions.filter((each) => zone === null || each.zone === zone).slice(-MOST_DECISIONS);
+onChange(({ config, decisions, commands, metrics, zone }) => {
+  const level = shownLevel(config);
+  const zones = new Set(zone === null ? level.rooms.map((room) => room.zone) : [zone]);
+  const latest = decisions.filter((each) => zones.has(each.zone)).slice(-MOST_DECISIONS);
+  setText(byId("feed-title"), ["Decisions", zone ?? (config.plan.length > 1 && level.name)].filter(Boolean).join(" · "));
   show(byId("decisions"), latest.reverse(), (all) => orElse(all.map(decision), "No decision yet."));
   show(byId("losers"), metrics.losing_out, (all) => orElse(all.map(loser), "Nobody has been too cold or too warm yet."));
   show(byId("commands"), commands, (all) => orElse(all.map(order).reverse(), "No command has been given."));

@@ -1,7 +1,7 @@
 // The clock, the run's state, whatever is wrong, and the controls for pace and strategy.
 import { post } from "./api.js";
 import { byId, html, setChoices, setText, show } from "./dom.js";
-import { day, hour, instant, number } from "./format.js";
+import { day, hour, instant, number, plural } from "./format.js";
 import { change, onChange, state } from "./state.js";
 
 const SPEEDS = [1, 60, 300, 600, 1800, 3600, 21600, 86400];
@@ -28,6 +28,8 @@ function troubles(status, roundMinutes) {
     status.state === "finished" && ["idle", `The period is over.${saved}`],
     shadow.error && ["bad", `The shadow has stopped, so the saving is no longer known. ${shadow.error}`],
     !isOver && building.fault && ["warn", `The last good command stays in force: ${building.fault}.${cure}`],
+    (isOver || !building.fault) && building.fallbacks > 0 &&
+      ["warn", `These figures include ${plural(building.fallbacks, "fallback")}, where the strategy gave no usable answer.`],
     shadow.fallbacks > 0 && ["warn", `The shadow's strategy has fallen back, so the saving is not against ${status.baseline} alone.`],
     status.state === "running" && !status.keeping_up && ["idle", "This machine cannot reach that speed, and runs flat out."],
   ].filter(Boolean);
@@ -55,11 +57,12 @@ onChange(({ status, config, connected }) => {
   );
 });
 
-async function command(route, body) {
-  const error = await post(`control/${route}`, body).then(() => null, (error) => error);
+export function showRefusal(error) {
   byId("refused").hidden = !error;
   byId("refused").textContent = error?.message ?? "";
 }
+
+const command = (route, body) => post(`control/${route}`, body).then(() => showRefusal(null), showRefusal);
 
 for (const [name, read] of [["speed", Number], ["strategy", String]]) {
   byId(name).addEventListener("change", ({ target }) => {

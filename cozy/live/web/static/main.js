@@ -3,7 +3,7 @@ import { follow, get, Locked, request, token } from "./api.js";
 import { byId, html } from "./dom.js";
 import { day, hour, instant } from "./format.js";
 import { change, state, take } from "./state.js";
-import "./header.js";
+import { showRefusal } from "./header.js";
 import "./tiles.js";
 import "./plan.js";
 import "./charts.js";
@@ -67,7 +67,9 @@ byId("login").addEventListener("submit", (event) => {
 });
 
 byId("download").addEventListener("click", async () => {
-  const href = URL.createObjectURL(await (await request("report?format=markdown")).blob());
+  const reply = await request("report?format=markdown").catch(showRefusal);
+  if (!reply) return;
+  const href = URL.createObjectURL(await reply.blob());
   html("a", { href, download: "cozy-report.md" }).click();
   URL.revokeObjectURL(href);
 });

@@ -10,6 +10,8 @@ const LETTER = 7; // About the width of one, in pixels.
 let drawn = { level: null, width: 0, rooms: [] };
 let followedZone = null;
 
+export const shownLevel = (config) => config.plan[byId("level").value];
+
 function draw(level, width) {
   const points = level.rooms.flatMap((room) => room.rings.flat());
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
@@ -39,12 +41,18 @@ function draw(level, width) {
   return { level, width, rooms, chosen };
 }
 
+/** A closing number or letter is kept, since it is what tells "Office A" from "Office B". */
+function shortened(name, letters) {
+  const tail = name.match(/(?<=[ _-])\w{1,2}$|\d{1,2}$/)?.[0] ?? "";
+  return `${name.slice(0, letters - 1 - tail.length)}…${tail}`;
+}
+
 /** A room's name and temperature as far as they fit, and the space that they leave. */
 function labelled(name, zone, { x, y, width, height }) {
-  const pad = width < 90 || height < 50 ? 4 : 9;
+  const pad = width < 90 || height < 30 ? 5 : 9;
   const letters = Math.floor((width - 2 * pad) / LETTER);
-  const cut = (words) => (words.length <= letters ? words : letters > 3 ? `${words.slice(0, letters - 1)}…` : "");
-  const space = name.length > letters && height > 90 ? name.lastIndexOf(" ", letters) : -1;
+  const cut = (words) => (words.length <= letters ? words : letters > 4 ? shortened(words, letters) : "");
+  const space = name.length > letters && height > 90 ? name.lastIndexOf(" ", Math.min(letters, name.length - 4)) : -1;
   const parts = space > 0 ? [name.slice(0, space), name.slice(space + 1)] : [name];
   const names = height > 52 ? parts.map(cut).filter(Boolean) : [];
   const held = { override: "held", schedule: "schedule" }[zone.control];
@@ -103,7 +111,7 @@ onChange(({ config, metrics, zone }) => {
   setChoices(byId("level"), config.plan.map((level, index) => [index, level.name]), wanted);
   byId("level").hidden = config.plan.length < 2;
 
-  const [level, width] = [config.plan[byId("level").value], byId("plan").clientWidth];
+  const [level, width] = [shownLevel(config), byId("plan").clientWidth];
   if (level !== drawn.level || width !== drawn.width) drawn = draw(level, width);
   const byZone = new Map(drawn.rooms.map((room) => [room.zone, []]));
   for (const person of metrics.people) byZone.get(person.zone)?.push(person);

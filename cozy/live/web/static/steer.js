@@ -46,7 +46,7 @@ function outlook(reply) {
     );
   const heads = ["", "As is", "Then", "Change"].map((name) => html("th", { scope: "col" }, name));
   return [
-    html("p", {}, "If ", html("b", {}, sharedBand(reply.override)), ` were held for ${reply.hours} h from ${hour(instant(reply.start))}:`),
+    html("p", {}, "With ", html("b", {}, sharedBand(reply.override)), ` for ${reply.hours} h from ${hour(instant(reply.start))}:`),
     html("table", {}, html("tr", {}, heads), SCORES.map(row)),
     ...reply.notes.map((note) => html("p", { class: "aside" }, note)),
     rules(reply.override),
@@ -100,6 +100,7 @@ onChange((now) => {
   ]);
   if (document.activeElement !== byId("person")) {
     const here = metrics.people.filter((each) => zone === null || each.zone === zone);
+    here.sort((one, other) => one.person.localeCompare(other.person, "en", { numeric: true }));
     setChoices(byId("person"), here.length ? here.map(({ person }) => [person, personName(person)]) : [["", "Nobody is in"]]);
   }
 });
