@@ -15,6 +15,7 @@ from cozy.errors import CozyError, InputError
 from cozy.extras import require_extra
 
 HOST, PORT, TOKEN_VARIABLE = "127.0.0.1", 8000, "COZY_TOKEN"
+_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def serve(
@@ -22,8 +23,13 @@ def serve(
         str, Option("-s", "--system", metavar="NAME", help="The strategy, as maj or const@width=4 or file.py:function.")
     ] = "maj",
     baseline: Annotated[
-        str, Option("--baseline", metavar="NAME", help="The shadow's strategy; native is the building's own schedule.")
-    ] = "native",
+        str | None,
+        Option(
+            "--baseline",
+            metavar="NAME",
+            help="The shadow's strategy: native, or const for a building without a schedule.",
+        ),
+    ] = None,
     speed: Annotated[float, Option("--speed", help="Simulated seconds a second.")] = 600,
     paused: Annotated[bool, Option("--paused", help="Wait for Resume after fast-forwarding.")] = False,
     building: options.Building = None,
@@ -92,9 +98,11 @@ def serve(
         for text in service.config.notes:
             note(text)
         app = make_app(service, token)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Not under nohup.
+            signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))  # A closed terminal saves too.
         say(f"Console: {server.address_of(listener)}  (Ctrl-C stops and saves)")
         server.serve(app, listener)
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _STOPS:
             signal.signal(number, signal.SIG_IGN)  # A second Ctrl-C must not cost the results.
 
     status = service.snapshot.status

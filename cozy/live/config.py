@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cozy.live.lane import Lane
+from cozy.live.pair import OWN_SCHEDULE, Pair, label_of
 from cozy.live.plan import floor_plan
 from cozy.live.views import Config
 
@@ -20,8 +20,10 @@ _BASIS = {
 }
 
 
-def describe(lane: Lane, strategies: list[str], limits: dict[str, float]) -> Config:
-    world = lane.world
+def describe(pair: Pair, strategies: list[str]) -> Config:
+    lane, world, notes = pair.building, pair.building.world, list(pair.building.simulation.notes)
+    if lane.release_note and label_of(pair.shadow) == OWN_SCHEDULE:
+        notes.append(f"The saving may mean little: {lane.release_note} Choose another --baseline.")
     scenario, clock, weather = world.scenario, world.clock, world.blueprint.description.weather
     visited = {name for index, name in enumerate(lane.zones) if np.any(world.crowd.zone_of == index)}
     return Config(
@@ -34,8 +36,7 @@ def describe(lane: Lane, strategies: list[str], limits: dict[str, float]) -> Con
         list(lane.thermostats),
         list(world.crowd.ids),
         strategies,
-        limits,
         _BASIS,  # type: ignore[arg-type]
-        list(lane.simulation.notes),
+        notes,
         floor_plan(world.blueprint, visited),
     )

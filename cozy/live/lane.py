@@ -58,6 +58,11 @@ class Lane:
         return not (self.error or self.simulation.done)
 
     @property
+    def release_note(self) -> str:
+        """Empty unless the building lacks a schedule of its own."""
+        return self.world.blueprint.description.release_note
+
+    @property
     def record(self) -> Record:
         """Its rows are filled up to `rounds`."""
         books = self.simulation._backstage.books

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import replace
 
 from cozy.control.contract import Decision
-from cozy.control.loader import Strategy
 from cozy.errors import CozyError
 from cozy.live import feed, gauges
 from cozy.live.deciders import start_decider
@@ -18,22 +17,20 @@ from cozy.master import Simulation
 from cozy.scenario import Scenario
 from cozy.strategies import find_strategy
 
-
-@dataclass(frozen=True)
-class _Watched(Strategy):
-    """A strategy as its simulation needs to know it. It has no rule, since users' code runs elsewhere."""
-
-    @property
-    def reads_co2(self) -> bool:
-        return True  # The console shows it, whatever the strategy reads.
+OWN_SCHEDULE, _FIXED_BAND = "native", "const"
 
 
 class Pair:
     """One thread at a time may use it."""
 
-    def __init__(self, scenario: Scenario, strategy: str, baseline: str) -> None:
+    def __init__(self, scenario: Scenario, strategy: str, baseline: str | None) -> None:
+        """With no baseline the shadow follows the building's own schedule, or a fixed band where there is none."""
+        if scenario.co2 is None:  # As a setting, so that the manifest has it: simulating CO₂ moves the energy a little.
+            scenario = scenario.model_copy(update={"co2": True})
         with ExitStack() as undo:
-            self.building, self.shadow = (_lane(scenario, wanted, undo) for wanted in (strategy, baseline))
+            self.building = _lane(scenario, strategy, undo)
+            self.baseline = baseline or (_FIXED_BAND if self.building.release_note else OWN_SCHEDULE)
+            self.shadow = _lane(scenario, self.baseline, undo)
             self.tally, self._shadow_tally = gauges.Tally(self.building), gauges.Tally(self.shadow)
             self.journal = Journal(len(self.building.zones))
             self.steering = Steering()
@@ -102,7 +99,6 @@ def health_of(lane: Lane) -> Health:
 
 
 def _lane(scenario: Scenario, wanted: str, undo: ExitStack) -> Lane:
-    found = find_strategy(wanted)
+    found = replace(find_strategy(wanted), own_rule=None)  # Users' code runs elsewhere.
     undo.callback((pilot := Pilot(start_decider(wanted))).close)
-    simulation = Simulation(scenario, _strategy=_Watched(found.name, found.source, found.settings, found.file))
-    return Lane(undo.enter_context(simulation), pilot)
+    return Lane(undo.enter_context(Simulation(scenario, _strategy=found)), pilot)

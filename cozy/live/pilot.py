@@ -38,9 +38,14 @@ class Pilot:
         else:
             self.coming = None
 
-    def patience_s(self, due_at: float) -> float:
-        """How much longer the building should wait for the answer, in a round that fell due at that moment."""
-        return max(due_at + self._credit_s - monotonic(), 0) if self.coming and not self.coming.done() else 0
+    @property
+    def is_awaited(self) -> bool:
+        return self.coming is not None and not self.coming.done()
+
+    @property
+    def patience_s(self) -> float:
+        """How much longer the strategy has for its answer, even if the round is due."""
+        return max(self._asked_at + self._credit_s - monotonic(), 0) if self.is_awaited else 0
 
     def take(self, observation: Observation, due_at: float) -> Answer:
         """The answer for the coming round, or what stands in for it."""

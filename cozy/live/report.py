@@ -1,11 +1,12 @@
 """The scores so far beside the shadow's, as data and as Markdown."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from cozy.live.pair import Pair
 from cozy.live.results import result_of
 from cozy.live.views import Report, Scores
+from cozy.scoring.result import Result
 from cozy.study.scores import SCORES
 
 
@@ -27,8 +28,17 @@ def prepare(pair: Pair) -> Callable[[], Report]:
         str(ours.manifest["rates"].get("currency") or ""),
         losers,
         commands,
-        list(dict.fromkeys([*ours.notes, *theirs.notes])),
+        list(dict.fromkeys([*ours.notes, *theirs.notes, *_caveats(ours, theirs)])),
     )
+
+
+def _caveats(ours: Result, theirs: Result) -> Iterator[str]:
+    for each in (ours, theirs):
+        if each._record.gave_bands:
+            yield f"{each.strategy} gives bands, not verdicts, so its ITC is not comparable."
+    for name, source in (("Cost", "prices"), ("CO2e", "carbon")):
+        if ours.manifest["rates"].get(source) == "example":
+            yield f"{name} is by example rates, not a utility's."
 
 
 def difference(ours: Scores, theirs: Scores) -> Scores:

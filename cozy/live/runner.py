@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 STALLED_S = 10.0
 _LOOK_S = 1.0  # How often an idle thread looks whether the engines are alive.
-_FAST_FORWARD_WAIT_S = 5.0  # The most that a strategy gets for a round there, beyond its credit.
+_FAST_FORWARD_WAIT_S = 5.0  # The most that a strategy gets for a round there.
 
 
 class Snapshot(NamedTuple):
@@ -135,9 +135,10 @@ class Runner:
         return max(self.pace.due_at, self._round_began)
 
     def _wait_s(self) -> float:
-        due_at = self._due_at()
-        for_strategies = max(lane.pilot.patience_s(due_at) for lane in self._pair.running)
-        return for_strategies if self._is_fast_forwarding else max(for_strategies, due_at - monotonic())
+        pilots = [lane.pilot for lane in self._pair.running]
+        if self._is_fast_forwarding and not any(pilot.is_awaited for pilot in pilots):
+            return 0
+        return max(self._due_at() - monotonic(), *(pilot.patience_s for pilot in pilots))
 
     def _do_jobs(self, wait_s: float) -> None:
         """Only those that are there already, so that no crowd of clients can hold up the building."""

@@ -18,8 +18,8 @@ from cozy.live.deciders import is_built_in, start_decider
 from cozy.live.errors import BusyError, NotNowError
 from cozy.live.lane import Hold, Lane
 from cozy.live.overrides import Sender, Wish, plan_override, zones_meant
-from cozy.live.pace import Pace, checked_speed
-from cozy.live.pair import Pair, label_of
+from cozy.live.pace import Pace
+from cozy.live.pair import OWN_SCHEDULE, Pair, label_of
 from cozy.live.pilot import Pilot
 from cozy.live.runner import Runner, Snapshot
 from cozy.scenario import Scenario
@@ -30,7 +30,6 @@ from cozy.strategies import BUILT_IN
 T = TypeVar("T")
 
 MOST_WHAT_IFS = 2
-_OWN_SCHEDULE = "native"
 
 
 class Service:
@@ -38,7 +37,7 @@ class Service:
         self,
         scenario: Scenario,
         strategy: str,
-        baseline: str,
+        baseline: str | None,
         store: Store,
         *,
         speed: float,
@@ -56,10 +55,9 @@ class Service:
         self._first_name = _name(strategy)
         # A request names no file: it could otherwise run any code on this machine.
         self._choices = {name: name for name in (*BUILT_IN, *drop_in_files())}
-        self._choices |= {label_of(pair.shadow): baseline, label_of(pair.building): strategy}
-        limits = {"history_rounds": self.journal.most_rounds, "what_if_hours": what_if.MOST_HOURS}
+        self._choices |= {label_of(pair.shadow): pair.baseline, label_of(pair.building): strategy}
         try:
-            self.config = describe(self._lane, list(self._choices), {**limits, "what_ifs_at_once": MOST_WHAT_IFS})
+            self.config = describe(pair, list(self._choices))
             self._runner = Runner(pair, pace, _first_round(self._lane, watch_from), store, tell)
         except BaseException:
             pair.close()
@@ -87,11 +85,11 @@ class Service:
             lane.holds = {name: hold for name, hold in lane.holds.items() if name not in zones}
             if to == "schedule":
                 lane.holds |= dict.fromkeys(zones, Hold(RELEASE, None, *sender))
-            control = "schedule" if label_of(lane) == _OWN_SCHEDULE else to
+            control = "schedule" if label_of(lane) == OWN_SCHEDULE else to
             taker = f"The strategy {label_of(lane)}" if control == "strategy" else "The building's own schedule"
             message = f"{taker} takes over in {self._place(zones)}"
             self._log(sender, "release", message)
-            warning = lane.world.blueprint.description.release_note if control == "schedule" else ""
+            warning = lane.release_note if control == "schedule" else ""
             return views.Released(control, f"{message}{f', but {warning}' if warning else '.'}", zones, lane.time)
 
         return self._command(act)
@@ -119,9 +117,7 @@ class Service:
     def set_pace(self, sender: Sender, *, speed: float | None = None, paused: bool | None = None) -> views.Status:
         def act(lane: Lane) -> None:
             pace = self._runner.pace
-            pace.change(
-                pace.speed if speed is None else checked_speed(speed), pace.paused if paused is None else paused
-            )
+            pace.change(pace.speed if speed is None else speed, pace.paused if paused is None else paused)
             if speed is not None:
                 self._log(sender, "speed", f"Set the speed to {speed:g}")
             if paused is not None:

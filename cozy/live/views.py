@@ -332,7 +332,6 @@ class Config:
     zones: list[str]
     people: list[str]
     strategies: list[str]
-    limits: dict[str, float]
     basis: dict[str, Literal["measured", "derived", "estimated"]]
     notes: list[str]
     plan: list[Level]

@@ -13,7 +13,7 @@ def service(tmp_path, scenario):
     """Starts services of the two-room box, paused at 10:00 unless told otherwise."""
     with ExitStack() as stack:
 
-        def start(strategy="maj", baseline="native", made=None, **options):
+        def start(strategy="maj", baseline=None, made=None, **options):
             options = {"speed": FLAT_OUT, "paused": True, "watch_from": time(10)} | options
             return stack.enter_context(
                 Service(made or scenario(), strategy, baseline, Store(tmp_path / "out"), **options)

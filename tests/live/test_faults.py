@@ -110,9 +110,9 @@ def test_a_killed_shadow_leaves_the_saving_unknown(tmp_path, service):
 
 def test_an_engine_that_is_killed_in_the_middle_of_a_round_fails_the_run(tmp_path, service, monkeypatch):
     live = settled(service())
-    monkeypatch.setattr("cozy.live.runner.STALLED_S", 0.2)
     (engine := engines()[0]).send_signal(signal.SIGSTOP)
     live.set_pace(ME, paused=False)
+    monkeypatch.setattr("cozy.live.runner.STALLED_S", 0.2)
     until(lambda: live.snapshot.status.state == "stalled")
     engine.kill()
     until(lambda: live.snapshot.status.state == "failed")
@@ -122,9 +122,9 @@ def test_an_engine_that_is_killed_in_the_middle_of_a_round_fails_the_run(tmp_pat
 
 def test_a_frozen_engine_shows_as_stalled_and_does_not_keep_the_run_from_being_saved(tmp_path, service, monkeypatch):
     live = settled(service())
-    monkeypatch.setattr("cozy.live.runner.STALLED_S", 1)
     engines()[0].send_signal(signal.SIGSTOP)
     live.set_pace(ME, paused=False)
+    monkeypatch.setattr("cozy.live.runner.STALLED_S", 1)
     until(lambda: live.snapshot.status.state == "stalled")
     with pytest.raises(BusyError, match="nothing was done"):
         live.set_setpoints(Wish(20, 24), ME)
@@ -147,6 +147,8 @@ def test_an_fmu_shows_what_it_cannot_measure_as_unknown(tmp_path, service, scena
         live.set_strategy("fair", ME)
     run_to(live, 1)
     assert list(live.snapshot.metrics.power_kw) == ["heating"]
+    assert live.snapshot.status.baseline == "const"  # Released, this FMU would stand at its start values.
+    assert "The saving may mean little" in service(baseline="native", made=made).config.notes[-1]
 
 
 def test_a_strategy_that_cannot_start_leaves_no_engine(tmp_path, service):

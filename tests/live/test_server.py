@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import psutil
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.live.support import Server, engines, saved, strategy_file, until
 from tests.support import CHICAGO, box, command, write, write_stays
@@ -79,6 +79,11 @@ def test_bad_input_is_refused_and_changes_nothing(paused, route, body, code, sai
     reply = paused.http.post(f"/api/{route}", content=body, headers=JSON)
     assert reply.status_code == code and said in reply.json()["detail"]
     assert paused.get("status") == before
+
+
+def test_a_misspelt_cursor_is_refused(paused):
+    with paused.socket("?cursor=18") as stream, pytest.raises(ConnectionClosed, match="only parameter is since"):
+        stream.recv()
 
 
 def test_another_sites_page_can_neither_command_nor_read(paused):
@@ -165,6 +170,24 @@ def test_fifty_clients_that_keep_reconnecting_miss_nothing_while_one_stalls(serv
         assert saved(busy.out)["const"]["kpis"] == busy.get("report")["scores"]  # Saved at the end, while it serves on.
         assert busy.stop() == 0  # The stalled client does not hold it up.
     assert "Traceback" not in busy.log
+
+
+@slow
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP], ids=lambda how: how.name)
+def test_a_stop_saves_a_steered_run_under_another_name(tmp_path, server, how):
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup the server would go on ignoring it.
+    try:
+        running = server("--start", "01-02T10:00", "--days", 300, "--speed", 18_000, "--paused")
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    running.post("control/setpoint", heating_setpoint_c=17)
+    running.post("control/resume")
+    until(lambda: running.get("status")["steered"])
+    assert running.stop(how) == 0
+    runs = saved(running.out)
+    assert {name: run["steered"] for name, run in runs.items()} == {"maj+steered": True, "native": False}
+    assert runs["maj+steered"]["manifest"]["period"] == runs["native"]["manifest"]["period"]
+    assert "maj+steered" in command("report", running.out, cwd=tmp_path).stdout
 
 
 @slow

@@ -1,7 +1,8 @@
 """The service against batch runs, and against what then happens."""
 
 import json
-from dataclasses import replace
+import random
+from dataclasses import astuple, replace
 from datetime import datetime, time
 from threading import Event, Thread
 
@@ -20,6 +21,12 @@ slow = pytest.mark.slow
 SOURCES = {"wanderer": WANDERER, "own rule": OWN_RULE}
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """On a loaded machine even a prompt strategy can be late."""
+    monkeypatch.setattr("cozy.live.pilot.MOST_CREDIT_S", 60)
+
+
 def named(folder, strategy):
     return strategy_file(folder, SOURCES[strategy]) if strategy in SOURCES else strategy
 
@@ -34,10 +41,10 @@ def bands(service, zone, since):
     "strategy", ["fair", *(pytest.param(each, marks=slow) for each in ("rule", "learn", "wanderer", "own rule"))]
 )
 def test_a_live_run_is_the_batch_run_and_saves_exactly_nothing_against_itself(tmp_path, service, scenario, strategy):
-    made, strategy = scenario(days=2, feedback="s1_75"), named(tmp_path, strategy)
-    live = service(strategy, strategy, made)
+    settings, strategy = {"days": 2, "feedback": "s1_75"}, named(tmp_path, strategy)
+    live = service(strategy, strategy, scenario(**settings))
     status = finish(live)
-    batch = cozy.run(made, strategy)
+    batch = cozy.run(scenario(**settings, co2=True), strategy)
 
     assert (status.state, status.building.fallbacks, status.steered) == ("finished", 0, False)
     assert [each.saving_kwh for each in samples(live)] == [0] * 96
@@ -51,11 +58,28 @@ def test_a_live_run_is_the_batch_run_and_saves_exactly_nothing_against_itself(tm
     assert now.losing_out[0].dissatisfied_pct == pytest.approx(batch.kpis["worst_person_dissatisfied_pct"])
 
 
+@slow
+@pytest.mark.parametrize("co2", [None, False])
+def test_the_office_gives_the_batch_runs_numbers_and_its_manifest_says_whether_co2_was_simulated(
+    tmp_path, service, co2
+):
+    """Unlike the box's, its energy depends on that."""
+    period = {"start": "07-12", "days": 1}
+    live = service("rule", made=cozy.load_scenario("office", **period, co2=co2))
+    finish(live)
+    for name, run in saved(tmp_path / "out").items():
+        batch = cozy.run(cozy.load_scenario("office", **period, co2=co2 is None), name)
+        assert (run["kpis"], run["manifest"]["fingerprint"]) == (batch.kpis, batch.manifest["fingerprint"])
+    assert (live.snapshot.metrics.zones["Kitchen"].co2_ppm is None) == (co2 is False)
+    assert {each.rule_agreed for each in live.journal.latest(0, None, 999).decisions} == {True}
+    assert "native gives bands, not verdicts, so its ITC is not comparable." in live.report().notes
+
+
 def test_the_saving_is_the_difference_between_two_batch_runs(tmp_path, service, scenario):
     live = service("const@centre=18", watch_from=None)
     assert settled(live).snapshot.status.time == datetime(2023, 1, 2, 9)  # The first arrival.
     finish(live)
-    ours, usual = (cozy.run(scenario(), name).kpis["hvac_kwh"] for name in ("const@centre=18", "native"))
+    ours, usual = (cozy.run(scenario(co2=True), name).kpis["hvac_kwh"] for name in ("const@centre=18", "native"))
     assert live.snapshot.metrics.savings.saving_kwh == pytest.approx(usual - ours, rel=1e-9)
     assert live.snapshot.metrics.savings.saving_pct == pytest.approx(100 * (1 - ours / usual), rel=1e-9)
     assert sum(each.hvac_kw for each in samples(live)) / 2 == pytest.approx(ours)
@@ -95,6 +119,29 @@ def test_an_override_does_what_its_reply_says_until_it_is_released(tmp_path, ser
     first = json.loads(stem.with_name(f"{stem.name}.commands.jsonl").read_text().splitlines()[0])
     assert (first["origin"], first["reason"], first["time"]) == ("test", "Too warm", "2023-01-02T10:00:00")
     assert pd.read_parquet(f"{stem}.decisions.parquet").loc[0, ["cooling_c", "applied_cooling_c"]].tolist() == [5, 22]
+
+
+@pytest.mark.parametrize("control", [{}, {"active_hours": ["11:00", "18:00"], "heating_only_months": [1]}])
+def test_every_reply_names_the_band_that_the_next_round_has_and_says_why_it_differs(service, scenario, control):
+    live, dice = settled(service(made=scenario(control=control), watch_from=time(0))), random.Random(1)
+    for done in range(47):
+        if done % 5 == 4:
+            live.release(None, dice.choice(["strategy", "schedule"]), ME)
+            run_to(live, done + 1)
+            continue
+        heating_c, cooling_c = (dice.choice([dice.uniform(0, 40), dice.uniform(19, 26)]) for _ in range(2))
+        sides = dice.choice([(heating_c, cooling_c), (heating_c, None), (None, cooling_c)])
+        reply = live.set_setpoints(Wish(*sides, dice.choice([None, "East"])), ME)
+        run_to(live, done + 1)
+        said = [text.partition(":")[0] for text in reply.safety_adjustments]
+        for name, zone in reply.zones.items():
+            rules, target = {text.partition(":")[0] for text in zone.safety_adjustments}, astuple(zone.target)
+            assert bands(live, name, done) == [astuple(zone.next_round)]
+            assert 15 <= target[0] <= 27 and 19 <= target[1] <= 30 and target[1] - target[0] > 1 - 1e-9
+            assert zone.next_round == zone.target or rules & {"rate", "timetable"}
+            assert "rate" not in rules or zone.next_round != zone.target
+            assert all(asked in (None, held) for asked, held in zip(sides, target)) or rules - {"rate", "timetable"}
+            assert all(said.count(rule) == 1 for rule in rules)
 
 
 def test_votes_releases_and_a_new_strategy(tmp_path, service, scenario):

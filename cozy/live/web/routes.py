@@ -51,7 +51,7 @@ def reading(service: Service) -> APIRouter:
 
     @router.get("/config")
     def config() -> views.Config:
-        """The scenario, the safety envelope, the limits and the floor plan."""
+        """The scenario, the safety envelope and the floor plan."""
         return service.config
 
     @router.get("/report", response_model=views.Report, responses={200: {"content": {"text/markdown": {}}}})

@@ -9,6 +9,7 @@ from cozy.errors import InputError
 from cozy.live.web.guard import MOST_BODY_BYTES, is_loopback
 
 _MOST_CONNECTIONS = 500
+_UNREAD_MS = 20_000
 
 
 def check_token(token: str | None) -> None:
@@ -24,11 +25,14 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
             f"--host {host} opens the building to other machines, which needs a token. Set COZY_TOKEN, or pass --token."
         )
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise InputError(f"Port {port} is in use. Stop what is using it, or choose another with --port.") from None
         raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port.") from None
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Closing waits for what was sent to be read, which may be never.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_MS)
+    return listener
 
 
 def address_of(listener: socket.socket) -> str:
