@@ -48,6 +48,8 @@ def read_table(
         if name and places.setdefault(name, place) != place:
             both = f"'{header[places[name]]}' and '{cell}'"
             raise InputError(f"{path}, line {header_line}: columns {both} both mean '{name}'. Rename one.")
+    if also and not places:
+        raise InputError(f"{path}: the file is empty. Export it again.")
     missing = [name for name in required if name not in places]
     if missing or not places:
         raise InputError(

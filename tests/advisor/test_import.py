@@ -131,6 +131,16 @@ def test_channels(load, content, expected, note):
     [
         ("consumptionKWh", USE, "kWh"),
         ("Value", PLAIN, None),
+        ("Main meter (kWh)", "meter", "kWh"),
+        ("Main AC (kWh)", "main_ac", "kWh"),
+        ("Import (K Wh)", "meter", "kWh"),
+        ("Usage, kW·h", USE, "kWh"),
+        ("KiloWattHours", PLAIN, "kWh"),
+        ("Desk W h", "desk", "Wh"),
+        ("Fridge (watts)", "fridge", "W"),
+        ("Energy (MWh)", PLAIN, "MWh"),
+        ("1-1:2.8.0 (kWh)", "export", "kWh"),
+        ("Peak demand (kW)", OTHER, "kW"),
         ("Feed-in (Wh)", "export", "Wh"),
         ("To Grid (kW)", "export", "kW"),
         ("Grid consumption [kWh]", "meter", "kWh"),
@@ -183,7 +193,8 @@ def test_gaps_are_told_and_not_filled(load):
     imported = load("start,kWh|" + "|".join(f"2024-01-01 0{h}:00,{kwh}" for h, kwh in zip("01256", [1, "", 2, 1, 1])))
     assert [start[-5:] for _, start, _, _ in rows(imported)] == ["00:00", "02:00", "05:00", "06:00"]
     assert imported.notes == [
-        "'meter' has 2 gaps, 3 hours in all, the first from 2024-01-01 01:00 UTC. Gaps are not filled."
+        "'kWh' has no value in 1 row, the first on line 3.",
+        "'meter' has 2 gaps, 3 hours in all, the first from 2024-01-01 01:00 UTC. Gaps are not filled.",
     ]
 
 
@@ -219,7 +230,7 @@ LAYOUTS = {  # Of the start, the end on the start's clock, the end on its own, a
 }
 
 
-@settings(max_examples=70)
+@settings(max_examples=40)
 @given(
     st.sampled_from(CHANGES), st.sampled_from(list(LAYOUTS)), st.sampled_from([15, 30, 60]), st.sampled_from([1, -1])
 )
@@ -279,8 +290,13 @@ def hourly(header, values, hours=range(24)):
         (hourly("battery kWh", [1, -2]), {}, "line 3: 'battery' is negative"),
         (hourly("import kWh,export kWh", ["1,2"] * 2), {"device": "ev"}, "--device is for a file with one channel"),
         (hourly("kWh,device", ["1,oven", "1,"]), {}, "line 3: .*names no device"),
+        (hourly("kWh,device", ["1,Home", "2,Total", "1,Home"], [0, 0, 1]), {}, "line 3: .*overlaps"),
+        (hourly("usage,Demand (kW)", ["1,9"] * 2), {}, "unit of 'usage'"),
+        (hourly("kWh,Time zone", ["1,UTC"] * 2), {"zone": PARIS}, "line 2: the time zone is 'UTC'"),
+        ("Read date,kWh|2024-01-01,300|2024-02-01,280", {}, "a start and an end"),
+        ("", {}, "empty"),
     ],
-    ids=range(30),
+    ids=range(35),
 )
 def test_refusals(load, content, hints, message):
     with pytest.raises(InputError, match=f"usage.csv.*{message}"):

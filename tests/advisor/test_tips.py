@@ -100,7 +100,7 @@ def test_folders_that_cannot_be_used(library, tmp_path):
 def test_by_meaning(tmp_path, monkeypatch):
     import huggingface_hub
 
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     assert "without" in Library([]).method
     for name in embeddings.FILES:
         huggingface_hub.hf_hub_download(embeddings.MODEL, name)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cozy.advisor.importing import stamps
-from cozy.advisor.importing.labels import KW_IN, NET, OTHER, PLAIN, USE, Label, channel_name, read_label
+from cozy.advisor.importing.labels import KINDS, KW_IN, KWH_IN, NET, OTHER, PLAIN, USE, Label, channel_name, read_label
 from cozy.advisor.importing.periods import Rows
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.errors import InputError, counted, listing
@@ -21,7 +21,6 @@ COLUMNS = stamps.COLUMNS | {
     "device_type": ["category"],
 }
 _WHOLE_HOME = (PLAIN, USE, NET, METER, EXPORT, SOLAR)
-_KINDS = ("ev", "hvac")  # The advisor looks for these, whatever their owner calls them.
 _METER_ID = re.compile(r"meter\W*(number|no|id|serial)|cups|mpan|mprn", re.IGNORECASE)
 
 
@@ -75,11 +74,12 @@ def _value_columns(table: Table, notes: list[str]) -> dict[str, Label]:
     if sum(bool(re.match(r"\d\d?:\d\d", name)) for name in numeric) > 1:
         raise InputError(f"{table.path}: this has a column for each time of day. Export it with a row for each.")
     labels = {name: label for name, label in numeric.items() if label.meaning != OTHER}
-    # Each step keeps the columns that tell more, if there are any.
-    labels = {name: label for name, label in labels.items() if label.unit} or labels
-    labels = {name: label for name, label in labels.items() if label.unit not in KW_IN} or labels
-    if not any(label.unit for label in labels.values()):
-        labels = {name: label for name, label in labels.items() if label.meaning in _WHOLE_HOME} or labels
+    # Energy is better than power, and a column with neither a unit nor a telling name is the last resort.
+    energy = {name: label for name, label in labels.items() if label.unit in KWH_IN}
+    named = {name: label for name, label in labels.items() if not label.unit and label.meaning in _WHOLE_HOME[1:]}
+    power = {name: label for name, label in labels.items() if label.unit in KW_IN}
+    plain = {name: label for name, label in labels.items() if label.meaning == PLAIN}
+    labels = energy or named or power or plain or labels
     for meaning in {label.meaning for label in labels.values()}:
         rivals = [name for name, label in labels.items() if label.meaning == meaning]
         whole = [name for name in rivals if not labels[name].is_band] or rivals
@@ -118,7 +118,7 @@ def _groups(table: Table) -> dict[tuple[str, str, str], Rows]:
 
 
 def _device(device_type: str, device: str) -> str | None:
-    if device_type in _KINDS:
+    if device_type in KINDS:
         return device_type
     if not (name := device or device_type):
         return None
@@ -141,11 +141,12 @@ def _settle_whole_home(table: Table, found: list[Found], notes: list[str]) -> li
         notes.append("'Generation' beside 'Net' in a utility's file is what its meter saw leave, so it is the export.")
     elif NET in has:
         dropped = (PLAIN, USE, EXPORT)
-    elif SOLAR in has and has & {PLAIN, USE} and not is_utilitys:
+    elif SOLAR in has and has & {PLAIN, USE} and not (is_utilitys and EXPORT in has):
         name = next(each.column for each in found if each.label.meaning in (PLAIN, USE))
         raise InputError(
             f"{table.path}: beside solar generation, '{name}' could be the energy bought or all that the home used. "
-            "If it was bought, call it 'import'. If not, delete it and import your utility's file as well."
+            "If it was bought, call it 'import', and call generation 'export' if it is only what reached the grid. "
+            "If not, delete it and import your utility's file as well."
         )
     if unused := dict.fromkeys(each.column for each in found if each.label.meaning in dropped):
         notes.append(f"Left out, since other readings give what was bought and sent: {listing(unused)}.")

@@ -16,6 +16,8 @@ USE = "(use)"  # 'Consumption': what was bought or, in a solar monitor's file, a
 NET = "(net)"
 OTHER = "(other)"  # Not electrical energy, or none that the store has a channel for.
 
+KINDS = ("ev", "hvac")  # The advisor looks for these devices, so all of a kind are summed, whatever their names.
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -24,7 +26,7 @@ def _words(text: str) -> frozenset[str]:
 _FILLER = _words(
     "active actual amount ae average avg billing bill data electric electrical electricity elec energia energie energy "
     "estimated hr in interval kwh mean meter metered of power quantity read reading readings strom sum the total "
-    "valeur value values volume wert zahler daily hourly monthly"
+    "valeur value values volume wert zahler daily hourly monthly calculated measured obis residential"
 )
 _BANDS = _words("dag day ht mid nacht night nt off offpeak on peak rate shoulder t1 t2 tariff")
 _REGISTER = _words("counter cumulative index lifetime meterstand register zaehlerstand zahlerstand")
@@ -32,7 +34,7 @@ _USE = _words(
     "consommation consumed consumo consumption demand home house household load site stromverbrauch usage use used "
     "verbrauch verbruik whole"
 )
-_BOUGHT = _words("afname bezug bought delivered import imported imports levering mains netzbezug purchased")
+_BOUGHT = _words("afname bezug bought delivered import imported imports levering main mains netzbezug purchased smart")
 _SENT = _words(
     "einspeisung excedente excedentes export exported exports feed feedin injectie injection netzeinspeisung received "
     "return returned sold surplus teruglevering vertida"
@@ -46,9 +48,17 @@ _OTHER = _words(
     "account apparent autoconsumida autoconsumo carbon ccf co2 cost costs credit cups current discharge discharged "
     "eigenverbrauch emissions eur factor flag forecast gal gallons gas gbp humidity id irradiance kosten kva kvah kvar "
     "kvarh m2 m3 max maximum min minimum minute mpan mprn no note notes number percent preis price quality reactive "
-    "self serial status tax temp temperature therm therms usd voltage weather weekday year zone"
+    "irradiation radiation self serial status tax temp temperature therm therms usd voltage weather weekday year zone"
 )
 _WATER = _words("cold drinking water")
+_RESPELT = {  # In order.
+    r"(?<=[a-z]{2})(?=[A-Z])|(?i:(?<=[a-z])(?=kwh))": " ",
+    r"(?i)(?<![a-z])kilo[\W_]*(?=w)": "k",
+    r"(?i)(?<![a-z])([km]?)[\W_]?w(atts?)?[\W_]?h(ours?|rs?)?(?![a-z])": r" \1wh",
+    r"(?i)(?<![a-z])(k?)[\W_]?w(atts?)?(?![a-z])": r" \1w",
+    r"(?<![\d.])1\.(8|29)\.0\b|\bA\+": " import ",  # The OBIS codes and signs that European meters show.
+    r"(?<![\d.])2\.(8|29)\.0\b|\bA-(?!\w)": " export ",
+}
 
 
 class Label(NamedTuple):
@@ -68,7 +78,7 @@ def read_label(text: str) -> Label:
     if "/" in text and _BOUGHT & {*words} and _SENT & {*words}:
         words = ["net"]
     telling = [word for word in words if word not in _FILLER | _REGISTER and word not in UNITS]
-    meaning = OTHER if is_ratio else _meaning(telling)
+    meaning = OTHER if is_ratio or (unit in KW_IN and "peak" in words) else _meaning(telling)
     return Label(meaning, unit, is_register and not is_interval, is_interval, bool(_BANDS & {*words}))
 
 
@@ -78,8 +88,8 @@ def channel_name(text: str) -> str:
 
 
 def _split(text: str) -> list[str]:
-    text = re.sub(r"(?i)kilowatt[\W_]*hours?", "kwh", re.sub(r"(?i)\bwatt[\W_]*hours?", "wh", text))
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?i:(?<=[a-z])(?=kwh))", " ", re.sub(r"(?i)\bwatts\b", "w", text))
+    for spelling, word in _RESPELT.items():
+        text = re.sub(spelling, word, text)
     # Accents go only where that gives a word of ours, so that a device keeps its name.
     words = channel_name(text).split("_")
     bare = ["".join(filter(str.isascii, unicodedata.normalize("NFKD", word))) for word in words]
@@ -88,7 +98,11 @@ def _split(text: str) -> list[str]:
 
 def _meaning(words: list[str]) -> str:
     said = {word for word in words if not word.isdigit()} - _BANDS
-    if said & _OTHER or (said - _USE and said - _USE <= _WATER) or (said & _SOLAR and said & (_USE | _BOUGHT)):
+    if (
+        said & _OTHER
+        or (said - _USE and said - _USE <= _WATER)
+        or (said & _SOLAR and said & (_USE | _BOUGHT | {"net"}))
+    ):
         return OTHER
     if "net" in said and said <= {"net", "metering"} | _USE | _GRID | _BOUGHT:
         return NET

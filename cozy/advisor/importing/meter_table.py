@@ -91,6 +91,9 @@ def _intervals(
     # Some exports fill the hour that the clocks skip with zeros.
     _refuse_skipped(table, meter.rows[np.isnat(start) & (np.nan_to_num(values) != 0)])
     keep = ~np.isnat(start) & ~np.isnan(values)
+    if len(blank := meter.rows[~np.isnat(start) & ~keep]):
+        where = f"{counted(len(blank), 'row')}, the first on line {table.lines[blank[0]]}"
+        notes.append(f"'{meter.column}' has no value in {where}.")
     rows, start, end, values = meter.rows[keep], start[keep], end[keep], values[keep]
     periods.check_spacing(rows, start, end)
     hours = (end - start) / np.timedelta64(1, "h")

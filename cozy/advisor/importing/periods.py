@@ -1,6 +1,7 @@
 """The interval that each row of a meter table stands for, in UTC."""
 
 import re
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +29,8 @@ class Periods:
         self._stamps, self._ends = next(each for each in (first, last) if each), last if first else None
         self._has_lengths = bool(self._ends) or "duration" in table.columns
         self.needs_zone = self._stamps.ahead is None
+        if self.needs_zone and "time_zone" in table.columns:
+            self._check_zone()
 
     def of(self, rows: Rows) -> tuple[Times, Times]:
         """The starts and ends of a series. A start is NaT where the clocks skip it."""
@@ -56,6 +59,14 @@ class Periods:
             apart = span_in_words(steps[place] / _SECOND)
             problem = f"from here readings are {apart} apart, and elsewhere less. Split the file. Or: {_GIVE_ENDS}"
             raise self._table.error(rows[order[place]], problem)
+
+    def _check_zone(self) -> None:
+        """Abbreviations such as CST name several zones, so a column of them can only confirm the one in use."""
+        own = {"", self._zone.key, *(self._zone.tzname(datetime(2024, month, 1)) for month in (1, 7))}
+        for row, cell in enumerate(self._table.texts("time_zone")):
+            if cell not in own:
+                problem = f"the time zone is '{cell}', which is not {self._zone}. Name the file's zone with --timezone"
+                raise self._table.error(row, f"{problem}, or delete the column if it is the same.")
 
     def _utc(self, stamps: Stamps, rows: Rows) -> Times:
         wall = stamps.wall[rows]
@@ -115,7 +126,9 @@ class Periods:
         is_monthly = (local == local.astype("datetime64[M]")).all() and (len(np.unique(local)) > 1 or not is_dated)
         units = local.astype("datetime64[M]" if is_monthly else "datetime64[D]")
         steps = np.diff(np.unique(units)).astype(int)
-        if (len(steps) and np.bincount(steps).argmax() != 1) or (is_ending and not self._stamps.has_clock):
+        # The date on which a month was read, like an end date alone, could close its period or open it.
+        is_read = is_monthly and "read" in self._table.headings[self._stamps.column].lower()
+        if (len(steps) and np.bincount(steps).argmax() != 1) or is_read or (is_ending and not self._stamps.has_clock):
             problem = f"these rows are not plainly one a day or one a month. {_GIVE_ENDS}"
             raise self._table.error(rows[0], f"{problem} If they are a running total, put 'register' in the heading.")
         edges = [(units + shift - is_ending).astype("datetime64[s]") for shift in (0, 1)]

@@ -1,5 +1,6 @@
 """The last steps that every format shares: signs, repeats, plausibility and gaps."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cozy.advisor.importing.labels import NET
+from cozy.advisor.importing.labels import KINDS, NET
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.errors import InputError, counted, listing
 from cozy.tables.dates import DateOrder
@@ -41,8 +42,12 @@ def series(channel: str, start: Times, end: Times, kwh: NDArray[np.float64], lin
 
 
 def finish(path: Path, found: list[pd.DataFrame], hints: Hints, notes: list[str]) -> pd.DataFrame:
-    """Join series into readings, adding to the notes. Series of one channel are summed."""
-    found = [_in_order(path, each, hints.zone, notes) for each in found if len(each)]
+    """Join series into readings, adding to the notes."""
+    meters = defaultdict(list)
+    for number, each in enumerate(each for each in found if len(each)):
+        channel = each["channel"].iloc[0]
+        meters[number if channel in KINDS else channel].append(each)
+    found = [_in_order(path, pd.concat(parts), hints.zone, notes) for parts in meters.values()]
     if not found:
         raise InputError(f"{path}: there are no readings of electricity in it. {' '.join(notes)} Export it again.")
     channels = {each["channel"].iloc[0] for each in found}
@@ -107,12 +112,7 @@ def _signed(path: Path, rows: pd.DataFrame, has_export: bool, notes: list[str]) 
     if (kwh >= 0).all():
         return rows
     kw = kwh * 3600 / _seconds(rows)
-    if (
-        channel in (EXPORT, SOLAR)
-        and kwh.sum() < 0
-        and (kw <= (_IDLE_KW if channel == SOLAR else 0)).all()
-        and (channel == EXPORT or kw.min() < -_IDLE_KW)
-    ):
+    if (channel == EXPORT and kw.max() <= 0) or (channel == SOLAR and kw.max() <= _IDLE_KW < -kw.min()):
         notes.append(f"'{channel}' is written with minus signs, which were dropped.")
         kwh, kw = -kwh, -kw
     _refuse_any(

@@ -25,6 +25,7 @@ _SPELLINGS = {
     "end": "end time, end date time, to, time to, until, interval end, interval end time, interval ending, period end, "
     "period ending, hour ending, end timestamp, read date and end time, ende, bis, zeit bis, uhrzeit bis, tot, "
     "tot tijdstip, fin, date de fin",
+    "time_zone": "tz, utc offset, zeitzone",
     "duration": "interval length, dauer, seconds, minutes, duration s, duration min, duration seconds, "
     "duration minutes",
 }
