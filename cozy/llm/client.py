@@ -1,6 +1,6 @@
-"""Asking a model for a JSON object: from the cache where it was asked before, and otherwise from its server."""
+"""Asking a model for a JSON object or a tool call: from the cache if it was asked before, or else from its server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import PureWindowsPath
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -10,9 +10,12 @@ from cozy.llm.cache import Cache
 from cozy.llm.config import Config
 from cozy.llm.exchange import MOST_BYTES
 from cozy.llm.server import Completion, NoReply, Server
-from cozy.llm.text import object_in
+from cozy.llm.text import object_in, turn_of
 
 MOST_TOKENS = 2000  # Room for a model that thinks before it answers.
+
+Message = Mapping[str, Any]
+_Reader = Callable[[Message], dict[str, Any] | None]
 
 
 class Reply(NamedTuple):
@@ -32,17 +35,24 @@ class Client:
         if not self._cache or self._cache.is_empty:
             self._server.reach()  # It cannot be a replay, so fail before anything slow has started.
 
-    def ask(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any]) -> Reply:
+    def ask(self, messages: Sequence[Message], schema: Mapping[str, Any]) -> Reply:
         """The messages must describe the schema too, and say "JSON", for servers that have only plain JSON mode."""
+        form = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
+        return self._reply(messages, {"response_format": form}, _object_of, "the reply is not a JSON object")
+
+    def turn(self, messages: Sequence[Message], functions: Sequence[Mapping[str, Any]], *, must_call: bool) -> Reply:
+        """One turn of a conversation with tools. The answer has `text`, and `calls` with `name` and `arguments`."""
+        tools = [{"type": "function", "function": function} for function in functions]
+        options = {"tools": tools} | ({"tool_choice": "required"} if must_call else {})
+        return self._reply(messages, options, turn_of, "the reply has neither words nor a whole tool call")
+
+    def _reply(self, messages: Sequence[Message], options: Mapping[str, Any], read: _Reader, unreadable: str) -> Reply:
         request = {
             "model": self.config.model,
             "messages": list(messages),
             "temperature": 0,
             "max_tokens": MOST_TOKENS,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "answer", "strict": True, "schema": schema},
-            },
+            **options,
         }
         if self._cache:
             if kept := self._cache.get(request):
@@ -61,17 +71,21 @@ class Client:
             return Reply(None, str(fault), perf_counter() - started)
         latency_s = perf_counter() - started
         self._breaker.record(replied=True)
-        reply = self._read(completion)
+        reply = self._read(completion, read, unreadable)
         if self._cache:  # A bad reply is kept too: a replay has to fall back where the run did.
             reply = self._cache.keep(request, reply)
         return Reply(reply["answer"], reply["fault"], latency_s)
 
-    def _read(self, completion: Completion) -> dict[str, Any]:
-        answer, fault = None, "the reply is not a JSON object"
+    def _read(self, completion: Completion, read: _Reader, fault: str) -> dict[str, Any]:
+        answer = None
         if completion.message is None:
             fault = f"the reply is longer than {MOST_BYTES // 1024} kB"
-        elif isinstance(content := completion.message.get("content"), str):
-            answer = self._server.scrubber.json(object_in(content))
+        else:
+            answer = self._server.scrubber.json(read(completion.message))
         # Some servers name a model by its file, whose folder does not belong in a published cache.
         served_by = PureWindowsPath(completion.served_by).name
         return {"answer": answer, "fault": fault if answer is None else "", "served_by": served_by}
+
+
+def _object_of(message: Message) -> dict[str, Any] | None:
+    return object_in(content) if isinstance(content := message.get("content"), str) else None

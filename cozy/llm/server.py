@@ -40,7 +40,7 @@ class Server:
         self._free_at = dict.fromkeys(logins or [f"Basic {basic}" if basic else None], 0.0)
         self._models: list[str] | None = None  # None until the server has been reached.
         self._has_replied = False
-        self._takes_schemas, self._takes_max_tokens = True, True
+        self._takes_schemas = self._takes_max_tokens = self._takes_tool_choice = True
 
     def reach(self, why: str = "") -> None:
         """Make sure, once, that a server is there. Any status shows it, but that of a gateway with none behind."""
@@ -90,13 +90,13 @@ class Server:
                 if response.status in (401, 402, 403) and len(self._free_at) > 1:
                     del self._free_at[login]
                     continue
-                if not self._has_replied and self._adapt(response):
+                if not self._has_replied and self._adapt(request, response):
                     continue
                 self._rest(login, response, failures)
                 if response.status == 429 and untried:
                     continue
                 if 300 <= response.status < 500 and response.status not in (408, 409, 425, 429):
-                    raise NoReply(fault) if self._has_replied else InputError(self._cure(response))
+                    raise NoReply(fault) if self._has_replied else InputError(self._cure(request, response))
             failures += 1
             if failures == ATTEMPTS or time.monotonic() + (pause_s := _pause_s(failures - 1, deadline)) >= deadline:
                 raise NoReply(fault)
@@ -136,17 +136,22 @@ class Server:
             body["response_format"] = {"type": "json_object"}
         if "max_tokens" in body and not self._takes_max_tokens:
             body["max_completion_tokens"] = body.pop("max_tokens")
+        if not self._takes_tool_choice:
+            body.pop("tool_choice", None)
         return body
 
-    def _adapt(self, response: Response) -> bool:
+    def _adapt(self, request: Mapping[str, Any], response: Response) -> bool:
         """Give up something that the server may have refused. Returns whether there was any such thing."""
         complaint, refused = self._said(response), response.status in (400, 422)
         if refused and self._takes_max_tokens and "max_completion_tokens" in complaint:
             self._takes_max_tokens = False
             return True
         blames_schema = response.status in (500, 501) and re.search("schema|response_format", complaint)
-        if self._takes_schemas and (refused or blames_schema):
+        if "response_format" in request and self._takes_schemas and (refused or blames_schema):
             self._takes_schemas = False
+            return True
+        if "tool_choice" in request and self._takes_tool_choice and refused:
+            self._takes_tool_choice = False
             return True
         return False
 
@@ -176,7 +181,7 @@ class Server:
                     return f"HTTP {response.status}: {self._name(text)}"
         return f"HTTP {response.status}"
 
-    def _cure(self, response: Response) -> str:
+    def _cure(self, request: Mapping[str, Any], response: Response) -> str:
         config, prefix, said = self._config, self._config.prefix, self._said(response)
         server = f"The model server at {prefix}BASE_URL"
         if response.status in (401, 402, 403):
@@ -188,7 +193,8 @@ class Server:
             return f"{server} redirects ({said}), and keys are not sent on. Set {prefix}BASE_URL to its final address."
         refused = f"{server} refused the request for model '{config.model}' ({said}).\n"
         if self._models and config.model in self._models and response.status != 404:
-            return refused + f"Set {prefix}MODEL to a chat model that can reply in JSON at temperature 0."
+            skill = "call tools" if "tools" in request else "reply in JSON"
+            return refused + f"Set {prefix}MODEL to a chat model that can {skill} at temperature 0."
         known = suggest(config.model, self._models) if self._models else self._check_url
         return refused + f"Check {prefix}MODEL; with Ollama, `ollama pull` it first. {known}"
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 
@@ -46,7 +47,47 @@ def json_object(text: str | bytes) -> dict[str, Any] | None:
 
 def object_in(content: str) -> dict[str, Any] | None:
     """The one JSON object in a model's message, which may have its thinking, a code fence or a sentence around it."""
-    answer = content.rpartition("</think>")[2]
-    if "<think>" in answer:  # It was cut short while thinking, and a draft is not an answer.
-        return None
+    answer = _after_thinking(content)
     return json_object(answer[answer.find("{") : answer.rfind("}") + 1])
+
+
+def turn_of(message: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A message's `text` and its tool `calls`, which some servers leave as JSON in the text. None if it has neither."""
+    content, listed = message.get("content"), message.get("tool_calls")
+    text = _after_thinking(content).strip() if isinstance(content, str) else ""
+    if isinstance(listed, list) and listed:
+        calls = [_call(each) for each in listed]
+        return {"text": text, "calls": calls} if all(calls) else None
+    if calls := [call for each in _objects_in(text) if (call := _call(each)) and call["arguments"] is not None]:
+        return {"text": "", "calls": calls}
+    is_broken_call = "<tool_call>" in text or re.search(r'\{\s*"name"\s*:', text)
+    return {"text": text, "calls": []} if text and not is_broken_call else None
+
+
+def _call(value: object) -> dict[str, Any] | None:
+    """Its `arguments` are None where they are not a JSON object."""
+    match value:
+        case {"function": {"name": str(name)} as call}:
+            given = call.get("arguments") or {}
+        case {"name": str(name), "arguments": given} | {"name": str(name), "parameters": given}:
+            pass
+        case _:
+            return None
+    arguments = json_object(given) if isinstance(given, str) else given
+    return {"name": name, "arguments": arguments if isinstance(arguments, dict) else None}
+
+
+def _objects_in(text: str) -> list[Any]:
+    """The JSON objects in a text, up to the first that is broken."""
+    found, end = [], 0
+    with suppress(ValueError, RecursionError):
+        while (start := text.find("{", end)) >= 0:
+            value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+            found.append(value)
+    return found
+
+
+def _after_thinking(content: str) -> str:
+    """Blank if the model was cut short while thinking, since a draft is not an answer."""
+    answer = content.rpartition("</think>")[2]
+    return "" if "<think>" in answer else answer

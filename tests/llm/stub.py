@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import threading
+import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -28,6 +29,15 @@ class Request(NamedTuple):
 
 def says(content):
     return sends(200, {"model": "/home/me/stub.gguf", "choices": [{"message": {"content": content}}]})
+
+
+def calls(*made):
+    """Each call is a name, and arguments as data or as the text to send."""
+    functions = [
+        {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)} for name, given in made
+    ]
+    listed = [{"id": uuid.uuid4().hex, "type": "function", "function": function} for function in functions]
+    return sends(200, {"choices": [{"message": {"content": None, "tool_calls": listed}}]})
 
 
 def picks(label, reason="Because."):

@@ -1,0 +1,112 @@
+"""A bounded conversation in which a model calls typed functions and reads their results."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel
+
+from cozy.errors import InputError, suggest
+from cozy.llm.text import shortened
+from cozy.scenario.documents import validate
+
+if TYPE_CHECKING:
+    from cozy.llm.client import Client, Message
+
+MOST_CALLS_A_TURN = 12
+MOST_REPEATS = 3  # Turns in a row that bring nothing new. At temperature 0, more would be the same again.
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    run: Callable[[Any], object]  # From checked arguments to text or JSON data. Its InputError goes to the model.
+
+    @property
+    def function(self) -> dict[str, Any]:
+        """As the API wants it, without pydantic's titles, which would only lengthen the prompt."""
+        schema = self.arguments.model_json_schema()
+        for part in (schema, *schema["properties"].values()):
+            part.pop("title", None)
+        return {"name": self.name, "description": self.description, "parameters": schema}
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: Mapping[str, Any] | None
+    result: str  # What the model was told.
+    failed: bool
+
+
+class Conversation(NamedTuple):
+    text: str  # The model's closing words.
+    fault: str  # Why it did not come to them.
+    calls: Sequence[Call]
+    turns: int
+
+
+def converse(
+    client: "Client",
+    opening: Sequence["Message"],
+    tools: Sequence[Tool],
+    *,
+    most_turns: int,
+    lacking: Callable[[], str] = str,
+) -> Conversation:
+    """Let the model call tools until it answers in words.
+
+    `lacking` says what must still be done. While there is any, the model must call a tool, and is told it if it does
+    not. A wrong call is answered with the reason, so that the model can correct it.
+    """
+    messages, by_name = list(opening), {tool.name: tool for tool in tools}
+    functions = [tool.function for tool in tools]
+    calls: list[Call] = []
+    repeats = 0
+    for turn in range(1, most_turns + 1):
+        reminder = lacking()
+        answer, fault, _ = client.turn(messages, functions, must_call=bool(reminder))
+        if answer is None:
+            return Conversation("", fault, calls, turn)
+        if len(answer["calls"]) > MOST_CALLS_A_TURN:
+            return Conversation("", f"the model made more than {MOST_CALLS_A_TURN} calls at once", calls, turn)
+        if not answer["calls"] and not reminder:
+            return Conversation(answer["text"], "", calls, turn)
+
+        made = [_carry_out(by_name, call["name"], call["arguments"]) for call in answer["calls"]]
+        repeats = repeats + 1 if all(call in calls for call in made) else 0
+        messages += _exchange(answer["text"], made, len(calls))
+        if not made:
+            messages.append({"role": "user", "content": reminder})
+        calls += made
+        if repeats == MOST_REPEATS:
+            return Conversation("", f"the model did nothing new in {repeats} turns", calls, turn)
+    return Conversation("", f"the model had not finished after {most_turns} turns", calls, most_turns)
+
+
+def _carry_out(tools: Mapping[str, Tool], name: str, arguments: Mapping[str, Any] | None) -> Call:
+    name = shortened(name, 64)
+    try:
+        if name not in tools:
+            raise InputError(f"there is no tool '{name}'. {suggest(name, tools)}")
+        if arguments is None:
+            raise InputError("the arguments are not a JSON object.")
+        result = tools[name].run(validate(tools[name].arguments, arguments, name))
+    except InputError as error:
+        return Call(name, arguments, f"Error: {shortened(str(error), 600)}", failed=True)
+    return Call(name, arguments, result if isinstance(result, str) else json.dumps(result), failed=False)
+
+
+def _exchange(text: str, calls: Sequence[Call], earlier: int) -> list["Message"]:
+    """A turn and its results, as messages. The ids are ours: a server's are random, and would defeat the cache."""
+    if not calls:
+        return [{"role": "assistant", "content": text}]
+    numbered = {f"call{number:05}": call for number, call in enumerate(calls, earlier)}
+    asked = [
+        {"id": key, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments or {})}}
+        for key, call in numbered.items()
+    ]
+    results = [{"role": "tool", "tool_call_id": key, "content": call.result} for key, call in numbered.items()]
+    return [{"role": "assistant", "content": text, "tool_calls": asked}, *results]
