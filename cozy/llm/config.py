@@ -70,6 +70,15 @@ def load_config(prefix: str = "LLM_") -> Config:
     )
 
 
+def is_set_up(prefix: str = "LLM_") -> bool:
+    """Whether a model or a server is named, for a use that can do without. Half a set-up counts, and is refused."""
+    values, path = dict(os.environ), Path(".env")
+    if path.is_file() and re.search(rf"(?m)^[^#\n]*\b{prefix}(MODEL|BASE_URL)", read_text(path)):
+        require_extra("llm", "The language model in .env")
+        values = _dotenv(path, prefix) | values
+    return any(values.get(prefix + name, "").strip() for name in ("MODEL", "BASE_URL"))
+
+
 def _with_prefix(values: dict[str, str], prefix: str) -> dict[str, str]:
     return {name.removeprefix(prefix): text.strip() for name, text in values.items() if name.startswith(prefix)}
 

@@ -77,13 +77,18 @@ def converse(
 
         made = [_carry_out(by_name, call["name"], call["arguments"]) for call in answer["calls"]]
         repeats = repeats + 1 if all(call in calls for call in made) else 0
-        messages += _exchange(answer["text"], made, len(calls))
+        messages += _exchange(answer["text"], made, f"call{len(calls):03}")
         if not made:
             messages.append({"role": "user", "content": reminder})
         calls += made
         if repeats == MOST_REPEATS:
             return Conversation("", f"the model did nothing new in {repeats} turns", calls, turn)
     return Conversation("", f"the model had not finished after {most_turns} turns", calls, most_turns)
+
+
+def as_if_made(calls: Sequence[Call], then: str) -> list["Message"]:
+    """Messages for an opening: calls that code has made, shown as the model's own, and what it is to do next."""
+    return [*(_exchange("", calls, "earlier") if calls else []), {"role": "user", "content": then}]
 
 
 def _carry_out(tools: Mapping[str, Tool], name: str, arguments: Mapping[str, Any] | None) -> Call:
@@ -99,11 +104,11 @@ def _carry_out(tools: Mapping[str, Tool], name: str, arguments: Mapping[str, Any
     return Call(name, arguments, result if isinstance(result, str) else json.dumps(result), failed=False)
 
 
-def _exchange(text: str, calls: Sequence[Call], earlier: int) -> list["Message"]:
+def _exchange(text: str, calls: Sequence[Call], prefix: str) -> list["Message"]:
     """A turn and its results, as messages. The ids are ours: a server's are random, and would defeat the cache."""
     if not calls:
         return [{"role": "assistant", "content": text}]
-    numbered = {f"call{number:05}": call for number, call in enumerate(calls, earlier)}
+    numbered = {f"{prefix}{number:02}": call for number, call in enumerate(calls)}
     asked = [
         {"id": key, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments or {})}}
         for key, call in numbered.items()
