@@ -26,6 +26,7 @@ class Column:
     decimals: int | None = None  # None for text.
     interval: bool = False
     csv_only: bool = False  # CSV has no footnotes, so what they would say gets columns.
+    is_unit: bool = False  # Of the column before. For a reader it becomes that one's unit, if all rows agree.
 
     @property
     def heading(self) -> str:
@@ -59,13 +60,19 @@ class Table:
 
     def for_reading(self) -> "Table":
         """Without the columns that are for CSV or have nothing in them."""
+        columns = list(self.columns)
+        for index, column in enumerate(self.columns):
+            if column.is_unit and len(units := {row[index] for row in self.rows} - {None}) == 1:
+                before = columns[index - 1]
+                columns[index - 1] = replace(before, unit=f"{units.pop()} {before.unit}".strip())
+                columns[index] = replace(column, csv_only=True)
         kept = [
             index
-            for index, column in enumerate(self.columns)
+            for index, column in enumerate(columns)
             if not column.csv_only and any(row[index] not in (None, "") for row in self.rows)
         ]
         rows = [[row[index] for index in kept] for row in self.rows]
-        return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
+        return replace(self, columns=[columns[index] for index in kept], rows=rows)
 
 
 def as_csv(table: Table) -> str:

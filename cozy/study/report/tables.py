@@ -139,7 +139,7 @@ def _score_column(score: str) -> Column:
 def _score_columns(scores: Sequence[str]) -> list[Column]:
     beside = {
         "itc_per_vote": [Column("ITC comparable", csv_only=True)],
-        "cost": [Column("Currency"), Column("Prices", csv_only=True)],
+        "cost": [Column("Currency", is_unit=True), Column("Prices", csv_only=True)],
         "carbon_kg": [Column("Carbon intensity", csv_only=True)],
     }
     return [column for score in scores for column in (_score_column(score), *beside.get(score, []))]
