@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from typer import Exit, Option, Typer
 
 from cozy.cli import options
+from cozy.cli.dr_survey import survey
 from cozy.errors import InputError
 
 if TYPE_CHECKING:
@@ -117,6 +118,9 @@ def capacity(
     places = split_list(homes or []), split_list(regions or [])
     choices = Choices(*places, weather, prices, events, days=days, consent=consent, holds_out=True)
     _study(choices, split_list(methods or []), _Running(seed, seeds, jobs, scheduler, out, no_report, debug))
+
+
+dr.command()(survey)
 
 
 def print_tables(tables: Sequence["Table"]) -> None:

@@ -66,7 +66,7 @@ def read_loads(pool: Pool) -> Loads | None:
     sums = np.zeros((3, 2 * ROUNDS))
     for each, window in zip(accepted, windows):
         first = ROUNDS - window.start
-        sums[:, first : first + ROUNDS] += [each.rounds.meter_kw, each.rounds.counterfactual_kw, [1] * ROUNDS]
+        sums[:, first : first + ROUNDS] += np.array([each.rounds.meter_kw, each.rounds.counterfactual_kw, [1] * ROUNDS])
     meter_kw, counterfactual_kw = sums[:2] / np.where(sums[2], sums[2], np.nan)
     return Loads(len(accepted), min(map(len, windows)), meter_kw, counterfactual_kw)
 

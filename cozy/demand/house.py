@@ -1,12 +1,4 @@
-"""A household's house on the engine, a day at a time.
-
-To step it with chosen setpoints, as for fitting a model:
-
-    setting = load_setting(demand_scenarios(Choices(homes=["commuters"], regions=["phoenix"]))[0])
-    trace = experiment(setting, [Band(20, 23 + index // 8 % 4) for index in range(10 * 48)])
-
-A method gets the same function as `site.experiment`. `open_house` and `House.live` do it with whole plans.
-"""
+"""A household's house on the engine, a day at a time."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -31,6 +23,7 @@ from cozy.demand.routine import timed_plan
 from cozy.demand.scenario import DAY, Setting
 from cozy.errors import InputError
 from cozy.master import Simulation
+from cozy.scenario import Scenario
 from cozy.scoring.energy import J_PER_KWH
 from cozy.scoring.result import Result
 
@@ -130,14 +123,14 @@ class House:
 
 
 @contextmanager
-def open_house(setting: Setting, start: datetime, days: int) -> Iterator[House]:
+def open_house(scenario: Scenario, household: Household, start: datetime, days: int) -> Iterator[House]:
     """The house at the start of a household day, after some ordinary days, and able to live `days` more."""
     clock = Clock((start - _SETTLING_DAYS * DAY).date(), _SETTLING_DAYS + days + 1, ROUND_MINUTES)
     with TemporaryDirectory(prefix="cozy-") as folder:
-        scenario, notes = house_scenario(setting.scenario, setting.household, clock, Path(folder))
-        simulation = Simulation(scenario)
+        settled, notes = house_scenario(scenario, household, clock, Path(folder))
+        simulation = Simulation(settled)
     with simulation:
-        yield House(simulation, setting.household, notes)
+        yield House(simulation, household, notes)
 
 
 def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
@@ -146,6 +139,6 @@ def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
     if rest or not days:
         raise InputError(f"An experiment cannot have {len(bands)} bands. Give {ROUNDS} for each of its days.")
     coming = (Band(*map(float, band)) for band in bands)
-    with open_house(setting, setting.starts[0] - days * DAY, days) as house:
+    with open_house(setting.scenario, setting.household, setting.starts[0] - days * DAY, days) as house:
         traces = [house.live(house.ordinary, lambda index: next(coming)).trace for _ in range(days)]
     return Trace(*map(np.concatenate, zip(*traces)))

@@ -139,7 +139,10 @@ def reference_households() -> dict[str, Path]:
 
 def load_household(path: Path) -> Household:
     """It is named after its file."""
-    file = validate(HouseholdFile, read_toml(path), path)
+    return household_of(validate(HouseholdFile, read_toml(path), path), path)
+
+
+def household_of(file: HouseholdFile, path: Path) -> Household:
     try:
         home = _home(file)
         members = tuple(_member(table, file, home, path.stem) for table in file.member)

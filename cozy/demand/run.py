@@ -41,7 +41,7 @@ def run_demand(scenario: DemandScenario, wanted: str, report: Report = lambda sh
     caller, consent = Caller(method), find_consent(scenario.consent)()
     home = setting.household.home
     caller.call("prepare", Site(scenario.home, scenario.region, scenario.seed, home, partial(experiment, setting)))
-    with open_house(setting, setting.starts[0], len(setting.starts)) as house:
+    with open_house(setting.scenario, setting.household, setting.starts[0], len(setting.starts)) as house:
         programme = Programme(setting, house, caller, consent)
         for done, start in enumerate(setting.starts, start=1):
             programme.live(start)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -53,7 +54,7 @@ def load_setting(asked: DemandScenario) -> Setting:
     scenario = with_weather(asked)
     assert scenario.occupants and scenario.weather and scenario.start and scenario.days
     household = load_household(scenario.occupants)
-    _check_house(scenario, household)
+    check_house(household, scenario.occupants)
     first = datetime.fromisoformat(f"{scenario.start} {household.home.day_starts}")
     starts = tuple(first + index * DAY for index in range(scenario.days))
 
@@ -88,14 +89,12 @@ def _by_day(scenario: DemandScenario, first: datetime) -> dict[datetime, Event]:
     return found
 
 
-def _check_house(scenario: DemandScenario, household: Household) -> None:
-    assert scenario.building
-    if not is_plan(scenario.building) or (plan := load_plan(scenario.building)).hvac != "heat-pump":
-        raise InputError(f'{scenario.occupants}: building must be a floor plan with hvac = "heat-pump". Give one.')
+def check_house(household: Household, source: Path) -> None:
+    if not is_plan(household.building) or (plan := load_plan(household.building)).hvac != "heat-pump":
+        raise InputError(f'{source}: building must be a floor plan with hvac = "heat-pump". Give one.')
     rooms = [room.name for room in plan.rooms]
     for member in household.members:
         if member.room and member.room not in rooms:
             raise InputError(
-                f"{scenario.occupants}: the house has no room '{member.room}' for {member.name}. "
-                f"{suggest(member.room, rooms)}"
+                f"{source}: the house has no room '{member.room}' for {member.name}. {suggest(member.room, rooms)}"
             )

@@ -20,12 +20,13 @@ _METER = [
     Column("If accepted", "kWh an event", 2),
     Column("Rebound", "kWh an event", 2),
     Column("Cost", "a day", 2),
+    Column("Currency", is_unit=True),
     Column("Discomfort", "points", 3),
     Column("Satisfaction", "1 to 5", 2),
     Column("Services met", "%", 1),
 ]
 _INTERVALS = "In brackets, Wilson's 95% interval. It takes events as independent, which one home's are not quite."
-_NO_POOL = "A run's first accepted event has no report, and counts as a miss. `cozy dr capacity` gives each a pool."
+_NO_POOL = "A run's first accepted event has no report, and counts as a miss. The capacity study gives each a pool."
 _ASSUMED = "The weights of consent and satisfaction are assumptions. An ordinary day's satisfaction is 3."
 
 
@@ -49,9 +50,6 @@ def tables_by(pooled: Pooled, key: str) -> Iterator[Table]:
 
 def _tables(named: Named, suffix: str, words: str) -> tuple[Table, Table]:
     who = [Column("Case"), Column("Method")]
-    currencies = {each.currency for _, each in named} - {None}
-    one = str(currencies.pop()) if len(currencies) == 1 else None
-    meter = [replace(each, unit=f"{one} a day".strip()) if each.name == "Cost" and one else each for each in _METER]
     return (
         Table(
             f"demand-consent{suffix}",
@@ -62,8 +60,8 @@ def _tables(named: Named, suffix: str, words: str) -> tuple[Table, Table]:
         Table(
             f"demand-meter{suffix}",
             f"At the meter and in the home{words}",
-            [*who, *meter, Column("Currency")],
-            [[name, each.title, *_meter(each), None if one else each.currency] for name, each in named],
+            [*who, *_METER],
+            [[name, each.title, *_meter(each)] for name, each in named],
         ),
     )
 
@@ -79,5 +77,6 @@ def _meter(pool: Pool) -> list[Cell]:
         pool.each("delivered_kwh", "accepted"),
         pool.each("rebound_kwh", "events"),
         None if pool.currency is None else pool.each("cost", "days"),
+        pool.currency,
         *map(pool.mean, ("discomfort", "satisfaction", "services_met_pct")),
     ]

@@ -1,23 +1,23 @@
 """Turning the names in a scenario (a city, a floor plan) into weather and a model."""
 
 from pathlib import Path
+from typing import TypeVar
 
-from cozy.building.energyplus.blueprint import files_beside, modernise, read_model
 from cozy.building.energyplus.model import Model
-from cozy.building.energyplus.prepare import take_side_files
-from cozy.building.energyplus.site import place_in
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
 from cozy.errors import InputError
 from cozy.scenario import Scenario
 from cozy.twins.cities import DEFAULT_CITY, city_weather, find_city
 
+_AnyScenario = TypeVar("_AnyScenario", bound=Scenario)
+
 
 def is_plan(path: Path) -> bool:
     return path.is_dir() or path.name.lower().removesuffix(".gz").endswith((".toml", ".ngsild", ".jsonld"))
 
 
-def with_weather(scenario: Scenario) -> Scenario:
+def with_weather(scenario: _AnyScenario) -> _AnyScenario:
     """The scenario with its city spelt properly and its weather file named. An FMU brings its own by default."""
     if scenario.weather or (scenario.has_fmu and not scenario.city):
         return scenario
@@ -36,20 +36,14 @@ def model_of_plan(plan_path: Path, weather: Path) -> tuple[Model, tuple[str, ...
 
 
 def materialise(scenario: Scenario, folder: Path) -> Scenario:
-    """The scenario with a model file and a weather file that stand on their own, written to `folder` if need be."""
+    """The scenario with a weather file and a model file. A plan's model is written to `folder`."""
     scenario = with_weather(scenario)
     path, weather = scenario.building, scenario.weather
     if path is None or weather is None or scenario.has_fmu:
         raise InputError(f"{path} is an FMU already. Give an IDF or epJSON file, a plan or a reference building.")
-    if is_plan(path):
-        model, _ = model_of_plan(path, weather)
-    elif scenario.design_days == "weather":
-        model, _ = modernise(read_model(path))
-        place_in(model, climate_of(read_weather(weather)))
-        for name, data in take_side_files(model, files_beside(path)).items():
-            (folder / name).write_bytes(data)
-    else:
+    if not is_plan(path):
         return scenario
+    model, _ = model_of_plan(path, weather)
     target = folder / "model.idf"
     target.write_text(model.to_idf(), encoding="utf-8")
     return scenario.model_copy(update={"building": target, "design_days": "model"})

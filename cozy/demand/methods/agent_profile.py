@@ -1,0 +1,148 @@
+"""What `agent` believes of a household, how surely, and on what grounds. It rests on disclosures and the ledger alone.
+
+Every figure here is the agent's own assumption.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cozy.demand.contract import Request
+from cozy.demand.home import EV, WATER
+from cozy.demand.household import Disclosure
+from cozy.demand.methods.agent_ledger import Entry
+
+_UNSTATED_K, _MENTIONED_K = 2.0, 1.0  # The most that a silent member may bear, and one who speaks of temperature.
+_OBJECTED_BY_K, _UNNOTICED_K = 0.25, 0.5
+_UNSTATED_CHANCE, _MENTIONED_CHANCE, _OBJECTED_CHANCE = 0.15, 0.7, 0.95
+_NOTICED_H, _SILENCE_ODDS = 1.0, 0.5  # Silence about a move of this size multiplies the odds of a routine by that.
+_TEMPERATURE = "warm|hot\\b(?! water)|heat\\b|cool|cold|chill|stuffy"
+_WORDS = {
+    "washer": "laundry|washing(?! up)",
+    "dryer": "laundry|drying",
+    "dishwasher": "dishes|washing up",
+    WATER: "hot water|bath|shower",
+    EV: "car\\b|charg",
+}
+
+_BEST_CHANCE = 0.85  # That a plan is accepted which intrudes on nobody.
+_WARINESS = np.geomspace(0.02, 0.8, 9)  # How fast that may fall with intrusion. At first each is as likely.
+
+
+class Tolerance(NamedTuple):
+    """How far from the usual cooling setpoint a member is content: anywhere from `least_k` to `most_k`."""
+
+    least_k: float
+    most_k: float
+    source: str
+
+    @property
+    def cautious_k(self) -> float:
+        """The lower quartile."""
+        return self.least_k + (self.most_k - self.least_k) / 4
+
+
+class Routine(NamedTuple):
+    """The chance that a member minds a device being moved."""
+
+    chance: float
+    source: str
+
+
+class Beliefs(NamedTuple):
+    warmer: Tolerance
+    cooler: Tolerance
+    routines: Mapping[str, Routine]
+
+
+class Profile(NamedTuple):
+    members: Mapping[str, Beliefs]
+    wariness: Sequence[float]  # The probability of each of _WARINESS, given the household's answers so far.
+
+    def minding(self, device: str) -> float:
+        """How many members are expected to mind its being moved."""
+        return sum(member.routines[device].chance for member in self.members.values())
+
+    def chance(self, intrusion: float) -> float:
+        """That the household accepts."""
+        return float(np.dot(self.wariness, _accepts(intrusion)))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: {
+                "warmer": member.warmer._asdict(),
+                "cooler": member.cooler._asdict(),
+                "routines": {device: routine._asdict() for device, routine in member.routines.items()},
+            }
+            for name, member in self.members.items()
+        }
+
+
+def profile_of(request: Request, ledger: Sequence[Entry]) -> Profile:
+    members = {member.name: _first_beliefs(request, member) for member in request.members}
+    wariness = np.full(len(_WARINESS), 1 / len(_WARINESS))
+    for entry in ledger:
+        if entry.consent:
+            accepts = _accepts(entry.proposal.intrusion)
+            wariness = wariness * (accepts if entry.consent.accepted else 1 - accepts) + 1e-12
+            wariness /= wariness.sum()
+            for name in members.keys() & entry.proposal.warmer_k.keys() & entry.proposal.cooler_k.keys():
+                minded = {about for member, about in entry.consent.objections if member == name}
+                members[name] = _revised(members[name], name, entry, minded)
+    return Profile(members, wariness.tolist())
+
+
+def _accepts(intrusion: float) -> Any:
+    return _BEST_CHANCE * np.exp(-_WARINESS * intrusion)
+
+
+def _first_beliefs(request: Request, member: Disclosure) -> Beliefs:
+    """Whatever a member brings up in their own words is taken to be a concern."""
+
+    def mentions(pattern: str) -> bool:
+        return re.search(rf"\b({pattern})", member.says, re.IGNORECASE) is not None
+
+    def routine(device: str) -> Routine:
+        if member.routines is not None:
+            return Routine(float(device in member.routines), "disclosed")
+        if mentions("|".join(filter(None, [device.replace("_", " ") + r"\b", _WORDS.get(device)]))):
+            return Routine(_MENTIONED_CHANCE, "their words")
+        return Routine(_UNSTATED_CHANCE, "assumed")
+
+    usual_c = request.home.cooling_c
+    if member.comfort_c:
+        warmer_k, cooler_k = max(member.comfort_c[1] - usual_c, 0.0), max(usual_c - member.comfort_c[0], 0.0)
+        warmer, cooler = Tolerance(warmer_k, warmer_k, "disclosed"), Tolerance(cooler_k, cooler_k, "disclosed")
+    elif mentions(_TEMPERATURE):
+        warmer = cooler = Tolerance(0.0, _MENTIONED_K, "their words")
+    else:
+        warmer = cooler = Tolerance(0.0, _UNSTATED_K, "assumed")
+    return Beliefs(warmer, cooler, {device: routine(device) for device in request.home.movable})
+
+
+def _revised(beliefs: Beliefs, name: str, entry: Entry, minded: set[str]) -> Beliefs:
+    """An objection outweighs a disclosure. Members name only what they mind most, so only full silence reassures."""
+    objected, silent = f"objected to event {entry.event}", f"did not object to event {entry.event}"
+
+    def tolerance(before: Tolerance, about: str, met_k: float) -> Tolerance:
+        if about in minded and met_k > 0:
+            most_k = max(min(before.most_k, met_k - _OBJECTED_BY_K), 0.0)
+            return Tolerance(min(before.least_k, most_k), most_k, objected)
+        least_k = min(met_k - _UNNOTICED_K, before.most_k)
+        return Tolerance(least_k, before.most_k, silent) if not minded and least_k > before.least_k else before
+
+    def routine(before: Routine, device: str) -> Routine:
+        if device in minded:
+            return before if before.chance > _OBJECTED_CHANCE else Routine(_OBJECTED_CHANCE, objected)
+        if minded or before.chance in (0, 1) or entry.proposal.moved_h.get(device, 0) < _NOTICED_H:
+            return before
+        odds = _SILENCE_ODDS * before.chance / (1 - before.chance)
+        return Routine(odds / (1 + odds), silent)
+
+    return Beliefs(
+        tolerance(beliefs.warmer, "too_warm", entry.proposal.warmer_k[name]),
+        tolerance(beliefs.cooler, "too_cold", entry.proposal.cooler_k[name]),
+        {device: routine(before, device) for device, before in beliefs.routines.items()},
+    )
