@@ -16,7 +16,7 @@ from cozy.scenario.settings import WEEKDAYS, Energy, TimeOfUse, minute_of_day
 
 ByFuel = Mapping[str, NDArray[np.float64]]
 
-_EXAMPLE = "example"
+EXAMPLE = "example"
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,8 @@ def load_rates(energy: Energy, city: str | None, clock: Clock, utc_offset_h: flo
         carbon,
         tuple((applies.max(axis=1), period.demand_per_kw) for period, applies in periods if period.demand_per_kw),
         tariff.currency,
-        "scenario" if own_prices else _EXAMPLE if city else None,
-        "scenario" if own_carbon else _EXAMPLE if city else None,
+        "scenario" if own_prices else EXAMPLE if city else None,
+        "scenario" if own_carbon else EXAMPLE if city else None,
         {role: sha256(path) for role in ("price_file", "carbon_file") if (path := getattr(energy, role))},
         tuple(notes),
     )

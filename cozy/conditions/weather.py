@@ -52,6 +52,9 @@ class Weather:
     def row_minutes(self) -> int:
         return 1440 // len(next(iter(self.rows.values())))
 
+    def rows_of(self, day: date) -> list[str]:
+        return self.rows[self._key(day)]
+
     def check_covers(self, clock: Clock) -> None:
         for day in clock.dates:
             if self._key(day) not in self.rows:

@@ -1,0 +1,60 @@
+"""What every tool draws on: the home, the stored readings and the time."""
+
+from datetime import UTC, date, datetime
+from functools import cached_property
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from cozy.advisor import store
+from cozy.advisor.home import Home, demo_home, load_home
+from cozy.advisor.sky import Sky
+from cozy.advisor.tariff import Tariff
+from cozy.advisor.timeline import Timeline, day_of
+from cozy.errors import InputError
+
+
+class Context:
+    """A `now` without a zone is on the home's clock."""
+
+    def __init__(self, db: Path | None, home_file: Path | None, now: datetime | None) -> None:
+        self.db = db or store.default_path()
+        self.sources = store.sources(self.db)
+        self.simulated = any(source.simulated for source in self.sources)
+        self.home_file = home_file or self.db.with_suffix(".toml")
+        if self.simulated and not home_file:
+            self.home_file = demo_home()
+        self.known_home = load_home(self.home_file) if home_file or self.home_file.exists() else None
+        if not self.known_home and not self.sources:
+            raise InputError(
+                f"There is no data in {self.db}, and no home in {self.home_file}. Try `cozy advise demo`, "
+                "or describe your home and import your meter data: see docs/advisor.md."
+            )
+        self.zone = self.known_home.zone if self.known_home else ZoneInfo(self.sources[-1].timezone)
+        now = now or datetime.now(UTC)
+        self.now = now.astimezone(self.zone) if now.tzinfo else now.replace(tzinfo=self.zone)
+        self.today = self.now.date()
+
+    @property
+    def home(self) -> Home:
+        if not self.known_home:
+            raise InputError(
+                f"This needs your home's place, tariff and devices. Describe them in {self.home_file}, or pass --home. "
+                f"{demo_home()} is an example to copy."
+            )
+        return self.known_home
+
+    @cached_property
+    def sky(self) -> Sky:
+        return Sky(self.home)
+
+    @cached_property
+    def tariff(self) -> Tariff:
+        return Tariff(self.home)
+
+    def coming_day(self, text: str) -> date:
+        if (day := day_of(text, self.today)) < self.today:
+            raise InputError(f"{day} is past. Ask about today or a later day, or about your history.")
+        return day
+
+    def whole(self, day: date) -> Timeline:
+        return Timeline(self.zone, day, day)

@@ -1,0 +1,101 @@
+"""Stored readings, laid on a timeline."""
+
+from collections.abc import Collection
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cozy.advisor import store
+from cozy.advisor.context import Context
+from cozy.advisor.store import EXPORT, METER, SOLAR
+from cozy.advisor.timeline import ROUND_S, Timeline, spread
+from cozy.demand.plan import ROUND_HOURS, ROUNDS
+from cozy.demand.program import Floats
+
+_ALIKE = 0.99  # Of the rounds, how many two channels must both cover, or both lack, for their totals to be combined.
+
+
+class Channel(NamedTuple):
+    kwh: Floats  # By round, like the next.
+    covered: Floats  # The share of the round that has a reading.
+    is_fine: bool  # No reading is longer than an hour, so the time of day is known.
+
+    @property
+    def kw(self) -> Floats:
+        """NaN where it is not known."""
+        return np.where(self.is_fine & (self.covered > 0.999), self.kwh / ROUND_HOURS, np.nan)
+
+    def is_alike(self, other: "Channel") -> bool:
+        return bool(
+            np.minimum(self.covered, other.covered).sum() >= _ALIKE * max(self.covered.sum(), other.covered.sum())
+        )
+
+
+class Readings:
+    def __init__(self, context: Context, first: date, last: date) -> None:
+        self._home, self.line = context.known_home, Timeline(context.zone, first, last)
+        edges_s, self.channels = self.line.edges_s, dict[str, Channel]()
+        begins, ends = pd.to_datetime(edges_s[[0, -1]], unit="s", utc=True)
+        for name, rows in store.read(context.db, begins, ends).sort_values("start").groupby("channel"):
+            starts_s, seconds = pd.DatetimeIndex(rows["start"]).as_unit("s").asi8, rows["seconds"].to_numpy()
+            amounts = rows["kwh"].to_numpy(), seconds / ROUND_S
+            kwh, covered = (spread(starts_s, starts_s + seconds, each, edges_s) for each in amounts)
+            self.channels[str(name)] = Channel(kwh, covered, bool(seconds.max() <= 3600))
+        self.devices = {name: each for name, each in self.channels.items() if name not in (METER, EXPORT, SOLAR)}
+
+    def whole_home(self) -> Channel | None:
+        """All that was used, by the meters. None where they miss some solar power."""
+        meter, solar, export = (self.channels.get(name) for name in (METER, SOLAR, EXPORT))
+        if meter and solar and export and meter.is_alike(solar) and meter.is_alike(export):
+            covered = np.min([meter.covered, solar.covered, export.covered], axis=0)
+            kwh = np.where(covered > 0, meter.kwh + solar.kwh - export.kwh, 0)
+            return Channel(kwh, covered, meter.is_fine and solar.is_fine and export.is_fine)
+        return None if solar or export or (self._home and self._home.pv) else meter
+
+    def all_devices(self) -> Channel | None:
+        if not (devices := self.devices.values()):
+            return None
+        covered = np.max([each.covered for each in devices], axis=0)
+        return Channel(np.sum([each.kwh for each in devices], axis=0), covered, all(each.is_fine for each in devices))
+
+    def use_kw(self, without: Collection[str] = ()) -> Floats:
+        """The home's use in each round, less some devices that have a meter of their own. NaN where it is not known."""
+        whole, devices = self.whole_home(), self.all_devices()
+        if self._home and self._home.battery:  # It moves energy between rounds, unseen by the meters.
+            is_all = devices and (not whole or devices.kwh.sum() >= 0.9 * whole.kwh.sum())
+            whole = devices if is_all else None
+        if not (use := whole or devices):
+            return np.full(self.line.rounds, np.nan)
+        left_out = (np.nan_to_num(self.devices[name].kw) for name in without if name in self.devices)
+        return np.asarray(np.maximum(use.kw - sum(left_out), 0))
+
+
+class Background(NamedTuple):
+    """What the rest of the home draws on an ordinary day."""
+
+    by_time_of_day_kw: Floats
+    note: str
+
+    def on(self, line: Timeline) -> Floats:
+        return self.by_time_of_day_kw[line.wall_rounds % ROUNDS]
+
+
+def last_day(context: Context, channels: Collection[str] | None = None) -> date | None:
+    """Of the readings, but no later than today."""
+    ends = [end for name, (_, end) in store.spans(context.db).items() if channels is None or name in channels]
+    return min((max(ends) - pd.Timedelta(seconds=1)).tz_convert(context.zone).date(), context.today) if ends else None
+
+
+def background(context: Context, without: Collection[str], days: int) -> Background:
+    """The mean day of the latest readings, or else the home's `base_kw`."""
+    if last := last_day(context):
+        readings = Readings(context, last - pd.Timedelta(days=days - 1), last)
+        use_kw = pd.Series(readings.use_kw(without))
+        if (mean_kw := use_kw.groupby(readings.line.wall_rounds % ROUNDS).mean()).count() == ROUNDS:
+            note = f"The rest of the home is taken to follow its average day in the readings up to {last}."
+            return Background(mean_kw.to_numpy(), note)
+    base_kw = context.home.base_kw
+    note = f"The rest of the home is taken to draw {base_kw:g} kW, since no readings show its use by the hour."
+    return Background(np.full(ROUNDS, base_kw), note)

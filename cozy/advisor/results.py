@@ -1,0 +1,187 @@
+"""What the tools return. Money is in the home's `currency`, and times are on its clock."""
+
+from datetime import date, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+Number = Annotated[float, AfterValidator(lambda value: round(value, 4) + 0.0)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Series(Record):
+    """By half hour, for plots and for checking by hand."""
+
+    time: list[datetime]
+    values: dict[str, list[Number]]
+
+
+class Result(Record):
+    simulated: bool = False  # The readings are the demo's.
+    notes: list[str] = []  # What was assumed, and what stands in for something unknown.
+    series: Series | None = None
+
+
+class Span(Record):
+    start: datetime
+    end: datetime
+
+
+class WeatherForecast(Result):
+    day: date
+    is_forecast: bool
+    lowest_c: Number
+    highest_c: Number
+    warmest_at: datetime
+    sun_kwh_per_m2: Number
+
+
+class SolarForecast(Result):
+    day: date
+    is_forecast: bool
+    kwh: Number
+    peak_kw: Number
+    best_hours: Span | None  # In which the panels give at least half of their peak.
+
+
+class PricedSpan(Span):
+    price_per_kwh: Number
+
+
+class Prices(Result):
+    day: date
+    currency: str
+    lowest_price_per_kwh: Number
+    highest_price_per_kwh: Number
+    export_price_per_kwh: Number
+    periods: list[PricedSpan]
+
+
+class Period(Result):
+    first_day: date
+    last_day: date
+    days: int
+    covered_pct: Number  # Of that time, what the readings cover. Gaps are never filled.
+    currency: str
+
+
+class DeviceUse(Record):
+    device: str
+    kwh: Number
+    share_pct: Number | None
+    cost: Number | None  # At the tariff, as if all of it had been bought.
+
+
+class UsageHistory(Period):
+    used_kwh: Number | None  # None where solar power that no reading shows may have been used too.
+    bought_kwh: Number | None
+    kwh_per_day: Number  # Of the first of those that is known, over the time covered.
+    cost: Number | None  # Of what was bought, without standing charges or export credit.
+    dearest_hours_pct: (
+        Number | None
+    )  # Of what was bought, the share in hours nearer the day's top price than its lowest.
+    top_day: date | None  # Of use, like the next two. None for a single day.
+    top_day_kwh: Number | None
+    busiest_at: str | None  # The hour of the day, as 18:00.
+    always_on_kw: Number | None
+    always_on_kwh_per_year: Number | None
+    devices: list[DeviceUse]
+
+
+class SolarHistory(Period):
+    kwh: Number
+    kwh_per_day: Number
+    best_day: date | None
+    best_day_kwh: Number | None
+    exported_kwh: Number | None
+    self_used_pct: Number | None
+    export_credit: Number | None
+
+
+class Run(Span):
+    kwh: Number
+    least_kw: Number
+    most_kw: Number
+
+
+class DevicePlan(Record):
+    device: str
+    kwh: Number
+    runs: list[Run]
+    price_per_kwh: Number  # The tariff's mean over its runs, like the next over its usual one.
+    usual_price_per_kwh: Number
+    usual_start: datetime
+    deadline: datetime
+    away: list[Span] = []
+
+
+class BatteryPlan(Record):
+    charges: list[Run]
+    discharges: list[Run]
+
+
+class Schedule(Result):
+    """`cost` is what the devices add to the home's bill; for the battery alone, it is the day's whole bill."""
+
+    day: date
+    goal: Literal["cost", "carbon"]
+    currency: str
+    devices: list[DevicePlan]
+    battery: BatteryPlan | None
+    cost: Number
+    usual_cost: Number
+    saving: Number
+    carbon_saved_kg: Number | None
+    from_solar_kwh: Number  # Solar power that would otherwise be exported.
+
+
+class ThermostatOption(Record):
+    setpoint_c: Number
+    change_k: Number
+    ahead_c: Number | None  # The setpoint in the two hours before, if the house is heated or cooled ahead.
+    kwh_saved_then: Number  # In the hours of the change.
+    kwh_saved: Number  # Until the end of the next day, and so after the rebound.
+    saving: Number
+    indoor_c: Number  # The coldest or warmest that the air gets in those hours.
+    mean_vote: Number  # Of the occupant twins in those hours, from -3 (cold) to 3 (hot).
+
+
+class ThermostatEffect(Result):
+    hours: Span
+    ahead_from: datetime
+    mode: Literal["heating", "cooling"]
+    currency: str
+    price_factor: Number
+    usual_c: Number
+    usual_kwh: Number  # Of the heat pump in those hours.
+    usual_indoor_c: Number
+    usual_mean_vote: Number
+    options: list[ThermostatOption]  # The largest saving first.
+
+
+class Savings(Result):
+    measure: str
+    currency: str
+    extra: bool = False  # Beside the home's own panels or battery, and not in place of none.
+    size_kwp: Number | None = None
+    size_kwh: Number | None = None
+    devices: list[str] = []  # That are moved: the measure's, and any that it waits for or that wait for it.
+    runs_per_week: Number | None = None
+    yearly_kwh: Number | None = None  # Generated, or saved.
+    yearly_saving: Number
+    investment: Number | None = None
+    payback_years: Number | None = None  # None without an investment, or without a saving.
+
+
+class Tip(Record):
+    source: str
+    heading: str
+    text: str
+
+
+class Tips(Result):
+    method: str
+    passages: list[Tip]

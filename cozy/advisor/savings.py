@@ -1,0 +1,142 @@
+"""What a measure saves in a year, and how soon it pays for itself."""
+
+from collections.abc import Callable
+from datetime import date
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from cozy.advisor.context import Context
+from cozy.advisor.home import BATTERY, SOLAR, Battery, Home, Pv
+from cozy.advisor.jobs import Wishes, jobs_of, with_partners
+from cozy.advisor.planner import dispatch
+from cozy.advisor.readings import Background, background
+from cozy.advisor.results import Savings
+from cozy.advisor.schedule import WITH_BATTERY, check_devices, supply_of, usual_and_best
+from cozy.advisor.timeline import DAY
+from cozy.demand.plan import ROUND_HOURS
+from cozy.errors import InputError
+from cozy.scenario.documents import validate
+
+LESS_USE, STATED = "less_use", "stated"
+EVERY_DAYS = 13  # 28 such days go evenly round the year, and have each weekday four times.
+
+_YEAR_DAYS = 365
+_SAMPLED = "A year's figure is from every 13th day of a typical year, at your present tariff."
+_SIMPLE = "Payback is the investment over the yearly saving, without interest, upkeep, ageing or price changes."
+
+
+def savings(context: Context, measure: str, amount: float | None, investment: float | None, extra: bool) -> Savings:
+    """`amount` is in kWp for panels, in kWh for a battery, in kWh a year for less use, or a stated yearly saving."""
+    if measure in (LESS_USE, STATED) and amount is None:
+        raise InputError(f"'{measure}' needs an amount for a year. Give it.")
+    notes: list[str] = []
+    found: dict[str, Any] = (
+        {"yearly_saving": amount} if measure == STATED else _Year(context, notes).of(measure, amount, extra)
+    )
+    pays_back = investment is not None and found["yearly_saving"] >= 0.005
+    return Savings(
+        measure=measure,
+        currency=context.tariff.currency if context.known_home else "",
+        **found,
+        investment=investment,
+        payback_years=investment / found["yearly_saving"] if pays_back else None,
+        notes=[*dict.fromkeys(notes), *[_SIMPLE] * pays_back],
+    )
+
+
+class _Year:
+    """It adds what it assumes to `notes`."""
+
+    def __init__(self, context: Context, notes: list[str]) -> None:
+        self._context, self._home, self._notes = context, context.home, notes
+
+    def of(self, measure: str, amount: float | None, extra: bool) -> dict[str, Any]:
+        if measure == SOLAR:
+            return self._panels(amount, extra)
+        if measure == BATTERY:
+            return self._battery(amount, extra)
+        return self._less_use(amount or 0.0) if measure == LESS_USE else self._moved(measure)
+
+    def _moved(self, device: str) -> dict[str, Any]:
+        check_devices(self._context, [device])
+        home, devices = self._home, with_partners(self._home, [device])
+        other = self._other(devices)
+        self._notes += [WITH_BATTERY] * bool(home.battery)
+
+        def saving(day: date) -> float:
+            jobs = jobs_of(home, devices, day, Wishes())
+            supply = supply_of(self._context, home, jobs.line, typical=True).supply
+            usual, best = usual_and_best(jobs, supply, other.on(jobs.line), "cost")
+            return usual.bill - best.bill
+
+        runs = min(home.appliances[name].runs_per_week if name in home.appliances else 7 for name in devices)
+        return {"devices": devices, "runs_per_week": runs, "yearly_saving": self._total(saving) * runs / 7}
+
+    def _panels(self, kwp: float | None, extra: bool) -> dict[str, Any]:
+        own = self._home.pv
+        if not (kwp := kwp or (own.kwp if own else None)):
+            raise InputError("The home has no solar panels yet. Say how many kWp they would have.")
+        kept = own if extra else None
+        total = validate(Pv, dict(own or {}) | {"kwp": kwp + (kept.kwp if kept else 0)}, "The panels")
+        with_them = self._with(pv=total)
+
+        def generated_kwh(day: date) -> float:
+            supply = supply_of(self._context, with_them, self._context.whole(day), typical=True).supply
+            return ROUND_HOURS * float(supply.solar_kw.sum()) * kwp / total.kwp
+
+        saving = self._bill(self._with(pv=kept)) - self._bill(with_them)
+        return {"extra": bool(kept), "size_kwp": kwp, "yearly_kwh": self._total(generated_kwh), "yearly_saving": saving}
+
+    def _battery(self, kwh: float | None, extra: bool) -> dict[str, Any]:
+        own = self._home.battery
+        if not (kwh := kwh or (own.kwh if own else None)):
+            raise InputError("The home has no battery yet. Say how many kWh it would hold.")
+        kept = own if extra else None
+        total = validate(Battery, dict(own or {}) | {"kwh": kwh + (kept.kwh if kept else 0)}, "The battery")
+        self._notes.append(
+            f"The battery has {total.power_kw:g} kW, knows each day in advance and meets a smooth load, so a real one "
+            "will save less."
+        )
+        saving = self._bill(self._with(battery=kept)) - self._bill(self._with(battery=total))
+        return {"extra": bool(kept), "size_kwh": kwh, "yearly_saving": saving}
+
+    def _less_use(self, kwh: float) -> dict[str, Any]:
+        usual_kwh = _YEAR_DAYS * ROUND_HOURS * self._other([]).by_time_of_day_kw.sum()
+        if kwh > usual_kwh:
+            raise InputError(
+                f"The home uses only about {usual_kwh:,.0f} kWh a year. Give less, or import its readings."
+            )
+        self._notes.append("The kWh saved are taken to follow the home's use over the day.")
+        return {
+            "yearly_kwh": kwh,
+            "yearly_saving": self._bill(self._home) - self._bill(self._home, 1 - kwh / usual_kwh),
+        }
+
+    def _with(self, **changes: object) -> Home:
+        return self._home.model_copy(update=changes)
+
+    def _other(self, without: list[str]) -> Background:
+        other = background(self._context, without, _YEAR_DAYS)
+        self._notes += [other.note] * bool(self._home.pv or self._home.battery or not without)
+        return other
+
+    def _bill(self, home: Home, use_share: float = 1.0) -> float:
+        other = self._other([])
+
+        def bill(day: date) -> float:
+            line = self._context.whole(day)
+            return dispatch(supply_of(self._context, home, line, typical=True).supply, use_share * other.on(line)).bill
+
+        return self._total(bill)
+
+    def _total(self, on: Callable[[date], float]) -> float:
+        """Over the past year, which a price file may cover."""
+        context = self._context
+        days = [context.today - back * DAY for back in range(2, _YEAR_DAYS, EVERY_DAYS)]
+        prices = [context.tariff.prices(context.whole(day)) for day in days]
+        if (path := self._home.energy.price_file) and any(np.isnan(each.per_kwh).any() for each in prices):
+            raise InputError(f"A year's saving needs the prices of the past year, which {path} lacks. Extend it.")
+        self._notes += [_SAMPLED, *prices[0].notes]
+        return _YEAR_DAYS * fmean(map(on, days))

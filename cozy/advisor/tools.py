@@ -1,0 +1,156 @@
+"""The advisor's tools. Their docstrings are what a language model is told of them. None of them writes."""
+
+import inspect
+from collections.abc import Callable
+from datetime import date, datetime
+from functools import cached_property, wraps
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, cast
+
+from pydantic import BaseModel, BeforeValidator, Field, create_model
+
+from cozy.advisor import history, outlooks, results, savings, schedule
+from cozy.advisor.context import Context
+from cozy.advisor.jobs import Wishes
+from cozy.advisor.timeline import day_of
+from cozy.advisor.tips import Library
+from cozy.demand.household_file import Time
+from cozy.scenario.documents import validate
+from cozy.scenario.settings import Settings
+
+
+def _name(text: Any) -> Any:
+    return "_".join(text.lower().split()) if isinstance(text, str) else text
+
+
+Day = Annotated[str, BeforeValidator(lambda day: day.isoformat() if isinstance(day, date) else day)]
+Name = Annotated[str, BeforeValidator(_name)]
+Names = Annotated[list[Name], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+Positive = Annotated[float, Field(gt=0, le=1e9)]
+Method = TypeVar("Method", bound=Callable[..., results.Result])
+
+ARGUMENTS: dict[str, type[BaseModel]] = {}
+"""What each tool takes, by its name."""
+
+
+def _tool(method: Method) -> Method:
+    """Check the arguments against the signature, whoever calls, and label what comes from the demo."""
+    signature, name = inspect.signature(method), method.__name__
+    fields: dict[str, Any] = {
+        each.name: (each.annotation, ... if each.default is each.empty else each.default)
+        for each in list(signature.parameters.values())[1:]
+    }
+    ARGUMENTS[name] = create_model(name, __base__=Settings, **fields)
+
+    @wraps(method)
+    def checked(self: "Tools", *args: Any, **kwargs: Any) -> results.Result:
+        given = dict(list(signature.bind(self, *args, **kwargs).arguments.items())[1:])
+        result = method(self, **dict(validate(ARGUMENTS[name], given, name)))
+        return result.model_copy(update={"simulated": self._context.simulated})
+
+    return cast(Method, checked)
+
+
+class Tools:
+    """A day is today, tomorrow, a weekday or a date such as 2026-07-31. Times are HH:MM, on the hour or half hour."""
+
+    def __init__(
+        self,
+        db: str | PathLike[str] | None = None,
+        home: str | PathLike[str] | None = None,
+        now: datetime | None = None,
+    ) -> None:
+        db_path, home_path = (Path(each).expanduser() if each else None for each in (db, home))
+        self._context = Context(db_path, home_path, now)
+
+    @_tool
+    def weather_forecast(self, day: Day = "tomorrow") -> results.WeatherForecast:
+        """Temperature and sun on a coming day."""
+        return outlooks.weather_forecast(self._context, self._context.coming_day(day))
+
+    @_tool
+    def solar_forecast(self, day: Day = "tomorrow") -> results.SolarForecast:
+        """What the solar panels will give on a coming day."""
+        return outlooks.solar_forecast(self._context, self._context.coming_day(day))
+
+    @_tool
+    def prices(self, day: Day = "tomorrow") -> results.Prices:
+        """The price of electricity through a day."""
+        return outlooks.prices(self._context, day_of(day, self._context.today))
+
+    @_tool
+    def usage_history(self, first_day: Day | None = None, last_day: Day | None = None) -> results.UsageHistory:
+        """Past use and its cost, by device. By default, the latest 30 days."""
+        return history.usage_history(self._context, *self._days(first_day, last_day))
+
+    @_tool
+    def solar_history(self, first_day: Day | None = None, last_day: Day | None = None) -> results.SolarHistory:
+        """Past solar generation and export. By default, the latest 30 days."""
+        return history.solar_history(self._context, *self._days(first_day, last_day))
+
+    @_tool
+    def best_schedule(
+        self,
+        devices: Names | None = None,
+        day: Day = "tomorrow",
+        goal: Literal["cost", "carbon"] = "cost",
+        ev_kwh: Positive | None = None,
+        ev_stays_home: bool = False,
+        earliest: Time | None = None,
+        finish_by: Time | None = None,
+    ) -> results.Schedule:
+        """The best hours for ev, battery or appliances, and the saving. By default, for all but the battery."""
+        context = self._context
+        names = list(dict.fromkeys(devices or context.home.movable))
+        wishes = Wishes(ev_kwh, ev_stays_home, earliest, finish_by)
+        return schedule.best_schedule(context, names, context.coming_day(day), goal, wishes)
+
+    @_tool
+    def thermostat_effect(
+        self,
+        day: Day = "tomorrow",
+        start: Time = "00:00",
+        end: Time = "24:00",
+        setpoint_c: float | None = None,
+        change_k: float | None = None,
+        instead_of_c: float | None = None,
+        mode: Literal["heating", "cooling"] | None = None,
+        price_factor: Annotated[float, Field(gt=0, le=1000)] = 1,
+    ) -> results.ThermostatEffect:
+        """Simulate another setpoint for some hours, or find a good one. price_factor multiplies the price in them."""
+        from cozy.advisor.thermostat import Change, thermostat_effect  # Only this needs the engine.
+
+        change = Change((start, end), setpoint_c, change_k, instead_of_c, mode, price_factor)
+        return thermostat_effect(self._context, self._context.coming_day(day), change)
+
+    @_tool
+    def savings(
+        self, measure: Name, amount: Positive | None = None, investment: Positive | None = None, extra: bool = False
+    ) -> results.Savings:
+        """A year's saving, and the payback of an investment. The measure is a device to run at its best hours, solar
+        (amount in kWp), battery (kWh), less_use (kWh a year), or stated (money a year).
+        extra is on top of the home's own."""
+        return savings.savings(self._context, measure, amount, investment, extra)
+
+    @_tool
+    def search_tips(
+        self, query: Annotated[str, Field(max_length=2000)], most: Annotated[int, Field(ge=1, le=10)] = 3
+    ) -> results.Tips:
+        """Passages of general advice on saving energy."""
+        found = self._library.search(query, most)
+        passages = [results.Tip(source=each.source, heading=each.heading, text=each.text) for each in found]
+        return results.Tips(method=self._library.method, passages=passages)
+
+    @cached_property
+    def _library(self) -> Library:
+        home = self._context.known_home
+        return Library([home.tips] if home and home.tips else [])
+
+    def _days(self, *texts: str | None) -> tuple[date | None, date | None]:
+        first, last = (day_of(text, self._context.today) if text else None for text in texts)
+        return first, last
+
+
+def description(tool: str) -> str:
+    return " ".join(str(getattr(Tools, tool).__doc__).split())
