@@ -11,6 +11,7 @@ from collections.abc import Callable
 import typer
 
 from cozy import __version__
+from cozy.cli.advise import advise
 from cozy.cli.check import check
 from cozy.cli.dr import dr
 from cozy.cli.listing import list_
@@ -55,6 +56,7 @@ for name, command in _MAKERS.items():
     make.command(name)(command)
 app.add_typer(make, name="make")
 app.add_typer(dr, name="dr")
+app.add_typer(advise, name="advise")
 
 
 def _spare_the_processor() -> None:

@@ -1,0 +1,239 @@
+"""Each tool's result in sentences. Every figure in them is a field of the result."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from cozy.advisor import results
+from cozy.advisor.home import BATTERY, EV, SOLAR
+from cozy.advisor.savings import LESS_USE, STATED
+
+_NAMES = {EV: "EV", "hvac": "heating and cooling", "other": "rest"}
+_MOST_PERIODS = 6
+CENT = 0.005
+
+
+def weather(result: results.WeatherForecast) -> str:
+    verb = "is forecast to be" if result.is_forecast else "is, in the typical year,"
+    return (
+        f"{day(result.day)} {verb} {result.lowest_c:z.0f} to {result.highest_c:z.0f} °C, warmest around "
+        f"{result.warmest_at:%H:%M}, with {result.sun_kwh_per_m2:.1f} kWh/m² of sun."
+    )
+
+
+def solar(result: results.SolarForecast) -> str:
+    best = f", mostly {hours(result.best_hours)}, and peak at {result.peak_kw:.1f} kW" if result.best_hours else ""
+    return f"The panels should give {result.kwh:.1f} kWh on {day(result.day)}{best}."
+
+
+def prices(result: results.Prices, with_export: bool) -> str:
+    def at(wanted: float) -> str:
+        spans = [hours(each) for each in result.periods if each.price_per_kwh == wanted]
+        return f"{price(wanted, result.currency)} {joined(spans[:_MOST_PERIODS])}"
+
+    levels = sorted({each.price_per_kwh for each in result.periods})
+    if len(levels) == 1:
+        costs = f"{price(levels[0], result.currency)} all day"
+    elif len(result.periods) <= _MOST_PERIODS:
+        costs = "; ".join(map(at, levels))
+    else:
+        costs = f"least, {at(levels[0])}, and most, {at(levels[-1])}"
+    export = f" An exported one earns {price(result.export_price_per_kwh, result.currency)}." * with_export
+    return f"On {day(result.day)} a kWh costs {costs}.{export}"
+
+
+def schedule(result: results.Schedule) -> str:
+    currency, lines = result.currency, [line for plan in result.devices for line in _device(plan, result)]
+    if battery := result.battery:
+        for verb, runs in (("Charge the battery", battery.charges), ("Let it supply the home", battery.discharges)):
+            lines += [f"{verb} {_runs(runs)}."] if runs else []
+        lines += [f"Leave the battery idle on {day(result.day)}: no gap in price covers its losses."] * (not lines)
+    cost, usual = money(result.cost, currency), money(result.usual_cost, currency)
+    what = f"That adds {cost} to the bill, against {usual} as usual"
+    if not result.devices:
+        what = f"The day's bill is then {cost}, against {usual} with the battery idle"
+    change = f"{'saves' if result.saving > 0 else 'costs an extra'} {money(abs(result.saving), currency)}"
+    total = f"{what}, so it {change if abs(result.saving) >= CENT else 'saves no money'}."
+    if result.from_solar_kwh >= 0.05:
+        total += f" It uses {result.from_solar_kwh:.1f} kWh of solar power that would be exported."
+    if result.carbon_saved_kg is not None:
+        total += f" It avoids {result.carbon_saved_kg:z.2f} kg of CO2e."
+    return "\n".join([*lines, total])
+
+
+def thermostat(result: results.ThermostatEffect, is_chosen: bool) -> str:
+    """`is_chosen` where the question gave no setpoint."""
+    best, *others = result.options
+    during = f"{hours(result.hours)} on {day(result.hours.start)}"
+    supposing = f"If the price then is {result.price_factor:g} times the usual: " * (result.price_factor != 1)
+    if all(abs(each.kwh_saved_then) < 0.05 and each.change_k for each in result.options):
+        return f"The house needs next to no {result.mode} {during}, so that setpoint makes no difference."
+    if is_chosen and best.saving < CENT:
+        return (
+            f"{supposing}Keep {result.mode} at {result.usual_c:g} °C {during}. The heat pump uses "
+            f"{result.usual_kwh:.1f} kWh in those hours, and no setpoint within your tolerance would save money."
+        )
+    setting = f"{result.mode} to {best.setpoint_c:g} °C {during}, instead of {result.usual_c:g} °C"
+    ahead = f", after {best.ahead_c:g} °C from {result.ahead_from:%H:%M}" if best.ahead_c else ""
+    extreme = "fall to" if result.mode == "heating" else "reach"
+    lines = [
+        f"{supposing}{'Set' if is_chosen else 'Suppose that you set'} {setting}{ahead}.",
+        f"That {_changes(best, result.currency)}. The heat pump then uses {_less(best.kwh_saved_then)} than its usual "
+        f"{result.usual_kwh:.1f} kWh, and {_less(best.kwh_saved)} with the hours before and after.",
+        f"The rooms {extreme} {best.indoor_c:.1f} °C, against {result.usual_indoor_c:.1f} °C.",
+    ]
+    milder = [each for each in others if abs(each.change_k) < abs(best.change_k) and not each.ahead_c]
+    lines += [f"A milder {each.setpoint_c:g} °C {_changes(each, result.currency)}." for each in milder]
+    for twin in (each for each in others if each.setpoint_c == best.setpoint_c):
+        how = f"With {twin.ahead_c:g} °C from {result.ahead_from:%H:%M} too" if twin.ahead_c else "Without that start"
+        lines.append(f"{how}, it {_changes(twin, result.currency)}.")
+    return "\n".join(lines)
+
+
+def usage(result: results.UsageHistory, devices: Sequence[str] | None = None) -> str:
+    """With the named devices first, or else with all of them after the total."""
+    amounts = [f"used {result.used_kwh:,.1f} kWh"] if result.used_kwh is not None else []
+    if result.bought_kwh is not None and result.bought_kwh != result.used_kwh:
+        amounts.append(f"bought {result.bought_kwh:,.1f} kWh")
+    amounts[0] += f" ({result.kwh_per_day:.1f} kWh a day)" * (result.days > 1)
+    cost = (
+        ""
+        if result.cost is None
+        else f", for {money(result.cost, result.currency)} before standing charges and exports"
+    )
+    who = "you" if result.bought_kwh is not None else "the devices with readings"
+    total = f"{_period(result)} {who} {' and '.join(amounts)}{cost}."
+    if result.dearest_hours_pct is not None and result.bought_kwh is not None:
+        total += f" You bought {result.dearest_hours_pct:.0f}% of that in the dear hours."
+    listed = [
+        f"- {device_use(each, result.currency)}" for each in result.devices if devices is None or each.device in devices
+    ]
+    return "\n".join([total, *listed])
+
+
+def pattern(result: results.UsageHistory) -> str:
+    top = f"The heaviest day was {day(result.top_day)}, with {result.top_day_kwh:.1f} kWh. " if result.top_day else ""
+    return f"{top}On average you use most in the hour from {result.busiest_at}." if result.busiest_at else top.strip()
+
+
+def device_use(use: results.DeviceUse, currency: str) -> str:
+    share = "" if use.share_pct is None else f", {use.share_pct:.0f}% of your use"
+    cost = "" if use.cost is None else f", worth {money(use.cost, currency)} at the tariff"
+    return f"{capital(name(use.device))}: {use.kwh:,.1f} kWh{share}{cost}."
+
+
+def always_on(result: results.UsageHistory) -> str:
+    return (
+        f"On an ordinary day the home never draws less than {result.always_on_kw:.2f} kW, "
+        f"which comes to {result.always_on_kwh_per_year:,.0f} kWh a year."
+    )
+
+
+def solar_history(result: results.SolarHistory) -> str:
+    text = f"{_period(result)} the panels gave {result.kwh:,.1f} kWh"
+    text += f", or {result.kwh_per_day:.1f} kWh a day." if result.days > 1 else "."
+    if result.best_day and result.days > 1:
+        text += f" The best day was {day(result.best_day)}, with {result.best_day_kwh:.1f} kWh."
+    if result.exported_kwh is not None:
+        credit = f" for {money(result.export_credit, result.currency)}" if result.export_credit else ""
+        kept = "" if result.self_used_pct is None else f", and used {result.self_used_pct:.0f}% yourself"
+        text += f" You exported {result.exported_kwh:,.1f} kWh{credit}{kept}."
+    return text
+
+
+def savings(result: results.Savings) -> str:
+    if result.measure == SOLAR:
+        panels = "Extra panels" if result.extra else "Panels"
+        subject = f"{panels} of {result.size_kwp:g} kWp give about {result.yearly_kwh:,.0f} kWh and save"
+    elif result.measure == BATTERY:
+        subject = f"{'An extra' if result.extra else 'A'} battery of {result.size_kwh:g} kWh saves"
+    elif result.measure == LESS_USE:
+        subject = f"Using {result.yearly_kwh:,.0f} kWh less saves"
+    elif result.measure == STATED:
+        subject = "You expect to save"
+    else:
+        devices = joined(list(map(name, result.devices)))
+        subject = f"Always taking the best hours for the {devices}, {result.runs_per_week:g} times a week, saves"
+    yearly = money(result.yearly_saving, result.currency, 0 if result.yearly_saving >= 20 else 2)
+    against = ", against having none" * (result.measure in (SOLAR, BATTERY) and not result.extra)
+    text = f"{subject} about {yearly} a year{against}."
+    if result.investment is None:
+        return text
+    back = "never pays back" if result.payback_years is None else f"pays back in {result.payback_years:.1f} years"
+    return f"{text} An investment of {money(result.investment, result.currency, 0)} {back}."
+
+
+def tip(passage: results.Tip) -> str:
+    return f"“{' '.join(passage.text.split())}” {citation(passage)}"
+
+
+def citation(passage: results.Tip) -> str:
+    return f"[{passage.source}: {passage.heading}]"
+
+
+def name(device: str) -> str:
+    return _NAMES.get(device, device.replace("_", " "))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def day(which: date) -> str:
+    return f"{which:%A} {which.day} {which:%B}"
+
+
+def hours(span: results.Span) -> str:
+    """Where the clocks change, each end says which time it is in."""
+    start, end = span.start, span.end
+    if start.utcoffset() != end.utcoffset():
+        return f"from {start:%H:%M %Z} to {end:%H:%M %Z}"
+    return f"from {start:%H:%M} to {f'{end:%H:%M}'.replace('00:00', '24:00')}"
+
+
+def money(amount: float, currency: str, decimals: int = 2) -> str:
+    return f"{amount:z,.{decimals}f} {currency}".strip()
+
+
+def price(per_kwh: float, currency: str) -> str:
+    return money(per_kwh, currency, 2 if round(per_kwh, 2) == round(per_kwh, 3) else 3)
+
+
+def _device(plan: results.DevicePlan, result: results.Schedule) -> Iterator[str]:
+    verb = "Charge the EV" if plan.device == EV else f"Run the {name(plan.device)}"
+    ready = f" It is ready by {plan.deadline:%H:%M on %A}." * (plan.device == EV)
+    away = "".join(f" It is away {hours(each)}." for each in plan.away)
+    yield f"{verb} {_runs(plan.runs)}.{ready}{away}"
+    yield (
+        f"The tariff then averages {price(plan.price_per_kwh, result.currency)} a kWh, against "
+        f"{price(plan.usual_price_per_kwh, result.currency)} from the usual {plan.usual_start:%H:%M}."
+    )
+
+
+def _runs(runs: Sequence[results.Run]) -> str:
+    """A day is named when it changes."""
+    parts, named = [], None
+    for run in runs:
+        power = " to ".join(dict.fromkeys(f"{kw:.1f}" for kw in (run.least_kw, run.most_kw)))
+        on = f" on {day(run.start)}" * (run.start.date() != named)
+        parts.append(f"{hours(run)}{on} ({run.kwh:.1f} kWh at {power} kW)")
+        named = run.start.date()
+    return joined(parts)
+
+
+def _changes(option: results.ThermostatOption, currency: str) -> str:
+    return f"{'saves' if option.saving > -CENT else 'costs an extra'} {money(abs(option.saving), currency)}"
+
+
+def _less(kwh_saved: float) -> str:
+    return f"{abs(kwh_saved):.1f} kWh {'less' if kwh_saved > -0.05 else 'more'}"
+
+
+def _period(result: results.Period) -> str:
+    first, last = result.first_day, result.last_day
+    if first == last:
+        return f"On {day(first)} {first.year}"
+    return f"From {first.day} {first:%B}{f' {first.year}' * (first.year != last.year)} to {last.day} {last:%B %Y}"

@@ -1,0 +1,158 @@
+"""`cozy advise`: the home energy advisor."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from cozy.cli import options
+from cozy.cli.advise_import import Db, Home, import_
+from cozy.errors import InputError, counted
+from cozy.extras import require_extra
+
+if TYPE_CHECKING:
+    from cozy.advisor.advisor import Advisor
+
+Now = Annotated[
+    str | None, Option("--now", metavar="TIME", help="Pretend that it is this time at home, as 2026-07-14T09:00.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+NoModel = Annotated[bool, Option("--no-model", help="Answer from templates, even if a language model is set up.")]
+
+advise = Typer(help="Advice on a home's electricity, from its own data.", rich_markup_mode=None, no_args_is_help=True)
+
+
+@advise.command()
+def ask(
+    question: Annotated[list[str], Argument(metavar="QUESTION", help="In English.")],
+    db: Db = None,
+    home: Home = None,
+    now: Now = None,
+    as_json: Json = False,
+    plot: Annotated[
+        Path | None, Option("--plot", metavar="FILE", help="Draw price, sun and the plan, as PNG, SVG or PDF.")
+    ] = None,
+    no_model: NoModel = False,
+    debug: options.Debug = False,
+) -> None:
+    """Answer a question with hours, setpoints and savings."""
+    from cozy.cli.terminal import note, say
+    from cozy.files import check_output, write_output
+
+    if plot:
+        check_output(plot, "--plot", (".png", ".svg", ".pdf"), force=True)
+    advisor = _advisor(db, home, now)
+    answer = advisor.ask(" ".join(question), model=False if no_model else None)
+    if as_json:
+        print(json.dumps(answer.model_dump(mode="json"), indent=1))
+    else:
+        say(answer.answer + "\n" * bool(answer.notes))
+        for text in answer.notes:
+            say(f"Note: {text}", "dim")
+    if plot and not answer.declined:
+        from cozy.advisor.plot import plot as draw
+
+        write_output(plot, draw(advisor, answer, plot.suffix[1:].lower()), "Choose another place with --plot.")
+        note(f"The figure is in {plot}")
+
+
+@advise.command()
+def demo(db: Db = None, now: Now = None, debug: options.Debug = False) -> None:
+    """Fill the database with two months of a simulated home."""
+    require_extra("advisor", "cozy advise")
+    from cozy.advisor import store
+    from cozy.advisor.demo import DAYS, fill
+    from cozy.advisor.home import demo_home
+    from cozy.cli.terminal import say
+
+    fill(path := db or store.default_path(), _time(now))
+    say(f"{path} now has {DAYS} days of a simulated home, which {demo_home()} describes. Try:\n")
+    say(f'  cozy advise ask "When should I charge my car tomorrow?"{f" --db {db}" * bool(db)}')
+
+
+advise.command("import")(import_)
+
+
+@advise.command("eval")
+def evaluate(
+    questions: Annotated[Path | None, Argument(metavar="FILE", help="Your own questions, in TOML.")] = None,
+    db: Db = None,
+    home: Home = None,
+    now: Now = None,
+    as_json: Json = False,
+    no_model: NoModel = False,
+    judge: Annotated[bool, Option("--judge", help="Have the model in JUDGE_LLM_* grade each answer.")] = False,
+    debug: options.Debug = False,
+) -> None:
+    """Score tool use and grounding. Without --db, on a demo home of its own."""
+    require_extra("advisor", "cozy advise")
+    from tempfile import TemporaryDirectory
+
+    from cozy.advisor.demo import fill
+    from cozy.advisor.evaluation import Judge, mark, read_cases, scores, shipped_questions
+    from cozy.cli.terminal import err, print_table, say
+    from cozy.llm.config import is_set_up, load_config
+
+    cases, grader = read_cases(questions or shipped_questions()), Judge() if judge else None
+    model = load_config().model if is_set_up() and not no_model else None
+    with TemporaryDirectory(prefix="cozy-") as folder, err.status(f"Asking {counted(len(cases), 'question')}"):
+        if not db:
+            fill(db := Path(folder) / "demo.db", _time(now))
+        advisor = _advisor(db, home, now)
+        marked = list(mark(advisor, cases, model=bool(model), judge=grader))
+    simulated = advisor._context.simulated
+    if as_json:
+        facts = {"format": 1, "simulated": simulated, "model": model, "judge": grader and grader.model}
+        print(json.dumps(facts | scores(marked) | {"answers": [each.model_dump() for each in marked]}, indent=1))
+        return
+    topics = {
+        topic: [each for each in marked if each.topic == topic] for topic in dict.fromkeys(x.topic for x in marked)
+    }
+    keys, rows = scores(marked), {topic: scores(some) for topic, some in (topics | {"All": marked}).items()}
+    say(f"Answers by {model or 'templates'}{', on the simulated demo home' * simulated}:\n")
+    print_table(
+        [
+            "Topic",
+            *(
+                key.removeprefix("model_labelled_").replace("_pct", "\n%").replace("_", "\n").capitalize()
+                for key in keys
+            ),
+        ],
+        ([topic, *("–" if (x := row.get(key)) is None else f"{x:.3g}" for key in keys)] for topic, row in rows.items()),
+        1,
+    )
+    if grader:
+        graded = counted(sum(bool(each.model_labelled) for each in marked), "answer")
+        say(f"\nThe grades from 1 to 5 are model-labelled, by {grader.model}, for {graded}.")
+    for each in marked:
+        if missed := sorted({*each.needed} - {*each.called}) or ["a refusal"] * (not each.needed and not each.declined):
+            say(f"Missed {', '.join(missed)}: {each.question}", "dim")
+
+
+@advise.command()
+def mcp(db: Db = None, home: Home = None, now: Now = None) -> None:
+    """Offer the tools to an assistant, by MCP over stdio."""
+    _advisor(db, home, now)  # A wrong set-up shows at once.
+    from cozy.advisor.mcp import make_server
+
+    make_server(lambda: _advisor(db, home, now)).run()
+
+
+def _advisor(db: Path | None, home: Path | None, now: str | None) -> "Advisor":
+    require_extra("advisor", "cozy advise")
+    from cozy.advisor.advisor import Advisor
+
+    return Advisor(db, home, _time(now))
+
+
+def _time(now: str | None) -> datetime | None:
+    try:
+        if now and not 1971 < datetime.fromisoformat(now).year < 2199:
+            raise ValueError
+        return datetime.fromisoformat(now) if now else None
+    except ValueError:
+        raise InputError(
+            f"--now is '{now}', which is no time of these centuries. Write it as 2026-07-14T09:00."
+        ) from None

@@ -1,0 +1,75 @@
+"""Past use and solar power, against sums worked by hand."""
+
+from datetime import date, datetime
+
+import pytest
+
+from cozy.advisor import Advisor
+from cozy.errors import InputError
+from tests.advisor.homes import TIME_OF_USE, advisor, store_readings
+
+DAILY_BILL = 3 * 0.1 + 5 * 0.5 + 16 * 0.3  # For 1 kW.
+
+
+@pytest.mark.parametrize(("day", "hours", "cheap_hours"), [("2026-03-08", 23, 2), ("2025-11-02", 25, 4)])
+def test_days_when_the_clocks_change(tmp_path, day, hours, cheap_hours):
+    store_readings(tmp_path, day, "15min", meter=[0.25] * 4 * 60)
+    result = advisor(tmp_path, TIME_OF_USE).usage_history(day, day)
+    assert (result.used_kwh, result.kwh_per_day, result.covered_pct) == pytest.approx((hours, hours, 100))
+    assert result.cost == pytest.approx(cheap_hours * 0.1 + 5 * 0.5 + 16 * 0.3)
+    assert (result.dearest_hours_pct, result.always_on_kw) == pytest.approx((100 * 5 / hours, 1), abs=1e-3)
+
+
+def test_devices_are_part_of_the_meter_and_never_added_to_it(tmp_path):
+    store_readings(tmp_path, "2026-07-01", meter=[2] * 48, ev=[1.5] * 24 + [0] * 24)
+    result = advisor(tmp_path, TIME_OF_USE).usage_history()
+    assert (result.first_day, result.last_day, result.used_kwh) == (date(2026, 7, 1), date(2026, 7, 2), 96)
+    uses = [(each.device, each.kwh, each.share_pct, each.cost) for each in result.devices]
+    assert uses == [("other", 60, 62.5, None), ("ev", 36, 37.5, pytest.approx(1.5 * DAILY_BILL))]
+
+
+def test_a_gap_is_not_counted_as_no_use(tmp_path):
+    store_readings(tmp_path, "2026-07-01", meter=[1] * 24 + [None] * 48 + [1] * 24)
+    tools = advisor(tmp_path, TIME_OF_USE)
+    result = tools.usage_history()
+    assert (result.used_kwh, result.kwh_per_day, result.covered_pct) == (48, 24, 50) and "50%" in result.notes[0]
+    with pytest.raises(InputError, match="no readings of use from 2026-07-02 to 2026-07-03"):
+        tools.usage_history("2026-07-02", "2026-07-03")
+
+
+def test_daily_readings_have_a_cost_only_on_a_flat_tariff(tmp_path):
+    store_readings(tmp_path, "2026-07-01", "24h", meter=[10, 20])
+    result = advisor(tmp_path, TIME_OF_USE).usage_history()
+    assert (result.used_kwh, result.cost, result.always_on_kw, result.dearest_hours_pct) == (30, None, None, None)
+    assert advisor(tmp_path, "[energy]\nprice_per_kwh = { electricity = 0.2 }\n").usage_history().cost == 6
+
+
+def test_with_panels_use_is_known_only_from_all_three_meters(tmp_path):
+    store_readings(tmp_path, "2026-07-01", meter=[1] * 48)
+    tools = advisor(tmp_path, "export_price_per_kwh = 0.1\n", TIME_OF_USE, "[pv]\nkwp = 4\n")
+    assert (tools.usage_history().used_kwh, tools.usage_history().bought_kwh) == (None, 48)
+    store_readings(tmp_path, "2026-07-01", solar=[1] * 24 + [3] * 24, export=[0.5] * 48)
+    sun = tools.solar_history()
+    assert tools.usage_history().used_kwh == 48 + 96 - 24
+    assert (sun.kwh, sun.best_day, sun.best_day_kwh) == (96, date(2026, 7, 2), 72)
+    assert (sun.self_used_pct, sun.export_credit) == (75, 2.4)
+
+
+def test_history_needs_no_home_but_a_plan_does(tmp_path):
+    with pytest.raises(InputError, match="cozy advise demo"):
+        Advisor(tmp_path / "home.db")
+    store_readings(tmp_path, "2026-07-01", meter=[1] * 24)
+    tools = Advisor(tmp_path / "home.db", now=datetime(2026, 7, 14))
+    assert "24.0 kWh" in tools.ask("How much electricity did I use on 1 July?").answer
+    with pytest.raises(InputError, match=r"Describe them in .*home\.toml"):
+        tools.ask("When should I charge my car?")
+
+
+def test_the_demo_keeps_its_books(demo):
+    """What was used is what the devices took, and a little that the battery lost."""
+    result = demo.usage_history()
+    kwh = {each.device: each.kwh for each in result.devices}
+    assert result.simulated and (result.days, result.covered_pct) == (30, 100)
+    assert (kwh["ev"], kwh["pool_pump"]) == pytest.approx((30 * 10, 30 * 5.5))
+    assert 0 < kwh["other"] < 30 * 5 * (1 / 0.9 - 1) + 5
+    assert next(each.cost for each in result.devices if each.device == "ev") == pytest.approx(300 * 0.48)
