@@ -1,11 +1,15 @@
 """The tables that compare a command's runs. They lead with what people felt."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from cozy.cli.terminal import print_table, say
 from cozy.study import caveats
 from cozy.study.comparison import Case, Comparison, Entry, Row, compare
 from cozy.study.scores import estimate_texts
+
+if TYPE_CHECKING:
+    from cozy.study.report.formats import Table
 
 _COLUMNS = {
     "dissatisfied_pct": ("Dissat.\n%", ".1f"),
@@ -52,6 +56,18 @@ def print_compared(comparison: Comparison, with_differences: bool) -> None:
     say(caveats.about_intervals(comparison), "dim")
     for warning in comparison.warnings:
         say(f"Warning: {warning}", "yellow")
+
+
+def print_tables(tables: Sequence["Table"]) -> None:
+    for table in (whole.for_reading() for whole in tables):
+        say(f"\n{table.title}:\n")
+        print_table(
+            ["\n".join([*column.name.split(" ", 1), column.unit]).strip() for column in table.columns],
+            ([" ".join(each.texts(cell)).strip() for each, cell in zip(table.columns, row)] for row in table.rows),
+            sum(column.decimals is None for column in table.columns),
+        )
+        for text in table.notes:
+            say(text, "dim")
 
 
 def _dims(case: Case) -> bool:

@@ -24,4 +24,14 @@ ComfortData = Annotated[Path | None, Option("--comfort-data", help="ASHRAE datab
 Start = Annotated[str | None, Option("--start", metavar="MM-DD", help="The first day; a full ISO date works too.")]
 Days = Annotated[int | None, Option("--days", help="How many days; by default, all that the trajectories cover.")]
 Seed = Annotated[int | None, Option("--seed", help="One seed; 0 by default.")]
+Seeds = Annotated[int | None, Option("--seeds", min=1, max=10_000, metavar="N", help="Seeds 0 to N-1.")]
+Jobs = Annotated[int | None, Option("--jobs", min=1, metavar="N", help="Runs at once; by default, the cores.")]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="URL", help="Run on a Dask cluster, as tcp://HOST:8786.")
+]
+Out = Annotated[
+    Path | None,
+    Option("--out", help="The result folder, whose finished runs are reused; by default, results/result_<time>."),
+]
+NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Debug = Annotated[bool, Option("--debug", help="Run in one process, and show tracebacks.")]

@@ -31,8 +31,7 @@ def report(
     debug: Annotated[bool, Option("--debug", help="Show tracebacks.")] = False,
 ) -> None:
     """Compare finished runs on one page, and export its figures and tables."""
-    from cozy.cli.comparison import print_compared
-    from cozy.cli.dr import print_tables
+    from cozy.cli.comparison import print_compared, print_tables
     from cozy.cli.terminal import note, say
     from cozy.files import check_output
     from cozy.study.report import read_report, write_page

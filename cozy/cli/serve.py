@@ -3,7 +3,7 @@
 import os
 import re
 import signal
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import time
 from pathlib import Path
 from typing import Annotated
@@ -72,13 +72,13 @@ def serve(
     day, watch_from = _day_and_time(start)
     with ExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port, token))
+        from cozy.cli.study import Destination
         from cozy.live.service import Service
         from cozy.live.web.app import make_app
-        from cozy.scoring.store import Store, new_result_folder
         from cozy.study.definition import Flags, plan_study
         from cozy.study.matrix import split_list
 
-        wanted = out and out.absolute()  # A strategy's file may change the working folder as it loads.
+        destination = Destination(out)
         files = {"building": building, "occupants": occupant, "profiles": profile, "comfort_data": comfort_data}
         settings = files | {"weather": weather, "sensation": sensation, "start": day, "days": days, "seed": seed}
         strategies, cities, modes = (split_list([text] if text else []) for text in (system, city, feedback))
@@ -86,11 +86,7 @@ def serve(
         if others:
             raise InputError("cozy serve runs one building. Give one strategy, one city and one feedback mode.")
 
-        is_new = wanted is None or not wanted.exists()
-        shown = out or new_result_folder()
-        store = Store(wanted or shown.absolute())
-        if is_new:
-            stack.callback(_remove_if_empty, store.folder)
+        store, shown = stack.enter_context(destination.opened())
         service = Service(
             spec.scenario, spec.strategy, baseline, store, speed=speed, paused=paused, watch_from=watch_from, tell=note
         )
@@ -121,8 +117,3 @@ def _day_and_time(start: str | None) -> tuple[str | None, time | None]:
     if found := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", rest[0]):
         return day, time(int(found[1]), int(found[2]))
     raise InputError(f"--start: '{rest[0]}' is not a time of day. Write the whole as 07-12T09:30.")
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()

@@ -23,14 +23,14 @@ from cozy.scoring.result import Result
 from cozy.scoring.store import Outcome, identity
 from cozy.study.inputs import hashes_of, named_files
 from cozy.study.kinds import Kind
-from cozy.study.run import Report
+from cozy.study.run import OnProgress
 
 if TYPE_CHECKING:
-    from cozy.study.report.contents import Report as Page
+    from cozy.study.report.contents import Report
     from cozy.study.report.sources import Sources
 
 
-def run_demand(scenario: DemandScenario, wanted: str, report: Report = lambda share, notes: None) -> Outcome:
+def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda share, notes: None) -> Outcome:
     """The outcome's `entry` has the `kpis`, and its `files[".json"]` the audit records."""
     started, setting, method = perf_counter(), load_setting(scenario), find_method(wanted)
     known = planned(setting.scenario, hashes_of(named_files(setting.scenario)), strategy_facts(method))
@@ -45,7 +45,7 @@ def run_demand(scenario: DemandScenario, wanted: str, report: Report = lambda sh
         programme = Programme(setting, house, caller, consent)
         for done, start in enumerate(setting.starts, start=1):
             programme.live(start)
-            report(done / (len(setting.starts) + 1), ())
+            tell(done / (len(setting.starts) + 1), ())
         whole = house.finish()
 
     facts, records = caller.plain(caller.call("facts")), programme.audits
@@ -58,7 +58,7 @@ def run_demand(scenario: DemandScenario, wanted: str, report: Report = lambda sh
         "facts": {key: value for key, value in facts.items() if not isinstance(value, list | dict)},
         "timing": {"total_s": perf_counter() - started, "engine_s": whole.timing["engine_s"]},
     }
-    report(1.0, tuple(entry["notes"]))
+    tell(1.0, tuple(entry["notes"]))
     return Outcome(entry, {".json": (json.dumps(document, allow_nan=False) + "\n").encode()})
 
 
@@ -86,7 +86,7 @@ def _entry(
     }
 
 
-def _page(sources: "Sources") -> "Page":
+def _page(sources: "Sources") -> "Report":
     from cozy.demand.report import assemble  # Only a report needs matplotlib.
 
     return assemble(sources)

@@ -70,8 +70,8 @@ class Flags:
 @dataclass(frozen=True)
 class Study:
     specs: list[RunSpec]
-    baseline: str | None
-    notes: tuple[str, ...]
+    baseline: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 def plan_study(path: Path | None, flags: Flags) -> Study:
@@ -108,10 +108,10 @@ def plan_study(path: Path | None, flags: Flags) -> Study:
     specs = matrix.combine(scenarios, loaded, cities, feedback, seeds)
 
     if flags.baseline or not file.baseline:
-        return Study(specs, flags.baseline and matrix.find_baseline(flags.baseline, specs), ())
+        return Study(specs, flags.baseline and matrix.find_baseline(flags.baseline, specs))
     try:
         with _from(path, "baseline"):
-            return Study(specs, matrix.find_baseline(file.baseline, specs), ())
+            return Study(specs, matrix.find_baseline(file.baseline, specs))
     except InputError:
         if not flags.strategies:
             raise
@@ -127,9 +127,9 @@ def _read(path: Path) -> tuple[StudyFile, dict[Key, list[Any]]]:
             cure = f"Write '{_OWN_KEYS[key]}'." if key in _OWN_KEYS else "Put it under [settings]."
             raise InputError(f"{path}: '{key}' is a scenario's setting, not a study's. {cure}")
     file = validate(StudyFile, data, path)
-    for key in ("strategies", "cities", "feedback", "seeds"):
+    for key in ("scenario", "baseline", "strategies", "cities", "feedback", "seeds"):
         if key in data and not getattr(file, key):
-            raise InputError(f"{path}: {key} is empty. List some, or leave it out.")
+            raise InputError(f"{path}: {key} is empty. Fill it in, or leave it out.")
     axes = axes_of(file.sweep, path)
     for setting, key in _OWN_KEYS.items():
         if (setting,) in axes:

@@ -10,11 +10,11 @@ from cozy.scenario import Scenario
 from cozy.scoring.result import pack
 from cozy.scoring.store import Outcome
 from cozy.strategies import find_strategy
-from cozy.study.run import Report, run_reporting
+from cozy.study.run import OnProgress, run_telling
 from cozy.world import load_world
 
 if TYPE_CHECKING:
-    from cozy.study.report.contents import Report as Page
+    from cozy.study.report.contents import Report
     from cozy.study.report.sources import Sources
 
 USUAL = "comfort"  # That of an entry without a `kind`.
@@ -28,8 +28,8 @@ class Kind(NamedTuple):
     find: Callable[[str], Strategy]
     drop_in_files: Callable[[], Mapping[str, Path]]  # Those that a bare name can mean.
     check: Callable[[Any], object]  # Raises what a run of a scenario would say of its input, without an engine.
-    run: Callable[[Any, str, Report], Outcome]
-    page: Callable[["Sources"], "Page"] | None = None  # For a kind with a report of its own.
+    run: Callable[[Any, str, OnProgress], Outcome]
+    page: Callable[["Sources"], "Report"] | None = None  # For a kind with a report of its own.
 
 
 def find_kind(name: str) -> Kind:
@@ -37,8 +37,8 @@ def find_kind(name: str) -> Kind:
     return kind
 
 
-def _run(scenario: Scenario, wanted: str, report: Report) -> Outcome:
-    return pack(run_reporting(scenario, wanted, report))
+def _run(scenario: Scenario, wanted: str, tell: OnProgress) -> Outcome:
+    return pack(run_telling(scenario, wanted, tell))
 
 
 COMFORT = Kind(Scenario, find_strategy, drop_in_files, load_world, _run)

@@ -24,13 +24,6 @@ def split_list(texts: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, items)))
 
 
-def plan_runs(
-    scenario: Scenario, strategies: Sequence[str], cities: Sequence[str], feedback: Sequence[str], seeds: Sequence[int]
-) -> list[RunSpec]:
-    """The runs of one scenario."""
-    return combine({"": scenario}, load_strategies(strategies), city_names(cities), feedback_modes(feedback), seeds)
-
-
 def combine(
     by_folder: Mapping[str, Scenario],
     loaded: Mapping[str, tuple[str, str]],

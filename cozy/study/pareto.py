@@ -107,7 +107,7 @@ def _gap(row: Row, left: Row, right: Row, seeds: Sequence[int]) -> Estimate:
     Each seed's gap is linearised at the means (the delta method), so that noise in comfort counts too.
     """
     pct, kwh = ([one.values(score, seeds) for one in (row, left, right)] for score in (COMFORT, ENERGY))
-    run = fmean(pct[2]) - fmean(pct[1])
-    share, slope = (fmean(pct[0]) - fmean(pct[1])) / run, (fmean(kwh[2]) - fmean(kwh[1])) / run
+    span = fmean(pct[2]) - fmean(pct[1])
+    share, slope = (fmean(pct[0]) - fmean(pct[1])) / span, (fmean(kwh[2]) - fmean(kwh[1])) / span
     levels = ([energy - slope * comfort for comfort, energy in zip(*one)] for one in zip(pct, kwh))
     return mean_of([ours - (1 - share) * a - share * b for ours, a, b in zip(*levels)])

@@ -9,30 +9,30 @@ from cozy.scenario import Scenario
 from cozy.scoring.result import Result
 from cozy.strategies import find_strategy
 
-Report = Callable[[float, tuple[str, ...]], None]
+OnProgress = Callable[[float, tuple[str, ...]], None]
 """Told the share of a run that is done, and the notes that are new."""
 
 
 def run(scenario: Scenario, strategy: str | Source) -> Result:
     """Simulate a scenario under a strategy: a name as `-s` takes it, a group function, or a controller class."""
-    return run_reporting(scenario, strategy, lambda share, notes: None)
+    return run_telling(scenario, strategy, lambda share, notes: None)
 
 
-def run_reporting(scenario: Scenario, wanted: str | Source, report: Report) -> Result:
+def run_telling(scenario: Scenario, wanted: str | Source, tell: OnProgress) -> Result:
     """`run`, telling its progress."""
     if not isinstance(scenario, Scenario):
         raise InputError(f"{scenario!r:.80} is not a scenario. Make one with cozy.load_scenario.")
     strategy = find_strategy(wanted)
     decide = strategy.start()
     with Simulation(scenario, _strategy=strategy) as simulation:
-        report(0.0, simulation.notes)
-        reported = 0.0
+        tell(0.0, simulation.notes)
+        told = 0.0
         while not simulation.done:
             simulation.advance(decide(simulation.observe()))
             if not (strategy.is_controller or simulation.done):
                 simulation.coast()  # A group function has nothing to say in an empty building.
-            if simulation.progress > reported + 0.01:
-                report(reported := simulation.progress, ())
+            if simulation.progress > told + 0.01:
+                tell(told := simulation.progress, ())
         result = simulation.result()
-    report(1.0, result.notes[len(simulation.notes) :])
+    tell(1.0, result.notes[len(simulation.notes) :])
     return result

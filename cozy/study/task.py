@@ -16,7 +16,7 @@ from cozy.scoring.manifest import recipe
 from cozy.scoring.store import Outcome, identity
 from cozy.study.inputs import hashes_of, named_files, site_of
 from cozy.study.kinds import USUAL, find_kind
-from cozy.study.run import Report
+from cozy.study.run import OnProgress
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class RunSpec:
         return " ".join(filter(None, (self.label, self.scenario.feedback, self.subfolder)))
 
 
-def execute(spec: RunSpec, report: Report, debug: bool = False) -> Outcome:
+def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> Outcome:
     """Do a run and pack its files. A failure becomes an outcome too, so that other runs go on."""
     started = perf_counter()
     try:
         before = hashes_of(named_files(spec.scenario.model_copy(update=site_of(spec.scenario))))
-        outcome = _resumable(find_kind(spec.kind).run(spec.scenario, spec.strategy, report), spec, before, report)
+        outcome = _resumable(find_kind(spec.kind).run(spec.scenario, spec.strategy, tell), spec, before, tell)
     except Exception as error:
         if debug:
             raise
@@ -66,7 +66,7 @@ def strategy_reference(spec: RunSpec) -> tuple[Path | None, str | None]:
     return split_reference(reference) or (find_kind(spec.kind).drop_in_files().get(reference), None)
 
 
-def _resumable(outcome: Outcome, spec: RunSpec, before: dict[str, str], report: Report) -> Outcome:
+def _resumable(outcome: Outcome, spec: RunSpec, before: dict[str, str], tell: OnProgress) -> Outcome:
     """Add what users' code opened during the run. A run that cannot tell what it read is not to be reused."""
     entry, file = outcome.entry, strategy_reference(spec)[0]
     used = footprints(file and file.resolve(), sensation_file(spec.scenario))
@@ -75,7 +75,7 @@ def _resumable(outcome: Outcome, spec: RunSpec, before: dict[str, str], report: 
     unsure += [name for each in used.values() for name, digest in each.files.items() if digest == CHANGED]
     if unsure:
         entry["notes"].append(note := f"{spec.label}: {listing(unsure, 5)} changed while a run was reading it.")
-        report(1.0, (note,))
+        tell(1.0, (note,))
     if unsure or not manifest["strategy"].get("reusable", True):
         return outcome
     return replace(outcome, reuse={"recipe": recipe(manifest), "used": {role: asdict(used[role]) for role in used}})

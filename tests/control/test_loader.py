@@ -6,7 +6,7 @@ import pytest
 import cozy
 from cozy.control.trial import try_strategy
 from cozy.strategies import BUILT_IN, find_strategy
-from cozy.study.matrix import plan_runs
+from cozy.study.matrix import combine, load_strategies
 from tests.support import command, write
 
 
@@ -150,4 +150,4 @@ def test_a_drop_in_file_with_a_built_ins_name_is_not_passed_over(tmp_path, monke
 
 def test_a_per_strategy_table_must_name_a_strategy():
     with pytest.raises(cozy.InputError, match=r"per_strategy.mja.*Did you mean 'maj'"):
-        plan_runs(cozy.load_scenario(per_strategy={"mja": {}}), ["maj"], [], [], [])
+        combine({"": cozy.load_scenario(per_strategy={"mja": {}})}, load_strategies(["maj"]), [], [], [])

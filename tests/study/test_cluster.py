@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from cozy.study.cluster.luggage import Packer
-from cozy.study.matrix import plan_runs
+from cozy.study.matrix import combine, load_strategies
 from tests.study.folders import contents, runs, tree, wait_for
 from tests.support import ROOT, box, command, write, write_stays
 
@@ -187,7 +187,7 @@ def test_keys_stay_at_home(tmp_path, scenario, cozy_run):
     names = [".env", "prod.env", "openai_key.txt", ".config/app/settings.json", "monkeys.csv"]
     source = f"texts = [open(name).read() for name in {names}]\ndef mine():\n    return 0"
     tree(tmp_path, dict.fromkeys([*names, "unused.csv"], "1") | {"mine.py": source})
-    luggage = Packer().pack(plan_runs(made := scenario(), ["mine.py"], [], [], [])[0])
+    luggage = Packer().pack(combine({"": (made := scenario())}, load_strategies(["mine.py"]), [], [], [])[0])
     sent = {"mine.py", "monkeys.csv", "box.idf", "stays.csv"}
     assert {path.name for path in luggage.files} == sent | {made.weather.name}
     assert {path.name for path in luggage.listed} == sent | {"unused.csv"}

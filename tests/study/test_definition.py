@@ -91,6 +91,7 @@ def test_swept_reference_buildings_bring_their_people_and_swept_seeds_are_seeds(
     [
         ("format = 2", "from a later cozy"),
         ("strategies = []", "strategies is empty"),
+        ('scenario = ""', "scenario is empty"),
         ("strategies = ['mja']", "strategies: Unknown strategy 'mja'"),
         ("citys = ['Paris']", "Did you mean 'cities'"),
         ("cities = ['Parsi']", "cities: 'Parsi' is not a built-in city"),

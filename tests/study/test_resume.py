@@ -16,7 +16,7 @@ import cozy
 from cozy.plugins import forget_folders
 from cozy.scoring import manifest
 from cozy.scoring.store import Store
-from cozy.study.matrix import plan_runs
+from cozy.study.matrix import combine, load_strategies
 from cozy.study.resume import find_reusable
 from cozy.study.task import execute
 from tests.study.folders import contents, runs, tree, wait_for
@@ -67,7 +67,7 @@ WANTED = f"code/mine.py:mine@weights=weights.npz@note={'x' * 100}"
 def spec_here(strategy=WANTED, **settings):
     files = {"building": "box.idf", "weather": "site.epw", "occupants": "people", "profiles": "profiles.csv"}
     more = {"sensation": "feel/model.py", "energy": {"price_file": "prices.csv"}, "days": 1}
-    return plan_runs(cozy.load_scenario(**files | more | settings), [strategy], [], [], [])[0]
+    return combine({"": cozy.load_scenario(**files | more | settings)}, load_strategies([strategy]), [], [], [])[0]
 
 
 def is_reused(strategy=WANTED, **settings):

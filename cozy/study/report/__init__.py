@@ -1,13 +1,12 @@
 """The report: one page, and its tables and figures as files. matplotlib is imported only once one is made."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cozy.errors import InputError, explain
+from cozy.errors import InputError
 from cozy.files import read_bytes, write_output
-from cozy.scoring.store import Store
 from cozy.study.cases import natural
 from cozy.study.comparison import Comparison, Row, compare
 from cozy.study.kinds import KINDS, USUAL, find_kind
@@ -20,18 +19,6 @@ if TYPE_CHECKING:
 def write_report(folder: Path, baseline: str | None = None) -> Path:
     """Write `report.html` in a result folder, for every run in its `summary.json`."""
     return write_page(read_report([folder], baseline), folder / "report.html")
-
-
-def try_report(store: Store, shown: Path, baseline: str | None, debug: bool, say: Callable[[str], None]) -> Path | None:
-    """Report on a store whose folder the user knows as `shown`. The results are safe, whatever becomes of this."""
-    try:
-        with store.locked():  # Of two commands' reports, the later must be the one that stays.
-            return shown / write_report(store.folder, baseline).name
-    except Exception as error:
-        if debug:
-            raise
-        say(f"The results are saved, but the report is not. `cozy report {shown}` tries again. {explain(error)}")
-        return None
 
 
 def read_comparison(paths: Sequence[Path], baseline: str | None = None) -> Comparison:
