@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -83,10 +83,7 @@ def load_strategy(wanted: str | Source, built_in: Mapping[str, Source]) -> Strat
             f"Unknown strategy '{reference}'. {suggest(reference, [*built_in, *files])} "
             "For your own, write file.py:function."
         )
-    settings = _settings(strategy, pairs)
-    if strategy.file:
-        mention(strategy.file, settings.values())
-    return _checked(Strategy(strategy.name, strategy.source, settings, strategy.file, strategy.own_rule))
+    return _checked(with_settings(strategy, pairs))
 
 
 def presumed_label(wanted: str) -> str:
@@ -120,7 +117,8 @@ def _from_file(path: Path, name: str | None) -> Strategy:
     return Strategy(name or path.stem, source, file=path.resolve(), own_rule=own_rule)
 
 
-def _settings(strategy: Strategy, pairs: list[str]) -> dict[str, Any]:
+def with_settings(strategy: Strategy, pairs: list[str]) -> Strategy:
+    """From each `key=value`."""
     defaults, settings = own_settings(strategy.source), {}
     for pair in pairs:
         key, _, text = (part.strip() for part in pair.partition("="))
@@ -135,7 +133,9 @@ def _settings(strategy: Strategy, pairs: list[str]) -> dict[str, Any]:
             kind = "true" if isinstance(default, bool) else "NUMBER" if numeric else "VALUE"
             raise InputError(f"Strategy '{strategy.name}': cannot use '@{pair}'. Write @{key}={kind}, once.")
         settings[key] = value
-    return settings
+    if strategy.file:
+        mention(strategy.file, settings.values())
+    return replace(strategy, settings=settings)
 
 
 def _value(text: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from cozy.demand.capacity import CapacityReport, Outlook, is_accurate
 from cozy.demand.contract import Outcome, Request
 from cozy.demand.house import Day
-from cozy.demand.offer import Offer, Verdict
+from cozy.demand.offer import Answer, Offer
 from cozy.demand.plan import ROUND_HOURS
 
 FORMAT = 1
@@ -20,7 +20,7 @@ class Audit:
     report: CapacityReport
     said: Mapping[str, Any]  # The method's explanation, facts and whether it fell back, even with an invalid plan.
     offer: Offer | None  # None unless the plan was valid, like the next.
-    verdict: Verdict | None
+    answer: Answer | None
     day: Day
     counterfactual: Day
     outcome: Outcome
@@ -35,12 +35,12 @@ class Audit:
 
     @property
     def fell_back(self) -> bool:
-        return bool(self.said.get("fallback") or (self.verdict and self.verdict.fallback))
+        return bool(self.said.get("fallback") or (self.answer and self.answer.fallback))
 
 
 def as_record(audit: Audit, scored: bool) -> dict[str, Any]:
     """For the result's JSON. docs/demand-response.md describes it."""
-    request, outcome, offer, verdict = audit.request, audit.outcome, audit.offer, audit.verdict
+    request, outcome, offer, answer = audit.request, audit.outcome, audit.offer, audit.answer
     day, counterfactual, event = audit.day, audit.counterfactual, request.event
     return {
         "id": event.id,
@@ -62,14 +62,14 @@ def as_record(audit: Audit, scored: bool) -> dict[str, Any]:
             **{name: getattr(offer.plan, name) for name in ("heating_c", "cooling_c", "leeway_k", "water_kw", "ev_kw")},
         },
         "consent": offer
-        and verdict
+        and answer
         and {
-            "accepted": bool(verdict.accepted),
-            "probability": verdict.probability,
+            "accepted": bool(answer.accepted),
+            "probability": answer.probability,
             "draw": offer.draw,
             "consequences": {member: each._asdict() for member, each in offer.consequences.items()},
-            "facts": verdict.facts,
-            "fallback": verdict.fallback,
+            "facts": answer.facts,
+            "fallback": answer.fallback,
         },
         "outcome": {
             "counterfactual_kwh": ROUND_HOURS * float(counterfactual.trace.meter_kw[request.window].sum()),

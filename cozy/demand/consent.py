@@ -8,7 +8,7 @@ from typing import Any
 
 from cozy.demand.contract import Objection
 from cozy.demand.household import Member
-from cozy.demand.offer import Consent, Consequences, Offer, Verdict
+from cozy.demand.offer import Answer, Consent, Consequences, Offer
 from cozy.errors import InputError, suggest
 
 CONSENT = {
@@ -42,7 +42,7 @@ def consent_facts(name: str) -> dict[str, Any]:
 class Formula:
     """Each member's chance is logistic in the plan's consequences. The least willing has a say beyond their weight."""
 
-    def judge(self, offer: Offer) -> Verdict:
+    def judge(self, offer: Offer) -> Answer:
         members = offer.household.members
         terms = {member.name: terms_of(member, offer.consequences[member.name]) for member in members}
         chances = {}
@@ -53,17 +53,17 @@ class Formula:
             chances[member.name] = 1 / (1 + exp(min(-odds, 700)))
         mean = fmean(chances.values(), [member.influence for member in members])
         probability = (1 - _LEAST_WILLING_SHARE) * mean + _LEAST_WILLING_SHARE * min(chances.values())
-        return Verdict(offer.draw < probability, probability, objections_of(terms), {"members": chances})
+        return Answer(offer.draw < probability, probability, objections_of(terms), {"members": chances})
 
 
 class Always:
-    def judge(self, offer: Offer) -> Verdict:
-        return Verdict(True, 1.0)
+    def judge(self, offer: Offer) -> Answer:
+        return Answer(True, 1.0)
 
 
 class Never:
-    def judge(self, offer: Offer) -> Verdict:
-        return Verdict(False, 0.0)
+    def judge(self, offer: Offer) -> Answer:
+        return Answer(False, 0.0)
 
 
 def terms_of(member: Member, consequences: Consequences) -> dict[str, float]:

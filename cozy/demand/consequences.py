@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import groupby
 from statistics import fmean
 
 from cozy.demand.contract import Request
@@ -76,20 +75,14 @@ def _beyond_wishes_kh(home: Home, member: Member, start: datetime, plan: Plan) -
 
 
 def _changes(home: Home, ordinary: Plan, plan: Plan, usual: Operation, planned: Operation) -> Iterator[str]:
-    def spans(values: Sequence[float]) -> Iterator[tuple[float, str]]:
-        for value, group in groupby(range(home.rounds), key=values.__getitem__):
-            rounds = list(group)
-            yield value, f"{home.clock_time(rounds[0])}-{home.clock_time(rounds[-1] + 1)}"
-
     def running(power_kw: Series) -> str:
-        least_kw = max(0.1 * max(power_kw), _NOTHING_KW)  # Keeping a tank warm is not heating it.
-        return ", ".join(span for is_on, span in spans([kw > least_kw for kw in power_kw]) if is_on) or "at no time"
+        return home.times_above(power_kw, max(0.1 * max(power_kw), _NOTHING_KW))  # Keeping a tank warm is not heating.
 
     for side, usual_c, setpoints_c in (
         ("Cooling", home.cooling_c, plan.cooling_c),
         ("Heating", home.heating_c, plan.heating_c),
     ):
-        rounded = spans([round(each, 1) for each in setpoints_c])
+        rounded = home.stretches([round(each, 1) for each in setpoints_c])
         if others := [f"{value:g} °C {span}" for value, span in rounded if value != round(usual_c, 1)]:
             yield f"{side} is set to {', '.join(others)}, instead of {usual_c:g} °C."
     if plan.leeway_k:

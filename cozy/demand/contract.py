@@ -51,7 +51,8 @@ class Site:
     """`experiment(bands)` is a commissioning test, for a method that fits a model of the house.
 
     It runs the same house on a second engine, with ordinary devices and a band for each round, over the days just
-    before the run. Give whole days of 48 rounds; the first starts at `home.day_starts`.
+    before the run. Give whole days of 48 rounds; the first starts at `home.day_starts`. The bands must be
+    valid in a plan.
     """
 
     name: str  # The household's.

@@ -1,6 +1,8 @@
 """A home's devices and their deadlines. Times are rounds of the household day, and a range holds the rounds in it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from cozy.demand.plan import ROUND_MINUTES, Series
@@ -100,3 +102,16 @@ class Home:
     def clock_time(self, index: int) -> str:
         """When a round starts, as "18:30"."""
         return "{:02}:{:02}".format(*divmod((minute_of_day(self.day_starts) + index * ROUND_MINUTES) % 1440, 60))
+
+    def span(self, rounds: range) -> str:
+        """As "18:30-20:00"."""
+        return f"{self.clock_time(rounds.start)}-{self.clock_time(rounds.stop)}"
+
+    def stretches(self, values: Sequence[float]) -> Iterator[tuple[float, str]]:
+        """Each value of a day's series, with the span for which it then holds."""
+        for value, group in groupby(range(self.rounds), key=values.__getitem__):
+            rounds = list(group)
+            yield value, self.span(range(rounds[0], rounds[-1] + 1))
+
+    def times_above(self, values: Sequence[float], least: float) -> str:
+        return ", ".join(span for is_on, span in self.stretches([x > least for x in values]) if is_on) or "at no time"

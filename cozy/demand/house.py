@@ -21,6 +21,7 @@ from cozy.demand.household import Household
 from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS, Plan, Series
 from cozy.demand.routine import timed_plan
 from cozy.demand.scenario import DAY, Setting
+from cozy.demand.validation import problems
 from cozy.errors import InputError
 from cozy.master import Simulation
 from cozy.scenario import Scenario
@@ -138,7 +139,12 @@ def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
     days, rest = divmod(len(bands), ROUNDS)
     if rest or not days:
         raise InputError(f"An experiment cannot have {len(bands)} bands. Give {ROUNDS} for each of its days.")
-    coming = (Band(*map(float, band)) for band in bands)
+    home, traces = setting.household.home, []
     with open_house(setting.scenario, setting.household, setting.starts[0] - days * DAY, days) as house:
-        traces = [house.live(house.ordinary, lambda index: next(coming)).trace for _ in range(days)]
+        for first in range(0, len(bands), ROUNDS):
+            heating_c, cooling_c = zip(*bands[first : first + ROUNDS])
+            plan = replace(house.ordinary, heating_c=heating_c, cooling_c=cooling_c)
+            if wrong := problems(home, house.state, plan):  # The envelope would run other bands than the trace says.
+                raise InputError(f"An experiment cannot run: {'; '.join(wrong)}. Give bands that a plan could have.")
+            traces.append(house.live(plan.blind()).trace)
     return Trace(*map(np.concatenate, zip(*traces)))

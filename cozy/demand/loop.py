@@ -15,7 +15,7 @@ from cozy.demand.devices import operate
 from cozy.demand.events import Event
 from cozy.demand.experience import bill_of, lived_terms
 from cozy.demand.house import Day, House
-from cozy.demand.offer import Consent, Offer, Verdict
+from cozy.demand.offer import Answer, Consent, Offer
 from cozy.demand.plan import ROUND_HOURS, ROUNDS, Plan
 from cozy.demand.scenario import Setting
 from cozy.demand.validation import problems
@@ -40,7 +40,7 @@ class Programme:
 
     def live(self, start: datetime) -> None:
         if event := self._setting.events.get(start):
-            self.audits.append(audit := self._answer(event, start))
+            self.audits.append(audit := self._meet(event, start))
             day, ordinary = audit.day, audit.counterfactual
             self._method.call("learn", audit.outcome, day=start)
         else:
@@ -48,7 +48,7 @@ class Programme:
         self.days[start], self._yesterday = day, day.trace
         self._ordinary_days.append(ordinary.trace)
 
-    def _answer(self, event: Event, start: datetime) -> Audit:
+    def _meet(self, event: Event, start: datetime) -> Audit:
         house, household, method = self._house, self._setting.household, self._method
         home, ordinary, window = household.home, house.ordinary, event.window(start)
         outdoor_c, solar_w_m2 = house.forecast(ROUNDS)
@@ -80,22 +80,22 @@ class Programme:
             else {}
         )
 
-        offer = verdict = None
+        offer = answer = None
         if plan is not None and not faults:
             minute = event.start.toordinal() * 1440 + event.start.hour * 60 + event.start.minute
             draw = float(self._draws.uniform("consent", minute)[0])
             offer = make_offer(household, request, plan, self._setting.rates.currency, draw)
-            verdict = self._consent.judge(offer)
+            answer = self._consent.judge(offer)
 
-        if offer and verdict and verdict.accepted:
+        if offer and answer and answer.accepted:
             with house.branch() as branch:
                 counterfactual = branch.live(ordinary)
             steers = offer.plan.leeway_k and method.has("steer")
             day = house.live(offer.plan, partial(self._steer, told, plan, offer.plan) if steers else None)
         else:
             day = counterfactual = house.live(ordinary)
-        outcome = self._outcome(request, plan if offer else None, faults, offer, verdict, day, counterfactual)
-        return Audit(request, outlook, report, method.plain(said), offer, verdict, day, counterfactual, outcome)
+        outcome = self._outcome(request, plan if offer else None, faults, offer, answer, day, counterfactual)
+        return Audit(request, outlook, report, method.plain(said), offer, answer, day, counterfactual, outcome)
 
     def _pool(self) -> list[Precedent]:
         """Held-out events never join it."""
@@ -116,14 +116,14 @@ class Programme:
         plan: Plan | None,
         faults: tuple[str, ...],
         offer: Offer | None,
-        verdict: Verdict | None,
+        answer: Answer | None,
         day: Day,
         counterfactual: Day,
     ) -> Outcome:
-        status: Status = "refused" if verdict else "invalid" if faults else "no_offer"
-        objections = verdict.objections if verdict else ()
+        status: Status = "refused" if answer else "invalid" if faults else "no_offer"
+        objections = answer.objections if answer else ()
         satisfaction = dict.fromkeys(day.sensations, ORDINARY_SATISFACTION)
-        if offer and verdict and verdict.accepted:
+        if offer and answer and answer.accepted:
             terms = lived_terms(offer, day, counterfactual, request.price_per_kwh)
             status, objections = "accepted", objections_of(terms)
             satisfaction = {member: satisfaction_of(own) for member, own in terms.items()}

@@ -1,6 +1,6 @@
 """What the household is asked, and what it answers. Nothing in an offer says which method made it.
 
-A consent model is a class without parameters that has `judge(offer) -> Verdict`. A run makes one instance. Only valid
+A consent model is a class without parameters that has `judge(offer) -> Answer`. A run makes one instance. Only valid
 plans are offered, so the vetoes are already applied. A class method `_provenance()` may return what belongs in the
 run's fingerprint, such as `model`, and should raise InputError if the model is not set up.
 """
@@ -51,13 +51,13 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Answer:
     accepted: bool
     probability: float
-    objections: tuple[Objection, ...] = ()  # The method hears these after a refusal, and nothing else of a verdict.
+    objections: tuple[Objection, ...] = ()  # The method hears these after a refusal, and nothing else of an answer.
     facts: Mapping[str, Any] = field(default_factory=dict)  # For the audit record: what JSON can hold.
     fallback: bool = False  # A stand-in judged, as when a model's server failed.
 
 
 class Consent(Protocol):
-    def judge(self, offer: Offer) -> Verdict: ...
+    def judge(self, offer: Offer) -> Answer: ...

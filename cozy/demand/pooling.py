@@ -15,7 +15,6 @@ from cozy.study.comparison import Case, Comparison, Entry, Row, compare
 from cozy.study.statistics import Level
 
 _PROTOCOL = ("consent", "consent_facts", "events", "held_out_from")
-_REFERENCE = "no_dr"
 
 
 @dataclass(frozen=True)
@@ -75,9 +74,8 @@ class Pooled:
 
 
 def pool(entries: Sequence[Entry]) -> Pooled:
-    comparison = compare(entries, _REFERENCE)
-    # No score here is a difference from another run, so the baseline and pairing do not matter.
-    warnings = [text for text in comparison.warnings if not text.startswith(("The baseline", "The strategies' seeds"))]
+    comparison = compare(entries, paired=False)
+    warnings = list(comparison.warnings)
     protocols: dict[str, dict[tuple[str, str], list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in comparison.cases:
         settings = case.manifest["settings"]

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from cozy.demand.consent import Formula
 from cozy.demand.contract import Objection
 from cozy.demand.household import Member
-from cozy.demand.offer import Offer, Verdict
+from cozy.demand.offer import Answer, Offer
 from cozy.errors import InputError, listing
 from cozy.llm.config import load_config
 from cozy.llm.text import shortened
@@ -40,7 +40,7 @@ class _Adjustment(BaseModel):
     points: _Number
 
 
-class _Answer(BaseModel):
+class _Reply(BaseModel):
     adjustments: list[_Adjustment] = Field(max_length=_MOST_ADJUSTMENTS)
     percent: _Number = Field(ge=0, le=100)
 
@@ -58,7 +58,7 @@ class RolePlay:
     def _provenance(cls) -> dict[str, Any]:
         return {"model": load_config(PREFIX).model}
 
-    def judge(self, offer: Offer) -> Verdict:
+    def judge(self, offer: Offer) -> Answer:
         members = offer.household.members
         prior = round(100 * fmean([each.willingness for each in members], [each.influence for each in members]))
         choices = {
@@ -74,7 +74,7 @@ class RolePlay:
             if reply is None:
                 break
             try:
-                return _verdict(_checked(reply, prior, choices), offer.draw, {"prior": prior, "attempts": attempt})
+                return _answer(_checked(reply, prior, choices), offer.draw, {"prior": prior, "attempts": attempt})
             except InputError as error:
                 fault = shortened(" ".join(str(error).split()), 300)
             messages += [
@@ -85,8 +85,8 @@ class RolePlay:
         return replace(stand_in, facts={**stand_in.facts, "judged_by": "formula", "fault": fault}, fallback=True)
 
 
-def _checked(reply: Mapping[str, Any], prior: int, choices: Mapping[str, list[str]]) -> _Answer:
-    answer = validate(_Answer, reply, "In the answer")
+def _checked(reply: Mapping[str, Any], prior: int, choices: Mapping[str, list[str]]) -> _Reply:
+    answer = validate(_Reply, reply, "In the answer")
     for adjustment in answer.adjustments:
         for key, known in choices.items():
             if (given := getattr(adjustment, key)) not in known:
@@ -98,13 +98,13 @@ def _checked(reply: Mapping[str, Any], prior: int, choices: Mapping[str, list[st
     return answer
 
 
-def _verdict(answer: _Answer, draw: float, facts: Mapping[str, Any]) -> Verdict:
+def _answer(reply: _Reply, draw: float, facts: Mapping[str, Any]) -> Answer:
     """As under the formula, the method hears only what each member minds most."""
-    by_points = sorted(answer.adjustments, key=lambda each: each.points, reverse=True)
+    by_points = sorted(reply.adjustments, key=lambda each: each.points, reverse=True)
     worst = {each.member: each.about for each in by_points if each.points < 0 and each.about != "grid"}
-    adjustments = [each.model_dump() | {"evidence": shortened(each.evidence, 200)} for each in answer.adjustments]
-    probability, objections = answer.percent / 100, tuple(Objection(*each) for each in sorted(worst.items()))
-    return Verdict(
+    adjustments = [each.model_dump() | {"evidence": shortened(each.evidence, 200)} for each in reply.adjustments]
+    probability, objections = reply.percent / 100, tuple(Objection(*each) for each in sorted(worst.items()))
+    return Answer(
         draw < probability, probability, objections, {"judged_by": "model", **facts, "adjustments": adjustments}
     )
 

@@ -19,7 +19,8 @@ CHANGED = "changed"
 
 _EVENTS = frozenset({"open", "os.listdir", "os.scandir", "os.rename"})
 _SYSTEM = ("/dev/", "/etc/", "/proc/", "/run/", "/sys/", "/usr/lib/", "/usr/share/")
-_CALLERS = tuple(PACKAGE + name for name in ("cli", "footprint", "master.py", "study"))  # Nothing below them is asking.
+# What these open is cozy's own business, whoever called them.
+_CALLERS = tuple(PACKAGE + name for name in ("cli", "footprint", "master.py", "study", f"demand{os.sep}house.py"))
 
 
 class Place(NamedTuple):

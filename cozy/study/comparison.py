@@ -129,8 +129,11 @@ class Comparison:
         return any(len(row.runs) > 1 for row in self.rows)
 
 
-def compare(entries: Sequence[Entry], baseline: str | None = None) -> Comparison:
-    """Group runs in the order given. The baseline is `maj` by default, or else the first strategy."""
+def compare(entries: Sequence[Entry], baseline: str | None = None, *, paired: bool = True) -> Comparison:
+    """Group runs in the order given. The baseline is `maj` by default, or else the first strategy.
+
+    Unless `paired`, no differences will be taken, and so there is no warning about them.
+    """
     finished = [entry for entry in entries if entry["status"] == "ok"]
     names = strategy_names(finished)
     grouped: dict[Facts, dict[str, dict[int, list[Entry]]]] = defaultdict(lambda: defaultdict(dict))
@@ -156,7 +159,8 @@ def compare(entries: Sequence[Entry], baseline: str | None = None) -> Comparison
         cases.append(Case(name, keys, values, tuple(rows.values()), rows.get(chosen)))
 
     repeats = [same for case in grouped.values() for by_seed in case.values() for same in by_seed.values()]
-    warnings = [*_about_repeats(repeats, usage), *_about_strategies(cases, labels, chosen), *_about_versions(finished)]
+    warnings = [*_about_repeats(repeats, usage), *_about_strategies(cases, labels)]
+    warnings += [*(_about_pairs(cases, chosen) if paired else ()), *_about_versions(finished)]
     return Comparison(tuple(cases), chosen, tuple(e for e in entries if e["status"] != "ok"), tuple(warnings))
 
 
@@ -189,7 +193,7 @@ def _disagree(one: Entry, other: Entry) -> bool:
     return any(other["kpis"].get(score, value) != value for score, value in one["kpis"].items())
 
 
-def _about_strategies(cases: Sequence[Case], labels: Mapping[str, str], baseline: str) -> list[str]:
+def _about_strategies(cases: Sequence[Case], labels: Mapping[str, str]) -> list[str]:
     warnings = []
     if fell := dict.fromkeys(row.strategy for case in cases for row in case.rows if row.fell_back):
         warnings.append(
@@ -209,6 +213,11 @@ def _about_strategies(cases: Sequence[Case], labels: Mapping[str, str], baseline
             f"{listing(dict.fromkeys(labels[name] for name in edited))} changed between runs, so each version counts "
             f"as a strategy: {listing(f'{name} wrote {files[name]}' for name in edited)}."
         )
+    return warnings
+
+
+def _about_pairs(cases: Sequence[Case], baseline: str) -> list[str]:
+    warnings = []
     if lacking := [case.in_a_list for case in cases if not case.baseline]:
         warnings.append(
             f"The baseline, {baseline}, has no finished run in {listing(lacking, 5)}: no differences there."

@@ -104,6 +104,14 @@ def test_resume_reuses_only_what_is_unchanged_and_never_a_warm_start(tmp_path, c
     assert not reused("warm.py:Warm")
 
 
+def test_a_method_that_experiments_is_reused(tmp_path, cozy_run):  # noqa: F811
+    source = "class Fit:\n def prepare(self, site): site.experiment([(20, 24)] * 48)\n def propose(self, request): pass"
+    command = ("dr", "run", "-m", write(tmp_path / "fit.py", source), *SMALL[:-1], "1", "--out", "out")
+    assert cozy_run(*command)[0] == 0
+    assert runs(tmp_path / "out")[0]["manifest"]["strategy"]["files"] == {}
+    assert "Reused 1 finished run" in cozy_run(*command)[1]
+
+
 @pytest.mark.slow
 def test_a_folder_of_both_kinds_and_a_failure_makes_one_report(tmp_path, cozy_run, flags):  # noqa: F811
     write(tmp_path / "bad.py", "class Bad:\n def propose(self, request): raise KeyError('oops')")

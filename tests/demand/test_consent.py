@@ -55,10 +55,10 @@ def test_the_probability_by_hand(offer):
     shared = log(4) + 3 * 0.25 * saving_share + 0.25 * 2 / 2.5
     ana = 1 / (1 + exp(-(shared - 2 * 0.5 * 1 - 4 * 0.5 * 2 / 4)))  # An hour 1 K too warm; the washer 2 hours late.
     bo = 1 / (1 + exp(-(shared - 2 * 0.5 * 0.5 / 0.5)))  # At home for half of it, and half as tolerant.
-    verdict = Formula().judge(offer())
-    assert verdict.probability == pytest.approx(0.65 * (3 * ana + bo) / 4 + 0.35 * ana)
-    assert verdict.accepted == (verdict.probability > 0.5)
-    assert verdict.objections == (Objection("Ana", "too_warm"), Objection("Bo", "too_warm"))
+    answer = Formula().judge(offer())
+    assert answer.probability == pytest.approx(0.65 * (3 * ana + bo) / 4 + 0.35 * ana)
+    assert answer.accepted == (answer.probability > 0.5)
+    assert answer.objections == (Objection("Ana", "too_warm"), Objection("Bo", "too_warm"))
     assert offer().changes == (
         "Cooling is set to 27 °C 18:00-19:00, instead of 25 °C.",
         "The washer starts at 20:00 instead of 18:00.",

@@ -8,7 +8,7 @@ from cozy.demand.house import experiment
 from cozy.demand.house_files import house_scenario
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import load_setting
-from cozy.errors import StrategyError
+from cozy.errors import InputError, StrategyError
 from cozy.files import shipped
 from cozy.plugins import forget_folders
 from tests.demand.homes import edited, run
@@ -196,3 +196,5 @@ def test_an_experiment_holds_the_chosen_setpoints():
     trace = experiment(setting, [(20, 23)] * 48 + [(20, 24)] * 48)
     assert trace.end_c[[20, 68]] == pytest.approx([23, 24], abs=0.1)
     assert (trace.start_c[1:] == trace.end_c[:-1]).all()
+    with pytest.raises(InputError, match="20 and 35 °C, would leave the safe range"):
+        experiment(setting, [(20, 35)] * 48)

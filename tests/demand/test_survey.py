@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from cozy.cli.dr_survey import survey
-from cozy.demand.survey import analyse, read_model_counts, read_responses
+from cozy.demand.survey import analyse
+from cozy.demand.survey_file import read_model_counts, read_responses
 from cozy.demand.survey_statistics import bootstrap_mean, cochran_q, difference_of_shares, holm, mcnemar_p
 from cozy.errors import InputError
 from tests.support import ROOT, command, write

@@ -123,9 +123,9 @@ def test_role_play_has_no_floor_or_cap_and_uses_the_common_draw(actor, monkeypat
     ):
         monkeypatch.setenv("ROLEPLAY_LLM_MODEL", f"actor{name}")
         actor.answer = in_turn(act)
-        verdict = RolePlay().judge(offer_of(draw))
-        assert (verdict.accepted, verdict.probability, verdict.fallback) == (accepted, probability, False)
-    assert verdict.objections == (("elder", "too_warm"),)
+        answer = RolePlay().judge(offer_of(draw))
+        assert (answer.accepted, answer.probability, answer.fallback) == (accepted, probability, False)
+    assert answer.objections == (("elder", "too_warm"),)
 
 
 def test_role_play_is_blind(actor):
@@ -152,15 +152,15 @@ def test_role_play_is_blind(actor):
 )
 def test_a_wrong_role_play_leaves_it_to_the_formula(actor, act, fault, requests):
     actor.answer = in_turn(act)
-    verdict = RolePlay().judge(offer_of())
-    assert (verdict.fallback, verdict.facts["judged_by"], len(actor.requests)) == (True, "formula", requests)
-    assert fault in verdict.facts["fault"] and verdict.probability == Formula().judge(offer_of()).probability
+    answer = RolePlay().judge(offer_of())
+    assert (answer.fallback, answer.facts["judged_by"], len(actor.requests)) == (True, "formula", requests)
+    assert fault in answer.facts["fault"] and answer.probability == Formula().judge(offer_of()).probability
 
 
 def test_a_wrong_sum_can_be_corrected(actor):
     actor.answer = in_turn(judges(90, ("elder", "too_warm", -30)), judges(54, ("elder", "too_warm", -30)))
-    verdict = RolePlay().judge(offer_of())
-    assert (verdict.probability, verdict.facts["attempts"], verdict.fallback) == (0.54, 2, False)
+    answer = RolePlay().judge(offer_of())
+    assert (answer.probability, answer.facts["attempts"], answer.fallback) == (0.54, 2, False)
 
 
 def test_a_run_on_faulty_servers_counts_honestly(actor, env):

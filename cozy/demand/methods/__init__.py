@@ -1,13 +1,11 @@
 """The built-in methods, and finding the one that a name means. `cozy.demand.contract` says what a method is."""
 
 import inspect
-from dataclasses import replace
 from pkgutil import resolve_name
 
 from cozy import plugins
-from cozy.control.loader import Strategy, _settings, split_settings
+from cozy.control.loader import Strategy, split_settings, with_settings
 from cozy.errors import InputError, suggest
-from cozy.footprint import mention
 
 BUILT_IN = {  # Each is imported only when it is asked for.
     "no_dr": "cozy.demand.methods.no_dr:NoDr",
@@ -34,10 +32,7 @@ def find_method(wanted: str) -> Strategy:
         raise InputError(
             f"Unknown method '{reference}'. {suggest(reference, BUILT_IN)} For your own, write file.py:Class."
         )
-    settings = _settings(method, pairs)
-    if method.file:
-        mention(method.file, settings.values())
-    return replace(method, settings=settings)
+    return with_settings(method, pairs)
 
 
 def _check(method: Strategy) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 from statistics import fmean
 from typing import Annotated, Any
 
@@ -93,13 +92,13 @@ class Draft:
         home = self._home
         for chore in home.chores:
             after = f", after the {chore.after}" if chore.after else ""
-            rule = f"must run within {self._span(chore.window)}{after}"
+            rule = f"must run within {home.span(chore.window)}{after}"
             yield f"{chore.name}: {chore.power_kw:g} kW, runs {self._running(chore.name)}; {rule}."
         if tank := home.tank:
             rule = f"must be hot by {home.clock_time(tank.ready_by)}"
             yield f"{WATER}: {tank.power_kw:g} kW, runs {self._running(WATER)}; {rule}."
         if car := home.car:
-            rule = f"must charge within {self._span(car.plugged_in)}"
+            rule = f"must charge within {home.span(car.plugged_in)}"
             yield f"{EV}: {car.power_kw:g} kW, runs {self._running(EV)}; {rule}."
         yield f"Together they may draw {home.limit_kw:g} kW."
         yield f"Heating °C: {self._spans(self.plan.heating_c)}. Cooling °C: {self._spans(self.plan.cooling_c)}."
@@ -128,17 +127,7 @@ class Draft:
         return dict(operate(self._home, self._request.state, self.plan).power_kw)
 
     def _running(self, device: str) -> str:
-        is_on = [kw > 0 for kw in self._power_kw()[device]]
-        return ", ".join(self._span(rounds) for on, rounds in _stretches(is_on) if on) or "at no time"
+        return self._home.times_above(self._power_kw()[device], 0)
 
     def _spans(self, values: Sequence[float]) -> str:
-        return ", ".join(f"{self._span(rounds)} {value:.3g}" for value, rounds in _stretches(values))
-
-    def _span(self, rounds: range) -> str:
-        return f"{self._home.clock_time(rounds.start)}-{self._home.clock_time(rounds.stop)}"
-
-
-def _stretches(values: Sequence[float]) -> Iterator[tuple[float, range]]:
-    for value, group in groupby(range(len(values)), key=values.__getitem__):
-        rounds = list(group)
-        yield value, range(rounds[0], rounds[-1] + 1)
+        return ", ".join(f"{span} {value:.3g}" for value, span in self._home.stretches(values))
