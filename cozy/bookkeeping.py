@@ -64,6 +64,12 @@ class Books:
         self._columns = [self._record.columns_of(end_use) for end_use in _OBSERVED_END_USES]
         self._manifest = manifest_of(asked, world, strategy)
 
+    @property
+    def record(self) -> Record:
+        """With every finished round in it."""
+        self.post()
+        return self._record
+
     def last_energy_j(self, reading: Reading) -> list[float | None]:
         """Cooling, heating and fan energy in the round that just ended."""
         return [

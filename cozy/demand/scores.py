@@ -9,6 +9,7 @@ from cozy.demand.audit import Audit
 from cozy.demand.house import Day
 from cozy.demand.plan import ROUND_HOURS
 from cozy.demand.proportions import wilson
+from cozy.scoring.comfort import DISSATISFIED
 
 
 def shares(events: int, accepted: int, accurate: int) -> dict[str, tuple[int, int]]:
@@ -51,6 +52,6 @@ def day_scores(days: Sequence[Day], bills: Sequence[float]) -> Mapping[str, floa
         "hvac_kwh": ROUND_HOURS * float(sum(day.trace.hvac_kw.sum() for day in days)),
         "home_peak_kw": float(max(day.trace.meter_kw.max() for day in days)),
         "discomfort": float(felt.mean()) if len(felt) else None,
-        "dissatisfied_pct": 100 * float((felt >= 2).mean()) if len(felt) else None,
+        "dissatisfied_pct": 100 * float((felt >= DISSATISFIED).mean()) if len(felt) else None,
         "services_met_pct": 100 * fmean(services) if services else None,
     }

@@ -16,11 +16,11 @@ from cozy.live.views import (
     ZoneSample,
     known,
 )
+from cozy.scoring.comfort import DISSATISFIED
 from cozy.scoring.energy import J_PER_KWH
 from cozy.scoring.record import ABSENT
 
 _MOST_LOSERS = 8
-_DISSATISFIED = 2  # As in the score `dissatisfied_pct`.
 
 
 class Tally:
@@ -36,8 +36,8 @@ class Tally:
         if self.hvac_kwh is not None:
             self.hvac_kwh += float(record.energy_j[index].sum()) / J_PER_KWH
         self._present += record.zone_of[index] != ABSENT
-        self._cold += record.sensation[index] <= -_DISSATISFIED
-        self._warm += record.sensation[index] >= _DISSATISFIED
+        self._cold += record.sensation[index] <= -DISSATISFIED
+        self._warm += record.sensation[index] >= DISSATISFIED
 
     @property
     def dissatisfied_pct(self) -> float | None:

@@ -65,9 +65,7 @@ class Lane:
     @property
     def record(self) -> Record:
         """Its rows are filled up to `rounds`."""
-        books = self.simulation._backstage.books
-        books.post()
-        return books._record
+        return self.simulation._backstage.books.record
 
     @property
     def thermostats(self) -> dict[str, Thermostat]:
@@ -78,7 +76,7 @@ class Lane:
         movable = self.thermostats if self.world.slots[self.rounds].active else {}
         self.pilot.ask(self.simulation.observe(), {name: each.remembered.centre_c for name, each in movable.items()})
 
-    def step(self, due_at: float) -> Turn:
+    def advance(self, due_at: float) -> Turn:
         """Simulate the coming round with what there is, and ask about the next."""
         observation, thermostats, holds = self.simulation.observe(), self.thermostats, self.holds
         answer = self.pilot.take(observation, due_at)

@@ -51,11 +51,11 @@ class Pair:
     def metrics(self) -> Metrics:
         return gauges.metrics(self.building, self._pmv, self.tally, self.savings)
 
-    def step(self, due_at: float) -> None:
+    def advance(self, due_at: float) -> None:
         """The building can go on without its shadow, but not the shadow without the building."""
         building, shadow, baseline_kw = self.building, self.shadow, None
         try:
-            turn = building.step(due_at)
+            turn = building.advance(due_at)
         except CozyError as error:
             building.error = str(error)
             return
@@ -63,7 +63,7 @@ class Pair:
         self.steering.add(turn)
         if shadow.is_running:
             try:
-                shadow.step(due_at)
+                shadow.advance(due_at)
             except CozyError as error:
                 shadow.error = str(error)
                 shadow.close()

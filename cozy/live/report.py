@@ -1,12 +1,12 @@
 """The scores so far beside the shadow's, as data and as Markdown."""
 
-import re
 from collections.abc import Callable, Iterator
 
 from cozy.live.pair import Pair
 from cozy.live.results import result_of
 from cozy.live.views import Report, Scores
 from cozy.scoring.result import Result
+from cozy.study.report.formats import in_markdown
 from cozy.study.scores import SCORES
 
 
@@ -16,6 +16,7 @@ def prepare(pair: Pair) -> Callable[[], Report]:
     ours, theirs = pair.steering.mark(result_of(building)), result_of(shadow)
     in_step, until = shadow.rounds == building.rounds, building.time
     losers, commands = pair.tally.losers(), pair.journal.order_count
+    banded = [result.strategy for result, lane in ((ours, building), (theirs, shadow)) if lane.record.gave_bands]
     return lambda: Report(
         ours.strategy,
         theirs.strategy,
@@ -28,14 +29,12 @@ def prepare(pair: Pair) -> Callable[[], Report]:
         str(ours.manifest["rates"].get("currency") or ""),
         losers,
         commands,
-        list(dict.fromkeys([*ours.notes, *theirs.notes, *_caveats(ours, theirs)])),
+        list(dict.fromkeys([*ours.notes, *theirs.notes, *_caveats(ours, banded)])),
     )
 
 
-def _caveats(ours: Result, theirs: Result) -> Iterator[str]:
-    for each in (ours, theirs):
-        if each._record.gave_bands:
-            yield f"{each.strategy} gives bands, not verdicts, so its ITC is not comparable."
+def _caveats(ours: Result, banded: list[str]) -> Iterator[str]:
+    yield from (f"{strategy} gives bands, not verdicts, so its ITC is not comparable." for strategy in banded)
     for name, source in (("Cost", "prices"), ("CO2e", "carbon")):
         if ours.manifest["rates"].get(source) == "example":
             yield f"{name} is by example rates, not a utility's."
@@ -50,17 +49,17 @@ def difference(ours: Scores, theirs: Scores) -> Scores:
 
 def as_markdown(report: Report) -> str:
     lines = [
-        f"# {_text(report.strategy)} against {_text(report.baseline)}",
+        f"# {in_markdown(report.strategy)} against {in_markdown(report.baseline)}",
         "",
         f"From {report.start:%Y-%m-%d %H:%M} to {report.until:%Y-%m-%d %H:%M}. The baseline runs in a second "
         "simulation with the same weather and people, so each difference is measured.",
         "",
-        f"| Score | {_text(report.strategy)} | {_text(report.baseline)} | Difference |",
+        f"| Score | {in_markdown(report.strategy)} | {in_markdown(report.baseline)} | Difference |",
         "| --- | ---: | ---: | ---: |",
     ]
     for key, (name, unit, decimals) in SCORES.items():
         if key in report.scores:
-            unit = _text(report.currency) if key == "cost" else unit
+            unit = in_markdown(report.currency) if key == "cost" else unit
             decimals = max(decimals, 2) if key.endswith(("_kwh", "_kg", "cost")) else decimals  # A run may be an hour.
             cells = (
                 "–" if (value := (scores or {}).get(key)) is None else f"{value:{sign}z,.{decimals}f}"
@@ -71,13 +70,9 @@ def as_markdown(report: Report) -> str:
         lines += ["", "## Who is losing out", "", "| Person | Too cold (%) | Too warm (%) | Hours present |"]
         lines.append("| --- | ---: | ---: | ---: |")
         lines += [
-            f"| {_text(each.person)} | {each.too_cold_pct:.0f} | {each.too_warm_pct:.0f} | {each.hours:g} |"
+            f"| {in_markdown(each.person)} | {each.too_cold_pct:.0f} | {each.too_warm_pct:.0f} | {each.hours:g} |"
             for each in report.losing_out
         ]
     if report.notes:
-        lines += ["", "## Notes", "", *(f"- {_text(note)}" for note in report.notes)]
+        lines += ["", "## Notes", "", *(f"- {in_markdown(note)}" for note in report.notes)]
     return "\n".join(lines) + "\n"
-
-
-def _text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&#]", r"\\\g<0>", " ".join(text.split()))

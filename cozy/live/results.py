@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from cozy.errors import counted
 from cozy.live.lane import Lane
-from cozy.live.pair import Pair, label_of
+from cozy.live.pair import Pair
 from cozy.live.views import Order
 from cozy.scoring.result import Result, pack
 from cozy.scoring.store import Outcome, Store
@@ -26,11 +26,12 @@ def result_of(lane: Lane) -> Result:
 
 
 def save(pair: Pair, store: Store) -> None:
-    """The building's rounds so far, and the shadow's. Against itself, an untouched run is saved once."""
+    """The building's rounds so far, and the shadow's unless that is the very same run."""
     building, shadow, steering = pair.building, pair.shadow, pair.steering
-    store.add(_outcome(building, steering.mark(result_of(building)), bool(steering.rounds), pair.journal.orders()))
-    if shadow.rounds and (steering.rounds or label_of(shadow) != label_of(building) or shadow.fallbacks):
-        store.add(_outcome(shadow, result_of(shadow), False, []))
+    ours = steering.mark(result_of(building))
+    store.add(_outcome(building, ours, bool(steering.rounds), pair.journal.orders()))
+    if shadow.rounds and ((theirs := result_of(shadow)).manifest, theirs.kpis) != (ours.manifest, ours.kpis):
+        store.add(_outcome(shadow, theirs, False, []))
     store.summarise()
 
 

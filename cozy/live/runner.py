@@ -39,7 +39,7 @@ class Runner:
         self._run = secrets.token_hex(8)
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         self._round_began = monotonic()
-        self._stepping_since: float | None = None
+        self._advancing_since: float | None = None
         self._has_ended = False
         self._told: set[str] = set()
         self._results: str | None = None
@@ -110,7 +110,7 @@ class Runner:
         return "fast_forwarding" if self._is_fast_forwarding else "paused" if self.pace.paused else "running"
 
     def _is_stalled(self, seconds: float) -> bool:
-        since = self._stepping_since
+        since = self._advancing_since
         return since is not None and monotonic() - since > seconds
 
     def _work(self) -> None:
@@ -121,10 +121,10 @@ class Runner:
                 if self._pair.notice_deaths():
                     self._announce()
                 elif not (self._wait_s() or self.is_stopping):
-                    self._step()
+                    self._advance()
         except Exception as error:
             self._pair.building.error = explain(error)
-        self._stepping_since = None
+        self._advancing_since = None
         self._end()
         while not self.is_stopping:
             self._do_jobs(_LOOK_S)
@@ -152,10 +152,10 @@ class Runner:
                     except Exception as error:
                         future.set_exception(error)
 
-    def _step(self) -> None:
-        was_fast, self._stepping_since = self._is_fast_forwarding, monotonic()
-        self._pair.step(self._due_at())
-        self._stepping_since, self._round_began = None, monotonic()
+    def _advance(self) -> None:
+        was_fast, self._advancing_since = self._is_fast_forwarding, monotonic()
+        self._pair.advance(self._due_at())
+        self._advancing_since, self._round_began = None, monotonic()
         if was_fast:
             self.pace.restart()
         else:

@@ -65,7 +65,7 @@ def _look(branch: Lane, rounds: int, goes_on: Callable[[], bool]) -> tuple[Outlo
             wait([branch.pilot.coming], patience_s)
             patience_s = max(patience_s - (monotonic() - started), 0)
         pmv = gauges.pmv_now(branch)
-        branch.step(due_at=inf)
+        branch.advance(due_at=inf)
         exact &= not (needs_strategy and branch.pilot.fault in (LATE, ENDED))
         samples.append(gauges.last_sample(branch, pmv, None, None))
     stage = branch.simulation._backstage

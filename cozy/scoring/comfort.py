@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from cozy.scoring.record import ABSENT, Record
 
 Floats = NDArray[np.float64]
+
+DISSATISFIED = 2
+"""Someone whose sensation is this far from neutral, or further, is dissatisfied."""
 
 _MEANS = (
     "dissatisfied_pct",
@@ -50,7 +54,8 @@ def daily_comfort(record: Record) -> DailyComfort:
         loss = np.abs(sensation - np.nan_to_num(record.verdict[rows][index, zone]))
         room = index * zones + zone
         extra = loss - np.bincount(room, loss)[room] / np.bincount(room)[room]
-        terms = (np.ones_like(loss), loss * clock.weight, extra * clock.weight, abs(sensation), abs(sensation) >= 2)
+        felt = abs(sensation)
+        terms = (np.ones_like(loss), loss * clock.weight, extra * clock.weight, felt, felt >= DISSATISFIED)
         sums[:, day] = [np.bincount(person, term, minlength=people) for term in terms]
     return DailyComfort(*sums)
 
@@ -79,10 +84,14 @@ def gini(values: Floats) -> float:
     return float(((2 * np.arange(count) - count + 1) * np.sort(values)).sum() / (count * total)) if total else 0.0
 
 
+def is_unmet(mean_air_c: Floats, heating_c: Floats, cooling_c: Floats, head_count: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where a zone is occupied, and its mean air temperature more than 1 K outside the applied band."""
+    return ((mean_air_c < heating_c - 1) | (mean_air_c > cooling_c + 1)) & (head_count > 0)
+
+
 def unmet_hours(record: Record) -> float:
-    """Occupied zone-hours whose mean air temperature is more than 1 K outside the applied band."""
-    outside = (record.mean_air_c < record.heating_c - 1) | (record.mean_air_c > record.cooling_c + 1)
-    return float((outside & (record.head_count > 0)).sum() * record.clock.round_hours)
+    unmet = is_unmet(record.mean_air_c, record.heating_c, record.cooling_c, record.head_count)
+    return float(unmet.sum() * record.clock.round_hours)
 
 
 def pmv_scores(record: Record) -> dict[str, float | None]:

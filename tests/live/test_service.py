@@ -75,6 +75,20 @@ def test_the_office_gives_the_batch_runs_numbers_and_its_manifest_says_whether_c
     assert "native gives bands, not verdicts, so its ITC is not comparable." in live.report().notes
 
 
+def test_a_shadow_with_the_buildings_name_but_other_code_is_saved_too(tmp_path, service):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    cool, warm = (
+        strategy_file(tmp_path / name, f"def mine():\n    return {verdict}") for name, verdict in (("a", 1), ("b", -1))
+    )
+    live = service(cool, warm)
+    finish(live)
+    report, runs = live.report(), json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]
+    assert sorted(run["kpis"]["hvac_kwh"] for run in runs) == sorted(
+        scores["hvac_kwh"] for scores in (report.scores, report.baseline_scores)
+    )
+
+
 def test_the_saving_is_the_difference_between_two_batch_runs(tmp_path, service, scenario):
     live = service("const@centre=18", watch_from=None)
     assert settled(live).snapshot.status.time == datetime(2023, 1, 2, 9)  # The first arrival.

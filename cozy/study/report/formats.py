@@ -92,14 +92,14 @@ def as_csv(table: Table) -> str:
 def as_markdown(table: Table) -> str:
     table = table.for_reading()
     lines = [
-        [_markdown(column.heading) for column in table.columns],
+        [in_markdown(column.heading) for column in table.columns],
         ["---" if column.decimals is None else "---:" for column in table.columns],
         *(
-            [_markdown(text) if column.decimals is None else text.replace("*", r"\*") for column, text in row]
+            [in_markdown(text) if column.decimals is None else text.replace("*", r"\*") for column, text in row]
             for row in _texts(table)
         ),
     ]
-    notes = "".join(f"\n{_markdown(note)}\n" for note in table.notes)
+    notes = "".join(f"\n{in_markdown(note)}\n" for note in table.notes)
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
 
 
@@ -152,7 +152,8 @@ def _inert(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _markdown(text: str) -> str:
+def in_markdown(text: str) -> str:
+    """Text that stays text."""
     return re.sub(r"[\\`*|<>\[\]&$~^]|^[#+=-]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from cozy.errors import InputError
+from cozy.scoring.comfort import DISSATISFIED, is_unmet
 from cozy.scoring.energy import J_PER_KWH
 from cozy.study.comparison import Row
 from cozy.study.report.daily import read_daily
@@ -75,7 +76,7 @@ def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> Deta
     air_c, mean_c, heating_c, cooling_c, heads = (
         _values(zones, name).reshape(len(times), len(names)) for name in ("air_c", "mean_air_c", *_BAND, "head_count")
     )
-    unmet = ((mean_c < heating_c - 1) | (mean_c > cooling_c + 1)) & (heads > 0)
+    unmet = is_unmet(mean_c, heating_c, cooling_c, heads)
     focus = focus or _busiest(heads, names, times, per_day, most_zones)
 
     people = _read(daily, "people", ("time", "person", "zone", "sensation", "vote"))
@@ -83,7 +84,7 @@ def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> Deta
     (ids, person), (visited, zone) = _coded(people, "person"), _coded(people, "zone")
     sensation, vote = _values(people, "sensation").astype(float), _values(people, "vote")
     rounds, felt, dissatisfied = (
-        np.bincount(person, weights, len(ids)) for weights in (None, abs(sensation), abs(sensation) >= 2)
+        np.bincount(person, weights, len(ids)) for weights in (None, abs(sensation), abs(sensation) >= DISSATISFIED)
     )
     equality = read_daily(daily).equality
 
