@@ -53,6 +53,7 @@ def test_what_a_question_supposes_is_what_is_worked_out(demo):
     assert "adds 0.50 USD" in demo.ask("I work from home tomorrow. When should I charge the car?").answer
     assert "on Monday 13 July" in demo.ask("The car needs 30 kWh by 7am tomorrow. When is it cheapest?").answer
     assert "instead of 22.2 °C" in demo.ask("What do I save with the AC at 78 instead of 72 from 4 to 9pm?").answer
+    assert "Run the dryer" in demo.ask("Plan the car and my appliances for Sunday").answer
     extra = demo.ask("I was quoted £3,200 for another 2 kW of panels. Is it worth it?")
     assert "Extra panels of 2 kWp" in extra.answer and "Say what it costs in USD" in extra.answer
     whole, larger = (demo.savings("solar", kwp).yearly_saving for kwp in (8, 10))

@@ -98,6 +98,8 @@ def test_past_days(text, first, last):
     [
         ("between 4 and 9 pm", ("16:00", "21:00")),
         ("from 11 to 2pm", ("11:00", "14:00")),
+        ("from noon to 6", ("12:00", "18:00")),
+        ("from 10pm to 6", ("22:00", "06:00")),
         ("from 9 to 5", ("09:00", "17:00")),
         ("10pm-6am", ("22:00", "06:00")),
         ("ready by 6:45am", (None, "06:30")),
@@ -108,6 +110,20 @@ def test_past_days(text, first, last):
 )
 def test_hours(text, hours):
     assert when.stated_hours(text) == hours
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("solar for Wed", "solar for wednesday"),
+        ("on Sat, if I sat in the sun", "on saturday, if i sat in the sun"),
+        ("from noon to six.", "from noon to 6."),
+        ("nine to five", "9 to 5"),
+        ("down by two degrees", "down by two degrees"),
+    ],
+)
+def test_short_days_and_hours_in_words(typed, read):
+    assert Question.of(typed).text == read
 
 
 def test_a_date_that_could_be_two_days_is_asked_for():

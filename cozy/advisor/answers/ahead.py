@@ -30,6 +30,8 @@ def prices(inquiry: Inquiry) -> Iterator[str]:
 def schedule(inquiry: Inquiry) -> Iterator[str]:
     question, tools, devices = inquiry.question, inquiry.tools, inquiry.devices
     hours, has = when.stated_hours(question.text), question.has
+    if devices and has("appliances") and not {*devices} - {EV, BATTERY}:
+        devices = [*devices, *(name for name in inquiry.movable if name != EV)]
     if hours.end and hours.end <= ("12:00" if EV in devices else "08:00") and not has("tonight|night"):
         # "By 7 on Monday" is the night before.
         inquiry.day = str(max(date.fromisoformat(inquiry.day) - DAY, inquiry.today))
@@ -49,6 +51,7 @@ def schedule(inquiry: Inquiry) -> Iterator[str]:
         plain = inquiry.attempt(tools.best_schedule, **wanted, earliest=start, finish_by=end)
         if plain and plain.saving < best.saving - wording.CENT:
             text = f"Off-peak:\n{wording.schedule(plain)}\n\nBetter still:\n{text}"
+    yield "This plans all the devices in your home's file, since the question names none of them." * (not devices)
     yield text
 
 
@@ -56,7 +59,7 @@ def thermostat(inquiry: Inquiry) -> Iterator[str]:
     question, has = inquiry.question, inquiry.question.has
     setpoint_c, instead_of_c = (None, None) if has(cues.AHEAD) else question.setpoints_c()
     hours = when.stated_hours(question.text)
-    hours = hours if any(hours) else when.part_of_day(question.text)
+    hours = hours if any(hours) or has(r"(?<!off )(?<!off-)peak") else when.part_of_day(question.text)
     start, end = _hours_at(inquiry, max) if not any(hours) and has(f"peak|expensive|dear|{cues.AHEAD}") else hours
     change_k = None if setpoint_c or has(cues.AHEAD) else _change_k(question)
     effect = inquiry.call(

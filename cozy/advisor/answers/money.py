@@ -55,8 +55,10 @@ def _measures(inquiry: Inquiry) -> list[tuple[str, float | None]]:
         if not question.has(cues.SAVING + "|less|fewer|cut|reduc"):
             raise Declined("Say how many kWh that would save in a year, and I will work out what it is worth.")
         return [(LESS_USE, kwh * _IN_A_YEAR.get(period[1][0], 1))]
-    moved = [name for name in inquiry.devices if name in inquiry.movable]
-    if moved and ("best_schedule" in inquiry.needs or question.has(f"{cues.TIMING}|{cues.PRICES}|{cues.SOLAR}|night")):
+    moved = [name for name in inquiry.devices if name != BATTERY]
+    if moved and (
+        "best_schedule" in inquiry.needs or question.has(f"{cues.TIMING}|{cues.PRICES}|{cues.SOLAR}|night|reschedul")
+    ):
         return [(name, None) for name in moved]
     if BATTERY in inquiry.devices:
         return [(BATTERY, kwh)]
@@ -66,6 +68,7 @@ def _measures(inquiry: Inquiry) -> list[tuple[str, float | None]]:
     if is_whole_home and (percent := question.amount("%|percent")):
         history = inquiry.call(inquiry.tools.usage_history)
         return [(LESS_USE, round(percent / 100 * 365 * history.kwh_per_day))]
-    if is_whole_home and inquiry.movable and question.has(f"{cues.TIMING}|{cues.APPLIANCES}"):
+    is_about_hours = question.has(f"{cues.TIMING}|{cues.APPLIANCES}|(right|best) hour") and not question.money()
+    if is_whole_home and inquiry.movable and is_about_hours:
         return [(name, None) for name in inquiry.movable]
     raise Declined("For that I need its price, and what it would save in a year, in kWh or in money. Add them.")

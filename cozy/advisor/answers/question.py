@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from cozy.advisor.answers.when import MONTH, NUMBERS, count_of
+from cozy.advisor.answers.when import MONTH, NUMBERS, count_of, spelt_out
 from cozy.advisor.home import BATTERY, EV
 
 # Each device's usual name in a home's file, and what else people call it.
@@ -39,7 +39,7 @@ class Question:
     @classmethod
     def of(cls, typed: str) -> "Question":
         plain = unicodedata.normalize("NFKC", typed.replace("º", "°")).replace("’", "'").lower()
-        return cls(re.sub(r"[a-z]{6,}", _respelt, " ".join(plain.split())))
+        return cls(spelt_out(re.sub(r"[a-z]{6,}", _respelt, " ".join(plain.split()))))
 
     def has(self, pattern: str) -> bool:
         """Whether a word begins with a match."""

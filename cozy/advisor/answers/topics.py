@@ -34,6 +34,7 @@ def from_templates(inquiry: Inquiry) -> str:
             paragraphs += topic(inquiry)
     if not any(paragraphs):
         beyond = "I only advise, and cannot control anything." if inquiry.question.has(cues.COMMAND) else ""
+        beyond = "None of the articles covers that." if inquiry.needs == ["search_tips"] else beyond
         raise Declined(f"{beyond or 'That is beyond what I can work out.'} {_REACH}")
     return "\n\n".join(filter(None, dict.fromkeys(paragraphs)))
 

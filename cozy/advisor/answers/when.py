@@ -11,7 +11,9 @@ _MONTHS = "january february march april may june july august september october n
 MONTH = "(" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split()) + "|sept)"
 NUMBERS = dict(zip(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), range(1, 11)))
 
-_WEEKDAY = r"(mon|tues|wednes|thurs|fri|satur|sun)day"
+_HOURS = NUMBERS | {"eleven": 11, "twelve": 12}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAY = f"({'|'.join(_WEEKDAYS)})"
 _NTH = r"(\d\d?)(?:st|nd|rd|th)?"
 _CLOCK = r"(noon|midday|midnight|\d\d?(?:[:.]\d\d)? ?(?:[ap]\.?m\b\.?)?)"
 _NO_UNIT = r"(?![\d.,]*\s*(?:°|deg|[cf]\b|%|percent|kw|k\b|hour|day|week|\d|to \d+ ?(?:°|deg)))"
@@ -28,6 +30,18 @@ _DAYS_IN = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 class Hours(NamedTuple):
     start: str | None = None
     end: str | None = None
+
+
+def spelt_out(text: str) -> str:
+    """With weekdays in full, and hours in figures. "Sat" and "sun" are days only after a word that leads to one."""
+    short = r"\b(mon|tues?|weds?|thu(?:rs?)?|fri|(?:(?<=on )|(?<=this )|(?<=next )|(?<=last ))(?:sat|sun))\b"
+    text = re.sub(short, lambda found: next(day for day in _WEEKDAYS if day.startswith(found[0][:3])), text)
+    hour = "|".join(_HOURS)
+    of_a_clock = (
+        rf"\b({hour})(?= ?[ap]\.?m\b| o'clock| (?:to|until|till) (?:{hour}|noon|midnight)\b)"
+        rf"|(?:(?<=\bto )|(?<=\bby )|(?<=until )|(?<=after )|(?<=before ))({hour})(?=[.,?!]|$| tomorrow| tonight| on )"
+    )
+    return re.sub(of_a_clock, lambda found: str(_HOURS[found[0]]), text)
 
 
 def coming_day(text: str, today: date) -> date | None:
@@ -91,6 +105,8 @@ def stated_hours(text: str) -> Hours:
             return Hours()
         return Hours(_clock(pair[0], 0, "pm" * (first < 6)), _clock(pair[1], 0, "pm" * (last < first or first < 6)))
     start_time, end_time = _clock(pair[0], 29), _clock(pair[1], 0)
+    if _is_bare(pair[1]) and start_time and end_time and end_time <= start_time < (_clock(pair[1], 0, "pm") or ""):
+        end_time = _clock(pair[1], 0, "pm")  # As in "from noon to 6".
     later = _clock(pair[0], 29, "pm")
     return Hours(later if "p" in pair[1] and later and end_time and later < end_time else start_time, end_time)
 

@@ -78,13 +78,15 @@ def thermostat(result: results.ThermostatEffect, is_chosen: bool) -> str:
     lines = [
         f"{supposing}{'Set' if is_chosen else 'Suppose that you set'} {setting}{ahead}.",
         f"That {_changes(best, result.currency)}. The heat pump then uses {_less(best.kwh_saved_then)} than its usual "
-        f"{result.usual_kwh:.1f} kWh, and {_less(best.kwh_saved)} with the hours before and after.",
+        f"{result.usual_kwh:.1f} kWh, and {_less(best.kwh_saved)} if the hours around them are counted.",
         f"The rooms {extreme} {best.indoor_c:.1f} °C, against {result.usual_indoor_c:.1f} °C.",
     ]
     milder = [each for each in others if abs(each.change_k) < abs(best.change_k) and not each.ahead_c]
     lines += [f"A milder {each.setpoint_c:g} °C {_changes(each, result.currency)}." for each in milder]
     for twin in (each for each in others if each.setpoint_c == best.setpoint_c):
-        how = f"With {twin.ahead_c:g} °C from {result.ahead_from:%H:%M} too" if twin.ahead_c else "Without that start"
+        how = f"Without {result.mode} ahead"
+        if twin.ahead_c:
+            how = f"With {result.mode} ahead to {twin.ahead_c:g} °C from {result.ahead_from:%H:%M}"
         lines.append(f"{how}, it {_changes(twin, result.currency)}.")
     return "\n".join(lines)
 
