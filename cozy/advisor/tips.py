@@ -45,6 +45,9 @@ _SAME = (  # The articles are British, and formal.
     "lamp|bulb",
     "rate|tariff",
     "tou|time of use",
+    "maintenance|upkeep|servicing|service",
+    "lifespan|lifetime|life|last|degrade|ages",
+    "stat|thermostat",
     "maximize|maximise",
     "co2|emissions|carbon",
 )

@@ -60,6 +60,34 @@ def test_what_a_question_supposes_is_what_is_worked_out(demo):
     assert extra.evidence[0].result.yearly_saving == pytest.approx(larger - whole, abs=1e-3)
 
 
+def test_a_better_device_is_not_credited_with_the_saving_of_better_hours(demo):
+    assert demo.ask("A new pool pump costs $1,300. When would it pay for itself?").declined
+    answer = demo.ask("A $1,300 pool pump would cut what mine uses by 60%. When would it pay for itself?")
+    saved_kwh = next(each.result.yearly_kwh for each in answer.evidence if each.tool == "savings")
+    assert saved_kwh == pytest.approx(0.6 * 5.5 * 365, abs=1)  # It takes 5.5 kWh a day.
+    assert "best hours" not in answer.answer and "pays back in" in answer.answer
+    assert "best hours" in demo.ask("Would a $40 timer for the pool pump pay for itself?").answer
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Payback of a $11,000 battery of 10 kWh, less a $3,000 rebate?", "Would a Powerwall at $9,000 pay for itself?"],
+)
+def test_no_payback_is_given_where_the_price_or_what_it_buys_is_in_doubt(demo, text):
+    answer = demo.ask(text).answer
+    assert "pays back in" not in answer and "I will work out the payback" in answer
+
+
+def test_energy_moved_between_two_stated_prices(demo):
+    answer = demo.ask("What do I save in a year if I move 5 kWh a day from 45 cents to $0.20 per kWh?")
+    assert f"saves about {5 * 365 * 0.25:.0f} USD a year" in answer.answer and "investment" not in answer.answer
+
+
+def test_a_comparison_has_the_period_before(demo):
+    answer = demo.ask("Did the panels make less last week than the week before?").answer
+    assert "From 6 July to 12 July" in answer and "From 29 June to 5 July" in answer
+
+
 def test_no_tool_writes(demo, demo_db, tmp_path):
     before = demo_db.read_bytes(), demo_db.stat().st_mtime_ns
     needed = {"savings": {"measure": "solar"}, "search_tips": {"query": "'; DROP TABLE readings; --"}}

@@ -86,6 +86,8 @@ def test_coming_days(text, day):
         ("in november", "2025-11-01", "2025-11-30"),
         ("since 3 july", "2026-07-03", "2026-07-13"),
         ("from 1 june to 5 june", "2026-06-01", "2026-06-05"),
+        ("june 1-30", "2026-06-01", "2026-06-30"),
+        ("my october spend", "2025-10-01", "2025-10-31"),
         ("on friday", "2026-07-10", "2026-07-10"),
     ],
 )
@@ -100,6 +102,7 @@ def test_past_days(text, first, last):
         ("from 11 to 2pm", ("11:00", "14:00")),
         ("from noon to 6", ("12:00", "18:00")),
         ("from 10pm to 6", ("22:00", "06:00")),
+        ("wednesday 8 til 5", ("08:00", "17:00")),
         ("from 9 to 5", ("09:00", "17:00")),
         ("10pm-6am", ("22:00", "06:00")),
         ("ready by 6:45am", (None, "06:30")),
@@ -144,6 +147,11 @@ def test_figures():
     assert [Question.of(text).price_factor() for text in ("prices double", "5x", "prices up 50%")] == [2, 5, 1.5]
     sums = Question.of("A 13.5 kWh battery costs $8,500, or 7k euros, and saves 40 dollars a month").money()
     assert [each.amount for each in sums] == [8500, 7000, 40]
+    assert [each.amount for each in Question.of("It costs 1.2 lakh, Rs 900 or 19 grand").money()] == [
+        120_000,
+        900,
+        19_000,
+    ]
 
 
 WORDS = "by from to at on between and 0 7 25 99 7:99 12.30 pm ° f 31 february 2026-13-01 in last days since $ , x k"

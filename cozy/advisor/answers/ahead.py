@@ -57,8 +57,9 @@ def schedule(inquiry: Inquiry) -> Iterator[str]:
 
 def thermostat(inquiry: Inquiry) -> Iterator[str]:
     question, has = inquiry.question, inquiry.question.has
-    setpoint_c, instead_of_c = (None, None) if has(cues.AHEAD) else question.setpoints_c()
-    hours = when.stated_hours(question.text)
+    hours, (setpoint_c, instead_of_c) = when.stated_hours(question.text), question.setpoints_c()
+    if has(cues.AHEAD):  # Without its hours, the setpoint would be tried in the peak that it is meant to come before.
+        setpoint_c, instead_of_c = setpoint_c if all(hours) else None, None
     hours = hours if any(hours) or has(r"(?<!off )(?<!off-)peak") else when.part_of_day(question.text)
     start, end = _hours_at(inquiry, max) if not any(hours) and has(f"peak|expensive|dear|{cues.AHEAD}") else hours
     change_k = None if setpoint_c or has(cues.AHEAD) else _change_k(question)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from cozy.advisor.answers import wording
+from cozy.advisor.answers import cues, wording
 from cozy.advisor.answers.inquiry import Inquiry
 from cozy.advisor.history import OTHER
-from cozy.advisor.results import UsageHistory
+from cozy.advisor.results import Period, UsageHistory
 from cozy.advisor.timeline import DAY
 
 # By the names of channels.
@@ -23,13 +23,29 @@ def usage(inquiry: Inquiry) -> Iterator[str]:
     if lacking := [wording.name(name) for name in wanted if name not in metered]:
         yield f"There are no separate readings for the {wording.joined(lacking)}."
     yield wording.usage(history, [name for name in wanted if name in metered] or None)
+    if (before := _period_before(inquiry, history)) and (
+        earlier := inquiry.attempt(inquiry.tools.usage_history, **before)
+    ):
+        yield wording.usage(earlier, [name for name in wanted if name in metered])
     yield "" if wanted else wording.pattern(history)
     if history.always_on_kw and (not metered or question.has("standby|always|base|idle|night")):
         yield wording.always_on(history)
 
 
 def solar(inquiry: Inquiry) -> Iterator[str]:
-    yield wording.solar_history(inquiry.call(inquiry.tools.solar_history, **inquiry.period))
+    yield wording.solar_history(history := inquiry.call(inquiry.tools.solar_history, **inquiry.period))
+    if (before := _period_before(inquiry, history)) and (
+        earlier := inquiry.attempt(inquiry.tools.solar_history, **before)
+    ):
+        yield wording.solar_history(earlier)
+
+
+def _period_before(inquiry: Inquiry, period: Period) -> dict[str, str]:
+    """As many days again, for a question that compares."""
+    if not (inquiry.period and inquiry.question.has(cues.COMPARED)):
+        return {}
+    last = period.first_day - DAY
+    return {"first_day": str(last - (period.last_day - period.first_day)), "last_day": str(last)}
 
 
 def ways_to_reduce(inquiry: Inquiry) -> Iterator[str]:

@@ -8,7 +8,8 @@ def _any(*patterns: str) -> str:
 # Subjects.
 SOLAR = _any(
     r"solar|pv\b|panels?\b|photovoltaic|roof(?!\W*$)|array|generat|produc(?!ts?\b)|export|feed[ -]?in|self[ -]consum",
-    r"own (power|electricity)|(sell|sold|sen[dt])\w* .{0,25}(back|grid)|(fed|feed\w*) .{0,20}grid",
+    r"[\d.]+ ?(kwp|kw system)|own (power|electricity)",
+    r"(sell|sold|sen[dt])\w* .{0,25}(back|grid)|(fed|feed\w*) .{0,20}grid",
 )
 WEATHER = _any(
     r"weather|sunny|sunshine|cloud|overcast|outside|outdoor|heat ?wave|frost|freezing|temp|sun\b",
@@ -19,8 +20,8 @@ PRICES = _any(
     r"(per|a|each) (kwh|unit)|time[ -]of[ -]use|(electricity|power|energy) (going to )?cost",
 )
 THERMOSTAT = _any(
-    r"thermostat|set[ -]?(point|back)|a/?c\b|air[ -]?con|hvac|heat ?pump|(?<!water )heat(ing|er)|cooling|furnace",
-    r"pre[ -]?(cool|heat|warm|chill)|(the|my|our) heat\b",
+    r"thermostat|stat\b|set[ -]?(point|back)|a/?c\b|air[ -]?con|hvac|heat ?pump|(?<!water )heat(ing|er)|cooling",
+    r"furnace|pre[ -]?(cool|heat|warm|chill)|(the|my|our) heat\b",
     r"(heat|cool|warm)\w* (up |down )?(the|my|our) (house|home|place)",
     r"(house|home|indoors?|inside|rooms?) (temp|(\w+ ){0,3}(warm|cool|cold)|(at|to) \d\d(?![:\d]| ?[ap]m))",
     r"temp\w* (should|to set|setting|in the house|indoors|inside)|(set|keep|best|ideal)\b.{0,30}\btemp",
@@ -34,12 +35,12 @@ OTHER_TIPS = _any(
 )
 SUBJECTS = _any(
     *(SOLAR, WEATHER, PRICES, THERMOSTAT, APPLIANCES, ENERGY, OTHER_TIPS),
-    r"us(e|ed|ing|age)\b|consum|meter|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm|cold|hot\b|degrees",
+    r"us(e|ed|ing|age)\b|consum|meter|juice|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm|cold|hot\b|degrees",
     r"house|home|tips?\W*$|wash|dry|discharg|pay[ -]?back|break[ -]?even|roi\b|readings|device|comf|output",
 )
 
 # What is wanted.
-SAVING = r"sav(e|es|ed|ing)|worth|pay(s|ing)? off|difference|benefit|gain|cheaper|how much less|knock|shave"
+SAVING = r"sav(e|es|ed|ing)|worth|pay(s|ing)? off|difference|benefit|gain|cheaper|how much less|knock|shave|trim"
 PAYBACK = _any(
     r"pay[ -]?back|pays? (me |us |itself )?back|(pay|paid)\w* (for |off )?(itself|themselves)|roi\b|return on",
     r"break[ -]?even|recoup|recover|invest|(earn|get|make)\w* .{0,20}back|quote",
@@ -62,7 +63,7 @@ ADVICE = _any(
     r"health|explain|how (does|do) .{0,40}work",
     r"what('s| is| are) an? (?!good|sensible|decent)|why\b|how often|in general",
     r"is it (bad|true|safe)|prepare|insulat|draught|draft|smart (plug|home|thermostat)|automat|air filter|cold water",
-    r"eco (mode|prog|cycle|setting)|habits?\b|pointers|generally|less (energy|power|electricity)",
+    r"eco (mode|prog|cycle|setting)|habits?\b|pointers|generally|rules? of thumb|less (energy|power|electricity)",
 )
 TIMING = _any(
     r"when\b|(what|which) (time|hour|part)|schedul|timer|timing|off[ -]?peak|overnight|at night|shift|mov(e|ing)|delay",
@@ -86,6 +87,7 @@ COMING = _any(
     r"tomorrow|tmrw|tonight|today|(mon|tues|wednes|thurs|fri|satur|sun)day|weekend|this (morning|afternoon|evening)",
     r"next week|will\b|going to|expect|forecast|predict|now\b",
 )
+COMPARED = r"compar|versus|vs\b|than\b|(up|down) on\b|(week|month|day|one) before|previous"
 YEARLY = r"year|annual|month|long run|in total"
 
 # Details.
@@ -95,6 +97,11 @@ SPIKE = r"spik|surg|soar|jump|shoot|skyrocket|go(es)? up|through the roof|(price
 COOLING = r"a/?c\b|air[ -]?con|(pre-?)?cool(ing)?\b|chill"
 HEATING = r"heating|heater|heat\b(?! pump| ?wave)|furnace|radiator|pre-?heat"
 LOWER = r"lower|down|drop|reduc|decreas|cooler|colder|less|cut|back"
+NEW_HOURS = _any(
+    r"(what|which) (time|hour)|schedul|reschedul|timer|timing|(off|on)?[ -]?peak|overnight|at night|shift|wait",
+    r"mov(e|ing)\b(?! out| house| in\b)|middle of the|(after|before) \d\d? ?[ap]m|late\b",
+    r"delay|(best|cheap\w*|right) (\w+ )?(time|hour|rate)|smart[ -]?(charg|plug)|midday|solar|sun\b|when (it|power)",
+)
 AHEAD = r"pre[ -]?(cool|heat|warm|chill)"
 
 # What the advisor cannot do.
@@ -103,7 +110,8 @@ COMMAND = _any(
     r"(?!.*\b(what|when|how|schedule|plan|best|cheap))"
 )
 BEYOND = _any(
-    r"neighbou?r|(average|typical|other|similar) (home|house)|supplier|provider|brand|which model|installer|plumber",
+    r"neighbou?r|next door|(average|typical|other|similar) (home|house)|supplier|provider|brand|which model",
+    r"installer|plumber",
     r"electrician|rebate|tax|grant|subsid|insur|mortgage|stocks?\b|shares\b|bitcoin|crypto|petrol|gasoline|diesel",
     r"(gas|(?<!hot )water|oil|phone) (bill|use|usage|price|meter)|(much|of) (gas|water|oil)\b|oil change|tyres?\b",
     r"repair|fix\b|broken|leak(s|ing)\b|noise|error code|warranty|won't (start|drain|spin|charge|turn)|tires?\b",

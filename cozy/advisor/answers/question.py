@@ -14,8 +14,9 @@ from cozy.advisor.home import BATTERY, EV
 _DEVICES = {
     EV: r"(?:ev|car|auto|vehicle|tesla|leaf|ioniq|zoe|bolt|phev|hybrid|van|wall ?box)(?: battery| charger)?",
     BATTERY: r"(?<!car )(?<!ev )(?<!'s )batter(?:y|ies)|power ?wall|storage|accumulator",
-    "dishwasher": r"dish ?washer|dishes|dishwashing|dishy|washing[ -]up",
-    "washer": r"(?<!dish )washer|washing(?![ -]up| (?:the )?dishes)|laundry|clothes(?! dryer)|(?:a|the) wash|load of",
+    "dishwasher": r"dish ?washer|dishes|dishwashing|dishy|plates|crockery|washing[ -]up",
+    "washer": r"(?<!dish )washer|washing(?![ -]up| (?:the )?dishes)|laundry|clothes(?! dryer)|(?:a|the|to) wash"
+    r"|load of",
     "dryer": r"(?<!hair )dr[iy]er|tumble\w*|laundry|dry(?:ing)? (?:my|the|them|it|clothes)",
     "pool_pump": r"pool|filtration|(?<!heat )(?<!heat-)pump",
     "water_heater": r"water[ -]heat\w+|hot[ -]water|immersion|geyser|heat (?:the |my )?water",
@@ -23,6 +24,7 @@ _DEVICES = {
 _NUMBER = r"(\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?|\d+(?:[.,]\d+)?)"
 _DEGREES = r"\s*(?:°|º|degrees?|deg\b)?\s*(fahrenheit|celsius|[fc]\b)?"
 _CURRENCY = r"dollars?|bucks|euros?|pounds?|quid|usd|eur|gbp|rupees"
+_TIMES = {"k": 1e3, "grand": 1e3, "thousand": 1e3, "lakh": 1e5}
 _KEY_WORDS = ("dishwasher", "thermostat", "battery", "tomorrow", "yesterday", "wednesday", "thursday", "saturday")
 
 
@@ -66,12 +68,15 @@ class Question:
         return found and _value(found[1])
 
     def money(self) -> list[Sum]:
-        signed, named = rf"[$€£₹]\s?{_NUMBER}\s?(k\b)?", rf"{_NUMBER}\s?(k)?\s?(?:{_CURRENCY}|€|£)"
-        bare = rf"(?:cost\w*|paid|pay|spen[dt]|quoted?|invest\w*)(?: me| us| of| about| around)* {_NUMBER}(k\b)?"
+        times = "|".join(_TIMES)
+        signed = rf"(?:[$€£₹]|\brs\.?)\s?{_NUMBER}\s?(?:({times})\b)?"
+        named = rf"{_NUMBER}\s?({times})?\s?(?:{_CURRENCY}|€|£|(?<=grand)|(?<=lakh))"
+        bare = r"(?:cost\w*|paid|pay|spen[dt]|quoted?|invest\w*)(?: me| us| of| about| around)* "
+        bare += rf"{_NUMBER}(?: ?({times})\b)?"
         sums = {}
         for pattern in (rf"{bare}(?![\d.,]*\s?(?:k?w|%|cent|p\b|\d))", signed, named):
             for found in re.finditer(pattern, self.text):
-                amount, at = _value(found[1]) * (1000 if found[2] else 1), found.start(1)
+                amount, at = _value(found[1]) * _TIMES.get(found[2], 1), found.start(1)
                 sums[at] = Sum(amount, self.text[:at], self.text[found.end() :])
         return [sums[place] for place in sorted(sums)]
 

@@ -19,6 +19,8 @@ LABELS = (*ARGUMENTS, NONE)
 # These were chosen by leave-one-out tests on the examples.
 _NEEDED = 0.22  # A needless tool adds a true sentence, and a missed one leaves a gap. So the bar is low.
 _OFF_TOPIC = 0.6  # What the lack of any word for a subject adds to the case for declining.
+# Their advice would be beside the point, as a second answer to a question without one of these marks.
+_SUBJECTS = {"thermostat_effect": {"thermostat", "degrees"}, "best_schedule": {"device", "appliances", "own use"}}
 _RIDGE, _MARKS_WEIGHT = 0.3, 0.55
 
 
@@ -35,7 +37,8 @@ def chosen(scores: np.ndarray, marks: Sequence[str]) -> list[str]:
     if against + _OFF_TOPIC * ("no subject" in marks) > max(by_tool):
         return []
     first, *others = sorted(zip(ARGUMENTS, by_tool), key=lambda each: -each[1])
-    return [first[0], *(name for name, score in others if score >= _NEEDED)]
+    likely = (name for name, score in others if score >= _NEEDED)
+    return [first[0], *(name for name in likely if name not in _SUBJECTS or _SUBJECTS[name] & {*marks})]
 
 
 def marked(question: Question, devices: Sequence[str]) -> tuple[str, list[str]]:

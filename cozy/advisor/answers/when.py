@@ -20,6 +20,7 @@ _NO_UNIT = r"(?![\d.,]*\s*(?:°|deg|[cf]\b|%|percent|kw|k\b|hour|day|week|\d|to 
 _PARTS = {
     "overnight|tonight|night|asleep|sleep": ("22:00", "06:00"),
     "morning": ("06:00", "12:00"),
+    "midday|lunchtime": ("11:00", "14:00"),
     "afternoon|arvo": ("12:00", "18:00"),
     "evening": ("17:00", "22:00"),
     "at work|daytime|during the day": ("09:00", "17:00"),
@@ -59,7 +60,7 @@ def coming_day(text: str, today: date) -> date | None:
         return day_of("saturday", today + DAY) if today.weekday() < 5 or "next weekend" in text else today
     if "next week" in text:
         return day_of("monday", today + DAY)
-    return today if re.search(r"\b(today|tonight|now|this (morning|afternoon|evening)|later)\b", text) else None
+    return today if re.search(r"\b(today|tonight|now|this (morning|afternoon|arvo|evening)|later)\b", text) else None
 
 
 def past_days(text: str, today: date) -> tuple[date, date] | None:
@@ -70,12 +71,15 @@ def past_days(text: str, today: date) -> tuple[date, date] | None:
     unit = "|".join(_DAYS_IN)
     if found := re.search(rf"(?:the last|past|previous|last(?= \w+ (?:{unit})s)) (?:(\d+|[a-z]+) )?({unit})", text):
         return today - min((count_of(found[1] or "one") or 3) * _DAYS_IN[found[2]], 36_500) * DAY, yesterday
-    if found := re.search(rf"\b(?:in|during|for|since|last|of) {MONTH}\b(?: (\d{{4}}))?", text):
+    plainly = "|".join(_MONTHS.replace("may ", "").split())  # Any other name needs a word that leads to a month.
+    if found := re.search(
+        rf"\b(?:(?:in|during|for|since|last|of) (?:early )?|(?={plainly})){MONTH}\b(?: (\d{{4}}))?", text
+    ):
         first = _nearest(month_of(found[1]), 1, found[2], today, ahead=False)
         return first, today if found[0].startswith("since") else (first + 31 * DAY).replace(day=1) - DAY
     if found := re.search(r"\b(?:in|during) (20\d\d)\b", text):
         return date(int(found[1]), 1, 1), date(int(found[1]), 12, 31)
-    if found := re.search(_WEEKDAY, text):
+    if found := re.search(rf"{_WEEKDAY}\b", text):  # "Saturdays" are no one day.
         return (day_of(found[0], today - 7 * DAY),) * 2
     periods = {
         "yesterday|last night": (yesterday, yesterday),
@@ -93,12 +97,15 @@ def past_days(text: str, today: date) -> tuple[date, date] | None:
 
 def stated_hours(text: str) -> Hours:
     """Times in figures. An end is rounded down to the half hour and a start up, so that both are kept."""
-    between = re.search(rf"\b(?:between|from|out|away) {_CLOCK}\s*(?:and|to|until|till|-|–)\s*{_CLOCK}{_NO_UNIT}", text)
+    between = re.search(
+        rf"\b(?:between|from|out|away) {_CLOCK}\s*(?:and|to|until|till?|-|–)\s*{_CLOCK}{_NO_UNIT}", text
+    )
+    between = between or re.search(rf"\b{_CLOCK} (?:until|till?) {_CLOCK}{_NO_UNIT}", text)
     if found := between or re.search(rf"\b{_CLOCK}\s*(?:to|-|–)\s*(\d\d?(?::\d\d)? ?[ap]m|\d\d:\d\d)", text):
         pair = found[1], found[2]
     else:
         start = re.search(rf"\b(?:after|from|not before|home at|back at|in at) {_CLOCK}{_NO_UNIT}", text)
-        end = re.search(rf"\b(?:by|(?<!not )before|until|till|leav\w+ at|ready (?:for|at)) {_CLOCK}{_NO_UNIT}", text)
+        end = re.search(rf"\b(?:by|(?<!not )before|until|till?|leav\w+ at|ready (?:for|at)) {_CLOCK}{_NO_UNIT}", text)
         return Hours(start and _clock(start[1], 29, "pm" * _is_bare(start[1])), end and _clock(end[1], 0))
     if _is_bare(pair[0]) and _is_bare(pair[1]):  # "From 9 to 5" is by day, and "from 18 to 21" may be degrees.
         if (first := int(pair[0])) > 12 or (last := int(pair[1])) > 12:
@@ -148,6 +155,8 @@ def _dated(text: str, today: date, ahead: bool) -> list[date]:
         first := re.search(rf"\b{_NTH} ?(?:to|and|until|-|–) ?(?:the )?{_NTH} (?:of )?{MONTH}", text)
     ):
         named.insert(0, (first[1], *named[0][1:]))  # As in "1 to 5 June".
+    elif len(named) == 1 and (last := re.search(rf"\b{MONTH} {_NTH} ?(?:to|-|–) ?{_NTH}\b(?![:.]\d| ?[ap]m)", text)):
+        named.append((last[3], *named[0][1:]))  # As in "June 1-5".
     if named:
         return [_nearest(month_of(month), int(day), number, today, ahead) for day, month, number in named]
     if found := re.search(r"\bon (\d\d?[/.]\d\d?([/.]\d+)?|the \d\d?(st|nd|rd|th))\b", text):

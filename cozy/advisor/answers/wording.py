@@ -66,7 +66,7 @@ def thermostat(result: results.ThermostatEffect, is_chosen: bool) -> str:
     during = f"{hours(result.hours)} on {day(result.hours.start)}"
     supposing = f"If the price then is {result.price_factor:g} times the usual: " * (result.price_factor != 1)
     if all(abs(each.kwh_saved_then) < 0.05 and each.change_k for each in result.options):
-        return f"The house needs next to no {result.mode} {during}, so that setpoint makes no difference."
+        return f"The house needs next to no {result.mode} {during}, so its {result.mode} setpoint makes no difference."
     if is_chosen and best.saving < CENT:
         return (
             f"{supposing}Keep {result.mode} at {result.usual_c:g} °C {during}. The heat pump uses "
@@ -151,17 +151,17 @@ def savings(result: results.Savings) -> str:
     elif result.measure == LESS_USE:
         subject = f"Using {result.yearly_kwh:,.0f} kWh less saves"
     elif result.measure == STATED:
-        subject = "You expect to save"
+        subject = "On your figures, that saves"
     else:
         devices = joined(list(map(name, result.devices)))
         subject = f"Always taking the best hours for the {devices}, {result.runs_per_week:g} times a week, saves"
-    yearly = money(result.yearly_saving, result.currency, 0 if result.yearly_saving >= 20 else 2)
+    yearly = _rounded(result.yearly_saving, result.currency)
     against = ", against having none" * (result.measure in (SOLAR, BATTERY) and not result.extra)
     text = f"{subject} about {yearly} a year{against}."
     if result.investment is None:
         return text
     back = "never pays back" if result.payback_years is None else f"pays back in {result.payback_years:.1f} years"
-    return f"{text} An investment of {money(result.investment, result.currency, 0)} {back}."
+    return f"{text} An investment of {_rounded(result.investment, result.currency)} {back}."
 
 
 def tip(passage: results.Tip) -> str:
@@ -202,6 +202,10 @@ def money(amount: float, currency: str, decimals: int = 2) -> str:
 
 def price(per_kwh: float, currency: str) -> str:
     return money(per_kwh, currency, 2 if round(per_kwh, 2) == round(per_kwh, 3) else 3)
+
+
+def _rounded(amount: float, currency: str) -> str:
+    return money(amount, currency, 0 if amount >= 20 else 2)
 
 
 def _device(plan: results.DevicePlan, result: results.Schedule) -> Iterator[str]:
