@@ -10,20 +10,35 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cozy.errors import InputError
 
+_IN_WHEEL = Path(__file__).with_name("_data")
 _FILLED = ("records", "pyvenv.cfg", "conda-meta")  # The marks of a result folder and of environments.
+
+
+def checkout() -> Path | None:
+    """The source folder that cozy runs from; None if it was installed from a wheel."""
+    return None if _IN_WHEEL.is_dir() else Path(__file__).parents[1]
 
 
 def shipped(folder: str) -> Path:
     """A data folder that comes with cozy: beside the package in a checkout, inside it in a wheel."""
-    package = Path(__file__).parent
-    in_wheel = package / "_data" / folder
-    return in_wheel if in_wheel.is_dir() else package.parent / folder
+    return (checkout() or _IN_WHEEL) / folder
+
+
+def scratch_folder() -> Path:
+    """A private folder that lasts as long as this process. It stands in for a cache that cannot be written."""
+    return Path(_scratch().name)
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="cozy-cache-", ignore_cleanup_errors=True)
 
 
 def bundled_folder() -> Path:
@@ -139,6 +154,16 @@ def write_whole(path: Path, data: bytes) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         partial.write_bytes(data)
-        partial.replace(path)
+        move(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file over another. Windows refuses while a reader or a virus scanner has either open, so wait a bit."""
+    for wait_s in (0.01, 0.05, 0.2, 0.5, 1):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(wait_s)
+    source.replace(target)

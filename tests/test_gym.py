@@ -101,7 +101,7 @@ def test_bad_keywords(keywords, message):
 def test_a_missing_extra_is_named():
     program = "import sys; sys.modules['gymnasium'] = None; import cozy.gym"
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
-    assert 'pip install ".[rl]"' in done.stderr
+    assert f'pip install -e "{ROOT}[rl]"' in done.stderr
 
 
 def test_the_return_adds_up_to_the_scores_and_the_policy_scores_the_same_as_a_strategy(scenario):

@@ -11,6 +11,7 @@ from cozy.advisor.sky import Sky
 from cozy.advisor.tariff import Tariff
 from cozy.advisor.timeline import Timeline, day_of
 from cozy.errors import InputError
+from cozy.files import shipped
 
 
 class Context:
@@ -27,7 +28,7 @@ class Context:
         if not self.known_home and not self.sources:
             raise InputError(
                 f"There is no data in {self.db}, and no home in {self.home_file}. Try `cozy advise demo`, "
-                "or describe your home and import your meter data: see docs/advisor.md."
+                f"or describe your home and import your meter data: see {shipped('docs') / 'advisor.md'}"
             )
         self.zone = self.known_home.zone if self.known_home else ZoneInfo(self.sources[-1].timezone)
         now = now or datetime.now(UTC)

@@ -18,6 +18,11 @@ from cozy.clock import Clock
 
 _LOG = "worker.log"
 _FORK_S = 30
+# In a session of its own, or on Windows a group, a worker does not hear Ctrl-C: the parent does, and closes it.
+_APART: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
 
 Meanwhile = Callable[[], None] | None
 """Work for the parent while it would otherwise wait for its worker."""
@@ -36,8 +41,7 @@ class Child:
     def start(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
         with (self.folder / _LOG).open("wb") as log:
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
-            # In a session of its own it does not hear Ctrl-C: the parent does, and closes it in good order.
-            process = subprocess.Popen(command, cwd=self.folder, env=environment, start_new_session=True, **pipes)
+            process = subprocess.Popen(command, cwd=self.folder, env=environment, **_APART, **pipes)
         self._started.append(process)
         self._pipes += [process.stdin, process.stdout]
 

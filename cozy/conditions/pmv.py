@@ -1,9 +1,12 @@
 """Fanger's predicted mean vote (ISO 7730), as an index of the conditions in a zone."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from cozy.files import scratch_folder
 
 Floats = NDArray[np.float64]
 
@@ -20,10 +23,21 @@ def pmv(
     clo: ArrayLike,
 ) -> Floats:
     """Unrounded, and extrapolated beyond the standard's range rather than NaN."""
-    from pythermalcomfort.models import pmv_ppd_iso  # It takes seconds to import.
-
-    result = pmv_ppd_iso(air_c, radiant_c, air_m_per_s, humidity_pct, met, clo, limit_inputs=False, round_output=False)
+    result = _iso_7730()(air_c, radiant_c, air_m_per_s, humidity_pct, met, clo, limit_inputs=False, round_output=False)
     return np.asarray(result.pmv, dtype=np.float64)
+
+
+@cache
+def _iso_7730() -> Any:
+    """It takes seconds to import."""
+    try:
+        from pythermalcomfort.models import pmv_ppd_iso
+    except RuntimeError:  # Numba can keep compiled code neither beside the library nor in the user's cache.
+        from numba import config
+
+        config.CACHE_DIR = str(scratch_folder())
+        from pythermalcomfort.models import pmv_ppd_iso
+    return pmv_ppd_iso
 
 
 def clothing_clo(outdoor_mean_c: float) -> float:

@@ -1,6 +1,6 @@
 """On a cluster's worker, the user's files lie below one folder, in the same places as on the user's disk."""
 
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 _root: Path | None = None
@@ -19,9 +19,14 @@ def inside(path: str | Path) -> str:
 
 def located(value: Any) -> Any:
     """A strategy's setting; or, where that is the full path of a file that has travelled, its place here."""
-    if _root and isinstance(value, str) and value.startswith("/") and (_root / inside(value)).exists():
+    if _root and isinstance(value, str) and _is_full(value) and (_root / inside(value)).exists():
         return str(_root / inside(value)) if inside(value) else value
     return value
+
+
+def _is_full(path: str) -> bool:
+    """On any platform: the user's machine and the worker need not be alike."""
+    return bool(PureWindowsPath(path).root)
 
 
 def original(path: Path) -> Path:

@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from cozy.errors import InputError
 from cozy.extras import require_extra
-from cozy.files import read_text
+from cozy.files import read_text, shipped
 
 DEFAULT_TIMEOUT_S = 30.0
 
@@ -45,7 +45,8 @@ def setup_help(prefix: str) -> str:
         "environment, or in a file named .env in the working folder:\n"
         f"  {prefix}BASE_URL=http://localhost:11434/v1\n"
         f"  {prefix}MODEL=llama3.2\n"
-        f"Any OpenAI-compatible server will do; a hosted one needs {prefix}API_KEY too. See docs/language-models.md."
+        f"Any OpenAI-compatible server will do; a hosted one needs {prefix}API_KEY too.\n"
+        f"See {shipped('docs') / 'language-models.md'}"
     )
 
 

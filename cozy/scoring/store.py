@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from cozy.errors import CozyError, InputError
-from cozy.files import exclusive, sha256, write_whole
+from cozy.files import exclusive, move, sha256, write_whole
 from cozy.scenario import Scenario
 
 FORMAT = 1
@@ -173,8 +173,8 @@ class Store:
             return
         if record := _read(self._staging / "record"):
             for file in sorted(self._staging.glob("file.*")):
-                file.replace(self.folder / (record["stem"] + file.name.removeprefix("file")))
-            (self._staging / "record").replace(self._path(record["stem"]))
+                move(file, self.folder / (record["stem"] + file.name.removeprefix("file")))
+            move(self._staging / "record", self._path(record["stem"]))
         shutil.rmtree(self._staging)
 
     def _path(self, stem: str) -> Path:

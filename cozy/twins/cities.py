@@ -3,14 +3,12 @@
 import hashlib
 import re
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
 from cozy.errors import InputError, suggest
-from cozy.files import sha256, shipped, write_whole
+from cozy.files import scratch_folder, sha256, shipped, write_whole
 
 DEFAULT_CITY = "Chicago"
 
@@ -87,7 +85,7 @@ def city_weather(name: str) -> Path:
     try:
         return _kept(table, user_cache_path("cozy") / "weather" / file_name)
     except OSError:
-        return _kept(table, Path(_scratch().name) / file_name)
+        return _kept(table, scratch_folder() / file_name)
 
 
 def _fold(name: str) -> str:
@@ -110,9 +108,3 @@ def _kept(table: Path, path: Path) -> Path:
 
         write_whole(path, synthetic_epw(read_climate_table(table), _WEATHER_SEED).encode())
     return path
-
-
-@cache
-def _scratch() -> TemporaryDirectory[str]:
-    """A private folder that lasts as long as this process."""
-    return TemporaryDirectory(prefix="cozy-weather-")

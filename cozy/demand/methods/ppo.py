@@ -34,7 +34,9 @@ class Network(Settings):
         widths = [len(FEATURES), *(len(layer.biases) for layer in self.layer)]
         shapes = [[len(row) for row in layer.weights] for layer in self.layer]
         if self.features != FEATURES or widths[-1] != 1 or shapes != [[a] * b for a, b in pairwise(widths)]:
-            raise ValueError("these weights do not fit this cozy's policy. Train them again with tools/train_ppo.py")
+            raise ValueError(
+                "these weights do not fit this cozy. Train them again with tools/train_ppo.py, in cozy's source"
+            )
         return self
 
 

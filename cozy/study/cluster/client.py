@@ -150,9 +150,9 @@ class _Post:
                 for name in dict.fromkeys(unlike)
             )
         return InputError(
-            f"The worker {worker} {cause}.\nInstall this same cozy on every worker, with "
-            '`pip install -c env/constraints.txt ".[cluster]"`, set ENERGYPLUS_DIR on all machines or on none, '
-            "and restart the workers."
+            f"The worker {worker} {cause}.\nInstall this same cozy on every worker, with its 'cluster' extra "
+            "and the libraries' versions that are here (`pip freeze` lists them). Set ENERGYPLUS_DIR on all machines "
+            "or on none, and restart the workers."
         )
 
 

@@ -1,0 +1,109 @@
+"""What differs between installs and platforms. tools/check_wheel.py tries a real wheel."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import filelock
+import pytest
+
+from cozy import extras, files
+from cozy.conditions.pmv import one_zone_pmv
+from cozy.errors import InputError
+from cozy.footprint import mirror
+from tests.support import ROOT, write
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+COMES_WITH = {"distributed": "dask", "pydantic_core": "pydantic"}
+
+
+def names(requirements):
+    return {re.split(r"[^\w-]", each)[0].lower().replace("_", "-") for each in requirements}
+
+
+@pytest.fixture(scope="module")
+def providers():
+    by_module = packages_distributions() | {module: [name] for module, name in COMES_WITH.items()}
+    return lambda modules: names(name for module in modules for name in by_module[module])
+
+
+def test_every_imported_library_is_declared(providers):
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "cozy").rglob("*.py"))
+    found = re.findall(r"(?m)^ *(?:import (\w+)[\w.]*(?: as \w+)?$|from (\w+)[\w.]* import )", source)
+    imported = providers({plain or some for plain, some in found} - {"cozy", *sys.stdlib_module_names})
+    base = names(PROJECT["dependencies"])
+    assert imported - base <= names(each for key in extras._MODULES for each in PROJECT["optional-dependencies"][key])
+    assert base - imported == {"tzdata"}
+
+
+@pytest.mark.parametrize("extra", extras._MODULES)
+def test_an_extra_is_known_by_all_its_libraries(providers, extra):
+    assert providers(extras._MODULES[extra]) == names(PROJECT["optional-dependencies"][extra])
+
+
+@pytest.mark.parametrize(
+    ("origin", "wanted"),
+    [
+        ({"url": "file:///a%20b/cozy.whl", "archive_info": {}}, "cozy[llm] @ file:///a%20b/cozy.whl"),
+        ({"url": "file:///a", "vcs_info": {"vcs": "git", "commit_id": "2fa5"}}, "cozy[llm] @ git+file:///a@2fa5"),
+        (None, "PATH[llm]"),
+    ],
+)
+def test_half_an_extra_gets_the_line_that_installs_it_from_where_cozy_came(tmp_path, monkeypatch, origin, wanted):
+    (info := tmp_path / "cozy-0.1.dist-info").mkdir()
+    write(info / "METADATA", "Name: cozy\nVersion: 0.1\n")
+    if origin:
+        write(info / "direct_url.json", json.dumps(origin))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(files, "_IN_WHEEL", tmp_path)
+    monkeypatch.setitem(sys.modules, "dotenv", None)
+    with pytest.raises(InputError, match=re.escape(f'pip install "{wanted}"')):
+        extras.require_extra("llm", "This")
+
+
+def test_an_installed_cozy_takes_no_neighbouring_package_for_its_strategies(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_IN_WHEEL", tmp_path)
+    assert files.shipped("strategies") == tmp_path / "strategies"
+
+
+def test_a_file_is_replaced_once_its_reader_lets_go(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError()] * 2, Path.replace
+
+    def as_on_windows(source, target):
+        if refusals:
+            raise refusals.pop()
+        replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    files.write_whole(write(tmp_path / "summary.json", "old"), b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"new"]
+
+
+def test_the_lock_holds_without_flock(tmp_path, monkeypatch):
+    other = filelock.FileLock(tmp_path / "lock-file", timeout=0)
+    monkeypatch.setattr(files, "sys", type("Windows", (), {"platform": "win32"}))
+    with files.exclusive(tmp_path / "lock"), pytest.raises(filelock.Timeout):
+        other.acquire()
+    with other:
+        assert other.is_locked
+
+
+@pytest.mark.parametrize("full", [r"C:\work\table.csv", "C:/work/table.csv", "/C/work/table.csv"])
+def test_a_worker_finds_a_file_that_any_platform_named_in_full(tmp_path, monkeypatch, full):
+    (tmp_path / "C" / "work").mkdir(parents=True)
+    copy = write(tmp_path / "C" / "work" / "table.csv", "")
+    monkeypatch.setattr(mirror, "_root", tmp_path)
+    assert [mirror.located(each) for each in (full, "C/work/table.csv")] == [str(copy), "C/work/table.csv"]
+
+
+@pytest.mark.slow
+def test_pmv_needs_no_folder_for_compiled_code():
+    program = "from cozy.conditions.pmv import one_zone_pmv; print(one_zone_pmv(25, None, None, 0.6))"
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=os.environ | nowhere)
+    assert float(printed) == one_zone_pmv(25, None, None, 0.6)
