@@ -3,12 +3,14 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cozy.building.fmu.archive import Archive
 from cozy.errors import InputError
 from cozy.files import shipped
 from cozy.scenario import Scenario, load_scenario
 from cozy.twins.resolve import materialise
 
 CITIES = ("Mumbai", "Cairo", "LA", "Paris", "Scranton")
+_MODEL = "cozy_reference_office"  # An FMU states its model's name, which tells these from a user's at the same path.
 
 
 def reference_fmu_city(path: Path | None) -> str | None:
@@ -21,15 +23,18 @@ def provide_reference_fmu(scenario: Scenario) -> list[str]:
     path = scenario.building
     if path is None or not (city := reference_fmu_city(path)):
         return []
-    from cozy.building.fmu.export import export_fmu, is_exported
+    from cozy.building.fmu.export import export_fmu
 
-    if path.exists() and not is_exported(path):
-        return []  # Someone put Co-zyBench's own file here.
+    if path.exists() and _MODEL.encode() not in (Archive(path).read("modelDescription.xml") or b""):
+        return []
     if not path.exists() or path.stat().st_mtime < _last_change():
         with TemporaryDirectory(prefix="cozy-") as folder:
             try:
                 path.parent.mkdir(exist_ok=True)
-                export_fmu(materialise(load_scenario("office", city=city), Path(folder)), path)
+                office = materialise(load_scenario("office", city=city), Path(folder))
+                assert office.building
+                model = office.building.rename(office.building.with_stem(_MODEL))
+                export_fmu(office.model_copy(update={"building": model}), path)
             except OSError as error:
                 raise InputError(
                     f"{path} cannot be built there ({error.strerror}). Use -b office --city {city}."

@@ -18,6 +18,7 @@ import cozy
 from cozy.building import load_building
 from cozy.building.fmu.export import export_fmu
 from cozy.clock import Clock
+from cozy.twins.reference_fmus import provide_reference_fmu
 from tests.support import CHICAGO, ROOT, SMALL_OFFICE, bare_engine, box, command, write, write_stays
 
 HEATING = "Zone Ideal Loads Supply Air Total Heating Energy"
@@ -245,6 +246,20 @@ def test_its_description_is_its_models_and_other_platforms_run_that(tmp_path, ex
     ]
     assert description.weather.synthetic
     assert "no binary for this platform" in description.notes[-1]
+
+
+def test_its_lights_cannot_be_dimmed_and_its_description_says_so(exported):
+    zones = load_building(cozy.load_scenario(building=exported), Clock(date(2023, 1, 2), 1, 30)).description.zones
+    assert [zone.dimmable for zone in zones] == [False, False]
+
+
+def test_a_users_own_at_a_reference_path_is_left_alone(tmp_path, exported, monkeypatch):
+    monkeypatch.setattr("cozy.twins.reference_fmus.shipped", lambda folder: tmp_path)
+    (path := tmp_path / "office" / "Paris" / "in.fmu").parent.mkdir(parents=True)
+    path.write_bytes(exported.read_bytes())
+    os.utime(path, (0, 0))
+    assert provide_reference_fmu(cozy.load_scenario(building=path)) == []
+    assert path.read_bytes() == exported.read_bytes()
 
 
 def test_a_later_format_is_refused(tmp_path, exported):

@@ -218,6 +218,7 @@ def test_fmus_that_cannot_run_here_are_refused_with_the_reason(room):
         *(({"xml": described(each, PLAIN, "ModelExchange")}, "model exchange only") for each in (1, 2, 3)),
         ({"xml": "<fmiModelDescription"}, "modelDescription.xml cannot be read"),
         ({"xml": fixed}, "fixed step of 3600 s"),
+        ({"fmu": dict.fromkeys(("heating_energy", "cooling_energy"), "ec_heating_coil")}, "would be counted for each"),
         ({"variables": MODELICA}, "Its inputs: THeaSet, TCooSet, nOcc"),
         ({"weather": CHICAGO}, "its own weather.*Leave out --city and --weather"),
         ({"city": "Chicago"}, "its own weather"),

@@ -11,7 +11,6 @@ from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
 from cozy.building.wiring import Actuator
 
-_TARGET = PEOPLE_TARGET
 _MAY_NAME_LIGHTS = ("EnergyManagementSystem:", "Meter:", "DemandManager:", "Output:")
 _SCHEDULES = ("Schedule:Compact", "Schedule:Year", "Schedule:Constant", "Schedule:File")
 
@@ -27,9 +26,9 @@ def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, t
     overruled: set[str] = set()
     lights: dict[str, Fields] = {}
     for name, fields in model.all("Lights").items():
-        members = [] if upper(fields.get(_TARGET)) in owner else _members(model, fields)
+        members = [] if upper(fields.get(PEOPLE_TARGET)) in owner else _members(model, fields)
         if members and not _is_mentioned(model, name):
-            lights |= {f"{member} {name}": fields | {_TARGET: member} for member in members}
+            lights |= {f"{member} {name}": fields | {PEOPLE_TARGET: member} for member in members}
         else:
             lights[name] = fields
             overruled |= {owner[upper(member)].name for member in members if upper(member) in owner}
@@ -38,7 +37,7 @@ def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, t
 
     dimmers: dict[str, dict[str, Actuator]] = {zone.name: {} for zone in zones}
     for name, fields in lights.items():
-        zone, original = owner.get(upper(fields.get(_TARGET))), upper(fields.get("schedule_name"))
+        zone, original = owner.get(upper(fields.get(PEOPLE_TARGET))), upper(fields.get("schedule_name"))
         if not zone or not zone.has_thermostat:
             continue
         can_copy = original in schedules and original not in driven  # A copy would not follow the program.
@@ -55,7 +54,7 @@ def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, t
 
 def _members(model: Model, lights: Fields) -> list[str]:
     """The zones or spaces of the list that some lights are on."""
-    target = lights.get(_TARGET)
+    target = lights.get(PEOPLE_TARGET)
     return [
         *(entry.get("zone_name") for entry in (model.find("ZoneList", target) or {}).get("zones", ())),
         *(entry.get("space_name") for entry in (model.find("SpaceList", target) or {}).get("spaces", ())),

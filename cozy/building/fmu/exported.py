@@ -66,7 +66,7 @@ def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Bluepri
 
     wiring = _wiring(layout, declaration.variables, scenario.energy.source)
     return FmuBlueprint(
-        description,
+        replace(description, zones=tuple(zone._replace(dimmable=False) for zone in description.zones)),
         archive,
         declaration.variables,
         wiring,

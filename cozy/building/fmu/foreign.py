@@ -5,7 +5,7 @@ from pathlib import Path
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Declaration, Variable, read_declaration, require_binary
 from cozy.building.fmu.host import FmuBlueprint, input_port, output_port
-from cozy.building.fmu.mapping import map_variables, named, undriven
+from cozy.building.fmu.mapping import map_variables, named, remark_on, undriven
 from cozy.building.fmu.measures import decide_measures
 from cozy.building.protocol import Description, Zone
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
@@ -95,10 +95,8 @@ def _wiring(declaration: Declaration, mapping: Fmu) -> Wiring:
 
 
 def _zone(name: str, zone: FmuZone) -> Zone:
-    sides = {"heating": zone.heating_setpoint, "cooling": zone.cooling_setpoint}
-    missing = [side for side, variable in sides.items() if not variable]
-    remark = f"it has no input for its {' or '.join(missing)} setpoint" if missing else ""
-    return Zone(name, len(missing) < 2, remark, floor_area_m2=zone.floor_area_m2)
+    controlled = bool(zone.heating_setpoint or zone.cooling_setpoint)
+    return Zone(name, controlled, remark_on(zone), floor_area_m2=zone.floor_area_m2)
 
 
 def _first_inputs(mapping: Fmu, band: Band) -> dict[str, float]:

@@ -59,6 +59,11 @@ def map_variables(
             raise InputError(
                 f"{path}: its input '{name}' would be set by each of {keys}. Map it once.\n{_lines(zones)}"
             )
+    energy = {key: name for key, name in uses.items() if key in _WHOLE_BUILDING and key.endswith("_energy")}
+    for name, count in Counter(energy.values()).items():
+        if count > 1:
+            keys = listing(f"fmu.{key}" for key in energy if energy[key] == name)
+            raise InputError(f"{path}: its output '{name}' would be counted for each of {keys}. Map it once.")
     if not any(zone.heating_setpoint or zone.cooling_setpoint for zone in zones.values()):
         raise InputError(
             f"{path}: cozy cannot tell which variables are a zone's setpoints and temperature.\n"
@@ -71,6 +76,12 @@ def map_variables(
 def undriven(mapping: Fmu, inputs: Collection[str]) -> list[str]:
     used = named(mapping)
     return [name for name in inputs if name not in used]
+
+
+def remark_on(zone: FmuZone) -> str:
+    """Why a band cannot act on it in full, if it cannot."""
+    missing = [side for side in ("heating", "cooling") if not getattr(zone, f"{side}_setpoint")]
+    return f"it has no input for its {' or '.join(missing)} setpoint" if missing else ""
 
 
 def named(mapping: Fmu) -> set[str]:

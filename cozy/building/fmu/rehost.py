@@ -9,7 +9,7 @@ from cozy.building.energyplus.model import Model, parse_idf, upper
 from cozy.building.energyplus.zones import ModelZone, discover_zones
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.interface import Interface, take_interface
-from cozy.building.fmu.mapping import map_variables, undriven
+from cozy.building.fmu.mapping import map_variables, remark_on, undriven
 from cozy.building.protocol import Zone
 from cozy.building.wiring import Actuator, Wiring, ZoneWiring
 from cozy.clock import Clock
@@ -75,11 +75,6 @@ def _enclosed_weather(archive: Archive) -> Weather:
     return parse_weather(decode(archive.read(found[0]) or b"", source), source)
 
 
-def _remark(zone: ZoneWiring) -> str:
-    missing = [side for side, actuator in (("heating", zone.heating), ("cooling", zone.cooling)) if not actuator]
-    return f"it has no input for its {' or '.join(missing)} setpoint" if missing else ""
-
-
 class _Rehosted:
     """The wiring of a re-hosted FMU. The enclosed model says what its variables really reach."""
 
@@ -131,7 +126,8 @@ class _Rehosted:
     def describe(self, zone: ZoneWiring) -> Zone:
         inner = self._inner[zone.name]
         alias, area_m2 = (inner.name, occupancy.floor_area_m2(self._model, inner)) if inner else ("", None)
-        return Zone(zone.name, bool(zone.heating or zone.cooling), _remark(zone), alias, area_m2)
+        remark = remark_on(self._mapping.zones[zone.name])
+        return Zone(zone.name, bool(zone.heating or zone.cooling), remark, alias, area_m2)
 
     def wire(self, catalogue: ports.Catalogue) -> Wiring:
         mapping, inputs, outputs = self._mapping, self._interface.inputs, self._interface.outputs

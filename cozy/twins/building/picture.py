@@ -22,23 +22,23 @@ _USE_COLOURS = {use: _PALETTE[index % len(_PALETTE)] for index, use in enumerate
 
 def draw_plan(plan: Plan, file_format: str = "png") -> bytes:
     """A panel for each storey. Storeys that repeat share one."""
-    runs: list[list[Storey]] = []
+    groups: list[list[Storey]] = []
     for storey in plan.storeys:
-        if runs and _layout(runs[-1][0]) == _layout(storey):
-            runs[-1].append(storey)
+        if groups and _layout(groups[-1][0]) == _layout(storey):
+            groups[-1].append(storey)
         else:
-            runs.append([storey])
+            groups.append([storey])
     wests, souths, easts, norths = zip(*(room.shape.bounds for room in plan.rooms))
     wide_m, deep_m = max(easts) - min(wests), max(norths) - min(souths)
-    columns = min(len(runs), 2)
-    rows, width_in = ceil(len(runs) / columns), 9 if columns == 1 else 6.5
+    columns = min(len(groups), 2)
+    rows, width_in = ceil(len(groups) / columns), 9 if columns == 1 else 6.5
     height_in = width_in * min(max(deep_m / wide_m, 0.3), 1.3) + 0.4
     figure = Figure(figsize=(columns * width_in, rows * height_in + 0.6), layout="constrained")
-    for index, run in enumerate(runs, start=1):
+    for index, group in enumerate(groups, start=1):
         axes = figure.add_subplot(rows, columns, index, aspect="equal", xlabel="x (m)", ylabel="y (m)")
         axes.update_datalim([(min(wests), min(souths)), (max(easts), max(norths))])
-        axes.set_title(run[0].name + (f" to {run[-1].name}" if len(run) > 1 else ""), parse_math=False)
-        _draw_storey(axes, run[0], 72 * 0.8 * min(width_in / wide_m, height_in / deep_m))
+        axes.set_title(group[0].name + (f" to {group[-1].name}" if len(group) > 1 else ""), parse_math=False)
+        _draw_storey(axes, group[0], 72 * 0.8 * min(width_in / wide_m, height_in / deep_m))
 
     turn = radians(plan.rotation_deg)
     figure.axes[0].annotate(
