@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+import io
 import os
 import sys
 import time
@@ -15,7 +16,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cozy.errors import InputError
+from cozy import limits
+from cozy.errors import InputError, listing
 
 _IN_WHEEL = Path(__file__).with_name("_data")
 _FILLED = ("records", "pyvenv.cfg", "conda-meta")  # The marks of a result folder and of environments.
@@ -49,11 +51,37 @@ def bundled_folder() -> Path:
     return Path(spec.origin).parent.parent
 
 
-def read_bytes(path: Path) -> bytes:
+def kind_of(path: Path) -> str:
+    """A file's suffix in lower case, before any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def find_in(folder: Path, *names: str) -> Path | None:
+    """The folder's file of one of these names, in any letter case and gzipped or not."""
+    wanted = {name.casefold() + packed for name in names for packed in ("", ".gz")}
+    try:
+        found = sorted(path for path in folder.iterdir() if path.name.casefold() in wanted and path.is_file())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read ({error.strerror}). Give a readable folder.") from None
+    if len(found) > 1:
+        raise InputError(f"{folder}: {listing(path.name for path in found)} could each be the file. Keep one there.")
+    return found[0] if found else None
+
+
+def read_bytes(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
     """A file's content, unpacked if it is gzipped."""
     try:
-        data = path.read_bytes()
-        return gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
+        limit.check(path.stat().st_size, path)
+        if not path.is_file() and not path.is_dir():
+            raise InputError(f"{path}: this is a pipe or a device, which may never end. Save its content in a file.")
+        if (data := path.read_bytes())[:2] != b"\x1f\x8b":
+            return data
+        with gzip.open(io.BytesIO(data)) as file:  # Seeking unpacks without keeping anything.
+            limit.check(file.seek(limit.most + 1), f"{path}, unpacked")
+            file.seek(0)
+            return file.read()
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. Check the path.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -73,11 +101,13 @@ def decode(data: bytes, source: object) -> str:
         text = data.decode("cp1252", errors="replace")
     if "\0" in text:
         raise InputError(f"{source}: this is not a text file. Save it as text, in UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    limits.LINES.check(text.count("\n"), source)
+    return text
 
 
-def read_text(path: Path) -> str:
-    return decode(read_bytes(path), path)
+def read_text(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> str:
+    return decode(read_bytes(path, limit), path)
 
 
 def sha256(path: Path) -> str:

@@ -80,8 +80,12 @@ def test_as_people_save_it(tmp_path, content):
         (b"PK\x03\x04\x00\x00\x14", "not a workbook"),
         (b"\x89PNG\x00\x00", "not a text file"),
         (dated("2023-01-02 09:00", "2023-01-13 24:00"), "line 3: "),
+        (dated("44928.375", "44939.5"), "line 2: .*count of days"),
+        (dated("2023-01-02 09:00", "9999-12-31 00:00"), "line 3: .*1900 to 2200"),
+        (CLEAN.replace("Zoë", "1.23457E+11"), "line 2: .*Format the column as text"),
+        (CLEAN.replace("Zoë", "#REF!"), "line 2: .*Format the column as text"),
     ],
-    ids=range(17),
+    ids=range(21),
 )
 def test_refusals_name_the_place_and_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from cozy import limits
 from cozy.advisor.answers import grounding, wording
 from cozy.advisor.answers.desk import Desk, Evidence
 from cozy.advisor.answers.inquiry import Declined, Inquiry
@@ -11,7 +12,6 @@ from cozy.advisor.tools import Tools
 from cozy.errors import InputError, listing
 from cozy.llm.config import is_set_up, load_config
 
-LONGEST_QUESTION = 1000
 SIMULATED = "This is the simulated demo home, not your own."
 
 
@@ -34,9 +34,10 @@ class Advisor(Tools):
 
     def ask(self, question: str, *, model: bool | None = None) -> Answer:
         """With `model` left out, a language model writes the answer if one is set up."""
-        if not 0 < len(question.strip()) <= LONGEST_QUESTION:
+        if not 0 < len(question.strip()) <= limits.QUESTION_LETTERS.most:
             raise InputError(
-                f"A question must have 1 to {LONGEST_QUESTION:,} letters. Ask one such as: When should I charge my car?"
+                f"A question must have 1 to {limits.QUESTION_LETTERS.most:,} letters. "
+                "Ask one such as: When should I charge my car?"
             )
         config = load_config() if model or (model is None and is_set_up()) else None
         desk, declined, writer, notes = Desk(), False, None, []

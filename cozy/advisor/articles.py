@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cozy import limits
 from cozy.errors import InputError
 from cozy.files import files_in, read_text
 
-_MOST_FILES = 1000
-_MOST_BYTES = 5_000_000
 _LONGEST = 900  # Characters in a passage.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A terminal would obey them when a passage is quoted.
 
@@ -31,20 +30,16 @@ def read_passages(folders: Sequence[Path]) -> list[Passage]:
             raise InputError(f"{folder}: no such folder. Name a folder of .md or .txt files.")
         for path in files_in(folder):
             if path.suffix.lower() in (".md", ".txt"):
-                count, size = count + 1, size + path.stat().st_size
-                if count > _MOST_FILES or size > _MOST_BYTES:
-                    raise InputError(
-                        f"{folder}: the tips come to over {_MOST_FILES:,} files or {_MOST_BYTES // 10**6} MB. "
-                        "Name a folder that holds only your notes on energy."
-                    )
+                limits.TIP_FILES.check(count := count + 1, folder)
+                limits.TIP_BYTES.check(size := size + path.stat().st_size, folder)
                 passages += _passages(path)
     return list(dict.fromkeys(passages))
 
 
 def _passages(path: Path) -> Iterator[Passage]:
     """Each paragraph, under the heading above it."""
-    title, heading = "", ""
-    for block in re.split(r"\n\s*\n|^(#{1,6} .*)$", _CONTROLS.sub("", read_text(path)), flags=re.MULTILINE):
+    article, title, heading = _CONTROLS.sub("", read_text(path, limits.TIP_BYTES)), "", ""
+    for block in re.split(r"\n\s*\n|^(#{1,6} .*)$", article, flags=re.MULTILINE):
         text = " ".join((block or "").split())
         if found := re.match(r"(#{1,6}) (.{1,200})", text):
             heading = found[2]

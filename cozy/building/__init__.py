@@ -7,6 +7,7 @@ from cozy.building.fmu.load import load_fmu
 from cozy.building.protocol import Blueprint
 from cozy.clock import Clock
 from cozy.errors import InputError, suggest
+from cozy.files import kind_of
 from cozy.scenario import Scenario, reference_buildings
 
 
@@ -14,7 +15,7 @@ def load_building(scenario: Scenario, clock: Clock) -> Blueprint:
     """Read and check the scenario's building, without starting its engine."""
     path = scenario.building
     assert path, "load_scenario always names a building"
-    kind = path.suffix.lower()
+    kind = kind_of(path)
     if kind == ".fmu" and not path.exists():
         raise InputError(
             f"{path}: no such file. Check the path, or make an FMU there from the reference office or your own model:\n"

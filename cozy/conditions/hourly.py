@@ -1,5 +1,6 @@
 """Files of prices and carbon intensities by the hour, laid on a run's clock or in UTC."""
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta, tzinfo
 from pathlib import Path
@@ -29,6 +30,8 @@ _INTENSITIES = {  # In order of preference, with the factor to kg per kWh. The f
     "carbon_g_per_kwh": ((), 1e-3),
     "direct": (("Carbon Intensity gCO2eq/kWh (direct)",), 1e-3),
 }
+# A heading is matched without its brackets, so these would pass unseen.
+_OTHER_UNIT = re.compile(r"[(\[].*(\b(c|cts?|cents?|p|pence|[øö]re|rp|lbs?|t)\b|¢)", re.IGNORECASE)
 
 
 class _Kind(NamedTuple):
@@ -37,7 +40,7 @@ class _Kind(NamedTuple):
     lowest: float
 
 
-_PRICE = _Kind(_PRICES, "time,price_per_kwh (or price_per_mwh)", -np.inf)
+_PRICE = _Kind(_PRICES, "time,price_per_kwh (or price_per_mwh)", -1e9)
 _CARBON = _Kind(_INTENSITIES, "time,carbon_g_per_kwh", 0)
 
 
@@ -89,6 +92,12 @@ def _read(path: Path, kind: _Kind) -> tuple[Table, NDArray[np.float64]]:
     table = read_table(path, _TIME | {name: others for name, (others, _) in kind.columns.items()}, required=["time"])
     if not (column := next((name for name in kind.columns if name in table.columns), None)):
         raise InputError(f"{path}: no column's name gives a value with its unit. Use the header {kind.header}.")
+    heading = table.headings[column].casefold()
+    if _OTHER_UNIT.search(heading) or ("kwh" in heading and "mwh" in heading):
+        raise InputError(
+            f"{path}: the heading '{table.headings[column]}' names a unit that cozy does not convert. "
+            f"Convert the values, with prices in whole currency units, and use the header {kind.header}."
+        )
     values = table.numbers(column, kind.lowest) * kind.columns[column][1]
     if np.isnan(values).any():
         raise table.error(int(np.isnan(values).argmax()), f"'{table.headings[column]}' is blank. Fill in every row.")

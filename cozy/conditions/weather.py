@@ -1,9 +1,11 @@
 """EPW weather files: reading them, and fitting them to a run's calendar."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import lru_cache
+from math import isfinite
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,17 @@ from numpy.typing import NDArray
 from cozy.clock import Clock
 from cozy.errors import InputError
 from cozy.files import read_text
+from cozy.tables import split_rows
 
 _HEADER_LINES = 8
 _DRY_BULB, _GLOBAL_SOLAR = 6, 13
 _MISSING_SOLAR = 9999
 _FEWEST_FIELDS = 22  # Up to wind speed; old files leave the last few out.
+_READINGS = slice(_DRY_BULB, _FEWEST_FIELDS)
+_ROWS_PER_HOUR = [str(rows) for rows in range(1, 61) if 60 % rows == 0]
 _LEAP_DAY, _DAY_BEFORE = (2, 29), (2, 28)
+_LOCATION = re.compile(r'^ *("?)LOCATION"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
+_DECIMAL_COMMA = re.compile(r"\s*[+-]?\d*,\d+(E[+-]?\d+)?\s*", re.IGNORECASE)
 
 MonthDay = tuple[int, int]
 
@@ -119,14 +126,19 @@ def read_weather(path: Path) -> Weather:
 
 @lru_cache(maxsize=1)  # A plan's weather designs its plant first, and then drives the run.
 def parse_weather(text: str, source: str) -> Weather:
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), start=1) if line.strip(", \t")]
+    lines = _lines(text, source)
     header = [line for _, line in lines[:_HEADER_LINES]]
     if len(lines) <= _HEADER_LINES or not header[0].upper().startswith("LOCATION,"):
         raise InputError(
             f"{source}: this is not an EPW file, which starts with 'LOCATION,'. Give the file as downloaded."
         )
     periods = [cell.strip() for cell in header[-1].split(",")]
-    if periods[0].upper() != "DATA PERIODS" or len(periods) < 3 or periods[1] != "1" or not periods[2].isdigit():
+    if (
+        periods[0].upper() != "DATA PERIODS"
+        or len(periods) < 3
+        or periods[1] != "1"
+        or periods[2] not in _ROWS_PER_HOUR
+    ):
         raise InputError(
             f"{source}, line {lines[_HEADER_LINES - 1][0]}: expected a single data period, "
             "as in 'DATA PERIODS,1,1,Data,Sunday,1/1,12/31'. Restore the eight header lines."
@@ -145,7 +157,7 @@ def parse_weather(text: str, source: str) -> Weather:
             if previous and (len(rows[previous]) != 24 * rows_per_hour or key not in _days_after(previous)):
                 raise InputError(f"{place}: rows are missing or out of order before this one. Download the file again.")
             rows[key], total_c[key], previous = [], 0.0, key
-        if hour != len(rows[key]) // max(rows_per_hour, 1) + 1:
+        if hour != len(rows[key]) // rows_per_hour + 1:
             raise InputError(
                 f"{source}, line {number}: hour {hour} is out of turn. Each day needs hours 1 to 24, in order."
             )
@@ -159,15 +171,32 @@ def parse_weather(text: str, source: str) -> Weather:
     return Weather(source, tuple(header), rows, {key: total / len(rows[key]) for key, total in total_c.items()})
 
 
+def _lines(text: str, source: str) -> list[tuple[int, str]]:
+    """The numbered lines from LOCATION on, with the commas and decimal points that a spreadsheet may have changed."""
+    if not (found := _LOCATION.search(text, 0, 10_000)):
+        return []
+    if found[1] or found[2] != ",":
+        lines = [(number, ",".join(map(_plain, row))) for number, row in split_rows(source, text, found[2])]
+    else:
+        lines = list(enumerate(text.split("\n"), start=1))
+    above = text.count("\n", 0, found.start())
+    return [(number, line.strip()) for number, line in lines if number > above and line.strip(", \t")]
+
+
+def _plain(cell: str) -> str:
+    return cell.replace(",", "." if _DECIMAL_COMMA.fullmatch(cell) else " ").replace("\n", " ")
+
+
 def _parse_row(line: str, source: str, number: int) -> tuple[MonthDay, int, float]:
     cells = line.split(",", _FEWEST_FIELDS)
     try:
-        if len(cells) < _FEWEST_FIELDS:
+        if len(cells) < _FEWEST_FIELDS or not isfinite(sum(map(float, filter(str.strip, cells[_READINGS])))):
             raise ValueError
         day, hour, dry_bulb_c = date(2000, int(cells[1]), int(cells[2])), int(cells[3]), float(cells[_DRY_BULB])
-    except ValueError:
+    except (ValueError, OverflowError):
         raise InputError(
-            f"{source}, line {number}: this is not a whole row of EPW data. Download the file again."
+            f"{source}, line {number}: this is not a whole row of EPW data. Download the file again, "
+            "or look for a number that a spreadsheet has turned into a date."
         ) from None
     if not -70 < dry_bulb_c < 70:
         raise InputError(

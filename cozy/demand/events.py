@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from pathlib import Path
 
+from cozy import limits
 from cozy.demand.plan import ROUND_MINUTES
 from cozy.errors import InputError
 from cozy.tables import read_table
@@ -36,6 +37,7 @@ def read_events(path: Path) -> tuple[Event, ...]:
     """A table of `start`, `end` and, if wanted, `id`. They are returned in order of time."""
     table = read_table(path, _COLUMNS, required=("start", "end"))
     starts, ends = (column.astype("datetime64[s]").tolist() for column in table.times("start", "end"))
+    limits.DAYS.check((max(ends) - min(starts)).days, path)
     ids = table.names("id") if "id" in table.columns else [f"{start:%Y-%m-%d %H:%M}" for start in starts]
     events = list(map(Event, ids, starts, ends))
     if not events:

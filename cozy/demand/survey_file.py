@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cozy import limits
 from cozy.demand.survey_statistics import Values
 from cozy.errors import InputError, suggest
 from cozy.tables import Table, read_table
@@ -36,6 +37,8 @@ class Responses:
 def read_responses(path: Path) -> Responses:
     table = read_table(path, _COLUMNS, required=("participant_id", "method", "acceptance"))
     people, methods = table.names("participant_id"), table.names("method")
+    limits.PEOPLE.check(len(set(people)), path)
+    limits.SURVEY_METHODS.check(len(set(methods)), path)
     _refuse_two_spellings(table, "method")
     _refuse_two_spellings(table, "persona")
     if twice := _repeated(list(zip(people, methods))):

@@ -5,10 +5,10 @@ from pathlib import PureWindowsPath
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from cozy import limits
 from cozy.llm.breaker import Breaker
 from cozy.llm.cache import Cache
 from cozy.llm.config import Config
-from cozy.llm.exchange import MOST_BYTES
 from cozy.llm.server import Completion, NoReply, Server
 from cozy.llm.text import object_in, turn_of
 
@@ -79,7 +79,7 @@ class Client:
     def _read(self, completion: Completion, read: _Reader, fault: str) -> dict[str, Any]:
         answer = None
         if completion.message is None:
-            fault = f"the reply is longer than {MOST_BYTES // 1024} kB"
+            fault = f"the reply is longer than {limits.REPLY_BYTES.most // 1024} kB"
         else:
             answer = self._server.scrubber.json(read(completion.message))
         # Some servers name a model by its file, whose folder does not belong in a published cache.

@@ -16,13 +16,13 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-MOST_BYTES = 256 * 1024
+from cozy import limits
 
 
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
-    body: bytes | None  # None where it is longer than MOST_BYTES.
+    body: bytes | None  # None where it is longer than the limit.
 
 
 def exchange(url: str, authorization: str | None, body: Mapping[str, Any] | None, limit_s: float) -> Response:
@@ -55,7 +55,7 @@ async def _request(url: str, authorization: str | None, body: Mapping[str, Any] 
         data = bytearray()
         async for chunk in response.aiter_raw():
             data += chunk
-            if len(data) > MOST_BYTES:
+            if len(data) > limits.REPLY_BYTES.most:
                 return Response(response.status_code, response.headers, None)
         return Response(response.status_code, response.headers, bytes(data))
 

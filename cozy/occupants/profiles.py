@@ -6,6 +6,7 @@ from math import isnan
 from pathlib import Path
 from typing import NamedTuple
 
+from cozy import limits
 from cozy.draws import Draws
 from cozy.errors import counted
 from cozy.tables import Table, read_table
@@ -57,6 +58,7 @@ def seeded_people(ids: Sequence[str], seed: int) -> tuple[Person, ...]:
 def read_profiles(path: Path, seed: int, wanted: Sequence[str] = ()) -> Profiles:
     """Read a profile table. Ids come from its id column, or else are row numbers, or names if `wanted` uses those."""
     table = read_table(path, _COLUMNS)
+    limits.PEOPLE.check(len(table), path)
     ids = _ids(table, wanted)
     stated = {
         "gender": table.choices("gender", _GENDERS),

@@ -1,5 +1,7 @@
 """Reading who stays where and when, from any of three formats, into one set of arrays."""
 
+import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -8,7 +10,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from cozy import limits
 from cozy.errors import InputError, counted, listing
+from cozy.files import find_in
 from cozy.tables import Table, read_rows, read_table
 
 _COLUMNS = {
@@ -18,6 +22,7 @@ _COLUMNS = {
     "start": ("start_date_time", "start_time", "from"),
     "end": ("end_date_time", "end_time", "to", "until"),
 }
+_ENDS = (".txt", ".csv", ".xlsx")
 _SAMPLE_LASTS = np.timedelta64(30, "m")
 
 
@@ -46,11 +51,11 @@ class Trajectories:
 def read_trajectories(path: Path) -> Trajectories:
     if not path.is_dir():
         return _read_stays(path)
-    months = {file.name.lower().lstrip("0"): file for file in sorted(path.iterdir())}
-    if files := [months[name] for month in range(1, 13) if (name := f"{month}.txt") in months]:
+    months = [find_in(path, *(f"{zero}{month}{end}" for zero in ("", "0") for end in _ENDS)) for month in range(1, 13)]
+    if files := [file for file in months if file]:
         return _read_months(path, files)
-    if "data.csv" in months:
-        return _read_stays(months["data.csv"])
+    if file := find_in(path, "data.csv", "data.xlsx"):
+        return _read_stays(file)
     raise InputError(
         f"{path}: this folder has none of 1.txt to 12.txt, and no data.csv. Give such a folder, or a table."
     )
@@ -70,28 +75,25 @@ def _read_stays(path: Path) -> Trajectories:
 
 def _read_months(folder: Path, files: Sequence[Path]) -> Trajectories:
     """Co-zyBench's samples, `zone;time;person,person,`, each of which holds for half an hour."""
-    parts, starts = [], []
+    parts, starts, earlier = [], [], 0
     for file in files:
         cells: dict[str, list[str]] = {"zone": [], "time": [], "person": []}
         lines: list[int] = []
         for index, (line, row) in enumerate(read_rows(file)):
-            if (
-                not lines
-                and index < 5
-                and not any(":" in cell and cell[:1].isdigit() for cell in row[1:2])
-                and not row[0][:1].isdigit()
-            ):
+            if not lines and index < 5 and not _is_sample(row):
                 continue  # A title or a header.
             if len(row) < 3:
                 raise InputError(f"{file}, line {line}: expected zone;time;people, as in 1;2020-01-06 09:30:00;2,8,")
             for person in filter(None, map(str.strip, ",".join(row[2:]).split(","))):
                 lines.append(line)
                 for name, cell in zip(cells, (row[0], row[1], person)):
-                    cells[name].append(cell)
+                    cells[name].append(sys.intern(cell))
+            limits.TABLE_CELLS.check(len(cells) * (earlier + len(lines)), folder)
         if lines:
             table = Table(file, cells, lines)
             parts.append((table, table.names("person"), table.names("zone")))
             starts.append(table.times("time")[0])
+            earlier += len(lines)
     if not parts:
         raise InputError(
             f"{folder}: {listing(file.name for file in files)} hold no rows. Give files with people in them."
@@ -108,6 +110,11 @@ def _read_months(folder: Path, files: Sequence[Path]) -> Trajectories:
     return found
 
 
+def _is_sample(row: Sequence[str]) -> bool:
+    """Whether a row is meant as data, even if it is not whole. A title may begin with a year."""
+    return bool(re.match(r"\d+($|[;\t|])", row[0]) or (len(row) > 2 and re.search(r"\d:\d\d", row[1])))
+
+
 def _assemble(
     source: Path,
     parts: Sequence[tuple[Table, list[str], list[str]]],
@@ -117,6 +124,7 @@ def _assemble(
 ) -> Trajectories:
     people, person, first_person_at = _indexed([(table, names) for table, names, _ in parts])
     places, place, first_place_at = _indexed([(table, names) for table, _, names in parts])
+    limits.PEOPLE.check(len(people), source)
     keep = end > start
     if not keep.any():
         raise InputError(

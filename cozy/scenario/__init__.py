@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -133,4 +134,12 @@ def anchor(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 def _with_paths(data: Mapping[str, Any], keys: Sequence[str], folder: Path) -> dict[str, Any]:
     given = (key for key in keys if isinstance(data.get(key), str | PathLike))
-    return dict(data) | {key: (folder / Path(data[key]).expanduser()).resolve() for key in given}
+    return dict(data) | {key: _path(key, data[key], folder) for key in given}
+
+
+def _path(key: str, stated: str | PathLike[str], folder: Path) -> Path:
+    if isinstance(stated, str):
+        if min(stated, default=" ") < " ":
+            raise InputError(f"{key} is {stated!r}, in which a backslash has made a control character. Use / in paths.")
+        stated = stated.replace("\\", "/")  # A file written on Windows means the same everywhere.
+    return (folder / expanduser(stated)).resolve()  # noqa: PTH111  Path's raises for a name such as ~lock.csv.

@@ -1,27 +1,60 @@
-"""Reading a TOML file into typed settings, with errors that name the key and the cure."""
+"""Reading TOML and JSON into typed settings, with errors that name the key and the cure."""
 
+import json
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from math import inf
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from cozy import limits
 from cozy.errors import InputError, suggest
 from cozy.files import read_text
 
 S = TypeVar("S", bound=BaseModel)
 
+# tomllib's memory grows with the square of a dotted key's length, so it is found before parsing.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:\.{_KEY_PART}){{{limits.NESTING.most}}}")
+
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, limits.TOML_BYTES)
+    limits.NESTING.check(inf if _DEEP_KEY.search(text) else 0, path)
     try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+        return dict(_parse(tomllib.loads, text, path))
+    except ValueError as error:
         raise InputError(
             f"{path}: this is not valid TOML: {error}. Put text in straight quotes, "
             "write decimals with a point, and use / in paths."
+            + " The file also has no-break spaces: retype them."
+            * ("\xa0" in text)
         ) from None
+
+
+def parse_json(text: str, source: object, cure: str) -> Any:
+    try:
+        return _parse(json.loads, text, source)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{source}, line {error.lineno}: this is not valid JSON ({error.msg}). {cure}") from None
+    except ValueError:
+        raise InputError(f"{source}: it holds a number of thousands of digits. {cure}") from None
+
+
+def _parse(loads: Callable[[str], Any], text: str, source: object) -> Any:
+    """A document that is shallow enough for any code to walk by recursion."""
+    try:
+        level, depth = [document := loads(text)], 0
+    except RecursionError:
+        limits.NESTING.check(inf, source)
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        limits.NESTING.check(depth := depth + 1, source)
+        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+    return document
 
 
 def validate(kind: type[S], data: Mapping[str, Any], source: object) -> S:

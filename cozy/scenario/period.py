@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from cozy import limits
 from cozy.clock import Clock
 from cozy.errors import InputError
 from cozy.scenario.settings import Scenario
@@ -18,7 +19,8 @@ def resolve_clock(scenario: Scenario, covered: tuple[date, date] | None) -> Cloc
     end = _next_day(scenario.end, start, date.max) if scenario.end else last
     if end < start:
         raise InputError(f"The run would start on {start} and end on {end}. Choose an earlier --start, or give --days.")
-    return Clock(start, (end - start).days + 1, scenario.round_minutes)
+    limits.DAYS.check(days := (end - start).days + 1, f"The period from {start} to {end}")
+    return Clock(start, days, scenario.round_minutes)
 
 
 def _default_span(scenario: Scenario, covered: tuple[date, date] | None) -> tuple[date, date]:

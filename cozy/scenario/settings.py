@@ -7,6 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from cozy import limits
+from cozy.files import kind_of
+
 FORMAT = 1
 
 Feedback = Literal["s1_25", "s1_50", "s1_75", "s1_100", "s2_25", "s2_50", "s2_75", "s2_100"]
@@ -193,7 +196,7 @@ class Scenario(Settings):
     occupants: Path | None = None
     profiles: Path | None = None
     spaces: dict[str, str] = {}
-    desks: dict[str, Annotated[int, Field(ge=0, le=10_000)]] = {}
+    desks: dict[str, Annotated[int, Field(ge=0, le=limits.PEOPLE.most)]] = {}
 
     sensation: str = "twin"
     comfort_data: Path | None = None
@@ -206,7 +209,7 @@ class Scenario(Settings):
 
     start: Day | None = None
     end: Day | None = None
-    days: int | None = Field(default=None, ge=1, le=3660)
+    days: int | None = Field(default=None, ge=1, le=limits.DAYS.most)
     year: int | None = Field(default=None, ge=1900, le=2200)
     round_minutes: int = Field(default=30, ge=1, le=1440)
     step_minutes: int | None = Field(default=None, ge=1, le=60)
@@ -228,7 +231,7 @@ class Scenario(Settings):
 
     @property
     def has_fmu(self) -> bool:
-        return self.building is not None and self.building.suffix.lower() == ".fmu"
+        return self.building is not None and kind_of(self.building) == ".fmu"
 
     @property
     def feedback_mode(self) -> FeedbackMode:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from cozy import limits
 from cozy.control.loader import split_settings
 from cozy.errors import InputError, suggest
 from cozy.occupants.sensation import MODELS
@@ -25,15 +26,14 @@ from cozy.study.task import RunSpec
 from cozy.twins.reference_fmus import reference_fmu_city
 
 FORMAT = 1
-MOST_SEEDS = MOST_CASES = 10_000
 _OWN_KEYS = {"city": "cities", "feedback": "feedback", "seed": "seeds"}  # Settings that the matrix has axes for.
 
 
 def _seeds(value: Any) -> Any:
     if isinstance(value, list):
         return value
-    if type(value) is not int or not 1 <= value <= MOST_SEEDS:
-        raise ValueError(f"{value!r} is neither a count from 1 to {MOST_SEEDS:,} nor a list of seeds")
+    if type(value) is not int or not 1 <= value <= limits.SEEDS.most:
+        raise ValueError(f"{value!r} is neither a count from 1 to {limits.SEEDS.most:,} nor a list of seeds")
     return list(range(value))
 
 
@@ -93,8 +93,7 @@ def plan_study(path: Path | None, flags: Flags) -> Study:
         where = f", or list `strategies` in {path}" if path else ""
         raise InputError(f"No strategy is given. Pass -s maj, for one{where}; `cozy list` shows them all.")
     with _from(path):
-        if (cases := prod(map(len, axes.values()))) > MOST_CASES:
-            raise InputError(f"sweep makes {cases:,} combinations, and at most {MOST_CASES:,} can run. Shorten a list.")
+        limits.SWEEP_CASES.check(cases := prod(map(len, axes.values())), "sweep")
         matrix.refuse_too_many(cases, strategies, cities, feedback, seeds)
 
     scenario = flags.scenario or file.scenario

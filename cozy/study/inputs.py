@@ -3,9 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from cozy.building.energyplus.blueprint import read_model
+from cozy import limits
+from cozy.building.energyplus.blueprint import file_beside, read_model
 from cozy.building.energyplus.prepare import take_side_files
-from cozy.files import read_bytes, sha256
+from cozy.files import kind_of, read_bytes, sha256
 from cozy.occupants.sensation.knn import download_comfort_data
 from cozy.provenance import sensation_file
 from cozy.scenario import Scenario
@@ -38,11 +39,12 @@ def input_files(scenario: Scenario) -> dict[str, Path]:
 
 
 def hashes_of(files: dict[str, Path]) -> dict[str, str]:
-    """A file that cannot be read is left out. Its reader will say why."""
+    """A file that cannot be read, or is too large for any reader, is left out. Its reader will say why."""
     hashes = {}
     for role, path in files.items():
         with suppress(OSError):
-            hashes[role] = sha256(path)
+            if path.is_dir() or (path.is_file() and path.stat().st_size <= limits.FMU_BYTES.most):
+                hashes[role] = sha256(path)
     return hashes
 
 
@@ -51,16 +53,17 @@ def side_files(building: Path) -> dict[str, tuple[Path, bytes]]:
     found: list[Path] = []
 
     def read(name: str) -> bytes | None:
-        if data := read_bytes(path) if (path := building.parent / name).is_file() else None:
+        if (path := file_beside(building, name)) and (data := read_bytes(path)):
             found.append(path)
-        return data
+            return data
+        return None
 
     contents = take_side_files(read_model(building), read)
     return {role: (path, data) for (role, data), path in zip(contents.items(), found)}
 
 
 def can_have_side_files(building: Path) -> bool:
-    return building.suffix.lower() in (".idf", ".epjson")
+    return kind_of(building) in (".idf", ".epjson")
 
 
 def _uses_knn(scenario: Scenario) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
+from cozy import limits
 from cozy.control.loader import Strategy, drop_in_files, presumed_label
 from cozy.errors import InputError, suggest
 from cozy.plugins import ImportFailure
@@ -14,8 +15,6 @@ from cozy.study.task import RunSpec
 from cozy.twins.cities import find_city
 from cozy.twins.reference_fmus import reference_fmu_city
 from cozy.twins.resolve import with_weather
-
-MOST_RUNS = 100_000
 
 
 def split_list(texts: Sequence[str]) -> list[str]:
@@ -65,8 +64,7 @@ def refuse_too_many(scenarios: int, *axes: Sequence[object]) -> None:
     runs = scenarios
     for axis in axes:
         runs *= len(axis) or 1
-    if runs > MOST_RUNS:
-        raise InputError(f"That makes {runs:,} runs, and one command does at most {MOST_RUNS:,}. Shorten a list.")
+    limits.RUNS.check(runs, f"{runs:,} runs")
 
 
 def find_baseline(name: str, specs: Sequence[RunSpec]) -> str:

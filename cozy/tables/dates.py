@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 DateOrder = Literal["dmy", "mdy"]
 
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?", re.ASCII)
 _CLOCK = re.compile(r"(\d\d?):([0-5]?\d)(?::([0-5]?\d)(?:[.,]\d+)?)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
 _CLOCK_BEGINS = re.compile(r"(?:,?\s|(?<=\d)T)(?=\d\d?:)")
+_DAY_NUMBER = re.compile(r"\d{5}([.,]\d+)?")
+_YEARS = (np.datetime64("1900"), np.datetime64("2201"))
 _DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y"),
@@ -41,6 +43,13 @@ class BadTime(Exception):
 
 def read_times(cells: Sequence[str], spelling: Spelling) -> NDArray[np.datetime64]:
     """Read cells under the one spelling of dates that fits them all."""
+    times = _read_times(cells, spelling)
+    for index in np.flatnonzero((times < _YEARS[0]) | (times >= _YEARS[1]))[:1]:
+        raise BadTime(cells[index], "is not in the years 1900 to 2200. Correct its year.")
+    return times
+
+
+def _read_times(cells: Sequence[str], spelling: Spelling) -> NDArray[np.datetime64]:
     if all(map(_ISO_TIME.fullmatch, cells)):
         with suppress(ValueError):  # An impossible date: the slower way below finds its cell.
             return np.array(cells, dtype="datetime64[s]")
@@ -59,6 +68,8 @@ def read_times(cells: Sequence[str], spelling: Spelling) -> NDArray[np.datetime6
     if (most := max(map(len, readings))) < len(days):
         bad = min(bad, first_with[days[most]])
     if bad < len(cells):
+        if _DAY_NUMBER.fullmatch(cells[bad]):
+            raise BadTime(cells[bad], "is a spreadsheet's count of days. Format the column as dates, and save again.")
         like = f"in the order {spelling.order}" if spelling.order else "spelt like the others"
         raise BadTime(
             cells[bad], f"is not a date and time {like}. Write local time without a zone, as 2023-07-31 09:30."

@@ -1,17 +1,16 @@
 """Finding the header and the rows of a file."""
 
 import csv
-import io
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cozy import limits
 from cozy.errors import InputError, listing
-from cozy.files import decode, read_bytes, read_text
+from cozy.files import decode, read_bytes
 from cozy.tables.table import Table
 from cozy.tables.workbook import is_workbook, sheets_as_text
 
@@ -57,10 +56,11 @@ def read_table(
             f"Start the table with a header such as: {','.join(required or columns)}"
         )
 
+    limits.TABLE_CELLS.check(text.count("\n") * len(places), path)
     cells: dict[str, list[str]] = {name: [] for name in places}
     lines = []
     width = max(place for place, cell in enumerate(header) if cell) + 1
-    for line, row in _rows(path, text, separator):
+    for line, row in split_rows(path, text, separator):
         if line <= header_line or (row[0].strip() == header[0] and [cell.strip() for cell in row] == header):
             continue
         if any(cell.strip() for cell in row[len(header) :]) or (len(row) == 1 and width > 1):
@@ -78,13 +78,23 @@ def read_table(
 
 def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The line numbers and cells of a table without a header, whose rows may differ in length."""
-    text = read_text(path)
-    separator = next((mark for mark in ";\t|" if mark in text), ",")
-    return ((line, [cell.strip() for cell in row]) for line, row in _rows(path, text, separator))
+    data = read_bytes(path)
+    if is_workbook(data):
+        sheets = {name: text for name, text in sheets_as_text(data, path).items() if text.strip(",\n")}
+        if len(sheets) > 1:
+            raise _several_sheets(path, sheets)
+        text = "".join(sheets.values())
+    else:
+        text = decode(data, path)
+    # A title may hold any mark, so the last row tells. Commas come last, as they may also be inside cells.
+    last = text.rstrip(_SEPARATORS + " \n").rpartition("\n")[2]
+    separator = next((mark for mark in ";\t|" if mark in last), ",")
+    return ((line, [cell.strip() for cell in row]) for line, row in split_rows(path, text, separator))
 
 
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def split_rows(path: object, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The line numbers and cells of the rows that are not blank."""
+    reader = csv.reader(_lines(path, text), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
@@ -97,6 +107,17 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str
         raise InputError(f"{path}, line {line}: {error}. Look for a quotation mark that is not closed.") from None
 
 
+def _lines(path: object, text: str) -> Iterator[str]:
+    """One at a time: `StringIO` would copy the text at four bytes a character."""
+    for found in re.finditer(r".*\n|.+", text):
+        limits.LINE_LETTERS.check(found.end() - found.start(), path)
+        yield found[0]
+
+
+def _several_sheets(path: Path, names: Iterable[str]) -> InputError:
+    return InputError(f"{path}: the sheets {listing(names)} could each be the table. Save one in a file of its own.")
+
+
 def _find_table(path: Path, wanted: Callable[[str], str | None]) -> tuple[str, _Header]:
     """The text of the file, or of the one sheet that has the wanted columns, and its header."""
     data = read_bytes(path)
@@ -107,16 +128,14 @@ def _find_table(path: Path, wanted: Callable[[str], str | None]) -> tuple[str, _
     best = max(sheets.values(), key=lambda sheet: sheet[1].named)
     rivals = [name for name, (_, header) in sheets.items() if header.named >= min(max(best[1].named, 1), 2)]
     if len(rivals) > 1:
-        raise InputError(
-            f"{path}: the sheets {listing(rivals)} could each be the table. Save one in a file of its own."
-        )
+        raise _several_sheets(path, rivals)
     return best
 
 
 def _find_header(text: str, wanted: Callable[[str], str | None], separators: str) -> _Header:
     """The early line that names most of the wanted columns; of several, the one with most words for cells."""
     best, most = _Header(0, ",", 1, []), (-1, 0)
-    for line, content in enumerate(islice(io.StringIO(text[:100_000]), _HEADER_WITHIN_LINES), start=1):
+    for line, content in enumerate(text[:100_000].split("\n")[:_HEADER_WITHIN_LINES], start=1):
         for separator in separators:
             row = [cell.strip() for cell in next(csv.reader([content], delimiter=separator, skipinitialspace=True))]
             named = len({wanted(cell) for cell in row} - {None})

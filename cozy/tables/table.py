@@ -1,6 +1,7 @@
 """A table's columns of text, parsed as ids, words, numbers or times."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +17,9 @@ T = TypeVar("T")
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
-_WHOLE = re.compile(r"(\d+)([.,]0+)?")
+_WHOLE = re.compile(r"(\d{1,100})([.,](?!000$)0+)?")  # 7,000 is not 7.
+_LOST_ID = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|#+)|\d([.,]\d+)?[Ee]\+\d+")
+_LARGEST = 1e12
 # By the mark between thousands, for which a space or an apostrophe may stand.
 _GROUPED = {
     mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}([{mark} '’\xa0\u202f])\d{{3}}(\1\d{{3}})*([^\d{mark}]\d+)?")
@@ -54,7 +57,10 @@ class Table:
         cells = self.texts(column)
         if "" in cells:
             raise self.error(cells.index(""), f"'{column}' is blank. Fill it in or delete the row.")
-        tidy = {cell: identifier(cell) for cell in set(cells)}
+        tidy = {cell: identifier(cell) for cell in dict.fromkeys(cells)}
+        for cell in filter(_LOST_ID.fullmatch, tidy):  # Different ids would count as one.
+            problem = "is what a spreadsheet left of an id. Format the column as text, and fill it in again."
+            raise self._cell_error([column], cell, problem)
         return [tidy[cell] for cell in cells]
 
     def choices(self, column: str, meanings: Mapping[str, T]) -> list[T | None]:
@@ -65,8 +71,16 @@ class Table:
                 raise self.error(row, f"'{column}' is '{self.texts(column)[row]}'. Write one of: {listing(meanings)}.")
         return [meanings.get(word) for word in words]
 
-    def numbers(self, column: str, low: float = -np.inf, high: float = np.inf) -> NDArray[np.float64]:
+    def numbers(self, column: str, low: float = -_LARGEST, high: float = _LARGEST) -> NDArray[np.float64]:
         """A column of numbers with decimal points or commas; NaN where blank."""
+        return (self._ungrouped(column) if high >= 1000 else self)._plain_numbers(column, low, high)
+
+    def amounts(self, *columns: str) -> list[NDArray[np.float64]]:
+        """Columns of numbers that share one decimal mark."""
+        table = self._ungrouped(*columns)
+        return [table._plain_numbers(column, -_LARGEST, _LARGEST) for column in columns]
+
+    def _plain_numbers(self, column: str, low: float, high: float) -> NDArray[np.float64]:
         cells = self.texts(column)
         values = {}
         for cell in dict.fromkeys(cells):
@@ -81,8 +95,8 @@ class Table:
                 raise self.error(cells.index(cell), f"'{column}' is {cell}. It must be from {low:g} to {high:g}.")
         return np.array([values[cell] for cell in cells], dtype=np.float64)
 
-    def amounts(self, *columns: str) -> list[NDArray[np.float64]]:
-        """Columns of numbers so large that they may have marks between thousands. They share one decimal mark."""
+    def _ungrouped(self, *columns: str) -> "Table":
+        """These columns without their marks between thousands."""
         cells = list(dict.fromkeys(cell for column in columns for cell in self.texts(column)))
         shown = [mark for mark, sign in _SIGNS_OF_DECIMALS.items() if any(map(sign.fullmatch, cells))]
         plain = {}
@@ -96,7 +110,7 @@ class Table:
                     either = f"{cell.replace(thousands, '')} or {float(cell.replace(',', '.').replace('−', '-')):.4f}"
                     raise self._cell_error(columns, cell, f"could be {either}. Write it as one of those.")
         tidied = {column: [plain.get(cell, cell) for cell in self.texts(column)] for column in columns}
-        return [replace(self, columns=tidied).numbers(column, -1e12, 1e12) for column in columns]
+        return replace(self, columns=tidied)
 
     def times(self, *columns: str, spelling: Spelling = ANY_ORDER) -> list[NDArray[np.datetime64]]:
         """Columns of local dates with times. They share one spelling, so that day and month cannot swap midway."""
@@ -114,6 +128,6 @@ class Table:
 
 
 def identifier(text: str) -> str:
-    """An id as a spreadsheet may have rewritten it: 7, 07 and 7.0 are one id."""
+    """An id as a spreadsheet may have rewritten it: 7, 07 and 7.0 are one id. So are the two encodings of é."""
     whole = _WHOLE.fullmatch(text)
-    return str(int(whole[1])) if whole else text
+    return str(int(whole[1])) if whole else unicodedata.normalize("NFC", text).replace("\xa0", " ")

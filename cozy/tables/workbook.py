@@ -2,16 +2,19 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from datetime import datetime, time, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from cozy import limits
 from cozy.errors import InputError
+from cozy.zips import open_zip, read_member, refuse_entities
 
-_MOST_BYTES = 200_000_000  # Unpacked. Ten years of 15-minute readings are about half of it.
-_MOST_CELLS = 10_000_000
+_CELL = re.compile(rb"[<:]c[\s/>]")
 _DAY_ZERO = datetime(1899, 12, 31)  # A spreadsheet holds 24:00 as its first day.
 
 
@@ -22,9 +25,7 @@ def is_workbook(data: bytes) -> bool:
 def sheets_as_text(data: bytes, path: Path) -> dict[str, str]:
     """Each visible sheet by its name, with a line for each row."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-                raise InputError(f"{path}: unpacked, this is over {_MOST_BYTES // 10**6} MB. Save the table as CSV.")
+        data = _unpacked(data, path)
         sheets = _cells(data, path, saved_values=False)
         if any(cell.data_type == "f" for rows in sheets.values() for row in rows for cell in row):
             formulas, sheets = sheets, _cells(data, path, saved_values=True)
@@ -40,6 +41,19 @@ def sheets_as_text(data: bytes, path: Path) -> dict[str, str]:
     return {name: _as_text(rows) for name, rows in sheets.items()} or {"": ""}
 
 
+def _unpacked(data: bytes, path: Path) -> bytes:
+    """The workbook without compression, once it is known to be within the limits. openpyxl has none of its own."""
+    plain, cells = io.BytesIO(), 0
+    with open_zip(data, path, limits.WORKBOOK_BYTES) as archive, zipfile.ZipFile(plain, "w") as copy:
+        for member in archive.infolist():
+            content = read_member(archive, member)
+            refuse_entities(content, path)
+            cells += sum(1 for _ in islice(_CELL.finditer(content), limits.WORKBOOK_CELLS.most + 1))
+            limits.WORKBOOK_CELLS.check(cells, path)
+            copy.writestr(member.filename, content)
+    return plain.getvalue()
+
+
 def _cells(data: bytes, path: Path, saved_values: bool) -> dict[str, list[Any]]:
     import openpyxl
 
@@ -51,8 +65,8 @@ def _cells(data: bytes, path: Path, saved_values: bool) -> dict[str, list[Any]]:
                 sheet.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
                 sheets[sheet.title] = []
                 for row in sheet.iter_rows():
-                    if (count := count + len(row) + 1) > _MOST_CELLS:
-                        raise InputError(f"{path}: this has over {_MOST_CELLS:,} cells. Save the table as CSV.")
+                    count += len(row) or 1  # With the empty cells, which the file leaves out.
+                    limits.WORKBOOK_CELLS.check(count, path)
                     sheets[sheet.title].append(row)
     return sheets
 

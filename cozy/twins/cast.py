@@ -8,17 +8,19 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cozy import limits
 from cozy.building.protocol import Description, Occupancy, Zone
 from cozy.clock import Clock
 from cozy.draws import Draws
 from cozy.errors import InputError, counted, listing, suggest
+from cozy.files import find_in, kind_of
 from cozy.occupants.crowd import Cast
 from cozy.occupants.presence import sample_presence
 from cozy.occupants.profiles import Person, Profiles, read_profiles, seeded_people
 from cozy.occupants.trajectories import Trajectories, read_trajectories
 from cozy.scenario import Scenario
 from cozy.scoring.record import ABSENT
-from cozy.twins.people import Spec, generate, load_spec, office_workers
+from cozy.twins.people import Spec, generate, head_count, load_spec, office_workers
 
 AREA_PER_WORKER_M2 = 18.6  # 200 ft², the density of the DOE reference offices.
 WORKERS_WITHOUT_AREA = 4
@@ -30,25 +32,26 @@ def read_occupants(path: Path | None) -> tuple[Source, tuple[date, date] | None]
     """What `-o` names, and the first and last day that it covers, if it is dated."""
     if path is None:
         return None, None
-    is_spec = path.suffix.lower() == ".toml" or (
-        path.is_dir() and any(each.name.lower() == "spaces.json" for each in path.iterdir())
-    )
+    is_spec = kind_of(path) == ".toml" or find_in(path, "Spaces.json")
     source = load_spec(path) if is_spec else read_trajectories(path)
     return source, source.covered
 
 
 def make_cast(source: Source, scenario: Scenario, building: Description, clock: Clock) -> Cast:
+    limits.ZONES.check(len(building.zones), scenario.building)
     notes: tuple[str, ...] = ()
     if source is None:
         if building.own_occupancy and not scenario.desks:
             return _from_schedules(building.own_occupancy(), scenario, building.zones, clock)
         desks, how = _desks(scenario.desks, building.zones)
+        _check_size(sum(desks.values()), building.zones, clock, f"The desks of {scenario.building}")
         shown = listing((f"{count} in {zone}" for zone, count in desks.items()), 8)
         notes = (
             f"No occupants are given, so {counted(sum(desks.values()), 'office worker')} are generated {how}: {shown}.",
         )
         source = office_workers(desks)
 
+    _check_size(_head_count(source), building.zones, clock, source.source)
     if isinstance(source, Trajectories):
         in_order = sorted(source.people, key=lambda person: (len(person) if person.isdigit() else math.inf, person))
         trajectories, people = source, seeded_people(in_order, scenario.seed)
@@ -70,6 +73,15 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
         trajectories, ids, names, scenario, clock, aliases, covers_run=source is not trajectories
     )
     return Cast(profiles.people, zone_of, (*notes, *profiles.notes, *gaps))
+
+
+def _head_count(source: "Trajectories | Spec") -> int:
+    return len(source.people) if isinstance(source, Trajectories) else head_count(source)
+
+
+def _check_size(people: float, zones: Sequence[Zone], clock: Clock, source: object) -> None:
+    limits.PEOPLE.check(people, source)
+    limits.ROUND_RECORDS.check((people + len(zones)) * clock.rounds, f"{source}, for {counted(clock.days, 'day')}")
 
 
 def _profiles(scenario: Scenario, otherwise: tuple[Person, ...], wanted: Sequence[str]) -> Profiles:
@@ -103,7 +115,9 @@ def _desks(stated: Mapping[str, int], zones: Sequence[Zone]) -> tuple[dict[str, 
 
 def _from_schedules(occupancy: Occupancy, scenario: Scenario, zones: Sequence[Zone], clock: Clock) -> Cast:
     """Each day a zone's people line up in a new order, and the schedule lets in the first so many."""
-    sizes = np.ceil(np.maximum(occupancy.design_counts, occupancy.head_counts.max(axis=0)) - 1e-9).astype(int)
+    sizes = np.ceil(np.maximum(occupancy.design_counts, occupancy.head_counts.max(axis=0)) - 1e-9)
+    _check_size(sizes.sum(), zones, clock, f"The People objects of {scenario.building}")
+    sizes = sizes.astype(int)
     home = np.repeat(np.arange(len(zones), dtype=np.int16), sizes)
     ids = [str(number) for number in range(1, len(home) + 1)]
     profiles = _profiles(scenario, seeded_people(ids, scenario.seed), ())

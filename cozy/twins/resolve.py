@@ -7,6 +7,7 @@ from cozy.building.energyplus.model import Model
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
 from cozy.errors import InputError
+from cozy.files import kind_of
 from cozy.scenario import Scenario
 from cozy.twins.cities import DEFAULT_CITY, city_weather, find_city
 
@@ -14,7 +15,7 @@ _AnyScenario = TypeVar("_AnyScenario", bound=Scenario)
 
 
 def is_plan(path: Path) -> bool:
-    return path.is_dir() or path.name.lower().removesuffix(".gz").endswith((".toml", ".ngsild", ".jsonld"))
+    return path.is_dir() or kind_of(path) in (".toml", ".ngsild", ".jsonld")
 
 
 def with_weather(scenario: _AnyScenario) -> _AnyScenario:

@@ -221,7 +221,7 @@ def test_damage_and_failure_leave_visible_gaps(real, tmp_path):
     failed = entry("mine", status="failed", error="<b>KeyError</b>") | {"kpis": None, "manifest": None, "file": None}
     write_summary(folder, [*runs, failed, entry(energy="lots"), 7])
     page = html.unescape(write_report(folder).read_text(encoding="utf-8"))
-    for gap in ("zones.parquet is missing", "people.parquet is damaged", "not whole JSON", "kpis.hvac_kwh", "run 6"):
+    for gap in ("zones.parquet is missing", "people.parquet is damaged", "not valid JSON", "kpis.hvac_kwh", "run 6"):
         assert gap in page
     assert "<b>KeyError</b>" in page and "1 run did not finish" in page
     assert "No run finished" in write_report(write_summary(folder, [failed])).read_text(encoding="utf-8")
@@ -266,7 +266,7 @@ def test_cozybenchs_results_are_shown_apart(real, tmp_path):
     [
         ("nowhere", "no such file or folder"),
         ("empty", "there are no results there"),
-        ("cut", "line 1: this is not whole JSON"),
+        ("cut", "line 1: this is not valid JSON"),
         ("later", "upgrade"),
         ("good --baseline mag", "Did you mean 'maj'?"),
         ("good --format png", "Add --export"),

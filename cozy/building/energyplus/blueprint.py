@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cozy import limits
 from cozy.building.child import Meanwhile
 from cozy.building.energyplus import occupancy, ports, prepare, site
 from cozy.building.energyplus.engine import Engine
@@ -23,7 +24,7 @@ from cozy.clock import Clock
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
 from cozy.errors import InputError, listing
-from cozy.files import read_bytes, read_text, sha256
+from cozy.files import find_in, kind_of, read_bytes, read_text, sha256
 from cozy.scenario import Scenario
 
 
@@ -52,6 +53,7 @@ class EngineBlueprint:
 
 def modernise(model: Model) -> tuple[Model, list[str]]:
     """The model as the engine's version wants it, without reports or templates."""
+    limits.ZONES.check(len(model.all("Zone")), model.source)
     engine = installation()
     prepare.drop_reports(model)
     notes = upgrade(model, engine)
@@ -114,12 +116,18 @@ def make_blueprint(
 
 
 def read_model(path: Path) -> Model:
-    parse = parse_idf if path.suffix.lower() == ".idf" else parse_epjson
+    parse = parse_idf if kind_of(path) == ".idf" else parse_epjson
     return parse(read_text(path), str(path))
 
 
 def files_beside(path: Path) -> Callable[[str], bytes | None]:
-    return lambda name: read_bytes(path.parent / name) if (path.parent / name).is_file() else None
+    return lambda name: read_bytes(found) if (found := file_beside(path, name)) else None
+
+
+def file_beside(model: Path, name: str) -> Path | None:
+    """A model made on Windows may name its files in another letter case."""
+    path = model.parent / name
+    return path if path.is_file() else find_in(path.parent, path.name)
 
 
 def load_model_file(path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:

@@ -1,6 +1,5 @@
 """An EnergyPlus model as plain data, by field name as in epJSON: reading it, and writing it as IDF."""
 
-import json
 import re
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from idfkit.writers import EpJSONWriter
 
 from cozy.building.energyplus.installation import Version
 from cozy.errors import InputError
+from cozy.scenario.documents import parse_json
 
 Fields = dict[str, Any]
 
@@ -106,12 +106,7 @@ def parse_idf(text: str, source: str) -> Model:
 
 
 def parse_epjson(text: str, source: str) -> Model:
-    try:
-        objects: dict[str, dict[str, Fields]] = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{source}, line {error.lineno}: this is not valid JSON ({error.msg}). Mend or export it again."
-        ) from None
+    objects: dict[str, dict[str, Fields]] = parse_json(text, source, "Mend or export it again.")
     if not _is_table(objects) or not all(map(_is_table, objects.values())):
         raise InputError(f"{source}: this is not epJSON, which holds fields by object type and name. Export it again.")
     stated = next((fields.get("version_identifier") for fields in objects.pop("Version", {}).values()), None)
@@ -129,7 +124,7 @@ def _is_table(value: object) -> bool:
 
 
 def _version(stated: object, source: str) -> Version:
-    if not (found := re.match(r"(\d+)\.(\d+)", str(stated).strip())):
+    if not (found := re.match(r"(\d{1,3})\.(\d{1,3})", str(stated).strip())):
         raise InputError(f"{source}: the model has no Version. Add one that says which EnergyPlus it was written for.")
     for known in idfkit.ENERGYPLUS_VERSIONS:
         if known[:2] == (int(found[1]), int(found[2])):

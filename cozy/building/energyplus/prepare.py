@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import PureWindowsPath
 
 from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.schedule_file import schedule_text
 from cozy.clock import Clock
 from cozy.conditions.weather import Weather
 from cozy.errors import InputError
@@ -95,5 +96,7 @@ def take_side_files(model: Model, read: Callable[[str], bytes | None]) -> dict[s
                     )
                 copies[stated] = f"side{len(copies)}{path.suffix}"
                 files[copies[stated]] = data
-            fields[field] = copies[stated]
+            fields[field] = copy = copies[stated]
+            if kind == "Schedule:File":
+                files[copy] = schedule_text(files[copy], fields, f"{model.source}: {kind} '{name}', {stated}").encode()
     return files

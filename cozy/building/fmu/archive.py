@@ -1,23 +1,21 @@
 """Opening an FMU's zip file. It is read in memory, and no entry may point outside it."""
 
-import io
+import shutil
 import stat
-import zipfile
-import zlib
 from pathlib import Path, PureWindowsPath
 
+from cozy import limits
 from cozy.errors import InputError
 from cozy.files import read_bytes
-
-_MOST_BYTES = 2**30
+from cozy.zips import DAMAGE, open_zip, read_member
 
 
 class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._zip = zipfile.ZipFile(io.BytesIO(read_bytes(path)))
-        except (zipfile.BadZipFile, ValueError, NotImplementedError):
+            self._zip = open_zip(read_bytes(path, limits.FMU_BYTES), path, limits.FMU_BYTES)
+        except DAMAGE:
             raise InputError(
                 f"{path}: this is not a whole zip file, as an FMU must be. Copy or export it again."
             ) from None
@@ -31,8 +29,6 @@ class Archive:
                 )
             if not member.is_dir():
                 self._members[name.as_posix()] = member
-        if sum(member.file_size for member in self._members.values()) > _MOST_BYTES:
-            raise InputError(f"{path}: it unpacks to over {_MOST_BYTES >> 20:,} MB. Export it without its large files.")
         if "modelDescription.xml" not in self._members:
             raise InputError(
                 f"{path}: it has no modelDescription.xml at its top, so it is not an FMU. Export it again."
@@ -46,21 +42,28 @@ class Archive:
         return [name for name in self._members if name.startswith("resources/") and name.lower().endswith(suffix)]
 
     def read(self, name: str) -> bytes | None:
+        if name not in self._members:
+            return None
+        limits.FILE_BYTES.check(self._members[name].file_size, f"{self.path}, {name}")
         try:
-            return self._zip.read(self._members[name]) if name in self._members else None
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-            raise InputError(
-                f"{self.path}: {name} cannot be unpacked ({error}). Copy or export the FMU again."
-            ) from None
+            return read_member(self._zip, self._members[name])
+        except DAMAGE as error:
+            raise self._damaged(name, error) from None
+
+    def _damaged(self, name: str, error: Exception) -> InputError:
+        return InputError(f"{self.path}: {name} cannot be unpacked ({error}). Copy or export the FMU again.")
 
     def unpack(self, folder: Path) -> None:
         for name, member in self._members.items():
-            path, data = folder / name, self.read(name) or b""
+            path = folder / name
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(data)
+                with self._zip.open(member) as packed, path.open("wb") as file:
+                    shutil.copyfileobj(packed, file)
                 if member.external_attr >> 16 & stat.S_IXUSR:  # Some FMUs start programs of their own.
                     path.chmod(0o700)
+            except DAMAGE as error:
+                raise self._damaged(name, error) from None
             except OSError as error:
                 raise InputError(
                     f"{self.path}: {name} cannot be unpacked into {folder} ({error.strerror}). "

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.units import Unit, from_base_unit
 from cozy.errors import InputError, listing
+from cozy.zips import refuse_entities
 
 _NUMBER = re.compile(r"Real|Float\d+|Integer|U?Int\d+|Boolean|Enumeration")
 
@@ -39,9 +40,11 @@ class Declaration:
 def read_declaration(archive: Archive) -> Declaration:
     import fmpy
 
+    xml = archive.read("modelDescription.xml") or b""
+    refuse_entities(xml, f"{archive.path}, modelDescription.xml")
     packed = io.BytesIO()  # FMPy reads only files and zip files.
     with zipfile.ZipFile(packed, "w") as only_xml:
-        only_xml.writestr("modelDescription.xml", archive.read("modelDescription.xml") or b"")
+        only_xml.writestr("modelDescription.xml", xml)
     try:
         model = fmpy.read_model_description(packed, validate=False)
         # An input under a second name would be reported as held while it is driven under its first.

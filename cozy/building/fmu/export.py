@@ -20,7 +20,7 @@ from cozy.clock import Clock
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
 from cozy.errors import InputError
-from cozy.files import read_text, write_output
+from cozy.files import kind_of, read_text, write_output
 from cozy.scenario import Scenario
 from cozy.scenario.period import DEFAULT_YEAR, in_year
 
@@ -45,7 +45,7 @@ _DEFAULT_STEPS = 500  # PyFMI cuts any run into this many, whatever step the FMU
 def export_fmu(scenario: Scenario, target: Path) -> None:
     """Enclose the scenario's model, side files and weather. The same inputs give the same bytes."""
     model, weather = scenario.building, scenario.weather
-    if model is None or model.suffix.lower() not in (".idf", ".epjson"):
+    if model is None or kind_of(model) not in (".idf", ".epjson"):
         raise InputError(f"An FMU is made from an .idf or .epJSON file, not from {model or 'nothing'}. Pass -b MODEL.")
     if weather is None:
         raise InputError(f"{model} needs weather. Pass --city NAME or --weather FILE.epw.")

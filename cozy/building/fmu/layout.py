@@ -1,11 +1,11 @@
 """The variables of an FMU that cozy exports. The exporter, the FMU itself and the importer all take them from here."""
 
-import json
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from cozy.errors import InputError
-from cozy.scenario.documents import validate
+from cozy.files import decode
+from cozy.scenario.documents import parse_json, validate
 from cozy.scenario.settings import Settings
 from cozy.scoring.record import Meter
 
@@ -43,11 +43,12 @@ class Port(NamedTuple):
 
 
 def parse_layout(data: bytes, source: object) -> Layout:
+    cure = "Make the FMU again with `cozy make fmu`."
+    document = parse_json(decode(data, source), source, cure)
     try:
-        document = json.loads(data)
         later = document["format"] > 1
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{source} is damaged. Make the FMU again with `cozy make fmu`.") from None
+    except (KeyError, TypeError):
+        raise InputError(f"{source} is damaged. {cure}") from None
     if later:
         raise InputError(f"{source}: format {document['format']} is from a later cozy; this one reads 1. Update cozy.")
     return validate(Layout, document, source)

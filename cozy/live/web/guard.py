@@ -10,7 +10,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_BODY_BYTES = 16_384
+from cozy import limits
+
 _BODY_S = 10
 _PAGES = ("/", "/docs")  # They hold no data, and ask for the token.
 _POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -57,7 +58,7 @@ class Guard:
 
                 await self._app(scope, again, answer)
                 return
-            refusal = 413, f"Send a body of at most {MOST_BODY_BYTES:,} bytes, within {_BODY_S} s."
+            refusal = 413, f"Send a body of at most {limits.REQUEST_BYTES.most:,} bytes, within {_BODY_S} s."
         await JSONResponse({"detail": refusal[1]}, refusal[0])(scope, receive, answer)
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
@@ -90,12 +91,12 @@ def _name_in(host: str) -> str:
 
 
 async def _small_body(receive: Receive) -> bytes | None:
-    body = b""
+    body, most = b"", limits.REQUEST_BYTES.most
     with suppress(TimeoutError):
         async with asyncio.timeout(_BODY_S):
-            while len(body) <= MOST_BODY_BYTES:
+            while len(body) <= most:
                 message = await receive()
                 body += message.get("body", b"")
                 if not message.get("more_body"):
-                    return body if len(body) <= MOST_BODY_BYTES and message["type"] == "http.request" else None
+                    return body if len(body) <= most and message["type"] == "http.request" else None
     return None

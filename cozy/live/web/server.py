@@ -5,8 +5,9 @@ import re
 import socket
 from contextlib import suppress
 
+from cozy import limits
 from cozy.errors import InputError
-from cozy.live.web.guard import MOST_BODY_BYTES, is_loopback
+from cozy.live.web.guard import is_loopback
 
 _MOST_CONNECTIONS = 500
 _UNREAD_MS = 20_000
@@ -52,7 +53,7 @@ def serve(app: object, listener: socket.socket) -> None:
         proxy_headers=False,
         server_header=False,
         limit_concurrency=_MOST_CONNECTIONS,
-        ws_max_size=MOST_BODY_BYTES,
+        ws_max_size=limits.REQUEST_BYTES.most,
         ws_per_message_deflate=False,  # It would compress the same text anew for each client.
         timeout_graceful_shutdown=1,
     )

@@ -22,6 +22,7 @@ NEIGHBOURS = 20
 
 _COLUMNS = ("thermal_sensation", "ta", "activity_20", "age", "gender", "ht", "wt")
 _GENDERS = {"male": 1.0, "female": 2.0}
+_SPELT = _GENDERS | {"m": 1.0, "f": 2.0, "1": 1.0, "2": 2.0, "other": np.nan, "undefined": np.nan}
 
 
 def download_comfort_data() -> Path:
@@ -54,7 +55,7 @@ def read_comfort_data(path: Path) -> tuple[Floats, Floats]:
         table.numbers("ta", -30, 70),
         table.numbers("activity_20"),
         table.numbers("age"),
-        np.array([_GENDERS.get(cell.casefold(), np.nan) for cell in table.texts("gender")]),
+        np.array(table.choices("gender", _SPELT), dtype=np.float64),
         np.where(np.isnan(bmi), np.nan, np.digitize(bmi, [18.5, 25]) + 1),
     ]
     return np.column_stack(features)[voted], votes[voted]

@@ -1,6 +1,5 @@
 """Reading a daily file: running totals by date, as Co-zyBench and cozy both write them."""
 
-import json
 import math
 from dataclasses import dataclass
 from datetime import date
@@ -9,6 +8,7 @@ from typing import Any
 
 from cozy.errors import InputError
 from cozy.files import read_text
+from cozy.scenario.documents import parse_json
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,7 @@ class Daily:
 
 
 def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        problem = f"line {error.lineno}: this is not whole JSON ({error.msg})"
-        raise InputError(f"{path}, {problem}. Copy the file again, or repeat the run.") from None
+    return parse_json(read_text(path), path, "Copy the file again, or repeat the run.")
 
 
 def read_daily(path: Path) -> Daily:

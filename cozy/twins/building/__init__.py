@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cozy.building.energyplus.model import Model
 from cozy.conditions.climate import Climate
+from cozy.files import kind_of
 from cozy.twins.building.plan import Plan
 
 __all__ = ["Plan", "build_model", "load_plan"]
@@ -14,8 +15,7 @@ def load_plan(path: Path) -> Plan:
     from cozy.twins.building.document import read_document
     from cozy.twins.building.ngsi import read_ngsi
 
-    is_toml = path.name.lower().endswith((".toml", ".toml.gz"))
-    return read_document(path) if is_toml else read_ngsi(path)
+    return read_document(path) if kind_of(path) == ".toml" else read_ngsi(path)
 
 
 def build_model(plan: Plan, climate: Climate) -> Model:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 from shapely import Polygon, box
 
+from cozy import limits
 from cozy.errors import InputError, listing, suggest
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Lower, Settings
@@ -34,7 +35,7 @@ class WindowTable(Settings):
 class RoomTable(Settings):
     name: str
     use: Annotated[str, Lower] = "office"
-    people: int | None = Field(default=None, ge=0, le=10_000)
+    people: int | None = Field(default=None, ge=0, le=limits.PEOPLE.most)
     outline: tuple[Point, ...] | None = Field(default=None, min_length=3)
     rectangle: tuple[Point, Point] | None = None
     glazing: float = Field(default=0, ge=0, le=0.8)
@@ -70,7 +71,7 @@ class RoomTable(Settings):
 class StoreyTable(Settings):
     name: str = "Storey {n}"
     height_m: float = Field(default=3.0, ge=1.5, le=30)
-    repeat: int = Field(default=1, ge=1, le=200)
+    repeat: int = Field(default=1, ge=1, le=limits.STOREYS.most)
     below_ground: bool = False
     room: tuple[RoomTable, ...]
 
@@ -87,6 +88,8 @@ def read_document(path: Path) -> Plan:
     document = validate(PlanDocument, read_toml(path), path)
     if not document.storey or not all(table.room for table in document.storey):
         raise InputError(f"{path}: a plan needs a [[storey]], and each storey a [[storey.room]]. Add them.")
+    limits.STOREYS.check(sum(table.repeat for table in document.storey), path)
+    limits.ZONES.check(sum(table.repeat * len(table.room) for table in document.storey), path)
     storeys: list[Storey] = []
     notes: list[str] = []
     for table in document.storey:

@@ -1,6 +1,5 @@
 """Reading NGSI-LD entities, and the shapes that they carry."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.errors import InputError, listing
-from cozy.files import read_text
+from cozy.files import kind_of, read_text
+from cozy.scenario.documents import parse_json
 
 _SUFFIXES = (".ngsild", ".jsonld", ".json")
 _METRES = {"m": 1.0, "mtr": 1.0, "cm": 0.01, "cmt": 0.01, "mm": 0.001, "mmt": 0.001, "ft": 0.3048, "fot": 0.3048}
@@ -79,11 +79,7 @@ def read_entities(path: Path) -> list[Entity]:
     """The entities in a file, or in a folder's files. One that is stated twice alike counts once."""
     files = [path]
     if path.is_dir():
-        files = sorted(
-            file
-            for file in path.iterdir()
-            if file.name.lower().removesuffix(".gz").endswith(_SUFFIXES) and not file.name.startswith(".")
-        )
+        files = sorted(file for file in path.iterdir() if kind_of(file) in _SUFFIXES and not file.name.startswith("."))
         if not files:
             raise InputError(
                 f"{path} has no NGSI-LD files ({listing(_SUFFIXES)}). Give a folder that has, or a .toml plan."
@@ -102,13 +98,7 @@ def read_entities(path: Path) -> list[Entity]:
 def _parse(file: Path) -> Any:
     """Published files have commas before closing brackets, and lists without their brackets."""
     text = _STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", f"[{read_text(file).rstrip()}]")
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{file}, line {error.lineno}: this is not valid JSON ({error.msg}). "
-            "Give NGSI-LD entities, or a plan whose name ends in .toml."
-        ) from None
+    return parse_json(text, file, "Give NGSI-LD entities, or a plan whose name ends in .toml.")
 
 
 def _objects(data: Any) -> Iterator[dict[str, Any]]:

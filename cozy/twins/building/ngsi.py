@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from cozy import limits
 from cozy.errors import InputError, counted, listing
 from cozy.twins.building import outlines
 from cozy.twins.building.entities import Entity, Shape, read_entities
@@ -52,10 +53,12 @@ def read_ngsi(path: Path) -> Plan:
         raise InputError(
             f"{path} has no entities of type Room (types found: {found}). Give the file or folder with them."
         )
+    limits.ZONES.check(len(rooms), path)
     notes: list[str] = []
     floors = [entity for entity in entities if entity.type == "Floor"]
     spaces = _spaces(rooms, floors, notes)
     levels = _levels(spaces)
+    limits.STOREYS.check(len(levels), path)
 
     floors_m = [min(space.floor_m for space in level) for level in levels]
     tops_m = [*floors_m[1:], max(floors_m[-1] + _LOWEST_STOREY_M, *(space.ceiling_m for space in levels[-1]))]

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from cozy import limits
 from cozy.clock import Clock
+from cozy.errors import counted
 from cozy.twins.people.population import Population
 from cozy.twins.people.staff import Staff, load_staff, office_workers
 from cozy.twins.people.workdays import generate_from_staff
@@ -11,7 +13,7 @@ from cozy.twins.people.workdays import generate_from_staff
 if TYPE_CHECKING:  # Few runs need SmartSPEC, which is slow to import.
     from cozy.twins.people.smartspec.site import Site
 
-__all__ = ["Population", "Spec", "generate", "load_spec", "office_workers"]
+__all__ = ["Population", "Spec", "generate", "head_count", "load_spec", "office_workers"]
 
 Spec: TypeAlias = "Staff | Site"
 
@@ -25,8 +27,13 @@ def load_spec(path: Path) -> Spec:
     return load_site(path)
 
 
+def head_count(spec: Spec) -> int:
+    return len(spec.workers) if isinstance(spec, Staff) else len(spec.people) + spec.more_people
+
+
 def generate(spec: Spec, clock: Clock, seed: int) -> Population:
     """The people and their movements. A day depends on the spec, the seed and its date, never on the period."""
+    limits.ROUND_RECORDS.check(head_count(spec) * clock.rounds, f"{spec.source}, for {counted(clock.days, 'day')}")
     if isinstance(spec, Staff):
         return generate_from_staff(spec, clock, seed)
     from cozy.twins.people.smartspec.days import generate_from_site

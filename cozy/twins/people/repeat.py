@@ -5,9 +5,8 @@ from itertools import product
 from math import prod
 from typing import TypeVar
 
-from cozy.errors import InputError
+from cozy import limits
 from cozy.scenario.settings import Settings
-from cozy.twins.people.staff_file import MOST_PEOPLE
 
 S = TypeVar("S", bound=Settings)
 
@@ -20,12 +19,12 @@ def repeated(
     `shared` fills the keys that a table leaves out. Marks in it are filled in, but never multiply a table.
     """
     defaults = {name: value for name, value in shared if name in shared.model_fields_set} if shared else {}
+    copies = 0
     for number, table in enumerate(tables, start=1):
         at = f"{source}, {key}[{number}]"
         own = {name: value for name, value in table if name in table.model_fields_set}
         marks = [mark for mark in repeat if f"{{{mark}}}" in str(list(own.values()))]
-        if (copies := prod(len(repeat[mark]) for mark in marks)) > MOST_PEOPLE:
-            raise InputError(f"{at}: [repeat] makes {copies:,} copies of this table. Keep to {MOST_PEOPLE:,}.")
+        limits.COPIES.check(copies := copies + prod(len(repeat[mark]) for mark in marks), at)
         for values in product(*(repeat[mark] for mark in marks)):
             chosen = dict(zip(marks, values))
             filled = {name: _filled(value, chosen) for name, value in (defaults | own).items()}

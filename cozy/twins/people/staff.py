@@ -8,12 +8,14 @@ from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from cozy import limits
 from cozy.errors import InputError, counted, suggest
+from cozy.files import kind_of
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import minute_of_day
 from cozy.tables import identifier
 from cozy.twins.people.repeat import repeated
-from cozy.twins.people.staff_file import DESK, MOST_PEOPLE, OUTSIDE, Meeting, People, Room, StaffFile
+from cozy.twins.people.staff_file import DESK, OUTSIDE, Meeting, People, Room, StaffFile
 
 AWAY = -1  # The place of whoever is not in the building.
 
@@ -70,7 +72,7 @@ def office_workers(counts: Mapping[str, int]) -> Staff:
 
 
 def load_staff(path: Path) -> Staff:
-    if path.suffix.lower() == ".json" or path.name.lower() == "config.txt":
+    if kind_of(path) == ".json" or path.name.lower() == "config.txt":
         raise InputError(f"{path}: a SmartSPEC scenario is several files. Give the folder that holds them.")
     file, source = validate(StaffFile, read_toml(path), path), str(path)
     written = file.model_dump_json(exclude={"repeat"})
@@ -79,15 +81,17 @@ def load_staff(path: Path) -> Staff:
 
     rooms = _Rooms(list(repeated(file.rooms, "rooms", file.repeat, source)))
     people = list(repeated(file.people, "people", file.repeat, source, file.habits))
-    if not 0 < (total := sum(table.count for _, table in people)) <= MOST_PEOPLE:
-        raise InputError(f"{path}: this lists {total:,} people. List from 1 to {MOST_PEOPLE:,}, in [[people]] tables.")
+    if not people:
+        raise InputError(f"{path}: this lists 0 people. List some, in [[people]] tables.")
+    limits.PEOPLE.check(sum(table.count for _, table in people), path)
     workers = [worker for at, table in people for worker in _workers(at, table, rooms)]
     places = rooms.places(workers)
 
     groups = _groups(workers)
-    meetings, notes = [], []
+    meetings, notes, invitations = [], [], 0
     for at, table in repeated(file.meetings, "meetings", file.repeat, source):
         meetings.append(booking := _booking(at, table, rooms, groups, len(workers)))
+        limits.INVITATIONS.check(invitations := invitations + len(booking.invited), at)
         room = places[booking.room]
         guests = sum(workers[person].desk != booking.room for person in booking.invited)
         if guests > room.guest_seats:
@@ -105,6 +109,7 @@ class _Rooms:
         self._rooms = rooms
         self._index: dict[str, int] = {}
         for index, (at, room) in enumerate(rooms):
+            limits.ZONES.check(index + 1, at)
             if _key(room.name) in (OUTSIDE, DESK, "0"):
                 raise InputError(
                     f"{at}: '{room.name}' has a meaning of its own, so no room can be named so. Rename it."

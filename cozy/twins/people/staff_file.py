@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from cozy import limits
 from cozy.scenario.settings import WEEKDAYS, ClockTime, Day, Lower, Settings, Weekday
 
 OUTSIDE, DESK = "outside", "desk"
-MOST_PEOPLE = 100_000
 
 
 def _one_line(text: str) -> str:
@@ -65,14 +65,14 @@ class Habits(Settings):
 
 class Room(Settings):
     name: Name
-    capacity: int | None = Field(default=None, ge=1)
+    capacity: int | None = Field(default=None, ge=1, le=limits.PEOPLE.most)
 
 
 class People(Habits):
     """One person, or `count` alike."""
 
     desk: Name
-    count: int = Field(default=1, ge=1, le=MOST_PEOPLE)
+    count: int = Field(default=1, ge=1, le=limits.PEOPLE.most)
     name: Name | None = None
     job: Name | None = None
     gender: Annotated[Literal["female", "male", "other"], Lower] | None = None

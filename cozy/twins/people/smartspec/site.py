@@ -1,6 +1,5 @@
 """Reading a SmartSPEC folder, and checking that its files agree with one another."""
 
-import json
 import re
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,9 +9,10 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
+from cozy import limits
 from cozy.errors import InputError, counted, listing
-from cozy.files import read_text
-from cozy.scenario.documents import validate
+from cozy.files import find_in, read_text
+from cozy.scenario.documents import parse_json, validate
 from cozy.twins.people.smartspec.records import (
     ANYONE,
     Affinity,
@@ -27,7 +27,6 @@ from cozy.twins.people.smartspec.records import (
     Weight,
 )
 from cozy.twins.people.smartspec.times import Profile
-from cozy.twins.people.staff_file import MOST_PEOPLE
 
 _FILES = ("Spaces", "MetaPeople", "MetaEvents", "People", "Events")
 _BUILT_IN = (-1, 0)  # The metaevents for being away and for leisure.
@@ -70,16 +69,21 @@ class Site:
 
 
 def load_site(folder: Path) -> Site:
-    config = _Config(folder / "config.txt")
+    def file(name: str) -> Path:
+        return find_in(folder, name) or folder / name
+
+    config = _Config(file("config.txt"))
     # The configuration's paths start from wherever SmartSPEC was run, so only their last part is of use.
     files = {
-        name: folder / PureWindowsPath(config.get("filepaths", name.lower()) or f"{name}.json").name for name in _FILES
+        name: file(PureWindowsPath(config.get("filepaths", name.lower()) or f"{name}.json").name) for name in _FILES
     }
     if missing := [files[name].name for name in _FILES[:3] if not files[name].is_file()]:
         raise InputError(f"{folder}: this folder has no {listing(missing)}. Give a SmartSPEC folder, or a TOML file.")
     spaces = _read(files["Spaces"], Space)
     metapeople, metaevents = _read(files["MetaPeople"], MetaPerson), _read(files["MetaEvents"], MetaEvent)
     people, events = _read(files["People"], Person), _read(files["Events"], Event)
+    limits.ZONES.check(len(spaces), files["Spaces"])
+    limits.PEOPLE.check(len(people), files["People"])
     undefined = set(_BUILT_IN) - set(metaevents)
     events = {key: event for key, event in events.items() if event.metaevent_id not in undefined}
 
@@ -125,10 +129,10 @@ class _Config:
         section = ""
         for line in map(str.strip, read_text(path).splitlines() if path.is_file() else ()):
             if heading := re.fullmatch(r"\[(.*)\]", line):
-                section = heading[1].strip()
+                section = heading[1].strip().lower()
             elif "=" in line:
                 key, _, value = line.partition("=")
-                self._values[section, key.strip()] = value.strip()
+                self._values[section, key.strip().lower()] = value.strip()
 
     def get(self, section: str, key: str) -> str:
         return self._values.get((section, key), "")
@@ -137,8 +141,9 @@ class _Config:
         return self.get(section, "generation")[:1].lower()
 
     def number(self, section: str) -> int:
-        if not (text := self.get(section, "number") or "0").isdecimal() or int(text) > MOST_PEOPLE:
-            raise InputError(f"{self.path}: [{section}] number is '{text}'. Write a whole number up to {MOST_PEOPLE}.")
+        text, most = self.get(section, "number") or "0", limits.PEOPLE.most
+        if not text.isdecimal() or float(text) > most:
+            raise InputError(f"{self.path}: [{section}] number is '{text}'. Write a whole number up to {most}.")
         return int(text)
 
     def shortfall(self, section: str, listed: int, file: Path) -> int:
@@ -161,10 +166,7 @@ class _Config:
 
 
 def _read(path: Path, kind: type[R]) -> dict[int, R]:
-    try:
-        items = json.loads(read_text(path).strip() or "[]") if path.is_file() else []
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: this is not valid JSON ({error.msg}). Correct it.") from None
+    items = parse_json(read_text(path).rstrip() or "[]", path, "Correct it.") if path.is_file() else []
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InputError(f"{path}: expected a list of objects. Write it as [{{...}}, {{...}}].")
     records: dict[int, R] = {}
