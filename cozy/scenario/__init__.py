@@ -11,7 +11,7 @@ from cozy.errors import InputError, suggest
 from cozy.files import bundled_folder, shipped
 from cozy.plugins import split_reference
 from cozy.scenario.documents import merge, read_toml, validate
-from cozy.scenario.settings import FORMAT, Scenario
+from cozy.scenario.settings import Scenario
 
 __all__ = [
     "ALTERNATIVES",
@@ -111,8 +111,6 @@ def _find(scenario: str | PathLike[str]) -> Path:
 
 def _read(path: Path) -> dict[str, Any]:
     data: dict[str, Any] = {"name": path.stem} | anchor(read_toml(path), path.parent)
-    if isinstance(data.get("format"), int) and data["format"] > FORMAT:
-        raise InputError(f"{path}: format {data['format']} is from a later cozy; this one reads {FORMAT}. Update cozy.")
     _checked(data, path)
     return data
 

@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 from cozy import limits
 from cozy.errors import InputError, suggest
 from cozy.files import read_text
+from cozy.scenario.settings import FORMAT
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -26,7 +27,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, limits.TOML_BYTES)
     limits.NESTING.check(inf if _DEEP_KEY.search(text) else 0, path)
     try:
-        return dict(_parse(tomllib.loads, text, path))
+        data = dict(_parse(tomllib.loads, text, path))
     except ValueError as error:
         raise InputError(
             f"{path}: this is not valid TOML: {error}. Put text in straight quotes, "
@@ -34,6 +35,9 @@ def read_toml(path: Path) -> dict[str, Any]:
             + " The file also has no-break spaces: retype them."
             * ("\xa0" in text)
         ) from None
+    if isinstance(data.get("format"), int) and data["format"] > FORMAT:
+        raise InputError(f"{path}: format {data['format']} is from a later cozy; this one reads {FORMAT}. Update cozy.")
+    return data
 
 
 def parse_json(text: str, source: object, cure: str) -> Any:

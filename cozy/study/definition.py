@@ -25,7 +25,6 @@ from cozy.study.sweep import Key, axes_of, folder_names, nested, undotted
 from cozy.study.task import RunSpec
 from cozy.twins.reference_fmus import reference_fmu_city
 
-FORMAT = 1
 _OWN_KEYS = {"city": "cities", "feedback": "feedback", "seed": "seeds"}  # Settings that the matrix has axes for.
 
 
@@ -119,8 +118,6 @@ def plan_study(path: Path | None, flags: Flags) -> Study:
 
 def _read(path: Path) -> tuple[StudyFile, dict[Key, list[Any]]]:
     data = read_toml(path)
-    if isinstance(data.get("format"), int) and data["format"] > FORMAT:
-        raise InputError(f"{path}: format {data['format']} is from a later cozy; this one reads {FORMAT}. Update cozy.")
     for key in data:
         if key in Scenario.model_fields and key not in StudyFile.model_fields:
             cure = f"Write '{_OWN_KEYS[key]}'." if key in _OWN_KEYS else "Put it under [settings]."

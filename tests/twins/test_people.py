@@ -265,7 +265,7 @@ def test_names_stay_text_and_every_attribute_is_kept(spec, tmp_path):
         (PUNCTUAL + "[repeat]\nn = 3", "repeat.n is never used"),
         (PUNCTUAL.replace('"outside"', '"West {n}"') + "[repeat]\nn = 3", "lunch_places has 'West {n}'"),
         ("start = 2023-01-02" + PUNCTUAL, "give both or neither"),
-        ("format = 2" + PUNCTUAL, "format is 2"),
+        ("format = 2" + PUNCTUAL, "format 2 is from a later cozy"),
         ("rooms = []\npeople = []", "lists 0 people"),
     ],
 )

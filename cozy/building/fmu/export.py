@@ -14,7 +14,6 @@ from typing import Any
 from cozy.building.energyplus.blueprint import files_beside, load_model_file, modernise, read_model
 from cozy.building.energyplus.prepare import take_side_files
 from cozy.building.energyplus.site import place_in
-from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, WEATHER_FILE, Layout, Port, ZoneLayout, ports
 from cozy.clock import Clock
 from cozy.conditions.climate import climate_of
@@ -69,11 +68,6 @@ def export_fmu(scenario: Scenario, target: Path) -> None:
         **_pythonfmu_files(),
     }
     write_output(target, _zipped(entries))
-
-
-def is_exported(path: Path) -> bool:
-    """Whether cozy made this FMU."""
-    return f"resources/{LAYOUT_FILE}" in Archive(path).names
 
 
 def _model_files(path: Path, site: Weather | None) -> tuple[dict[str, bytes], list[str]]:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from cozy.errors import InputError
 from cozy.scenario.documents import read_toml, validate
-from cozy.scenario.settings import FORMAT, Settings
+from cozy.scenario.settings import Settings
 
 T = TypeVar("T")
 
@@ -96,10 +96,7 @@ class ClimateTable(Settings):
 def read_climate_table(path: Path) -> ClimateTable:
     if path.name.lower().endswith((".epw", ".epw.gz")):
         raise InputError(f"{path}: this is a weather file, not a table. To derive a table from it, use --from-epw.")
-    data = read_toml(path)
-    if isinstance(data.get("format"), int) and data["format"] > FORMAT:
-        raise InputError(f"{path}: format {data['format']} is from a later cozy; this one reads {FORMAT}. Update cozy.")
-    return validate(ClimateTable, data, path)
+    return validate(ClimateTable, read_toml(path), path)
 
 
 def table_text(table: ClimateTable) -> str:
