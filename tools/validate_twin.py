@@ -2,7 +2,7 @@
 
 python -m tools.validate_twin db_measurements_v2.1.0.csv.gz db_metadata.csv
 
-Both files are from the ASHRAE Global Thermal Comfort Database II. docs/sensation.md explains the method and the scores.
+Both files are from the ASHRAE Global Thermal Comfort Database II. docs/twin-scores.md explains the method and scores.
 """
 
 import argparse

@@ -165,7 +165,7 @@ def test_the_twin_beats_its_rivals_on_held_out_field_votes():
     votes, operative_c = offices.vote.to_numpy(), offices.operative_c.to_numpy()
     scores = {name: score(each, votes, operative_c) for name, each in forecasts.items()}
     twin = scores[validate_twin.REFITTED]
-    assert twin == pytest.approx((0.830, 0.405, 0.615, 1.532, 0.070), abs=0.003)  # As docs/sensation.md has them.
+    assert twin == pytest.approx((0.830, 0.405, 0.615, 1.532, 0.070), abs=0.003)  # As in docs/twin-scores.md.
     assert scores[validate_twin.SHIPPED] == pytest.approx((0.826, 0.406, 0.610, 1.533, 0.055), abs=0.003)
     for rival in (validate_twin.NEUTRAL, validate_twin.SHARES, validate_twin.PMV, validate_twin.KNN):
         assert twin.rps < scores[rival].rps - 0.03

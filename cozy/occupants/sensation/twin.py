@@ -1,7 +1,7 @@
 """The default model: an ordered probit with personal neutral temperatures and slopes.
 
 Its coefficients were fitted to 29,577 votes from air-conditioned offices in ASHRAE's database II.
-docs/sensation.md gives the formula, the held-out scores and the limits.
+docs/sensation.md gives the formula, and docs/twin-scores.md the held-out scores and the limits.
 """
 
 import math
