@@ -45,6 +45,10 @@ class Context:
         return self.known_home
 
     @cached_property
+    def has_unlisted_panels(self) -> bool:
+        return not self.home.pv and bool({store.SOLAR, store.EXPORT} & store.spans(self.db).keys())
+
+    @cached_property
     def sky(self) -> Sky:
         return Sky(self.home)
 

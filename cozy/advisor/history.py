@@ -31,13 +31,18 @@ def usage_history(context: Context, first: date | None, last: date | None) -> Us
     main = used or meter
     assert main
     prices, notes = context.tariff.prices(line) if context.known_home else (np.full(line.rounds, np.nan), ())
+    gaps = (
+        f"The readings of {name} cover {100 * each.covered.mean():.0f}% of that time, and so does its total."
+        for name, each in readings.devices.items()
+        if each.covered.mean() < 0.95 * main.covered.mean()
+    )
 
     use_kw = pd.Series(readings.use_kw())
     by_day, by_hour = use_kw.groupby(line.wall_rounds // ROUNDS), use_kw.groupby(line.wall_rounds % ROUNDS // 2).mean()
     lowest_kw, daily_kwh = (each[by_day.count() >= ROUNDS - 2] for each in (by_day.min(), ROUND_HOURS * by_day.sum()))
     always_on_kw = lowest_kw.median() if len(lowest_kw) else None
     return UsageHistory(
-        **_period(context, readings, main, notes),
+        **_period(context, readings, main, [*notes, *readings.notes, *gaps]),
         used_kwh=used and used.kwh.sum(),
         bought_kwh=meter and meter.kwh.sum(),
         kwh_per_day=main.kwh.sum() / _days_covered(readings, main),

@@ -60,13 +60,19 @@ class Readings:
         covered = np.max([each.covered for each in devices], axis=0)
         return Channel(np.sum([each.kwh for each in devices], axis=0), covered, all(each.is_fine for each in devices))
 
+    @property
+    def notes(self) -> list[str]:
+        only_devices = f"No meter covers the whole home, so only these devices count: {', '.join(self.devices)}."
+        return [] if METER in self.channels else [only_devices]
+
     def use_kw(self, without: Collection[str] = ()) -> Floats:
         """The home's use in each round, less some devices that have a meter of their own. NaN where it is not known."""
-        whole, devices = self.whole_home(), self.all_devices()
-        if self._home and self._home.battery:  # It moves energy between rounds, unseen by the meters.
-            is_all = devices and (not whole or devices.kwh.sum() >= 0.9 * whole.kwh.sum())
-            whole = devices if is_all else None
-        if not (use := whole or devices):
+        use, devices = self.whole_home(), self.all_devices()
+        if METER not in self.channels:
+            use = devices if self.devices.keys() - set(without) else None
+        elif self._home and self._home.battery:  # It moves energy between rounds, unseen by the meters.
+            use = devices if use and devices and devices.kwh.sum() >= 0.9 * use.kwh.sum() else None
+        if not use:
             return np.full(self.line.rounds, np.nan)
         left_out = (np.nan_to_num(self.devices[name].kw) for name in without if name in self.devices)
         return np.asarray(np.maximum(use.kw - sum(left_out), 0))
@@ -95,7 +101,7 @@ def background(context: Context, without: Collection[str], days: int) -> Backgro
         use_kw = pd.Series(readings.use_kw(without))
         if (mean_kw := use_kw.groupby(readings.line.wall_rounds % ROUNDS).mean()).count() == ROUNDS:
             note = f"The rest of the home is taken to follow its average day in the readings up to {last}."
-            return Background(mean_kw.to_numpy(), note)
+            return Background(mean_kw.to_numpy(), " ".join([note, *readings.notes]))
     base_kw = context.home.base_kw
     note = f"The rest of the home is taken to draw {base_kw:g} kW, since no readings show its use by the hour."
     return Background(np.full(ROUNDS, base_kw), note)

@@ -39,6 +39,8 @@ def supply_of(
     if home.pv:
         outlook = context.sky.typical(line) if typical else context.sky.outlook(line)
         power_kw, notes = solar_kw(home.pv, context.sky, line, outlook), [outlook.note]
+    elif context.has_unlisted_panels:
+        notes = [f"The readings show solar power, but {context.home_file.name} has no [pv], so this leaves it out."]
     carbon_kg = context.tariff.carbon(line).per_kwh
     supply = Supply(prices.per_kwh, home.export_price_per_kwh, carbon_kg, power_kw, home.battery, home.limit_kw)
     return Supplied(supply, [*notes, *prices.notes])

@@ -9,6 +9,7 @@ from cozy.errors import InputError
 from tests.advisor.homes import TIME_OF_USE, advisor, store_readings
 
 DAILY_BILL = 3 * 0.1 + 5 * 0.5 + 16 * 0.3  # For 1 kW.
+PUMP = "[appliances.pool_pump]\npower_kw = 1\nhours = 2\nusual_start = '18:00'\n"
 
 
 @pytest.mark.parametrize(("day", "hours", "cheap_hours"), [("2026-03-08", 23, 2), ("2025-11-02", 25, 4)])
@@ -53,6 +54,38 @@ def test_with_panels_use_is_known_only_from_all_three_meters(tmp_path):
     assert tools.usage_history().used_kwh == 48 + 96 - 24
     assert (sun.kwh, sun.best_day, sun.best_day_kwh) == (96, date(2026, 7, 2), 72)
     assert (sun.self_used_pct, sun.export_credit) == (75, 2.4)
+
+
+@pytest.mark.parametrize("battery", ["", "[battery]\nkwh = 5\n"])
+@pytest.mark.parametrize("unseen", ["export", "solar"])
+def test_one_device_is_never_taken_for_a_home_with_panels(tmp_path, unseen, battery):
+    store_readings(tmp_path, "2026-07-01", meter=[1] * 48, pool_pump=[0.25] * 48, **{unseen: [0.5] * 48})
+    result = (
+        tools := advisor(tmp_path, "base_kw = 0.7\n", TIME_OF_USE, "[pv]\nkwp = 4\n", battery, PUMP)
+    ).usage_history()
+    assert result.bought_kwh == 48
+    assert (result.used_kwh, result.top_day_kwh, result.busiest_at, result.always_on_kw) == (None,) * 4
+    assert any("draw 0.7 kW" in note for note in tools.best_schedule("pool_pump").notes)
+
+
+def test_without_a_meter_answers_say_which_devices_count(tmp_path):
+    store_readings(tmp_path, "2026-07-01", pool_pump=[0.25] * 48)
+    tools = advisor(tmp_path, "base_kw = 0.7\n", TIME_OF_USE, "[pv]\nkwp = 4\n", PUMP)
+    assert tools.usage_history().notes == ["No meter covers the whole home, so only these devices count: pool_pump."]
+    assert any("draw 0.7 kW" in note for note in tools.best_schedule("pool_pump").notes)
+    store_readings(tmp_path, "2026-07-01", fridge=[0.1] * 48)
+    assert any("count: fridge, pool_pump" in note for note in tools.best_schedule("pool_pump").notes)
+
+
+def test_a_device_with_fewer_readings_than_the_meter_is_noted(tmp_path):
+    store_readings(tmp_path, "2026-07-01", meter=[1] * 96, fridge=[0.1] * 96, pool_pump=[0.25] * 24 + [None] * 72)
+    notes = advisor(tmp_path, TIME_OF_USE).usage_history().notes
+    assert notes == ["The readings of pool_pump cover 25% of that time, and so does its total."]
+
+
+def test_a_plan_says_when_it_knows_nothing_of_panels_that_the_readings_show(tmp_path):
+    store_readings(tmp_path, "2026-07-01", meter=[1] * 48, export=[0.5] * 48)
+    assert any("no [pv]" in note for note in advisor(tmp_path, TIME_OF_USE, PUMP).best_schedule("pool_pump").notes)
 
 
 def test_history_needs_no_home_but_a_plan_does(tmp_path):
