@@ -1,6 +1,7 @@
 """The reference scenarios, and the commands that need no files of the user's."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -140,7 +141,12 @@ def test_the_office_holds_its_band_for_a_year(city):
     assert held_share(result) >= 0.98
     assert not any("severe" in note for note in result.notes)
     assert 15 < result.kpis["hvac_kwh_per_m2"] < 200
-    if city != "Chicago":
+    if city == "Chicago":
+        readme = (ROOT / "README.md").read_text(encoding="utf-8")
+        dissatisfied, _, hvac = re.findall(r"^const +([\d.]+) +([\d.]+) +([\d,]+)", readme, re.MULTILINE)[0]
+        assert result.kpis["dissatisfied_pct"] == pytest.approx(float(dissatisfied), abs=0.15)
+        assert result.kpis["hvac_kwh"] == pytest.approx(float(hvac.replace(",", "")), rel=0.005)
+    else:
         assert_is_the_baseline(result)
 
 
