@@ -58,19 +58,28 @@ def usage_history(context: Context, first: date | None, last: date | None) -> Us
 
 
 def solar_history(context: Context, first: date | None, last: date | None) -> SolarHistory:
-    readings = _readings(context, [SOLAR], first, last, "solar generation")
-    solar, export = readings.channels[SOLAR], readings.channels.get(EXPORT)
-    kwh, by_day = solar.kwh.sum(), np.bincount(readings.line.wall_rounds // ROUNDS, solar.kwh)
-    exported_kwh = export.kwh.sum() if export and export.is_alike(solar) else None
+    """A utility's meter sees only the export. That stands in where there are no readings of generation."""
+    try:
+        readings = _readings(context, [SOLAR], first, last, "solar generation")
+    except InputError:
+        if EXPORT not in store.spans(context.db):
+            raise
+        readings = _readings(context, [EXPORT], first, last, "solar generation or export")
+    solar, export = readings.channels.get(SOLAR), readings.channels.get(EXPORT)
+    main = solar or export
+    assert main
+    kwh = solar.kwh.sum() if solar else None
+    by_day = np.bincount(readings.line.wall_rounds // ROUNDS, solar.kwh) if solar and solar.is_fine else None
+    exported_kwh = export.kwh.sum() if export and export.is_alike(main) else None
     price = context.known_home.export_price_per_kwh if context.known_home else None
     return SolarHistory(
-        **_period(context, readings, solar, ()),
+        **_period(context, readings, main, ()),
         kwh=kwh,
-        kwh_per_day=kwh / _days_covered(readings, solar),
-        best_day=readings.line.first + int(by_day.argmax()) * DAY if solar.is_fine else None,
-        best_day_kwh=by_day.max() if solar.is_fine else None,
+        kwh_per_day=kwh and kwh / _days_covered(readings, main),
+        best_day=None if by_day is None else readings.line.first + int(by_day.argmax()) * DAY,
+        best_day_kwh=None if by_day is None else by_day.max(),
         exported_kwh=exported_kwh,
-        self_used_pct=100 * (1 - exported_kwh / kwh) if exported_kwh is not None and kwh >= exported_kwh > 0 else None,
+        self_used_pct=100 * (1 - exported_kwh / kwh) if kwh and exported_kwh and kwh >= exported_kwh else None,
         export_credit=None if exported_kwh is None or price is None else exported_kwh * price,
     )
 

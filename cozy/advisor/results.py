@@ -92,8 +92,8 @@ class UsageHistory(Period):
 
 
 class SolarHistory(Period):
-    kwh: Number
-    kwh_per_day: Number
+    kwh: Number | None  # Generated. None where only the export has readings.
+    kwh_per_day: Number | None
     best_day: date | None
     best_day_kwh: Number | None
     exported_kwh: Number | None

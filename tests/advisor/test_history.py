@@ -56,6 +56,18 @@ def test_with_panels_use_is_known_only_from_all_three_meters(tmp_path):
     assert (sun.self_used_pct, sun.export_credit) == (75, 2.4)
 
 
+@pytest.mark.parametrize("earlier_generation", [False, True])
+def test_a_utilitys_file_tells_the_export_and_not_the_generation(tmp_path, earlier_generation):
+    store_readings(tmp_path, "2026-07-01", meter=[1] * 48, export=[0.5] * 48)
+    if earlier_generation:
+        store_readings(tmp_path, "2026-05-01", solar=[1] * 24)
+    tools = advisor(tmp_path, "export_price_per_kwh = 0.1\n", TIME_OF_USE)
+    sun = tools.solar_history("2026-07-01", "2026-07-02")
+    assert (sun.exported_kwh, sun.export_credit) == (24, 2.4)
+    assert (sun.kwh, sun.kwh_per_day, sun.best_day, sun.self_used_pct) == (None,) * 4
+    assert "you exported 24.0 kWh for 2.40" in tools.ask("How much solar did I export this month?").answer
+
+
 @pytest.mark.parametrize("battery", ["", "[battery]\nkwh = 5\n"])
 @pytest.mark.parametrize("unseen", ["export", "solar"])
 def test_one_device_is_never_taken_for_a_home_with_panels(tmp_path, unseen, battery):

@@ -131,12 +131,15 @@ def always_on(result: results.UsageHistory) -> str:
 
 
 def solar_history(result: results.SolarHistory) -> str:
+    credit = f" for {money(result.export_credit, result.currency)}" if result.export_credit else ""
+    if result.kwh is None:
+        unseen = "There are no readings of what the panels gave."
+        return f"{_period(result)} you exported {result.exported_kwh:,.1f} kWh{credit}. {unseen}"
     text = f"{_period(result)} the panels gave {result.kwh:,.1f} kWh"
     text += f", or {result.kwh_per_day:.1f} kWh a day." if result.days > 1 else "."
     if result.best_day and result.days > 1:
         text += f" The best day was {day(result.best_day)}, with {result.best_day_kwh:.1f} kWh."
     if result.exported_kwh is not None:
-        credit = f" for {money(result.export_credit, result.currency)}" if result.export_credit else ""
         kept = "" if result.self_used_pct is None else f", and used {result.self_used_pct:.0f}% yourself"
         text += f" You exported {result.exported_kwh:,.1f} kWh{credit}{kept}."
     return text
