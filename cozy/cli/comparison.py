@@ -6,27 +6,28 @@ from typing import TYPE_CHECKING
 from cozy.cli.terminal import print_table, say
 from cozy.study import caveats
 from cozy.study.comparison import Case, Comparison, Entry, Row, compare
-from cozy.study.scores import estimate_texts
+from cozy.study.scores import decimals_for, estimate_texts
 
 if TYPE_CHECKING:
     from cozy.study.report.formats import Table
 
+# The heading and decimals.
 _COLUMNS = {
-    "dissatisfied_pct": ("Dissat.\n%", ".1f"),
-    "worst_person_dissatisfied_pct": ("Worst\nperson %", ".1f"),
-    "hvac_kwh": ("HVAC\nkWh", ",.0f"),
-    "heating_kwh": ("Heat\nkWh", ",.0f"),
-    "cooling_kwh": ("Cool\nkWh", ",.0f"),
-    "itc_per_vote": ("ITC a\nvote", ".3f"),
-    "equality_std": ("Equality\nSD", ",.1f"),
-    "unmet_hours": ("Unmet\nhours", ",.0f"),
+    "dissatisfied_pct": ("Dissat.\n%", 1),
+    "worst_person_dissatisfied_pct": ("Worst\nperson %", 1),
+    "hvac_kwh": ("HVAC\nkWh", 0),
+    "heating_kwh": ("Heat\nkWh", 0),
+    "cooling_kwh": ("Cool\nkWh", 0),
+    "itc_per_vote": ("ITC a\nvote", 3),
+    "equality_std": ("Equality\nSD", 1),
+    "unmet_hours": ("Unmet\nhours", 0),
 }
-_WHERE_DIMMED = {"lighting_kwh": ("Light\nkWh", ",.0f"), "electricity_kwh": ("All elec.\nkWh", ",.0f")}
+_WHERE_DIMMED = {"lighting_kwh": ("Light\nkWh", 0), "electricity_kwh": ("All elec.\nkWh", 0)}
 _WHERE_ANY = {
-    "cost": ("Cost", ",.0f"),
-    "carbon_kg": ("CO2e\nkg", ",.0f"),
-    "safety_adjustments": ("Safety\nadjust.", ",.0f"),
-    "fallbacks": ("Fall-\nbacks", ",.0f"),
+    "cost": ("Cost", 0),
+    "carbon_kg": ("CO2e\nkg", 0),
+    "safety_adjustments": ("Safety\nadjust.", 0),
+    "fallbacks": ("Fall-\nbacks", 0),
 }
 # The heading, score, whether in percent, and decimals.
 _DIFFERENCES = (
@@ -79,10 +80,13 @@ def _dims(case: Case) -> bool:
 def _print_scores(comparison: Comparison) -> None:
     columns = dict(_COLUMNS)
     if any("pmv_outside_pct" in run["kpis"] for run in comparison.runs):
-        columns["pmv_outside_pct"] = ("PMV out\n%", ".1f")
+        columns["pmv_outside_pct"] = ("PMV out\n%", 1)
     if any(map(_dims, comparison.cases)):
         columns |= _WHERE_DIMMED
     columns |= {key: column for key, column in _WHERE_ANY.items() if any(row.mean(key) for row in comparison.rows)}
+    decimals = {
+        key: usual or decimals_for(row.mean(key) for row in comparison.rows) for key, (_, usual) in columns.items()
+    }
     several = comparison.has_several_seeds
     seeds = ["Seeds"] if several else ["Seed"] if len({run["seed"] for run in comparison.runs}) > 1 else []
 
@@ -90,7 +94,7 @@ def _print_scores(comparison: Comparison) -> None:
         value = row.mean(key)
         mark = "*" if key == "itc_per_vote" and not row.itc_comparable else ""
         unit = f" {case.currency}".rstrip() if key == "cost" else ""
-        return "-" if value is None else mark + format(value, columns[key][1]) + unit
+        return "-" if value is None else f"{mark}{value:,.{decimals[key]}f}{unit}"
 
     rows = [
         [row.title, *case.keys.values()]
@@ -105,16 +109,13 @@ def _print_scores(comparison: Comparison) -> None:
 
 
 def _print_differences(comparison: Comparison) -> None:
-    def cell(row: Row, baseline: Row, score: str, percent: bool, decimals: int) -> str:
-        estimate = row.difference(baseline, score, percent)
-        return " ".join(estimate_texts(estimate, decimals)).rstrip() if estimate else "-"
-
-    rows = [
-        [row.title, *case.keys.values(), str(len(row.shared_seeds(baseline)))]
-        + [cell(row, baseline, *column[1:]) for column in _DIFFERENCES]
-        for case in comparison.cases
-        for row, baseline in case.pairs
-    ]
+    pairs = [(case, row, baseline) for case in comparison.cases for row, baseline in case.pairs]
+    rows = [[row.title, *case.keys.values(), str(len(row.shared_seeds(baseline)))] for case, row, baseline in pairs]
+    for _, score, percent, usual in _DIFFERENCES:
+        estimates = [row.difference(baseline, score, percent) for _, row, baseline in pairs]
+        decimals = usual or decimals_for(each.value for each in estimates if each)
+        for cells, estimate in zip(rows, estimates):
+            cells.append(" ".join(estimate_texts(estimate, decimals)).rstrip() if estimate else "-")
     if rows:
         names = _name_headings(comparison)
         flag = " (fell back)" if any(case.baseline and case.baseline.fell_back for case in comparison.cases) else ""

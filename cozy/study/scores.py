@@ -1,5 +1,6 @@
 """How each score is named and rounded for a reader."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cozy.study.statistics import Estimate
@@ -37,6 +38,14 @@ SCORES = {
     "safety_adjustments": Score("Safety adjustments", "", 0),
     "fallbacks": Score("Fallbacks", "", 0),
 }
+
+
+def decimals_for(values: Iterable[float | None]) -> int:
+    """For a column that is whole numbers in a year. A short run's small amounts get up to two, for three digits."""
+    known = [abs(value) for value in values if value is not None]
+    if not any(value % 1 for value in known):
+        return 0
+    return 2 if max(known) < 10 else 1 if max(known) < 100 else 0
 
 
 def estimate_texts(estimate: Estimate, decimals: int) -> tuple[str, str]:

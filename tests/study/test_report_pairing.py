@@ -4,7 +4,9 @@ import pytest
 
 from cozy.cli.comparison import print_comparison
 from cozy.study.comparison import compare
+from cozy.study.report.formats import as_markdown
 from cozy.study.report.origins import failures_table
+from cozy.study.report.tables import comparison_table, scores_table
 from tests.study.entries import entry
 
 
@@ -137,6 +139,22 @@ def test_the_terminal_shows_means_and_intervals(capsys):
     mean, difference = (line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("mine"))
     assert mean[:5] == ["mine", "3", "12.0", "-", "91"]
     assert " ".join(difference) == "mine 3 0.00 [0.00, 0.00] -9 [-11, -7] -9.0 [-11.5, -6.5]"
+
+
+@pytest.mark.parametrize(
+    ("scale", "energy", "cost", "difference"),
+    [(1, "12.7", "1.52", "+2.09"), (10, "127", "15.2", "+20.9"), (1000, "12,690", "1,522", "+2,090")],
+)
+def test_a_short_runs_amounts_keep_three_digits(capsys, scale, energy, cost, difference):
+    runs = [
+        entry(name, energy=scale * kwh, kpis={"cost": scale * euros, "safety_adjustments": 5})
+        for name, kwh, euros in [("mine", 12.69, 1.5221), ("maj", 10.6003, 1.2741)]
+    ]
+    print_comparison(runs, "maj")
+    printed = " ".join(line for line in capsys.readouterr().out.splitlines() if line.startswith("mine"))
+    written = "".join(as_markdown(table(compare(runs))) for table in (scores_table, comparison_table))
+    for text in (printed, written):
+        assert {energy, cost, difference, "5"} <= set(text.split())
 
 
 def test_the_terminal_says_what_is_missing_or_fell_back(capsys):

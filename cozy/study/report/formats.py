@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cozy.study.scores import estimate_texts
+from cozy.study.scores import decimals_for, estimate_texts
 from cozy.study.statistics import Estimate, Level
 
 _MOST_ROWS_IN_A_FLOAT = 40
@@ -62,6 +62,8 @@ class Table:
         """Without the columns that are for CSV or have nothing in them."""
         columns = list(self.columns)
         for index, column in enumerate(self.columns):
+            if column.decimals == 0:
+                columns[index] = replace(column, decimals=decimals_for(_number(row[index]) for row in self.rows))
             if column.is_unit and len(units := {row[index] for row in self.rows} - {None}) == 1:
                 before = columns[index - 1]
                 columns[index - 1] = replace(before, unit=f"{units.pop()} {before.unit}".strip())
@@ -73,6 +75,10 @@ class Table:
         ]
         rows = [[row[index] for index in kept] for row in self.rows]
         return replace(self, columns=[columns[index] for index in kept], rows=rows)
+
+
+def _number(cell: Cell) -> float | None:
+    return cell.value if isinstance(cell, Estimate) else None if isinstance(cell, str) else cell
 
 
 def as_csv(table: Table) -> str:
