@@ -22,6 +22,15 @@ class Limit(NamedTuple):
             raise InputError(f"{source}: this is over the limit of {self}. {self.cure}")
 
 
+def nesting_of(document: object) -> int:
+    """The levels of lists and dicts. How deep a parser goes before it gives up depends on the version of Python."""
+    level, depth = [document], 0
+    while nests := [each for each in level if isinstance(each, dict | list)]:
+        level = [inner for each in nests for inner in (each.values() if isinstance(each, dict) else each)]
+        depth += 1
+    return depth
+
+
 FILE_BYTES = Limit(500 * _MB, "bytes in a file", "Check that it is the right file, or cut it down.")
 TOML_BYTES = Limit(10 * _MB, "bytes in a TOML file", "Check that it is the right file.")
 WORKBOOK_BYTES = Limit(200 * _MB, "bytes in a workbook", "Save the table as CSV.")

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from cozy import limits
+
 
 class Scrubber:
     """Makes a server's text fit to print and to store."""
@@ -42,7 +44,7 @@ def json_object(text: str | bytes) -> dict[str, Any] | None:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and _is_shallow(value) else None
 
 
 def object_in(content: str) -> dict[str, Any] | None:
@@ -83,8 +85,14 @@ def _objects_in(text: str) -> list[Any]:
     with suppress(ValueError, RecursionError):
         while (start := text.find("{", end)) >= 0:
             value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+            if not _is_shallow(value):
+                break
             found.append(value)
     return found
+
+
+def _is_shallow(value: object) -> bool:
+    return limits.nesting_of(value) <= limits.NESTING.most
 
 
 def _after_thinking(content: str) -> str:

@@ -52,12 +52,10 @@ def parse_json(text: str, source: object, cure: str) -> Any:
 def _parse(loads: Callable[[str], Any], text: str, source: object) -> Any:
     """A document that is shallow enough for any code to walk by recursion."""
     try:
-        level, depth = [document := loads(text)], 0
+        document = loads(text)
     except RecursionError:
         limits.NESTING.check(inf, source)
-    while level := [each for each in level if isinstance(each, dict | list)]:
-        limits.NESTING.check(depth := depth + 1, source)
-        level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
+    limits.NESTING.check(limits.nesting_of(document), source)
     return document
 
 

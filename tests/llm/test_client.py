@@ -99,11 +99,12 @@ def test_the_newer_name_for_the_token_limit(stub):
         ('{"a": 1} or {"a": 2}', None),
         ('{"a": "x\\u001b[2J\\ud800\\u202e\ny"}', {"a": "x [2J y"}),
         ('{"a": ' + "[" * 5000 + "]" * 5000 + "}", None),
+        ('{"a": ' + "[" * 32 + "]" * 32 + "}", None),
         ('{"a": 1', None),
         (None, None),
         ([1], None),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_counts_as_an_answer(stub, content, answer):
     stub.answer = in_turn(says(content))
