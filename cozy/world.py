@@ -7,8 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from cozy.building import load_building
-from cozy.building.energyplus.blueprint import load_model
 from cozy.building.energyplus.launch import head_start
 from cozy.building.protocol import Blueprint, Building
 from cozy.clock import Clock
@@ -21,9 +19,8 @@ from cozy.occupants.crowd import Crowd, load_crowd
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
 from cozy.scoring.record import ABSENT
-from cozy.twins.cast import Source, make_cast, read_occupants
-from cozy.twins.reference_fmus import provide_reference_fmu, reference_fmu_city
-from cozy.twins.resolve import is_plan, model_of_plan, with_weather
+from cozy.twins.blueprints import load_blueprint
+from cozy.twins.cast import Source, make_cast, places_used, read_occupants
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ def start_world(scenario: Scenario) -> tuple[World, Building]:
 def _load_building_first(asked: Scenario) -> tuple[Blueprint, Callable[[], World]]:
     occupants, covered = read_occupants(asked.occupants)
     clock = resolve_clock(asked, covered)
-    scenario, blueprint, notes = load_blueprint(asked, clock)
+    scenario, blueprint, notes = load_blueprint(asked, clock, places_used(occupants, asked))
     return blueprint, partial(_populate, scenario, clock, blueprint, occupants, notes)
 
 
@@ -75,26 +72,3 @@ def _populate(scenario: Scenario, clock: Clock, blueprint: Blueprint, occupants:
     names = tuple(zone.name for zone in building.zones)
     forecaster = Forecaster(scenario, clock, building.weather, rates, names, cast.zone_of)
     return World(scenario, clock, slots, blueprint, crowd, rates, forecaster, tuple(notes))
-
-
-def load_blueprint(asked: Scenario, clock: Clock) -> tuple[Scenario, Blueprint, list[str]]:
-    """The scenario with its city and weather settled, its building, and notes on both."""
-    notes = provide_reference_fmu(asked)
-    is_ours, scenario = bool(notes), with_weather(asked)
-    if scenario.building and scenario.weather and is_plan(scenario.building):
-        model, said = model_of_plan(scenario.building, scenario.weather)
-        blueprint: Blueprint = load_model(model, scenario.building, scenario, clock)
-        notes += said
-    else:
-        blueprint = load_building(scenario, clock)
-    if is_ours and not scenario.city and not scenario.weather:
-        scenario = scenario.model_copy(update={"city": reference_fmu_city(scenario.building)})
-
-    weather = blueprint.description.weather
-    if weather and weather.synthetic:
-        notes.append(
-            f"The weather of {scenario.city or weather.place} is synthetic. Pass --weather for a measured year."
-        )
-    elif scenario.weather and not (asked.city or asked.weather):
-        notes.append(f"The weather is {scenario.city}'s typical year. Pass --city or --weather for another.")
-    return scenario, blueprint, [*notes, *blueprint.description.notes]

@@ -14,8 +14,8 @@ import cozy
 from cozy.building.response import step_response
 from cozy.clock import Clock
 from cozy.scenario.period import resolve_clock
+from cozy.twins.blueprints import load_blueprint
 from cozy.twins.cities import cities
-from cozy.world import load_blueprint
 from tests.support import PROTOTYPES, ROOT, SHARED, command, needs_shared, write
 
 

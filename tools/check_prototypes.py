@@ -11,7 +11,7 @@ import cozy
 from cozy.building.response import COOL, WARM, step_response
 from cozy.files import bundled_folder
 from cozy.scenario.period import resolve_clock
-from cozy.world import load_blueprint
+from cozy.twins.blueprints import load_blueprint
 
 
 def main(city: str = "Chicago", prefix: str = "") -> None:

@@ -64,7 +64,7 @@ def _check_building(scenario: "Scenario") -> None:
     from cozy.cli.terminal import print_table, say
     from cozy.clock import Clock
     from cozy.scenario.period import resolve_clock
-    from cozy.world import load_blueprint
+    from cozy.twins.blueprints import load_blueprint
 
     first = resolve_clock(scenario, None).start
     if (

@@ -21,6 +21,9 @@ ScenarioName = Annotated[
     str | None, Option("--scenario", help="A name from `cozy list`, or a TOML file. Flags override it.")
 ]
 Weather = Annotated[Path | None, Option("--weather", help="An EPW file.")]
+DesignDays = Annotated[
+    str | None, Option("--design-days", help="Whose design days size the plant: auto (default), model or weather.")
+]
 Sensation = Annotated[str | None, Option("--sensation", help="twin (default), knn, pmv, table or file.py:Class.")]
 ComfortData = Annotated[Path | None, Option("--comfort-data", help="ASHRAE database II, for knn.")]
 Start = Annotated[str | None, Option("--start", metavar="MM-DD", help="The first day; a full ISO date works too.")]

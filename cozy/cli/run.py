@@ -23,6 +23,7 @@ def run(
         list[str] | None, Option("--city", metavar="LIST", help="Climates from `cozy list`; Chicago by default.")
     ] = None,
     weather: options.Weather = None,
+    design_days: options.DesignDays = None,
     feedback: Annotated[
         list[str] | None,
         Option("--feedback", metavar="LIST", help="s1_25 to s1_100 (default), s2_25 to s2_100, or all."),
@@ -63,7 +64,7 @@ def run(
         "weather": weather,
         "comfort_data": comfort_data,
     }
-    settings = files | {"sensation": sensation, "start": start, "days": days, "seed": seed}
+    settings = files | {"design_days": design_days, "sensation": sensation, "start": start, "days": days, "seed": seed}
     strategies, cities, modes = (split_list(texts or []) for texts in (system, city, feedback))
     running = Running(Destination(out), jobs, scheduler, no_report, debug)
     planned = plan_study(study, Flags(scenario, strategies, cities, modes, range(seeds or 0), baseline, settings))

@@ -71,6 +71,7 @@ class Settings(BaseModel):
 class Control(Settings):
     """How verdicts become bands, and what empty zones do."""
 
+    zones: tuple[str, ...] | None = Field(default=None, min_length=1)
     rule: Annotated[Literal["shift", "offset"], Lower] = "shift"
     centre_c: Celsius = 23.0
     width_k: Kelvin = 2.0
@@ -192,7 +193,8 @@ class Scenario(Settings):
     building: Path | None = None
     city: str | None = None
     weather: Path | None = None
-    design_days: Annotated[Literal["model", "weather"], Lower] = "model"
+    plant: Annotated[Literal["demand", "model"], Lower] = "demand"
+    design_days: Annotated[Literal["auto", "model", "weather"], Lower] = "auto"
     occupants: Path | None = None
     profiles: Path | None = None
     spaces: dict[str, str] = {}

@@ -20,7 +20,9 @@ from cozy.occupants.profiles import Person, Profiles, read_profiles, seeded_peop
 from cozy.occupants.trajectories import Trajectories, read_trajectories
 from cozy.scenario import Scenario
 from cozy.scoring.record import ABSENT
+from cozy.tables import identifier
 from cozy.twins.people import Spec, generate, head_count, load_spec, office_workers
+from cozy.twins.people.staff import Staff
 
 AREA_PER_WORKER_M2 = 18.6  # 200 ft², the density of the DOE reference offices.
 WORKERS_WITHOUT_AREA = 4
@@ -35,6 +37,20 @@ def read_occupants(path: Path | None) -> tuple[Source, tuple[date, date] | None]
     is_spec = kind_of(path) == ".toml" or find_in(path, "Spaces.json")
     source = load_spec(path) if is_spec else read_trajectories(path)
     return source, source.covered
+
+
+def places_used(source: Source, scenario: Scenario) -> frozenset[str] | None:
+    """Every name for a zone that the occupants can visit, whatever the seed and period. None if none are given."""
+    if source is None:
+        return frozenset(scenario.desks) or None
+    if isinstance(source, Trajectories):
+        places, are_spaces = source.places, source.places_are_spaces
+    elif isinstance(source, Staff):
+        places, are_spaces = tuple(room.name for room in source.rooms), False
+    else:
+        places, are_spaces = tuple(map(str, source.spaces)), True
+    zone_of_space = {identifier(space).casefold(): zone for space, zone in scenario.spaces.items()}
+    return frozenset(zone_of_space.get(place.casefold(), "" if are_spaces else place) for place in places) - {""}
 
 
 def make_cast(source: Source, scenario: Scenario, building: Description, clock: Clock) -> Cast:

@@ -11,7 +11,7 @@ from cozy.live.journal import Journal
 from cozy.live.pace import Pace
 from cozy.live.plan import floor_plan
 from cozy.scenario.period import resolve_clock
-from cozy.world import load_blueprint
+from cozy.twins.blueprints import load_blueprint
 from tests.support import box
 
 

@@ -8,7 +8,8 @@ import pytest
 
 import cozy
 from cozy.clock import Clock
-from cozy.world import load_blueprint, load_world
+from cozy.twins.blueprints import load_blueprint
+from cozy.world import load_world
 from tests.support import CHICAGO, SMALL_OFFICE, bare_engine, box, exported_box, write, write_fmu
 
 

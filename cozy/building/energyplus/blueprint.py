@@ -10,7 +10,7 @@ import numpy as np
 
 from cozy import limits
 from cozy.building.child import Meanwhile
-from cozy.building.energyplus import occupancy, ports, prepare, site
+from cozy.building.energyplus import occupancy, ports, prepare, run_period, site
 from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
 from cozy.building.energyplus.lights import make_dimmable
@@ -80,7 +80,7 @@ def make_blueprint(
         notes = [*notes, *site.misplaced(model, weather)]
     prepare.refuse_unsupported(model)
     step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes, weather)
-    notes = [*notes, *prepare.set_period(model, clock), *step_notes]
+    notes = [*notes, *run_period.set_period(model, clock), *step_notes]
     prepare.silence(model)
     side_files = prepare.take_side_files(model, read_side_file)
     files = side_files | {"model.idf": model.to_idf().encode(), "weather.epw": weather.engine_copy().encode()}

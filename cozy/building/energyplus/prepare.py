@@ -1,13 +1,10 @@
-"""Fitting the private copy of a model to a run: its period, step, outputs and side files."""
+"""Fitting the private copy of a model to a run: its step, outputs and side files."""
 
-from calendar import isleap
 from collections.abc import Callable
-from datetime import timedelta
 from pathlib import PureWindowsPath
 
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.schedule_file import schedule_text
-from cozy.clock import Clock
 from cozy.conditions.weather import Weather
 from cozy.errors import InputError
 
@@ -31,30 +28,6 @@ def refuse_unsupported(model: Model) -> None:
     for kind, reason in _NEEDS_ANOTHER_PROGRAM.items():
         if model.all(kind):
             raise InputError(f"{model.source}: the model has a {kind} object, and {reason}.")
-
-
-def set_period(model: Model, clock: Clock) -> list[str]:
-    """One run period on the clock's calendar, in standard time."""
-    start, end = clock.start, clock.dates[-1]
-    if isleap(start.year) and end.year > start.year:
-        end += timedelta(days=1)  # The engine can end such a run a day early. cozy stops it by counting steps.
-    kept = {
-        key: value for key, value in model.first("RunPeriod").items() if key.startswith(("use_", "apply_", "first_"))
-    }
-    kept["use_weather_file_daylight_saving_period"] = "No"
-    for edge, day in (("begin", start), ("end", end)):
-        kept |= {f"{edge}_month": day.month, f"{edge}_day_of_month": day.day, f"{edge}_year": day.year}
-    model.objects["RunPeriod"] = {"cozy": kept}
-
-    control = model.first("SimulationControl") | {
-        "run_simulation_for_sizing_periods": "No",
-        "run_simulation_for_weather_file_run_periods": "Yes",
-    }
-    model.objects["SimulationControl"] = {"cozy": control}
-    shifted = model.objects.pop("RunPeriodControl:DaylightSavingTime", None)
-    return (
-        ["The model's daylight saving is switched off: schedules and people follow standard time."] if shifted else []
-    )
 
 
 def set_step(model: Model, round_minutes: int, stated: int | None, weather: Weather) -> tuple[int, list[str]]:
