@@ -37,6 +37,7 @@ class Person(NamedTuple):
     weight_level: int
     met: float = OFFICE_WORK_MET
     preference: str | None = None
+    name: str | None = None  # For display. Unlike ids, names need not differ.
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def read_profiles(path: Path, seed: int, wanted: Sequence[str] = ()) -> Profiles
         "weight_level": table.choices("weight_level", {"1": 1, "2": 2, "3": 3}),
         "met": [None if isnan(met) else met for met in table.numbers("met", 0.7, 4).tolist()],
         "preference": table.choices("preference", _PREFERENCES),
+        "name": [name or None for name in table.texts("name")],
     }
     people = tuple(
         person._replace(**{key: values[row] for key, values in stated.items() if values[row] is not None})  # type: ignore[index]
