@@ -2,18 +2,23 @@
 
 import re
 from datetime import date
+from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from zoneinfo import available_timezones
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from cozy import limits
+from cozy.clock import STANDARD, MoveBy
 from cozy.files import kind_of
 
 FORMAT = 1
 
 Feedback = Literal["s1_25", "s1_50", "s1_75", "s1_100", "s2_25", "s2_50", "s2_75", "s2_100"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+DateOrder = Literal["day_first", "month_first", "year_first"]
 Mix = Literal["NM", "MC80", "MC70", "MW80", "MW70"]
 FEEDBACK_MODES: tuple[str, ...] = get_args(Feedback)
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
@@ -47,6 +52,27 @@ def _clock_time(value: Any) -> str:
 
 def minute_of_day(clock_time: str) -> int:
     return int(clock_time[:2]) * 60 + int(clock_time[3:])
+
+
+def _timezone(value: Any) -> str:
+    text = str(value).strip()
+    if text.lower() == STANDARD:
+        return STANDARD
+    zones = _zones_by_lower_name()
+    if text.lower() not in zones:
+        by_city = {name.rpartition("/")[2]: zone for name, zone in zones.items() if "/" in name}
+        nearest = get_close_matches(text.lower().rpartition("/")[2], by_city, n=1, cutoff=0.8)
+        example = by_city[nearest[0]] if nearest else "Europe/Paris"
+        raise ValueError(
+            f"'{text}' is not a time zone. "
+            f'Give an IANA name, such as "{example}", or "{STANDARD}" for no daylight saving'
+        )
+    return zones[text.lower()]
+
+
+@cache
+def _zones_by_lower_name() -> dict[str, str]:
+    return {name.lower(): name for name in sorted(available_timezones() - {"localtime", "Factory"})}
 
 
 def _lower(value: Any) -> Any:
@@ -213,6 +239,10 @@ class Scenario(Settings):
     end: Day | None = None
     days: int | None = Field(default=None, ge=1, le=limits.DAYS.most)
     year: int | None = Field(default=None, ge=1900, le=2200)
+    move_by: Annotated[MoveBy, Lower] = "weekday"
+    timezone: Annotated[str, BeforeValidator(_timezone)] | None = None
+    holidays: tuple[Day, ...] | None = None
+    date_order: Annotated[DateOrder | None, Lower] = None
     round_minutes: int = Field(default=30, ge=1, le=1440)
     step_minutes: int | None = Field(default=None, ge=1, le=60)
 
