@@ -49,3 +49,13 @@ def suggest(name: str, known: Iterable[str]) -> str:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """'1 row', '2,000 rows'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def fahrenheit_problem(setpoint_c: float) -> str | None:
+    """What to say of a setpoint that was surely typed in °F; None for any other.
+
+    Up to 50 and above 95, a number may be meant to switch cooling off.
+    """
+    if not 50 < setpoint_c <= 95:
+        return None
+    return f"{setpoint_c:g} looks like °F, but setpoints are in °C. Write {(setpoint_c - 32) / 1.8:.1f}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cozy.control.contract import Band, is_number
 from cozy.control.envelope import enforce, widest
-from cozy.errors import InputError, listing, suggest
+from cozy.errors import InputError, fahrenheit_problem, listing, suggest
 from cozy.live.lane import Hold, Lane
 from cozy.live.views import Overridden, Setpoints, ZoneOverridden
 from cozy.scenario.settings import Envelope
@@ -43,6 +43,9 @@ def plan_override(lane: Lane, wish: Wish, sender: Sender) -> tuple[dict[str, Hol
     """The holds that a wish comes to. The lane is untouched."""
     if not wish.sides or not all(is_number(side) and abs(side) < float("inf") for side in wish.sides.values()):
         raise InputError("Give cooling_setpoint_c, heating_setpoint_c or both, as finite numbers in °C.")
+    for side, asked_c in wish.sides.items():
+        if problem := fahrenheit_problem(asked_c):
+            raise InputError(f"The {side} setpoint {problem}.")
     envelope, slot = lane.world.scenario.envelope, lane.world.slots[lane.rounds]
     thermostats, holds, zones = lane.thermostats, {}, {}
     for name in zones_meant(lane, wish.zone):

@@ -85,6 +85,7 @@ class PersonNow:
     vote: int | None
     real: bool
     next_vote: int | None
+    name: str | None = None
 
 
 @view
@@ -96,6 +97,7 @@ class Loser:
     too_cold_pct: float
     too_warm_pct: float
     hours: float
+    name: str | None = None
 
 
 @view
@@ -108,6 +110,8 @@ class Savings:
     saving_pct: float | None
     dissatisfied_pct: float | None
     baseline_dissatisfied_pct: float | None
+    worst_tenth_dissatisfied_pct: float | None = None
+    baseline_worst_tenth_dissatisfied_pct: float | None = None
 
 
 @view
