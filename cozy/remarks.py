@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from math import isnan
 
 from cozy.building.protocol import Building, Description
-from cozy.errors import listing
-from cozy.scoring.comfort import unmet_hours
+from cozy.errors import counted, listing
+from cozy.scoring.comfort import is_regular, regular_hours, unmet_hours
 from cozy.scoring.energy import unvalued_fuels
-from cozy.scoring.record import Record, mostly_fell_back
+from cozy.scoring.record import ABSENT, Record, mostly_fell_back, with_name
 from cozy.world import World
 
 ASSUMED_OUTDOOR_C = 15.0
@@ -20,8 +20,8 @@ def before_the_run(world: World, building: Building) -> Iterator[str]:
     if not building.meters:
         yield "The building meters no purchased HVAC energy, so its energy scores are null."
     elif not all(meter.fuel for meter in building.meters):
-        counted = " and ".join(meter.end_use for meter in building.meters)
-        yield f"Energy is what the FMU's own variables give for {counted}, and nothing else."
+        end_uses = " and ".join(meter.end_use for meter in building.meters)
+        yield f"Energy is what the FMU's own variables give for {end_uses}, and nothing else."
     if world.scenario.energy.counted == "active":
         yield "Energy is counted only in active rounds, and only for the season's side."
     if not world.blueprint.description.weather and isnan(building.reading.outdoor_c):
@@ -29,6 +29,7 @@ def before_the_run(world: World, building: Building) -> Iterator[str]:
 
 
 def after_the_run(label: str, record: Record, description: Description, building: Building) -> Iterator[str]:
+    yield from _about_presence(record)
     if description.release_note and record.released[:, [zone.controlled for zone in description.zones]].any():
         yield f"{label}: {description.release_note}"
     yield from (f"EnergyPlus reported a severe error but went on: {text}" for text in building.complaints)
@@ -52,3 +53,17 @@ def after_the_run(label: str, record: Record, description: Description, building
         )
     if record.rounds < record.clock.rounds:
         yield f"Only {record.rounds:,} of the period's {record.clock.rounds:,} rounds are scored."
+
+
+def _about_presence(record: Record) -> Iterator[str]:
+    hours = (record.zone_of != ABSENT).sum(axis=0) * record.clock.round_hours
+    if record.rounds and not hours.any():
+        days = [f"{day:%A} {day}" for day in record.days]
+        period = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
+        yield f"Nobody is present in the rounds simulated {period}, so there are no comfort scores."
+    visits = zip(record.people, (hours > 0) & ~is_regular(hours))
+    if visitors := [with_name(person, record.names.get(person)) for person, is_visitor in visits if is_visitor]:
+        yield (
+            f"The worst tenth, worst person, Gini and equality leave out {counted(len(visitors), 'person', 'people')} "
+            f"present for under {regular_hours(hours):.3g} hours: {listing(visitors, 5)}."
+        )

@@ -20,11 +20,11 @@ from cozy.study.report.drawing import render
 from cozy.study.report.formats import Cell, Column, Table, as_csv, as_markdown
 from cozy.study.report.overview_charts import pareto_chart
 from cozy.study.report.tables import runs_table
+from cozy.study.scores import WORST_TENTH
 from cozy.study.statistics import mean_of
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results" / "baselines"
-WORST = "worst_person_dissatisfied_pct"
 
 CITIES, SEEDS, VARIANT_SEEDS = "Mumbai,Cairo,LA,Paris,Scranton", 3, 1
 STRATEGIES = ("maj", "drift", "fair", "rule", "learn", "learn@empty=shared", "native")
@@ -33,8 +33,8 @@ HEADLINE = ("maj", "drift", "fair", "rule", "learn", "const")
 VARIANTS = {"s1_25": "--feedback", "pmv": "--sensation", "table": "--sensation"}
 
 _DIFFERENCES = [
+    Column("Δ worst tenth", "points", 1, interval=True),
     Column("Δ dissatisfied", "points", 1, interval=True),
-    Column("Δ worst person", "points", 1, interval=True),
     Column("Δ HVAC energy", "%", 1, interval=True),
 ]
 
@@ -59,16 +59,16 @@ def over_cities(cases: Sequence[Case], strategy: str) -> list[Cell]:
         ours, theirs = (row_of(case, name).runs[seed]["kpis"][score] for name in (strategy, "maj"))
         return 100 * (ours / theirs - 1) if score == ENERGY else ours - theirs
 
-    levels = [fmean(row_of(case, strategy).mean(score) for case in cases) for score in (COMFORT, WORST)]
+    levels = [fmean(row_of(case, strategy).mean(score) for case in cases) for score in (WORST_TENTH, COMFORT)]
     changes = [
         mean_of([fmean(change(case, seed, score) for case in cases) for seed in row_of(cases[0], strategy).runs])
-        for score in (COMFORT, WORST, ENERGY)
+        for score in (WORST_TENTH, COMFORT, ENERGY)
     ]
     return [*levels, *([None] * 3 if strategy == "maj" else changes)]
 
 
 def summary(first: str, rows: dict[str, list[Cell]]) -> Table:
-    columns = [Column(first), Column("Dissatisfied", "%", 1), Column("Worst person", "%", 1), *_DIFFERENCES]
+    columns = [Column(first), Column("Worst tenth", "%", 1), Column("Dissatisfied", "%", 1), *_DIFFERENCES]
     return Table("", "", columns, [[name, *cells] for name, cells in rows.items()])
 
 
@@ -84,7 +84,7 @@ def learn_by_city(cases: Sequence[Case]) -> Table:
     rows = []
     for case in cases:
         learn, maj = row_of(case, "learn"), row_of(case, "maj")
-        changes = [learn.difference(maj, score, percent=score == ENERGY) for score in (COMFORT, WORST, ENERGY)]
+        changes = [learn.difference(maj, score, percent=score == ENERGY) for score in (WORST_TENTH, COMFORT, ENERGY)]
         rows.append([case.name, *changes, str(standing(learn, list(fixed_bands(case).values())))])
     return Table("", "", [Column("City"), *_DIFFERENCES, Column("Against const")], rows)
 

@@ -16,7 +16,7 @@ from cozy.live.views import (
     ZoneSample,
     known,
 )
-from cozy.scoring.comfort import DISSATISFIED
+from cozy.scoring.comfort import DISSATISFIED, Floats, is_regular, worst_tenth_pct
 from cozy.scoring.energy import J_PER_KWH
 from cozy.scoring.record import ABSENT
 
@@ -29,7 +29,7 @@ class Tally:
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self.hvac_kwh = 0.0 if lane.record.meters else None
-        self._present, self._cold, self._warm = np.zeros((3, len(lane.record.people)), dtype=np.int64)
+        self._present, self._cold, self._warm = np.zeros((3, len(lane.record.people)))
 
     def add_last_round(self) -> None:
         record, index = self._lane.record, self._lane.rounds - 1
@@ -44,24 +44,47 @@ class Tally:
         present = self._present.sum()
         return float(100 * (self._cold.sum() + self._warm.sum()) / present) if present else None
 
+    @property
+    def worst_tenth_pct(self) -> float | None:
+        regular = is_regular(self._hours)
+        return worst_tenth_pct(self._present[regular], (self._cold + self._warm)[regular]) if regular.any() else None
+
     def losers(self) -> list[Loser]:
-        """The worst off first."""
+        """The worst off first, among the people whom the scores by person count."""
         cold, warm = (100 * count / np.maximum(self._present, 1) for count in (self._cold, self._warm))
-        ids, hours = self._lane.world.crowd.ids, self._present * self._lane.world.clock.round_hours
+        ids, names, hours = self._lane.record.people, self._lane.record.names, self._hours
+        order = np.lexsort((-hours, -(cold + warm)))
+        is_losing = is_regular(hours) & (cold + warm > 0)
         return [
-            Loser(ids[who], *map(float, (cold[who] + warm[who], cold[who], warm[who], hours[who])))
-            for who in np.lexsort((-hours, -(cold + warm)))[:_MOST_LOSERS]
-            if cold[who] or warm[who]
+            Loser(
+                person=ids[who],
+                name=names.get(ids[who]),
+                dissatisfied_pct=float(cold[who] + warm[who]),
+                too_cold_pct=float(cold[who]),
+                too_warm_pct=float(warm[who]),
+                hours=float(hours[who]),
+            )
+            for who in order[is_losing[order]][:_MOST_LOSERS]
         ]
+
+    @property
+    def _hours(self) -> Floats:
+        return self._present * self._lane.record.clock.round_hours
 
 
 def savings(ours: Tally, shadow: Tally | None) -> Savings:
-    if shadow is None:
-        return Savings(ours.hvac_kwh, None, None, None, ours.dissatisfied_pct, None)
-    used, usual = ours.hvac_kwh, shadow.hvac_kwh
+    used, usual = ours.hvac_kwh, shadow.hvac_kwh if shadow else None
     saved = None if used is None or usual is None else usual - used
-    share = 100 * saved / usual if saved is not None and usual else None
-    return Savings(used, usual, saved, share, ours.dissatisfied_pct, shadow.dissatisfied_pct)
+    return Savings(
+        hvac_kwh=used,
+        baseline_hvac_kwh=usual,
+        saving_kwh=saved,
+        saving_pct=100 * saved / usual if saved is not None and usual else None,
+        dissatisfied_pct=ours.dissatisfied_pct,
+        baseline_dissatisfied_pct=shadow.dissatisfied_pct if shadow else None,
+        worst_tenth_dissatisfied_pct=ours.worst_tenth_pct,
+        baseline_worst_tenth_dissatisfied_pct=shadow.worst_tenth_pct if shadow else None,
+    )
 
 
 def pmv_now(lane: Lane) -> list[float]:
@@ -122,8 +145,16 @@ def metrics(lane: Lane, pmv: list[float], tally: Tally, saved: Savings) -> Metri
 def _people(lane: Lane) -> list[PersonNow]:
     if not lane.is_running:
         return []
+    names = lane.record.names
     return [
-        PersonNow(person, name, zone.votes.get(person), person in lane.real_votes, lane.next_votes.get(person))
-        for name, zone in zip(lane.zones, lane.simulation._backstage.sight.zones)
+        PersonNow(
+            person,
+            zone_name,
+            zone.votes.get(person),
+            person in lane.real_votes,
+            lane.next_votes.get(person),
+            names.get(person),
+        )
+        for zone_name, zone in zip(lane.zones, lane.simulation._backstage.sight.zones)
         for person in zone.people
     ]

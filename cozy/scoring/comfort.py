@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cozy.clock import Clock
 from cozy.scoring.record import ABSENT, Record
 
 Floats = NDArray[np.float64]
@@ -14,7 +15,11 @@ Floats = NDArray[np.float64]
 DISSATISFIED = 2
 """Someone whose sensation is this far from neutral, or further, is dissatisfied."""
 
+_ENOUGH_HOURS = 40.0
+_ENOUGH_OF_TYPICAL = 0.25
+
 _MEANS = (
+    "worst_tenth_dissatisfied_pct",
     "dissatisfied_pct",
     "worst_person_dissatisfied_pct",
     "dissatisfied_gini",
@@ -28,6 +33,7 @@ _MEANS = (
 class DailyComfort:
     """Sums over each day (rows) for each person (columns)."""
 
+    clock: Clock
     rounds: Floats
     itc: Floats
     equality: Floats
@@ -57,25 +63,55 @@ def daily_comfort(record: Record) -> DailyComfort:
         felt = abs(sensation)
         terms = (np.ones_like(loss), loss * clock.weight, extra * clock.weight, felt, felt >= DISSATISFIED)
         sums[:, day] = [np.bincount(person, term, minlength=people) for term in terms]
-    return DailyComfort(*sums)
+    return DailyComfort(clock, *sums)
 
 
 def comfort_scores(daily: DailyComfort) -> dict[str, float | int | None]:
-    rounds = daily.rounds.sum(axis=0)
+    """Means and totals count everybody present. The scores by person count the regulars only."""
+    rounds, dissatisfied = daily.rounds.sum(axis=0), daily.dissatisfied.sum(axis=0)
     person_rounds, total_itc = int(rounds.sum()), float(daily.itc.sum())
     scores: dict[str, float | int | None] = {"person_rounds": person_rounds, "total_itc": total_itc}
     if not person_rounds:
         return scores | dict.fromkeys(_MEANS)
-    shares = daily.dissatisfied.sum(axis=0)[rounds > 0] / rounds[rounds > 0]
-    values = (
-        100 * daily.dissatisfied.sum() / person_rounds,
-        100 * shares.max(),
-        gini(shares),
-        daily.discomfort.sum() / person_rounds,
-        total_itc / person_rounds,
-        daily.equality.sum(axis=0).std(),
-    )
-    return scores | dict(zip(_MEANS, map(float, values), strict=True))
+    regular = is_regular(rounds * daily.clock.round_hours)
+    shares = dissatisfied[regular] / rounds[regular]
+    means = {
+        "worst_tenth_dissatisfied_pct": worst_tenth_pct(rounds[regular], dissatisfied[regular]),
+        "dissatisfied_pct": 100 * dissatisfied.sum() / person_rounds,
+        "worst_person_dissatisfied_pct": 100 * shares.max(),
+        "dissatisfied_gini": gini(shares),
+        "discomfort": daily.discomfort.sum() / person_rounds,
+        "itc_per_vote": total_itc / (person_rounds * daily.clock.weight),
+        "equality_std": daily.equality.sum(axis=0)[regular].std(),
+    }
+    return scores | {name: float(means[name]) for name in _MEANS}
+
+
+def regular_hours(hours: Floats) -> float:
+    """The presence that makes someone a regular: a quarter of the typical person's, or 40 hours if that is less.
+
+    The typical presence is the median over person-hours, not over people, so that many short visits do not lower it.
+    """
+    if not hours.any():
+        return _ENOUGH_HOURS
+    typical = np.quantile(hours, 0.5, weights=hours, method="inverted_cdf")
+    return min(_ENOUGH_OF_TYPICAL * float(typical), _ENOUGH_HOURS)
+
+
+def is_regular(hours: Floats) -> NDArray[np.bool_]:
+    """Who was present for long enough to be scored as a person. A visitor's own share is mostly chance."""
+    return hours >= regular_hours(hours)
+
+
+def worst_tenth_pct(rounds: Floats, dissatisfied: Floats) -> float:
+    """The dissatisfied share of the worst-off people, who make up a tenth of the rounds. Both counts are by person.
+
+    The person who straddles the tenth counts with the part of their rounds that lies within it.
+    """
+    shares, tenth = dissatisfied / rounds, rounds.sum() / 10
+    order = np.argsort(-shares)
+    within = np.diff(np.minimum(rounds[order].cumsum(), tenth), prepend=0)
+    return float(100 * np.average(shares[order], weights=within))
 
 
 def gini(values: Floats) -> float:

@@ -39,7 +39,8 @@ def energy_scores(record: Record) -> dict[str, float | None]:
     power_kw = used_kwh.get("electricity", np.zeros(record.rounds)) / record.clock.round_hours
     cost = _valued(used_kwh, rates.price_per_kwh, record.span)
     scores["peak_kw"] = float(power_kw.max(initial=0))
-    scores["cost"] = None if cost is None else cost + _demand_cost(record, power_kw)
+    demand_cost = _added_demand_cost(record, power_kw)
+    scores["cost"] = None if cost is None or demand_cost is None else cost + demand_cost
     scores["carbon_kg"] = _valued(used_kwh, rates.carbon_kg_per_kwh, record.span)
     return scores
 
@@ -77,6 +78,16 @@ def _valued(
     if not per_kwh or any(fuel not in per_kwh for fuel in used_kwh):
         return None
     return float(sum((kwh * per_kwh[fuel][span]).sum() for fuel, kwh in used_kwh.items()))
+
+
+def _added_demand_cost(record: Record, hvac_kw: NDArray[np.float64]) -> float | None:
+    """The demand charges on the building's whole load, less those on its load without HVAC."""
+    if not record.rates.demand_per_kw:
+        return 0.0
+    other_kw = (record.lighting_j + record.other_electricity_j) / J_PER_KWH / record.clock.round_hours
+    if np.isnan(other_kw).any():
+        return None
+    return _demand_cost(record, other_kw + hvac_kw) - _demand_cost(record, other_kw)
 
 
 def _demand_cost(record: Record, power_kw: NDArray[np.float64]) -> float:

@@ -13,6 +13,7 @@ from typing import Any
 from cozy.files import shipped
 from cozy.footprint.libraries import PACKAGE, library_version
 from cozy.scenario import Scenario
+from cozy.scoring.revisions import REVISION
 
 INPUTS = ("building", "weather", "occupants", "profiles", "sensation", "comfort_data", "price_file", "carbon_file")
 """The roles of the files that a scenario names. Any other input is pulled in by one of these."""
@@ -36,7 +37,13 @@ def versions() -> dict[str, str | None]:
 def planned(settled: Scenario, inputs: Mapping[str, str], strategy: Mapping[str, Any] | None) -> dict[str, Any]:
     """The part of a manifest that is known before its run. The scenario has its city and weather settled."""
     settings = settled.model_dump(mode="json")
-    return {"versions": versions(), "inputs": dict(inputs), "strategy": strategy, "settings": settings}
+    return {
+        "revision": REVISION,
+        "versions": versions(),
+        "inputs": dict(inputs),
+        "strategy": strategy,
+        "settings": settings,
+    }
 
 
 def recipe(facts: Mapping[str, Any]) -> str:

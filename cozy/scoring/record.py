@@ -1,7 +1,7 @@
 """Everything that happened in a run, as arrays with a row for each round."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from datetime import date
 from itertools import pairwise, starmap
@@ -44,6 +44,11 @@ def mostly_fell_back(fallbacks: int, decisions: int) -> bool:
     return fallbacks > decisions / 2
 
 
+def with_name(person: str, name: str | None) -> str:
+    """A person as a reader meets them: by name and id, or by id alone."""
+    return f"{name} ({person})" if name and name != person else person
+
+
 class Record:
     """The ledger of a run. It also logs the applied inputs (bands, presence, power), so a run can be replayed."""
 
@@ -57,8 +62,10 @@ class Record:
         floor_area_m2: float | None,
         rates: Rates,
         devices: Sequence[str] = (),
+        names: Mapping[str, str] | None = None,
     ) -> None:
         self.clock, self.people, self.zones, self.meters = clock, tuple(people), tuple(zones), tuple(meters)
+        self.names = dict(names or {})  # By id, of the people who have one.
         self.floor_area_m2, self.rates = floor_area_m2, rates
         self.adjustments: Counter[str] = Counter()
         self.decisions: list[Logged] = []

@@ -70,6 +70,11 @@ class Result:
             for index, day in enumerate(record.days)
         }
 
+    @property
+    def names(self) -> dict[str, str]:
+        """People's names by their ids, for those who have one."""
+        return dict(self._record.names)
+
     @cached_property
     def zones(self) -> "pd.DataFrame":
         """A row for each round and zone: temperatures, band, verdict and head count."""

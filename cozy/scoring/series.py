@@ -33,9 +33,12 @@ def zone_table(record: Record) -> pa.Table:
 def person_table(record: Record) -> pa.Table:
     index, person = np.nonzero(record.zone_of != ABSENT)
     vote = record.vote[index, person]
+    who = {"person": _names(person, record.people)}
+    if record.names:
+        who["name"] = _own_names(person, record)
     return _table(
         time=_array(_times(record)[index]),
-        person=_names(person, record.people),
+        **who,
         zone=_names(record.zone_of[index, person], record.zones),
         sensation=_array(record.sensation[index, person]),
         vote=_array(vote, known=vote != NO_VOTE),
@@ -78,6 +81,14 @@ def decision_table(record: Record) -> pa.Table:
         latency_s=_array(column("latency_s", float)),
         adjustments=_texts([decision.adjustments for decision in record.decisions]),
     )
+
+
+def _own_names(person: NDArray[np.intp], record: Record) -> pa.Array:
+    """Null for someone without a name. Two people may share one."""
+    places = {name: place for place, name in enumerate(dict.fromkeys(record.names.values()))}
+    by_person = [places[record.names[each]] if each in record.names else -1 for each in record.people]
+    indices = np.array(by_person, dtype=np.int32)[person]
+    return pa.DictionaryArray.from_arrays(_array(indices, known=indices >= 0), _texts(list(places)))
 
 
 def _times(record: Record) -> NDArray[np.datetime64]:

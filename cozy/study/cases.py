@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cozy.scoring.revisions import revision_of
+
 Entry = Mapping[str, Any]
 Manifest = Mapping[str, Any]
 
@@ -59,7 +61,7 @@ class _Version:
 def facts_of(manifest: Manifest) -> Facts:
     """A run's case, by dotted key."""
     settings = {key: value for key, value in manifest["settings"].items() if key not in _NOT_OF_A_CASE}
-    nested = settings | {"period": manifest["period"], "rates": manifest["rates"]}
+    nested = settings | {"period": manifest["period"], "rates": manifest["rates"], "revision": revision_of(manifest)}
     facts = {key: Fact(_text(value)) for key, value in _flattened(nested) if value is not None}
     for role, digest in manifest["inputs"].items():
         key = next((key for key in (role, f"energy.{role}") if key in facts), f"inputs.{role}")
@@ -87,7 +89,7 @@ def naming_keys(differences: Sequence[Mapping[str, str]]) -> list[str]:
     keys = list(differences[0]) if differences else []
     chosen = [key for key in keys if key not in _FOLLOW_THE_CITY]
     if len(chosen) > _MOST_KEYS_IN_A_NAME:
-        chosen = [key for key in chosen if key in _SELF_EXPLAINING]
+        chosen = [key for key in chosen if key in (*_SELF_EXPLAINING, "revision")]
     for key in keys:
         if told_apart([*chosen, key]) > told_apart(chosen):
             chosen.append(key)

@@ -1,9 +1,11 @@
 """What a reader must know of a comparison's numbers. The terminal, the page and the exported tables all say it."""
 
 from cozy.errors import listing
+from cozy.scoring.revisions import ABOUT_1
 from cozy.study.comparison import Comparison
 
 DISSATISFIED = "the share of time that people felt 2 or more points too warm or cold."
+WORST_TENTH = "that share for the worst-off people, who together make up a tenth of the time present."
 NOT_COMPARABLE = "* Gives bands, not verdicts, so its ITC is not comparable."
 
 
@@ -41,4 +43,8 @@ def about_inputs(comparison: Comparison) -> list[str]:
     ]
     if unmetered:
         notes.append(f"Energy in {listing(unmetered, 5)} is an FMU's own variables, and may not be purchased energy.")
+    if empty := [case.in_a_list for case in comparison.cases if case.rows[0].mean("person_rounds") == 0]:
+        notes.append(f"Nobody was present in {listing(empty, 5)}, so comfort has no scores there.")
+    if earlier := [case.in_a_list for case in comparison.cases if case.revision == 1]:
+        notes.append(f"An earlier cozy made the runs in {listing(earlier, 5)}. {ABOUT_1}")
     return notes

@@ -9,6 +9,7 @@ from typing import Any
 
 from cozy.errors import counted, listing
 from cozy.scoring.record import mostly_fell_back
+from cozy.scoring.revisions import revision_of
 from cozy.study.cases import Facts, case_name, differing, facts_of, finished_at, naming_keys, natural, strategy_names
 from cozy.study.statistics import Estimate, paired_difference, paired_percent
 
@@ -86,6 +87,10 @@ class Case:
         return manifest
 
     @property
+    def revision(self) -> int:
+        return revision_of(self.manifest)
+
+    @property
     def in_a_list(self) -> str:
         return f"({self.name})" if "," in self.name else self.name
 
@@ -160,7 +165,7 @@ def compare(entries: Sequence[Entry], baseline: str | None = None, *, paired: bo
 
     repeats = [same for case in grouped.values() for by_seed in case.values() for same in by_seed.values()]
     warnings = [*_about_repeats(repeats, usage), *_about_strategies(cases, labels)]
-    warnings += [*(_about_pairs(cases, chosen) if paired else ()), *_about_versions(finished)]
+    warnings += [*(_about_pairs(cases, chosen) if paired else ()), *_about_revisions(cases), *_about_versions(finished)]
     return Comparison(tuple(cases), chosen, tuple(e for e in entries if e["status"] != "ok"), tuple(warnings))
 
 
@@ -228,6 +233,16 @@ def _about_pairs(cases: Sequence[Case], baseline: str) -> list[str]:
             "Go by the differences, which use only the seeds that both sides have."
         )
     return warnings
+
+
+def _about_revisions(cases: Sequence[Case]) -> list[str]:
+    revisions = sorted({case.revision for case in cases})
+    if len(revisions) < 2:
+        return []
+    return [
+        f"The runs are of revisions {' and '.join(map(str, revisions))}, whose scores and simulated people differ. "
+        "They are kept in separate cases: do not compare one with the other. Repeat the earlier runs to compare them."
+    ]
 
 
 def _about_versions(entries: Sequence[Entry]) -> list[str]:

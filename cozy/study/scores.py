@@ -16,13 +16,16 @@ class Score(NamedTuple):
         return "points" if self.unit == "%" else self.unit
 
 
+WORST_TENTH = "worst_tenth_dissatisfied_pct"
+
 SCORES = {
+    WORST_TENTH: Score("Worst tenth", "%", 1),
     "dissatisfied_pct": Score("Dissatisfied", "%", 1),
     "worst_person_dissatisfied_pct": Score("Worst person", "%", 1),
     "discomfort": Score("Discomfort", "scale points", 3),
     "dissatisfied_gini": Score("Gini of dissatisfaction", "", 3),
     "pmv_outside_pct": Score("PMV beyond ±0.5", "%", 1),
-    "itc_per_vote": Score("ITC a vote", "", 3),
+    "itc_per_vote": Score("ITC per vote", "", 3),
     "equality_std": Score("Equality SD", "", 1),
     "unmet_hours": Score("Unmet", "zone-hours", 1),
     "hvac_kwh": Score("HVAC", "kWh", 0),

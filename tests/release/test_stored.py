@@ -12,7 +12,13 @@ import pytest
 import cozy
 from cozy.advisor import Advisor
 from cozy.scenario.documents import read_toml
+from cozy.scoring.revisions import REVISION
+from cozy.study.report import read_comparison
+from cozy.study.report.tables import comparison_table
+from tests.study.entries import write_summary
 from tests.support import command
+
+AS_STORED = {"plant": "model", "design_days": "model", "timezone": "standard", "move_by": "date"}
 
 
 @pytest.fixture
@@ -43,6 +49,27 @@ def test_a_scenario_keeps_its_settings_and_adds_a_run_to_its_folder(stored):
     cozy.run(scenario, "const").save(stored / "results")
     after = {run["strategy"]: run for run in runs(stored / "results")}
     assert [after[run["strategy"]] for run in before] == before and after["const"]["status"] == "ok"
+    cases = read_comparison([stored / "results"]).cases
+    assert {case.keys["revision"]: len(case.rows) for case in cases} == {"1": 2, str(REVISION): 1}
+
+
+def test_stored_runs_keep_their_scores_and_the_settings_that_they_ran_under(stored):
+    (case,) = read_comparison([stored / "results"]).cases
+    assert [row.first["kpis"] for row in case.rows] == [run["kpis"] for run in runs(stored / "results")]
+    assert (case.revision, case.rows[0].mean("worst_tenth_dissatisfied_pct")) == (1, None)
+    assert {key: case.manifest["settings"][key] for key in AS_STORED} == AS_STORED
+    assert any("Revision 1" in note for note in comparison_table(read_comparison([stored / "results"])).notes)
+
+
+def test_stored_runs_are_never_pooled_or_paired_with_new_ones(stored):
+    """Not even where a new run states every setting that they ran under, and has the very same inputs."""
+    old = runs(stored / "results")[0]
+    manifest = old["manifest"] | {"revision": REVISION, "settings": old["manifest"]["settings"] | AS_STORED}
+    new = [old | {"manifest": manifest, "seed": seed, "kpis": old["kpis"] | {"hvac_kwh": 1.0}} for seed in (0, 1)]
+    comparison = read_comparison([stored / "results", write_summary(stored / "new", new)])
+    seeds = {case.name: {row.strategy: len(row.runs) for row in case.rows} for case in comparison.cases}
+    assert seeds == {"revision=1": {"maj": 1, "rule": 1}, f"revision={REVISION}": {"maj": 2}}
+    assert len(comparison.warnings) == 1
 
 
 def test_a_demand_response_folder_gives_a_whole_report(stored):

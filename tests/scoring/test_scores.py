@@ -42,12 +42,13 @@ def test_comfort(minutes, weight):
         {
             "person_rounds": 6,
             "total_itc": 5 * weight,
-            "itc_per_vote": 5 * weight / 6,
-            "equality_std": weight * (14 / 4) ** 0.5,
+            "itc_per_vote": 5 / 6,
+            "equality_std": weight * (14 / 3) ** 0.5,  # Of -2, 3 and -1; d was never there.
             "discomfort": 9 / 6,
             "dissatisfied_pct": 50,
+            "worst_tenth_dissatisfied_pct": 100,
             "worst_person_dissatisfied_pct": 100,
-            "dissatisfied_gini": 4 / 9,  # Of the shares 0, 1 and 0.5; d was never there.
+            "dissatisfied_gini": 4 / 9,  # Of the shares 0, 1 and 0.5.
         }
     )
 
@@ -102,3 +103,22 @@ def test_energy():
         }
     )
     assert set(energy_scores(record()).values()) == {None}
+
+
+@pytest.mark.parametrize(
+    ("hvac_kw", "other_kw", "added_kw"),
+    [
+        ([6, 0], [0, 0], 6),
+        ([6, 2], [10, 4], 6),  # The peaks coincide.
+        ([6, 2], [1, 10], 2),  # The building peaks at 12 kW, when HVAC does not.
+        ([6, 0], [1, 10], 0),
+    ],
+)
+def test_hvac_pays_for_what_it_adds_to_the_buildings_peak(hvac_kw, other_kw, added_kw):
+    tariff = {"price_per_kwh": {"electricity": 0}, "time_of_use": [{"hours": ["00:00", "01:00"], "demand_per_kw": 31}]}
+    made = record(meters=[Meter("cooling", "electricity")], **tariff)
+    made.energy_j[:3, 0] = 1.8e6 * np.array([*hvac_kw, 50])  # The third round is outside the charged hours.
+    made.lighting_j[:2], made.other_electricity_j[:2] = 1.8e6 * np.outer([0.25, 0.75], other_kw)
+    assert energy_scores(made)["cost"] == pytest.approx(added_kw)  # One day of January's 31.
+    made.other_electricity_j[:] = np.nan
+    assert energy_scores(made)["cost"] is None

@@ -3,11 +3,13 @@
 import json
 
 from cozy.scenario.settings import Scenario
+from cozy.scoring.revisions import REVISION
 
 
 def entry(strategy="maj", seed=0, comfort=12.0, energy=100.0, settings=None, manifest=None, kpis=None, **more):
     settings = Scenario.model_validate({"city": "Paris", "building": "/a/office.idf", "seed": seed} | (settings or {}))
     facts = {
+        "revision": REVISION,
         "versions": {"cozy": "1.0"},
         "inputs": {"building": "b" * 64},
         "weather": {"place": settings.city, "synthetic": False},

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from cozy.errors import InputError, counted, listing
+from cozy.scoring.record import with_name
 from cozy.study.cases import natural
 from cozy.study.comparison import Case, Comparison, Row
 from cozy.study.pareto import fixed_bands
@@ -14,7 +15,7 @@ from cozy.study.report.breakdowns import MOST_NAMED_PEOPLE, months_figure, peopl
 from cozy.study.report.drawing import Chart, look_of
 from cozy.study.report.formats import Cell, Column, Table
 from cozy.study.report.sections import Block, Folded, Gap, Section
-from cozy.study.report.series import Detail, read_detail
+from cozy.study.report.series import Detail, Person, read_detail
 from cozy.study.report.time_charts import hours_figure, week_figure
 
 _MOST_RUNS, _MOST_STRATEGIES, _MOST_WEEK_PANELS = 10, 6, 3
@@ -102,31 +103,67 @@ def _chosen(case: Case) -> list[Row]:
 
 
 def _people(sample: Sample) -> Iterator[Block]:
-    everyone = [(run.row.title, name, person) for run in sample.details for name, person in run.people.items()]
-    if not everyone:
+    if any(run.people for run in sample.details):
+        yield _people_chart(sample)
+        table = _people_table(sample)
+        yield Folded(table.title, [table])
+    else:
         yield f"{sample.basis}: nobody was present."
-        return
-    measures: dict[str, list[dict[str, float | None]]] = {
-        "Discomfort\n(scale points)": [{n: p.discomfort for n, p in run.people.items()} for run in sample.details],
-        EQUALITY_LABEL: [{n: p.equality for n, p in run.people.items()} for run in sample.details],
+
+
+def _people_chart(sample: Sample) -> Chart:
+    regulars: dict[str, dict[str, Person]] = {
+        run.row.title: {
+            with_name(who, run.names.get(who)): person for who, person in run.people.items() if person.is_regular
+        }
+        for run in sample.details
     }
-    count = len(sample.details[0].people)
-    title, name, worst = max(everyone, key=lambda item: item[2].discomfort)
+    measures: dict[str, list[dict[str, float | None]]] = {
+        "Discomfort\n(scale points)": [
+            {who: each.discomfort for who, each in run.items()} for run in regulars.values()
+        ],
+        EQUALITY_LABEL: [{who: each.equality for who, each in run.items()} for run in regulars.values()],
+    }
+    first = sample.details[0]
+    count = len(regulars[first.row.title])
+    everyone = [(title, who, person) for title, run in regulars.items() for who, person in run.items()]
+    title, who, worst = max(everyone, key=lambda item: item[2].discomfort)
     alt = (
         f"Discomfort and equality of {counted(count, 'person', 'people')} in {sample.basis}. The highest discomfort is "
-        f"{worst.discomfort:.2f}, of person {name} under {title}."
+        f"{worst.discomfort:.2f}, of person {who} under {title}."
     )
     caption = "Each curve ranks the people anew." if count > MOST_NAMED_PEOPLE else ""
+    if count < len(first.people):
+        caption += f" It leaves out {counted(len(first.people) - count, 'visitor')}, with too little presence."
     if banded := [run.row.title for run in sample.details if not run.row.itc_comparable]:
         caption += f" Under {listing(banded)}, which gave bands, equality is measured from a neutral verdict."
-    yield Chart(f"people{sample.suffix}", alt, partial(people_figure, sample.basis, sample.looks, measures), caption)
+    return Chart(f"people{sample.suffix}", alt, partial(people_figure, sample.basis, sample.looks, measures), caption)
 
-    columns = [Column("Person"), Column("Strategy"), Column("Present", "h", 1), Column("Discomfort", "scale points", 2)]
-    columns += [Column("Dissatisfied", "%", 1), Column("Equality", "", 1)]
-    everyone.sort(key=lambda item: (-item[2].discomfort, natural(item[1])))
-    rows: list[list[Cell]] = [[name, title, *person] for title, name, person in everyone]
+
+def _people_table(sample: Sample) -> Table:
+    columns = [Column("Person"), Column("Name"), Column("Strategy"), Column("Present", "h", 1)]
+    columns += [Column("Discomfort", "scale points", 2), Column("Dissatisfied", "%", 1), Column("Equality", "", 1)]
+    columns += [Column("Visitor")]
+    everyone = [(run, who, person) for run in sample.details for who, person in run.people.items()]
+    everyone.sort(key=lambda item: (not item[2].is_regular, -item[2].discomfort, natural(item[1])))
+    rows: list[list[Cell]] = [
+        [
+            who,
+            run.names.get(who, ""),
+            run.row.title,
+            person.hours,
+            person.discomfort,
+            person.dissatisfied_pct,
+            person.equality,
+            "" if person.is_regular else "yes",
+        ]
+        for run, who, person in everyone
+    ]
+    notes = []
+    if not all(person.is_regular for _, _, person in everyone):
+        notes.append("Visitors come last. They were present too little for their own figures to mean much.")
     heading = f"People, the worst off first: {sample.basis}"
-    yield Folded(heading, [Table(f"people{sample.suffix}", heading, columns, rows, most_rows=20)])
+    return Table(f"people{sample.suffix}", heading, columns, rows, notes, most_rows=20)
 
 
 def _week(sample: Sample) -> Iterator[Block]:

@@ -72,6 +72,7 @@ def _inputs(case: Case) -> Iterator[tuple[str, str, str]]:
         yield "Profiles", "no table: from the occupants' file, or drawn from the seed", ""
     if "sensation" not in files:
         yield "Sensation", f"the built-in model {settings.get('sensation')}", ""
+    yield "Scores and sensation models", f"revision {case.revision}", ""
     yield "Feedback", str(settings.get("feedback")), ""
     yield "Period", f"{case.period}, in rounds of {settings.get('round_minutes')} minutes", ""
     origins = {"example": "example rates, not a utility's", "scenario": "the scenario's own", None: "none"}

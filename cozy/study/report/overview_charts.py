@@ -15,6 +15,7 @@ from cozy.study.comparison import Case, Comparison
 from cozy.study.pareto import COMFORT, ENERGY, fixed_bands, front, point_of
 from cozy.study.report.drawing import GREY, INK, WIDE_IN, Chart, Sheet, look_of, marker_of, number_axis, plain, size_pt
 from cozy.study.report.labels import place_labels
+from cozy.study.scores import WORST_TENTH
 
 _RING: dict[str, Any] = {
     "marker": "o",
@@ -25,6 +26,12 @@ _RING: dict[str, Any] = {
 }
 _BANDS: dict[str, Any] = {"color": GREY, "marker": "o", "markersize": 4.5, "linewidth": 1.4}
 _TITLE_LETTERS = 44
+# The score, whether in percent, its name and unit.
+_DIFFERENCE_PANELS = (
+    (WORST_TENTH, False, "Worst tenth", "points"),
+    (COMFORT, False, "Dissatisfied", "points"),
+    (ENERGY, True, "HVAC energy", "%"),
+)
 
 
 def pareto_chart(comparison: Comparison, cases: Sequence[Case] | None = None, name: str = "pareto") -> Chart:
@@ -69,10 +76,9 @@ def differences_chart(comparison: Comparison) -> Chart:
                 pairs = counted(len(row.shared_seeds(baseline)), "pair")
                 lines.append((plain(f"{row.title}, {pairs}"), case, index))
         left = 0.4 + max(1.15 * size_pt(text)[0] for text, _, _ in lines) / 72
-        width, height = max(2.6, (WIDE_IN - left - 0.6) / 2), 0.22 * len(lines) + 0.1
-        sheet = Sheet(left + 2 * width + 0.6, height + 0.65)
-        panels = ((COMFORT, False, "Dissatisfied", "points"), (ENERGY, True, "HVAC energy", "%"))
-        for column, (score, percent, name, unit) in enumerate(panels):
+        width, height = max(1.9, (WIDE_IN - left - 1) / 3), 0.22 * len(lines) + 0.1
+        sheet = Sheet(left + 3 * width + 1, height + 0.8)
+        for column, (score, percent, name, unit) in enumerate(_DIFFERENCE_PANELS):
             axes = sheet.panel(left + column * (width + 0.4), 0.1, width, height)
             axes.axvline(0, color=INK, linewidth=0.9)
             for y, (text, case, place) in enumerate(lines):
@@ -90,12 +96,12 @@ def differences_chart(comparison: Comparison) -> Chart:
                     axes.plot(estimate.value, y, markersize=6, **look)
             axes.set(ylim=(len(lines) - 0.4, -0.6), yticks=[])
             axes.spines["left"].set_visible(False)
-            number_axis(axes, "x", plain(f"{name}, less {comparison.baseline} ({unit})"), 6)
+            number_axis(axes, "x", f"{name} ({unit}),\nless {plain(comparison.baseline)}", 4)
         return sheet.figure
 
     return Chart(
         "differences",
-        f"Each strategy's difference from {comparison.baseline} in dissatisfaction and energy, as in the table above.",
+        f"Each strategy's difference from {comparison.baseline} in comfort and energy, as in the table above.",
         draw,
         f"Paired differences from {comparison.baseline}, with 95% intervals. Left of zero is better.",
     )

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from cozy.errors import InputError
-from cozy.scoring.comfort import DISSATISFIED, is_unmet
+from cozy.scoring.comfort import DISSATISFIED, is_regular, is_unmet
 from cozy.scoring.energy import J_PER_KWH
 from cozy.study.comparison import Row
 from cozy.study.report.daily import read_daily
@@ -33,6 +33,7 @@ class Person(NamedTuple):
     discomfort: float
     dissatisfied_pct: float
     equality: float | None
+    is_regular: bool  # Whether the scores by person count them.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Detail:
     times: NDArray[np.datetime64]
     rounds_per_day: int
     people: dict[str, Person]  # Those who were ever present.
+    names: dict[str, str]  # By id, of those who have one.
     week: dict[str, ZoneWeek]
     sensation: Floats  # The mean of those present, by round.
     energy_kwh: dict[str, Floats]  # By round: hvac, and heating, cooling and fan, with NaN where not known.
@@ -79,14 +81,14 @@ def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> Deta
     unmet = is_unmet(mean_c, heating_c, cooling_c, heads)
     focus = focus or _busiest(heads, names, times, per_day, most_zones)
 
-    people = _read(daily, "people", ("time", "person", "zone", "sensation", "vote"))
+    people = _read(daily, "people", ("time", "person", "name", "zone", "sensation", "vote"))
     index = np.searchsorted(times, _values(people, "time"))
     (ids, person), (visited, zone) = _coded(people, "person"), _coded(people, "zone")
     sensation, vote = _values(people, "sensation").astype(float), _values(people, "vote")
     rounds, felt, dissatisfied = (
         np.bincount(person, weights, len(ids)) for weights in (None, abs(sensation), abs(sensation) >= DISSATISFIED)
     )
-    equality = read_daily(daily).equality
+    equality, regular = read_daily(daily).equality, is_regular(rounds * hours)
 
     def week_of(name: str) -> ZoneWeek:
         votes = np.zeros((len(times), 7), dtype=np.int64)
@@ -104,15 +106,27 @@ def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> Deta
         times,
         per_day,
         {
-            name: Person(count * hours, total / count, 100 * bad / count, equality.get(name))
-            for name, count, total, bad in zip(ids, rounds.tolist(), felt.tolist(), dissatisfied.tolist())
+            who: Person(count * hours, total / count, 100 * bad / count, equality.get(who), is_scored)
+            for who, count, total, bad, is_scored in zip(
+                ids, rounds.tolist(), felt.tolist(), dissatisfied.tolist(), regular.tolist()
+            )
             if count
         },
+        _names(people, ids, person),
         {name: week_of(name) for name in focus.zones},
         mean_sensation,
         {use: _values(energy, f"{use}_j") / J_PER_KWH for use in ("hvac", "heating", "cooling", "fan")},
         dict(zip(names, (unmet.sum(axis=0) * hours).tolist())),
     )
+
+
+def _names(people: pa.Table, ids: list[str], person: NDArray[Any]) -> dict[str, str]:
+    """The table has a column of names only if someone has one."""
+    if "name" not in people.column_names:
+        return {}
+    present, first_rows = np.unique(person, return_index=True)
+    names = (people["name"][row].as_py() for row in first_rows.tolist())
+    return {ids[who]: name for who, name in zip(present.tolist(), names) if name}
 
 
 def _busiest(heads: Floats, names: list[str], times: NDArray[np.datetime64], per_day: int, most_zones: int) -> Focus:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cozy.errors import InputError
+from cozy.scoring.revisions import with_settings_as_run
 from cozy.study.cases import natural
 from cozy.study.comparison import Entry
 from cozy.study.kinds import KINDS, USUAL
@@ -36,6 +37,7 @@ class _Period(_Shape):
 
 
 class _Manifest(_Shape):
+    revision: int = 1
     versions: dict[str, Any]
     inputs: dict[str, str]
     weather: dict[str, Any]
@@ -116,6 +118,7 @@ def _read_summary(folder: Path, gaps: list[str]) -> list[Entry]:
             if _Run.model_validate(entry).status == "ok":
                 _Finished.model_validate(entry)
                 _Scores(kpis={key: value for key, value in entry["kpis"].items() if key in SCORES})
+                entry["manifest"] = with_settings_as_run(entry["manifest"])
             entries.append(entry | {"folder": folder})
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"])) or "entry"

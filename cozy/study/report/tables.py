@@ -10,9 +10,14 @@ from cozy.study.pareto import fixed_bands, front, point_of, standing
 from cozy.study.report.formats import Cell, Column, Incomparable, Table
 from cozy.study.scores import SCORES
 
-_HEADLINE = ("dissatisfied_pct", "worst_person_dissatisfied_pct", "hvac_kwh")
+_HEADLINE = ("worst_tenth_dissatisfied_pct", "dissatisfied_pct", "worst_person_dissatisfied_pct", "hvac_kwh")
 # The score, whether in percent, and decimals.
-_HEADLINE_DIFFERENCES = (("dissatisfied_pct", False, 2), ("hvac_kwh", False, 0), ("hvac_kwh", True, 1))
+_HEADLINE_DIFFERENCES = (
+    ("worst_tenth_dissatisfied_pct", False, 2),
+    ("dissatisfied_pct", False, 2),
+    ("hvac_kwh", False, 0),
+    ("hvac_kwh", True, 1),
+)
 _COUNTS = ("safety_adjustments", "fallbacks")
 
 
@@ -34,7 +39,11 @@ def comparison_table(comparison: Comparison) -> Table:
             else:
                 cells += [baseline.title if baseline else None, None, *(None for _ in _HEADLINE_DIFFERENCES)]
             rows.append(cells)
-    notes = [f"Dissatisfied: {caveats.DISSATISFIED}", *_about_differences(comparison)]
+    notes = [
+        f"Dissatisfied: {caveats.DISSATISFIED}",
+        f"Worst tenth: {caveats.WORST_TENTH}",
+        *_about_differences(comparison),
+    ]
     return _noted(Table("comparison", "Comfort and energy by strategy", columns, rows, notes), comparison)
 
 
