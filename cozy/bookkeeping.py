@@ -21,7 +21,7 @@ from cozy.remarks import ASSUMED_OUTDOOR_C, after_the_run, before_the_run
 from cozy.scenario import Scenario
 from cozy.scoring.comfort import extra_losses
 from cozy.scoring.manifest import cut_short
-from cozy.scoring.record import Logged, Record
+from cozy.scoring.record import ABSENT, Logged, Record
 from cozy.scoring.result import Result
 from cozy.world import World
 
@@ -136,7 +136,10 @@ class Books:
         record.other_electricity_j[rows] = other_j = read("other_electricity_j")[1:].sum(axis=1)
         record.lighting_j[rows] = np.where(np.isnan(other_j), nan, np.nan_to_num(read("lighting_j")[1:]))  # 0 if unlit.
 
-        record.head_count[rows] = [inputs.head_counts for inputs in rounds]
+        zone_of = record.zone_of[rows]
+        row, person = np.nonzero(zone_of != ABSENT)
+        np.add.at(record.head_count[rows], (row, zone_of[row, person]), 1)
+        record.mean_head_count[rows] = [inputs.head_counts for inputs in rounds]
         for index, inputs in enumerate(rounds, start=rows.start):
             if inputs.lighting:
                 record.lighting[index] = inputs.lighting
@@ -168,7 +171,7 @@ class Books:
                 [None if released else Band(heating_c, cooling_c) for heating_c, cooling_c, released in zip(*row)]
                 for row in zip(*sides)
             )
-            others = (channel[day].tolist() for channel in (record.head_count, record.lighting, record.power_w))
+            others = (channel[day].tolist() for channel in (record.mean_head_count, record.lighting, record.power_w))
             yield list(map(Inputs, bands, *others))
 
     def copy(self, building: Building) -> Self:

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING
 from cozy.cli.terminal import print_table, say
 from cozy.study import caveats
 from cozy.study.comparison import Case, Comparison, Entry, Row, compare
-from cozy.study.scores import decimals_for, estimate_texts
+from cozy.study.scores import WORST_TENTH, decimals_for, estimate_texts
 
 if TYPE_CHECKING:
     from cozy.study.report.formats import Table
 
 # The heading and decimals.
 _COLUMNS = {
-    "worst_tenth_dissatisfied_pct": ("Worst\ntenth %", 1),
+    WORST_TENTH: ("Worst\ntenth %", 1),
     "dissatisfied_pct": ("Dissat.\n%", 1),
-    "worst_person_dissatisfied_pct": ("Worst\nperson %", 1),
     "hvac_kwh": ("HVAC\nkWh", 0),
     "heating_kwh": ("Heat\nkWh", 0),
     "cooling_kwh": ("Cool\nkWh", 0),
@@ -32,7 +31,7 @@ _WHERE_ANY = {
 }
 # The heading, score, whether in percent, and decimals.
 _DIFFERENCES = (
-    ("Worst tenth\npoints", "worst_tenth_dissatisfied_pct", False, 2),
+    ("Worst tenth\npoints", WORST_TENTH, False, 2),
     ("Dissat.\npoints", "dissatisfied_pct", False, 2),
     ("HVAC\nkWh", "hvac_kwh", False, 0),
     ("HVAC\n%", "hvac_kwh", True, 1),
@@ -52,7 +51,7 @@ def print_compared(comparison: Comparison, with_differences: bool) -> None:
     if comparison.has_several_seeds or with_differences:
         _print_differences(comparison)
     say(f"\nDissat.: {caveats.DISSATISFIED}", "dim")
-    say(f"Worst tenth: {caveats.WORST_TENTH}", "dim")
+    say(caveats.ABOUT_WORST_TENTH, "dim")
     for line in (*caveats.about_rates(comparison), *caveats.about_inputs(comparison)):
         say(line, "dim")
     if not all(row.itc_comparable for row in comparison.rows):

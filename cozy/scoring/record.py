@@ -83,7 +83,8 @@ class Record:
         self.lighting = np.ones(by_zone)
         self.heating_c, self.cooling_c, self.verdict = (np.full(by_zone, np.nan) for _ in range(3))
         self.released = np.zeros(by_zone, dtype=np.bool_)
-        self.head_count = np.zeros(by_zone, dtype=np.int32)
+        self.head_count = np.zeros(by_zone, dtype=np.int32)  # The people present at the start, who feel and vote.
+        self.mean_head_count = np.zeros(by_zone)  # Over the round, short stays included. The building gets their heat.
 
         self.devices, self.power_w = tuple(devices), np.zeros((clock.rounds, len(devices)))
 

@@ -5,7 +5,7 @@ from cozy.scoring.revisions import ABOUT_1
 from cozy.study.comparison import Comparison
 
 DISSATISFIED = "the share of time that people felt 2 or more points too warm or cold."
-WORST_TENTH = "that share for the worst-off people, who together make up a tenth of the time present."
+ABOUT_WORST_TENTH = "Worst tenth: that share for the worst-off people, who make up a tenth of everybody's time."
 NOT_COMPARABLE = "* Gives bands, not verdicts, so its ITC is not comparable."
 
 

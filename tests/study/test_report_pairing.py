@@ -137,8 +137,8 @@ def test_the_terminal_shows_means_and_intervals(capsys):
     ]
     print_comparison(runs)
     mean, difference = (line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("mine"))
-    assert mean[:5] == ["mine", "3", "12.0", "-", "91"]
-    assert " ".join(difference) == "mine 3 0.00 [0.00, 0.00] -9 [-11, -7] -9.0 [-11.5, -6.5]"
+    assert mean[:5] == ["mine", "3", "-", "12.0", "91"]
+    assert " ".join(difference) == "mine 3 - 0.00 [0.00, 0.00] -9 [-11, -7] -9.0 [-11.5, -6.5]"
 
 
 @pytest.mark.parametrize(

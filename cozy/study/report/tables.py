@@ -8,12 +8,13 @@ from cozy.study import caveats
 from cozy.study.comparison import Case, Comparison, Row
 from cozy.study.pareto import fixed_bands, front, point_of, standing
 from cozy.study.report.formats import Cell, Column, Incomparable, Table
-from cozy.study.scores import SCORES
+from cozy.study.scores import SCORES, WORST_TENTH
 
-_HEADLINE = ("worst_tenth_dissatisfied_pct", "dissatisfied_pct", "worst_person_dissatisfied_pct", "hvac_kwh")
+_WORST_PERSON = "worst_person_dissatisfied_pct"  # One draw decides it, so a reader's headline leaves it out.
+_HEADLINE = (WORST_TENTH, "dissatisfied_pct", _WORST_PERSON, "hvac_kwh")
 # The score, whether in percent, and decimals.
 _HEADLINE_DIFFERENCES = (
-    ("worst_tenth_dissatisfied_pct", False, 2),
+    (WORST_TENTH, False, 2),
     ("dissatisfied_pct", False, 2),
     ("hvac_kwh", False, 0),
     ("hvac_kwh", True, 1),
@@ -23,7 +24,8 @@ _COUNTS = ("safety_adjustments", "fallbacks")
 
 def comparison_table(comparison: Comparison) -> Table:
     """The headline scores, and their differences from the baseline."""
-    columns = [*_who(comparison), Column("Seeds", decimals=0), *map(_score_column, _HEADLINE)]
+    columns = [*_who(comparison), Column("Seeds", decimals=0)]
+    columns += [Column(*SCORES[score], csv_only=score == _WORST_PERSON) for score in _HEADLINE]
     columns += [Column("Baseline", csv_only=True), Column("Pairs", decimals=0)]
     columns += [
         Column(f"Δ {SCORES[score].name}", "%" if percent else SCORES[score].difference_unit, decimals, interval=True)
@@ -39,11 +41,7 @@ def comparison_table(comparison: Comparison) -> Table:
             else:
                 cells += [baseline.title if baseline else None, None, *(None for _ in _HEADLINE_DIFFERENCES)]
             rows.append(cells)
-    notes = [
-        f"Dissatisfied: {caveats.DISSATISFIED}",
-        f"Worst tenth: {caveats.WORST_TENTH}",
-        *_about_differences(comparison),
-    ]
+    notes = [f"Dissatisfied: {caveats.DISSATISFIED}", caveats.ABOUT_WORST_TENTH, *_about_differences(comparison)]
     return _noted(Table("comparison", "Comfort and energy by strategy", columns, rows, notes), comparison)
 
 
@@ -141,17 +139,13 @@ def _known(comparison: Comparison, scores: Sequence[str]) -> list[str]:
     return [score for score in scores if any(run["kpis"].get(score) not in nothing[score] for run in runs)]
 
 
-def _score_column(score: str) -> Column:
-    return Column(*SCORES[score])
-
-
 def _score_columns(scores: Sequence[str]) -> list[Column]:
     beside = {
         "itc_per_vote": [Column("ITC comparable", csv_only=True)],
         "cost": [Column("Currency", is_unit=True), Column("Prices", csv_only=True)],
         "carbon_kg": [Column("Carbon intensity", csv_only=True)],
     }
-    return [column for score in scores for column in (_score_column(score), *beside.get(score, []))]
+    return [column for score in scores for column in (Column(*SCORES[score]), *beside.get(score, []))]
 
 
 def _score_cells(case: Case, row: Row, scores: Sequence[str]) -> list[Cell]:
