@@ -20,6 +20,7 @@ Times: TypeAlias = NDArray[np.datetime64]
 MoveBy: TypeAlias = Literal["weekday", "date"]
 
 STANDARD = "standard"  # The time zone whose wall clock shows standard time all year.
+SUNDAY = 6
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Clock:
         """The stamp of every round."""
         return np.datetime64(self.start, "s") + np.arange(self.rounds) * np.timedelta64(self.round_minutes, "m")
 
+    @property
+    def minutes(self) -> Times:
+        """The start of every minute."""
+        return np.datetime64(self.start, "s") + np.arange(self.days * 1440) * np.timedelta64(1, "m")
+
     def time(self, index: int) -> datetime:
         start = self.start
         return datetime(start.year, start.month, start.day) + timedelta(minutes=index * self.round_minutes)
@@ -98,6 +104,14 @@ class Clock:
             standard = np.maximum(stamps - leads[passed], np.append(np.datetime64("0001", "s"), changes)[passed])
         return np.where(absolute, stamps + self._ahead_of_utc, standard) if np.any(absolute) else standard
 
+    def weekday_and_minute(self, standard: Times) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The wall clock's weekday (Monday is 0, and a holiday counts as a Sunday) and its minute of the day."""
+        wall = self.to_wall(standard)
+        return np.where(self.is_holiday(wall), SUNDAY, weekday_of(wall)), minute_of(wall)
+
+    def is_holiday(self, wall: Times) -> NDArray[np.bool_]:
+        return np.isin(wall.astype("datetime64[D]"), np.array(list(self.holidays), dtype="datetime64[D]"))
+
     @cached_property
     def _clock_times(self) -> list[datetime]:
         return list(self.to_wall(self.times).tolist())
@@ -116,6 +130,20 @@ class Clock:
         first, last = (int(time.astype("datetime64[Y]").astype(int)) + 1970 for time in (around.min(), around.max()))
         changes, offsets = _utc_offsets(self.timezone, max(first - 1, 2), min(last + 1, 9998))
         return changes + self._ahead_of_utc, offsets - self._ahead_of_utc
+
+
+def minute_of(times: Times) -> NDArray[np.int64]:
+    """Minutes since midnight."""
+    return times.astype("datetime64[m]").astype(np.int64) % 1440
+
+
+def weekday_of(times: Times) -> NDArray[np.int64]:
+    """Monday is 0. NumPy counts days from 1 January 1970, a Thursday."""
+    return (times.astype("datetime64[D]").astype(np.int64) + 3) % 7
+
+
+def month_of(times: Times) -> NDArray[np.int64]:
+    return times.astype("datetime64[M]").astype(np.int64) % 12 + 1
 
 
 def standard_offset_h(zone: str, year: int) -> float:
@@ -143,7 +171,7 @@ def _utc_offsets(zone: str, first_year: int, last_year: int) -> tuple[Times, NDA
 
 
 def move_date(day: date, year: int, move_by: MoveBy) -> date:
-    """The day that stands for `day` in another year: the same date, or the same weekday within three days of it.
+    """The day that stands for `day` in another year: the same date, or the nearest day of that year on its weekday.
 
     In a common year, 28 February stands for the 29th.
 
@@ -154,4 +182,5 @@ def move_date(day: date, year: int, move_by: MoveBy) -> date:
     same_date = date(year, day.month, 28 if is_missing else day.day)
     if move_by == "date":
         return same_date
-    return day + timedelta(weeks=round((same_date - day).days / 7))
+    moved = day + timedelta(weeks=round((same_date - day).days / 7))
+    return moved + timedelta(weeks=year - moved.year)

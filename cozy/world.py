@@ -18,9 +18,10 @@ from cozy.errors import listing
 from cozy.occupants.crowd import Crowd, load_crowd
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
+from cozy.scenario.wall_clock import with_holidays
 from cozy.scoring.record import ABSENT
 from cozy.twins.blueprints import load_blueprint
-from cozy.twins.cast import Source, make_cast, places_used, read_occupants
+from cozy.twins.cast import Source, listed_holidays, make_cast, places_used, read_occupants
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,15 @@ def start_world(scenario: Scenario) -> tuple[World, Building]:
 
 def _load_building_first(asked: Scenario) -> tuple[Blueprint, Callable[[], World]]:
     occupants, covered = read_occupants(asked.occupants)
-    clock = resolve_clock(asked, covered)
+    holidays = listed_holidays(occupants) if asked.holidays is None else asked.holidays
+    clock = with_holidays(resolve_clock(asked, covered), holidays)
     scenario, blueprint, notes = load_blueprint(asked, clock, places_used(occupants, asked))
-    return blueprint, partial(_populate, scenario, clock, blueprint, occupants, notes)
+    return blueprint, partial(_populate, scenario, blueprint, occupants, notes)
 
 
-def _populate(scenario: Scenario, clock: Clock, blueprint: Blueprint, occupants: Source, notes: list[str]) -> World:
+def _populate(scenario: Scenario, blueprint: Blueprint, occupants: Source, notes: list[str]) -> World:
     building = blueprint.description
+    clock = building.clock
     slots = timetable(scenario.control, clock)
     cast = make_cast(occupants, scenario, building, clock)
     cast.zone_of[[not slot.active for slot in slots]] = ABSENT

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.building.child import Meanwhile
+from cozy.clock import Clock
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band
 from cozy.scoring.record import Meter
@@ -40,6 +41,7 @@ class Description:
 
     zones: tuple[Zone, ...]
     weather: Weather | None  # None where an FMU keeps its weather to itself.
+    clock: Clock  # With its time zone and holidays settled.
     engine: str
     step_minutes: int
     notes: tuple[str, ...]
@@ -52,7 +54,7 @@ class Inputs(NamedTuple):
     """The channels into a building for one round, by zone. A band of None releases its zone."""
 
     bands: Sequence[Band | None]
-    head_counts: Sequence[int]
+    head_counts: Sequence[float]  # The mean over the round.
     lighting: Sequence[float] | None = None  # Shares of what is scheduled.
     power_w: Sequence[float] | None = None  # By device, not by zone. None switches all off.
 

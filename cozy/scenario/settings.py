@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from cozy import limits
 from cozy.clock import STANDARD, MoveBy
+from cozy.errors import fahrenheit_problem
 from cozy.files import kind_of
 
 FORMAT = 1
@@ -75,14 +76,21 @@ def _zones_by_lower_name() -> dict[str, str]:
     return {name.lower(): name for name in sorted(available_timezones() - {"localtime", "Factory"})}
 
 
+def _not_fahrenheit(value: float) -> float:
+    if problem := fahrenheit_problem(value):
+        raise ValueError(problem)
+    return value
+
+
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
 Day = Annotated[str, BeforeValidator(_day)]
 ClockTime = Annotated[str, BeforeValidator(_clock_time)]
+Timezone = Annotated[str, BeforeValidator(_timezone)]
 Months = tuple[Annotated[int, Field(ge=1, le=12)], ...]
-Celsius = Annotated[float, Field(ge=-60, le=100)]
+Celsius = Annotated[float, Field(ge=-60, le=100), AfterValidator(_not_fahrenheit)]
 Kelvin = Annotated[float, Field(ge=0, le=50)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Lower = BeforeValidator(_lower)
@@ -192,7 +200,7 @@ class Energy(Settings):
     time_of_use: tuple[TimeOfUse, ...] = ()
     price_file: Path | None = None
     carbon_file: Path | None = None
-    carbon_kg_per_kwh: dict[str, Annotated[float, Field(ge=0)]] = {}
+    carbon_kg_per_kwh: dict[str, Annotated[float, Field(ge=0, le=3)]] = {}  # No fuel or grid reaches 3.
 
     @field_validator("price_per_kwh", "carbon_kg_per_kwh")
     @classmethod
@@ -240,7 +248,7 @@ class Scenario(Settings):
     days: int | None = Field(default=None, ge=1, le=limits.DAYS.most)
     year: int | None = Field(default=None, ge=1900, le=2200)
     move_by: Annotated[MoveBy, Lower] = "weekday"
-    timezone: Annotated[str, BeforeValidator(_timezone)] | None = None
+    timezone: Timezone | None = None
     holidays: tuple[Day, ...] | None = None
     date_order: Annotated[DateOrder | None, Lower] = None
     round_minutes: int = Field(default=30, ge=1, le=1440)

@@ -39,6 +39,10 @@ def read_occupants(path: Path | None) -> tuple[Source, tuple[date, date] | None]
     return source, source.covered
 
 
+def listed_holidays(source: Source) -> tuple[str, ...]:
+    return source.holidays if isinstance(source, Staff) else ()
+
+
 def places_used(source: Source, scenario: Scenario) -> frozenset[str] | None:
     """Every name for a zone that the occupants can visit, whatever the seed and period. None if none are given."""
     if source is None:

@@ -80,7 +80,8 @@ def make_blueprint(
         notes = [*notes, *site.misplaced(model, weather)]
     prepare.refuse_unsupported(model)
     step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes, weather)
-    notes = [*notes, *run_period.set_period(model, clock), *step_notes]
+    clock, calendar_notes = run_period.set_calendar(model, scenario, clock, weather)
+    notes = [*notes, *calendar_notes, *step_notes]
     prepare.silence(model)
     side_files = prepare.take_side_files(model, read_side_file)
     files = side_files | {"model.idf": model.to_idf().encode(), "weather.epw": weather.engine_copy().encode()}
@@ -109,7 +110,14 @@ def make_blueprint(
         return found
 
     description = Description(
-        zones, weather, str(engine), step_minutes, tuple(notes), hashes, own_occupancy=own_occupancy if people else None
+        zones,
+        weather,
+        clock,
+        str(engine),
+        step_minutes,
+        tuple(notes),
+        hashes,
+        own_occupancy=own_occupancy if people else None,
     )
     variables = tuple(dict.fromkeys(sensor.address for sensor in sensors if sensor and sensor.kind == "variable"))
     return EngineBlueprint(description, engine, model.source, files, variables, clock, wire)

@@ -14,6 +14,7 @@ from typing import Any
 from cozy.building.energyplus.blueprint import files_beside, load_model_file, modernise, read_model
 from cozy.building.energyplus.prepare import take_side_files
 from cozy.building.energyplus.site import place_in
+from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, WEATHER_FILE, Layout, Port, ZoneLayout, ports
 from cozy.clock import Clock
 from cozy.conditions.climate import climate_of
@@ -55,6 +56,7 @@ def export_fmu(scenario: Scenario, target: Path) -> None:
     layout = _layout(model, scenario, Clock(first_day, 1, scenario.round_minutes), notes)
     files |= {
         WEATHER_FILE: read_text(weather).encode(),
+        CALENDAR_FILE: calendar_file(scenario),
         LAYOUT_FILE: layout.model_dump_json(indent=1).encode(),
         "slavemodule.txt": _IDENTIFIER.encode(),
         f"{_IDENTIFIER}.py": _ENTRY.encode(),

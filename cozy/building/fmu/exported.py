@@ -8,6 +8,7 @@ from pathlib import Path
 from cozy.building.energyplus.blueprint import EngineBlueprint, load_model_file, read_model
 from cozy.building.energyplus.site import place_in
 from cozy.building.fmu.archive import Archive
+from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file, with_enclosed_calendar
 from cozy.building.fmu.declaration import Variable, read_declaration
 from cozy.building.fmu.gauges import Measure
 from cozy.building.fmu.host import FmuBlueprint, input_port, output_port
@@ -93,7 +94,9 @@ def _enclosed(
                 replaced[f"resources/{MODEL_FILE}"] = model.to_idf().encode()
             for entry, data in replaced.items():
                 Path(name, entry).write_bytes(data)
-            return load_model_file(model_path, scenario.model_copy(update=changes), clock), replaced
+            enclosed = with_enclosed_calendar(scenario.model_copy(update=changes), clock, model_path.parent)
+            direct = load_model_file(model_path, enclosed, clock)
+            return direct, replaced | {f"resources/{CALENDAR_FILE}": calendar_file(enclosed, direct.description.clock)}
         except InputError as error:
             raise InputError(str(error).replace(name, str(archive.path))) from None
 

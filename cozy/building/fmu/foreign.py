@@ -15,6 +15,7 @@ from cozy.errors import InputError, listing
 from cozy.files import sha256
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Fmu, FmuZone
+from cozy.scenario.wall_clock import with_timezone
 from cozy.scoring.record import Meter
 
 _USUAL_STEP_MINUTES = 5
@@ -47,12 +48,14 @@ def load_foreign(archive: Archive, scenario: Scenario, clock: Clock) -> FmuBluep
         starts = listing(map(_at_start, map(variables.__getitem__, held)), len(held))
         notes.append(f"FMU inputs held at their start values: {starts}. Set fmu.hold to choose others.")
     setpoints = [variables[each.label] for zone in wiring.zones for each in (zone.heating, zone.cooling) if each]
+    clock, zone_notes = with_timezone(clock, scenario.timezone, None)
     description = Description(
         tuple(_zone(name, zone) for name, zone in mapping.zones.items()),
         None,
+        clock,
         f"FMI {declaration.fmi_version} FMU" + (f" by {declaration.tool}" if declaration.tool else ""),
         step_minutes,
-        (*notes, *_occupancy_notes(path, declaration, mapping)),
+        (*notes, *zone_notes, *_occupancy_notes(path, declaration, mapping)),
         {"building": sha256(path)},
         "cozy knows of no setpoint schedules in this FMU, so released zones get its start values "
         f"({listing(map(_at_start, setpoints), 2)}).",

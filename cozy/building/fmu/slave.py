@@ -15,6 +15,7 @@ from typing import Any
 from pythonfmu import Fmi2Slave
 
 from cozy.building.energyplus.blueprint import load_model_file
+from cozy.building.fmu.calendar_file import with_enclosed_calendar
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, TOTALS, WEATHER_FILE, meter_name, parse_layout, ports
 from cozy.building.protocol import Building, Inputs, Reading
 from cozy.clock import Clock
@@ -69,6 +70,7 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
             scenario = Scenario(
                 building=model, weather=self._folder / WEATHER_FILE, round_minutes=minutes, step_minutes=minutes
             )
+            scenario = with_enclosed_calendar(scenario, clock, self._folder)
             self._building = building = load_model_file(model, scenario, clock).start()
             if lead_in_steps:  # The engine can start only at midnight.
                 building.step([self._inputs()] * lead_in_steps)

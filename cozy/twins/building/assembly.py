@@ -43,7 +43,8 @@ def _add_settings(model: Model, plan: Plan) -> None:
     model.add("Timestep", "Step", number_of_timesteps_per_hour=60 // _STEP_MINUTES)
     model.add("ConvergenceLimits", "Limits", minimum_system_timestep=5)
     days = {"begin_month": 1, "begin_day_of_month": 1, "end_month": 12, "end_day_of_month": 31}
-    model.add("RunPeriod", "Year", **days, begin_year=2023, use_weather_file_holidays_and_special_days="No")
+    own_calendar = {"use_weather_file_holidays_and_special_days": "No", "use_weather_file_daylight_saving_period": "No"}
+    model.add("RunPeriod", "Year", **days, begin_year=2023, **own_calendar)
     model.add(
         "GlobalGeometryRules",
         "Rules",

@@ -1,5 +1,6 @@
 """Writing schedules into a model."""
 
+from cozy.building.energyplus import wall_clock
 from cozy.building.energyplus.model import Model
 from cozy.twins.building.uses import Day, Week
 
@@ -11,7 +12,7 @@ def add_constant(model: Model, name: str, value: float) -> str:
 
 
 def add_week(model: Model, name: str, week: Week, *, winter: Day, summer: Day) -> str:
-    """`winter` and `summer` are the design days, which size the plant."""
+    """A schedule in wall-clock time. `winter` and `summer` are the design days, which size the plant."""
     days = {
         "WinterDesignDay": winter,
         "SummerDesignDay": summer,
@@ -23,6 +24,7 @@ def add_week(model: Model, name: str, week: Week, *, winter: Day, summer: Day) -
         fields.append(f"For: {kind}")
         for hour, value in day.items():
             fields += [f"Until: {hour:02}:00", value]
-    model.add("ScheduleTypeLimits", "Number")
-    model.add("Schedule:Compact", name, schedule_type_limits_name="Number", data=[{"field": each} for each in fields])
+    model.add("ScheduleTypeLimits", wall_clock.LIMITS)
+    data = [{"field": each} for each in fields]
+    model.add("Schedule:Compact", name, schedule_type_limits_name=wall_clock.LIMITS, data=data)
     return name
