@@ -5,8 +5,10 @@ building, can alter a person's draws. The mixer is SplitMix64's finaliser (Steel
 """
 
 import hashlib
+import random
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +30,36 @@ class Draws:
         """Standard normal, by the Box-Muller transform."""
         radius = np.sqrt(-2 * np.log(self.uniform(f"{purpose}/radius", minutes)))
         return np.asarray(radius * np.cos(2 * np.pi * self.uniform(f"{purpose}/angle", minutes)))
+
+
+class GlobalGenerators:
+    """A seeded state of `random` and of NumPy's global generator, for a user's code to draw from.
+
+    Inside a `with` block both generators are in this state. Leaving it gives them back the state that they had, and
+    the next block goes on where this one stopped. `copy.copy` gives an independent copy.
+
+    Without a `purpose`, the first block starts as `random.seed(seed)` and `numpy.random.seed(seed)` would.
+    """
+
+    def __init__(self, seed: int, purpose: str = "") -> None:
+        if purpose or seed >= 2**32:  # NumPy takes no larger seed.
+            seed = _hash(f"{seed}/{purpose}") % 2**32
+        self._python = random.Random(seed).getstate()
+        self._numpy: tuple[Any, Any] = np.random.MT19937(), np.random.RandomState(seed).get_state(legacy=False)
+
+    def __enter__(self) -> None:
+        self._swap()
+
+    def __exit__(self, *exception: object) -> None:
+        self._swap()
+
+    def _swap(self) -> None:
+        python_state = random.getstate()
+        numpy_state = np.random.get_bit_generator(), np.random.get_state(legacy=False)
+        random.setstate(self._python)
+        np.random.set_bit_generator(self._numpy[0])  # A program may have put in one of another kind.
+        np.random.set_state(self._numpy[1])
+        self._python, self._numpy = python_state, numpy_state
 
 
 def minutes_of(day: date, round_minutes: int) -> NDArray[np.int64]:

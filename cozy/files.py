@@ -1,6 +1,5 @@
 """Reading users' files as bytes and text, hashing them, and writing files whole."""
 
-import codecs
 import gzip
 import hashlib
 import io
@@ -16,10 +15,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from charset_normalizer import from_bytes
+
 from cozy import limits
 from cozy.errors import InputError, listing
 
 _IN_WHEEL = Path(__file__).with_name("_data")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _FILLED = ("records", "pyvenv.cfg", "conda-meta")  # The marks of a result folder and of environments.
 
 
@@ -91,16 +93,13 @@ def read_bytes(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
 
 
 def decode(data: bytes, source: object) -> str:
-    """Text as editors and spreadsheets save it, with LF line ends.
-
-    No detector is used: on short tables they take valid UTF-8 for something else, and garble names silently.
-    """
-    try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise InputError(f"{source}: this is not a text file. Save it as text, in UTF-8.")
+    """Text as editors and spreadsheets save it, with LF line ends."""
+    # With no sample to judge by, the library takes the first encoding that fits every byte. Given a sample, or a
+    # declaration that an editor left behind, it takes some short UTF-8 for cp1252.
+    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False).best()
+    text = str(match)
+    if match is None or "\0" in text:
+        raise InputError(f"{source}: this is not a text file in UTF-8, UTF-16 or cp1252. Save it as text, in UTF-8.")
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     limits.LINES.check(text.count("\n"), source)
     return text
@@ -179,14 +178,30 @@ def exclusive(path: Path) -> Iterator[None]:
         yield
 
 
+def write_file(path: Path, data: bytes) -> None:
+    """`Path.write_bytes`, whose error names the file. Python names it only if opening it fails, not on a full disk."""
+    with naming(path):
+        path.write_bytes(data)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Make an `OSError` name this file."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """Write a file so that a reader sees all of it or none."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(data)
-        move(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with naming(path):
+        try:
+            partial.write_bytes(data)
+            move(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def move(source: Path, target: Path) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from cozy import plugins
 from cozy.control import adapters
 from cozy.control.policy import SetPointRule
-from cozy.errors import InputError, listing, suggest
+from cozy.errors import InputError, fahrenheit_problem, listing, suggest
 from cozy.files import shipped
 from cozy.footprint import mention, mirror
 
@@ -47,12 +47,16 @@ class Strategy:
     def set_point_rule(self) -> SetPointRule | None:
         return adapters.set_point_rule(self.label, self.own_rule) if self.own_rule else None
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The settings as its code receives them. On a cluster's worker, a full path leads to the file's copy."""
+        return {key: mirror.located(value) for key, value in self.settings.items()}
+
     def start(self) -> adapters.Decide:
         """What to call each round of one run."""
-        settings = {key: mirror.located(value) for key, value in self.settings.items()}
         if isinstance(self.source, type):
-            return adapters.controller(self.label, self.source, settings)
-        return adapters.GroupFunction(self.label, self.source, settings)
+            return adapters.controller(self.label, self.source, self.arguments)
+        return adapters.GroupFunction(self.label, self.source, self.arguments)
 
 
 def drop_in_files() -> dict[str, Path]:
@@ -132,6 +136,8 @@ def with_settings(strategy: Strategy, pairs: list[str]) -> Strategy:
         if not text or key in settings or (numeric and isinstance(value, str)):
             kind = "true" if isinstance(default, bool) else "NUMBER" if numeric else "VALUE"
             raise InputError(f"Strategy '{strategy.name}': cannot use '@{pair}'. Write @{key}={kind}, once.")
+        if strategy.file is None and key == "centre" and (problem := fahrenheit_problem(value)):
+            raise InputError(f"Strategy '{strategy.name}': centre = {problem}.")
         settings[key] = value
     if strategy.file:
         mention(strategy.file, settings.values())
