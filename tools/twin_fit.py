@@ -1,7 +1,8 @@
 """Fits the twin's formula to field votes, and turns its coefficients into the probability of each vote.
 
 The fit has two stages. Marginal maximum likelihood gives the ordered probit, with one free neutral temperature for each
-site (a building in one season). Least squares then relates those temperatures to the weather.
+site (a building in one season), so that the slope and the people are estimated within sites. With those held, a
+second fit gives the neutral temperature at an unknown site: a line in the weather, and the sites' spread about it.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
@@ -33,6 +34,8 @@ class Coefficients(NamedTuple):
     inner_cut: float
     middle_cut: float
     site_sd_k: float
+    # Not fitted. At 0 a person's offset in K is independent of their slope, as in cozy; at 1 their offset in votes is.
+    offset_shrink: float = 0.0
 
 
 def shipped() -> Coefficients:
@@ -53,10 +56,10 @@ def shipped() -> Coefficients:
     )
 
 
-def fit(votes: pd.DataFrame) -> Coefficients:
-    """`votes` has the columns vote, operative_c, outdoor_c, has_weather, female, met, site and person."""
+def fit(votes: pd.DataFrame, offset_shrink: float = 0.0) -> Coefficients:
+    """`votes` has the columns vote, operative_c, outdoor_c, female, met, site and person."""
     site = pd.factorize(votes.site)[0]
-    loss = negative_log_likelihood(votes)
+    loss = negative_log_likelihood(votes, offset_shrink)
     start = np.concatenate([[0, 0, 1.5, np.log(0.3), 0.3, 0, 0.6, 1.5], votes.operative_c.groupby(site).mean()])
     # Each parameter is searched in rough standard errors; otherwise small sites take thousands of steps to settle.
     unit = np.concatenate([np.array([8, 20, 4, 3, 4, 1, 1, 1]) / len(votes) ** 0.5, 4 / np.bincount(site) ** 0.5])
@@ -66,16 +69,11 @@ def fit(votes: pd.DataFrame) -> Coefficients:
         return value, unit * gradient
 
     result = minimize(scaled, np.zeros(len(start)), jac=True, method="L-BFGS-B", options={"maxcor": 30, "ftol": 1e-9})
-    if not result.success:
-        raise RuntimeError(f"The twin's fit did not converge: {result.message}")
-    female_k, met_k, offset_sd_k, log_slope, slope_log_sd, log_noise, inner, middle, *sites_c = start + unit * result.x
-
-    outdoor_c = votes.outdoor_c.where(votes.has_weather).groupby(site).mean().dropna()
-    warmth_k, neutrals_c = _outdoor_warmth_k(outdoor_c.to_numpy()), np.array(sites_c)[outdoor_c.index]
-    per_k, base_c = np.polyfit(warmth_k, neutrals_c, 1)
-    return Coefficients(
-        neutral_c=base_c,
-        outdoor_k_per_k=per_k,
+    parameters = start + unit * _converged(result)
+    female_k, met_k, offset_sd_k, log_slope, slope_log_sd, log_noise, inner, middle = parameters[:8]
+    within_sites = Coefficients(
+        neutral_c=parameters[8:][site].mean(),
+        outdoor_k_per_k=0.0,
         female_k=female_k,
         met_k_per_met=met_k,
         offset_sd_k=abs(offset_sd_k),
@@ -84,11 +82,42 @@ def fit(votes: pd.DataFrame) -> Coefficients:
         noise_sd=np.exp(log_noise),
         inner_cut=inner,
         middle_cut=middle,
-        site_sd_k=np.std(neutrals_c - base_c - per_k * warmth_k, ddof=2),
+        site_sd_k=1.0,
+        offset_shrink=offset_shrink,
     )
+    return _fit_between_sites(within_sites, votes)
 
 
-def negative_log_likelihood(votes: pd.DataFrame) -> Callable[[Floats], tuple[float, Floats]]:
+def _fit_between_sites(start: Coefficients, votes: pd.DataFrame) -> Coefficients:
+    """Maximise each vote's likelihood as a stranger's at an unknown site. A site of ten votes then counts for ten."""
+    of_level = [(votes.vote == vote).to_numpy() for vote in range(-3, 4)]
+    grid_k = np.linspace(
+        -20, 20, 201
+    )  # The chances depend on the excess alone, so a table of them saves most of the work.
+
+    def model_at(values: Floats) -> Coefficients:
+        return start._replace(neutral_c=values[0], outdoor_k_per_k=values[1], site_sd_k=abs(values[2]))
+
+    def loss(values: Floats) -> float:
+        model = model_at(values)
+        log_chances = np.log(np.maximum(_nodes()[2] @ _chances(model, grid_k), 1e-30))
+        excess = excess_k(model, votes)
+        total = sum(np.interp(excess[cast], grid_k, column).sum() for cast, column in zip(of_level, log_chances.T))
+        return -total / len(votes)
+
+    first = [start.neutral_c, 0.1, start.site_sd_k]
+    return model_at(_converged(minimize(loss, first, method="Nelder-Mead", options={"xatol": 1e-3})))
+
+
+def _converged(result: OptimizeResult) -> Floats:
+    if not result.success:
+        raise RuntimeError(f"The twin's fit did not converge: {result.message}")
+    return result.x
+
+
+def negative_log_likelihood(
+    votes: pd.DataFrame, offset_shrink: float = 0.0
+) -> Callable[[Floats], tuple[float, Floats]]:
     """The first stage's loss and gradient, as a function of eight shared parameters and then each site's neutral °C."""
     site, person = pd.factorize(votes.site)[0], pd.factorize(votes.person)[0]
     by_person = csr_array((np.ones(len(votes)), (person, np.arange(len(votes)))))
@@ -98,8 +127,9 @@ def negative_log_likelihood(votes: pd.DataFrame) -> Callable[[Floats], tuple[flo
     def loss(parameters: Floats) -> tuple[float, Floats]:
         offset_sd_k, log_slope, slope_log_sd, log_noise, inner, middle = parameters[2:8]
         noise_sd, slope = np.exp(log_noise), np.exp(log_slope + slope_log_sd * slope_draw)
-        excess_k = operative_c - parameters[8:][site] - traits @ parameters[:2]
-        warmth = slope / noise_sd * (excess_k[:, None] - offset_sd_k * offset_draw)  # Votes by nodes, in noise SDs.
+        offset = offset_draw * np.exp(-offset_shrink * slope_log_sd * slope_draw)
+        excess = operative_c - parameters[8:][site] - traits @ parameters[:2]
+        warmth = slope / noise_sd * (excess[:, None] - offset_sd_k * offset)  # Votes by nodes, in noise SDs.
         edges = _edges(inner, middle) / noise_sd
         lower, upper = edges[level, None] - warmth, edges[level + 1, None] - warmth
         chance = np.maximum(ndtr(upper) - ndtr(lower), 1e-30)
@@ -112,11 +142,12 @@ def negative_log_likelihood(votes: pd.DataFrame) -> Callable[[Floats], tuple[flo
         by_warmth = at_lower - at_upper
         by_neutral = -by_warmth @ slope / noise_sd
         by_log_slope = np.einsum("vn,vn->n", by_warmth, warmth)
+        by_offset_sd = -by_warmth.sum(axis=0) * slope * offset / noise_sd
         by_edge = np.bincount(level + 1, at_upper.sum(axis=1), 8) - np.bincount(level, at_lower.sum(axis=1), 8)
         shared = [
-            -by_warmth.sum(axis=0) @ (slope * offset_draw) / noise_sd,
+            by_offset_sd.sum(),
             by_log_slope.sum(),
-            by_log_slope @ slope_draw,
+            (by_log_slope - offset_shrink * offset_sd_k * by_offset_sd) @ slope_draw,
             -by_log_slope.sum() - by_edge @ edges,
             (by_edge[4] - by_edge[3]) / noise_sd,
             (by_edge[5] - by_edge[2]) / noise_sd,
@@ -130,20 +161,39 @@ def predict(model: Coefficients, votes: pd.DataFrame, history: pd.DataFrame | No
     """The probabilities of -3 to 3 for each row, at an unknown site. `history` holds earlier votes of these people."""
     weight = np.tile(_nodes()[2], (len(votes), 1))
     if history is not None:
-        chance = _chances(model, history)[np.arange(len(history)), :, history.vote.to_numpy() + 3]
+        chance = _chances(model, excess_k(model, history))[np.arange(len(history)), :, history.vote.to_numpy() + 3]
         evidence = pd.DataFrame(chance).groupby(history.person.to_numpy()).prod()
         weight *= evidence.reindex(votes.person, fill_value=1.0).to_numpy()
-    return np.einsum("vn,vnk->vk", weight / weight.sum(axis=1, keepdims=True), _chances(model, votes))
+    return np.einsum("vn,vnk->vk", weight / weight.sum(axis=1, keepdims=True), _chances(model, excess_k(model, votes)))
 
 
-def _chances(model: Coefficients, votes: pd.DataFrame) -> Floats:
-    """Probabilities by row, node and vote."""
+def draw(model: Coefficients, votes: pd.DataFrame, random: np.random.Generator) -> NDArray[np.intp]:
+    """Simulated votes in these rows' conditions, from newly drawn sites and people."""
+    site, person = pd.factorize(votes.site)[0], pd.factorize(votes.person)[0]
+    offset_draw, slope_draw = random.normal(size=(2, person.max() + 1))[:, person]
+    slope, offset_sd_k = _slope_and_offset_sd(model, slope_draw)
+    offset_k = offset_sd_k * offset_draw + model.site_sd_k * random.normal(size=site.max() + 1)[site]
+    warmth = slope * (excess_k(model, votes) - offset_k) + random.normal(0, model.noise_sd, len(votes))
+    return np.searchsorted(_edges(model.inner_cut, model.middle_cut), warmth) - 4
+
+
+def excess_k(model: Coefficients, votes: pd.DataFrame) -> Floats:
+    """How far each row's temperature is above the neutral one of the average such person."""
+    neutral_c = model.neutral_c + model.outdoor_k_per_k * (np.clip(votes.outdoor_c.to_numpy(), 15, 30) - 15)
+    return votes.operative_c.to_numpy() - neutral_c - _traits(votes) @ [model.female_k, model.met_k_per_met]
+
+
+def _chances(model: Coefficients, excess: Floats) -> Floats:
+    """Probabilities by excess, node and vote."""
     offset_draw, slope_draw, _ = _nodes()
-    neutral_c = model.neutral_c + model.outdoor_k_per_k * _outdoor_warmth_k(votes.outdoor_c.to_numpy())
-    excess_k = votes.operative_c.to_numpy() - neutral_c - _traits(votes) @ [model.female_k, model.met_k_per_met]
-    offset_k = np.hypot(model.offset_sd_k, model.site_sd_k) * offset_draw
-    warmth = model.median_slope_per_k * np.exp(model.slope_log_sd * slope_draw) * (excess_k[:, None] - offset_k)
+    slope, offset_sd_k = _slope_and_offset_sd(model, slope_draw)
+    warmth = slope * (excess[:, None] - np.hypot(offset_sd_k, model.site_sd_k) * offset_draw)
     return np.diff(ndtr((_edges(model.inner_cut, model.middle_cut) - warmth[..., None]) / model.noise_sd))
+
+
+def _slope_and_offset_sd(model: Coefficients, slope_draw: Floats) -> tuple[Floats, Floats]:
+    steepness = np.exp(model.slope_log_sd * slope_draw)
+    return model.median_slope_per_k * steepness, model.offset_sd_k / steepness**model.offset_shrink
 
 
 def _nodes() -> tuple[Floats, Floats, Floats]:
@@ -164,7 +214,3 @@ def _edges(inner: float, middle: float) -> Floats:
 
 def _traits(votes: pd.DataFrame) -> Floats:
     return np.column_stack([votes.female - 0.5, votes.met.clip(0.8, 2) - 1.2])
-
-
-def _outdoor_warmth_k(outdoor_c: Floats) -> Floats:
-    return np.clip(outdoor_c, 15, 30) - 15

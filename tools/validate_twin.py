@@ -6,7 +6,7 @@ Both files are from the ASHRAE Global Thermal Comfort Database II. docs/twin-sco
 """
 
 import argparse
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,21 +19,25 @@ from cozy.conditions.pmv import pmv
 from cozy.errors import InputError
 from cozy.occupants.sensation import knn
 from cozy.occupants.sensation.contract import Floats, Votes, to_votes
-from tools import twin_fit
+from tools import twin_fit, twin_tails
 
 FOLDS = 5
 VOTES_PER_BIN = 50
 VOTES_GIVEN = 4
+DRAWS = 200
+RESAMPLES = 2000
 
 NEUTRAL, SHARES, PMV, KNN = "Always neutral", "Overall vote shares", "PMV", "Co-zyBench's KNN"
 NEIGHBOURS, BOOSTING = "Vote shares of the KNN's neighbours", "Gradient boosting on the twin's inputs"
 REFITTED, NO_SITES = "Twin, refitted", "Twin, refitted, without the spread between sites"
-SHIPPED, PERSONALISED = "Twin, as shipped (not held out)", "Twin, refitted and personalised"
+SHIPPED, LIGHT, REAL = "Twin, as shipped (not held out)", "Light-tailed twin, refitted", "Real people"
+
+Twins = Mapping[str, Sequence[twin_fit.Coefficients]]  # By name, one for each fold.
 
 _OUTDOOR = ["t_mot_isd", "t_out_isd", "t_out_monthly", "t_out"]  # Best first.
 _USUAL = {"met": 1.2, "clo": 0.65, "vel": 0.1, "rh": 50.0}
 _MEASURED = ["building_id", "season", "subject_id", "gender", "thermal_sensation", "ta", "tr", "top"]
-_DESCRIBED = ["building_id", "building_type", "cooling_type", "country", "city"]
+_DESCRIBED = ["building_id", "building_type", "cooling_type", "country", "city", "contributor"]
 _CITIES_THAT_REUSE_IDS = ["bangkok", "kalgoorlie"]
 
 
@@ -55,10 +59,14 @@ def score(chances: Floats, votes: Votes, operative_c: Floats) -> Scores:
     return Scores(
         mae=np.abs((cumulative < 0.5).sum(axis=1) - 3 - votes).mean(),
         accuracy=(chances.argmax(axis=1) - 3 == votes).mean(),
-        rps=((cumulative - observed.cumsum(axis=1)) ** 2).sum(axis=1).mean(),
+        rps=_rps(chances, votes).mean(),
         log_loss=log_loss,
         tvd=bins.sum()[full].abs().to_numpy().sum() / 2 / bins.size()[full].sum() if full.any() else np.nan,
     )
+
+
+def _rps(chances: Floats, votes: Votes) -> Floats:
+    return ((chances - certain(votes)).cumsum(axis=1) ** 2).sum(axis=1)
 
 
 def certain(votes: ArrayLike) -> Floats:
@@ -96,40 +104,49 @@ def office_votes(rows: pd.DataFrame) -> pd.DataFrame:
     person = rows.groupby([site, subject], dropna=False).ngroup()
     return rows.fillna({**_USUAL, "tr": rows.ta}).assign(
         outdoor_c=outdoor_c.fillna(assumed_c),
-        has_weather=outdoor_c.notna(),
         female=rows.gender.map({"female": 1.0, "male": 0.0}).fillna(0.5),
         site=site,
         person=person.where(subject.notna(), -1 - np.arange(len(rows))),  # A vote without an id is a person of its own.
     )
 
 
-def folds_by_building(buildings: ArrayLike, seed: int) -> NDArray[np.int64]:
-    """Each row's fold. The buildings are shuffled and dealt out in turn."""
-    distinct, building = np.unique(buildings, return_inverse=True)
-    return np.random.default_rng(seed).permutation(len(distinct))[building] % FOLDS
+def folds_by(groups: ArrayLike, seed: int) -> NDArray[np.int64]:
+    """Each row's fold. The groups, such as buildings, are shuffled and dealt out in turn."""
+    distinct, group = np.unique(groups, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(distinct))[group] % FOLDS
 
 
-def forecast(train: pd.DataFrame, test: pd.DataFrame, rows: pd.DataFrame, features: Floats) -> dict[str, Floats]:
-    """Every model's forecasts for `test`. The KNN learns from all other buildings in `rows`, as its `features`."""
+def fit_folds(offices: pd.DataFrame, fold: NDArray[np.int64], offset_shrink: float = 0) -> list[twin_fit.Coefficients]:
+    """For each fold, the twin fitted to the others."""
+    return [twin_fit.fit(offices[fold != each], offset_shrink) for each in range(FOLDS)]
+
+
+def boosting_forecast(train: pd.DataFrame, test: pd.DataFrame) -> Floats:
+    inputs = ["operative_c", "outdoor_c", "female", "met"]
+    boosting = HistGradientBoostingClassifier(max_depth=3, early_stopping=False).fit(train[inputs], train.vote)
+    return boosting.predict_proba(test[inputs])
+
+
+def rival_forecasts(train: pd.DataFrame, test: pd.DataFrame, rows: pd.DataFrame, features: Floats) -> dict[str, Floats]:
+    """The other models' forecasts for `test`. The KNN learns from all other buildings in `rows`, as its `features`."""
     others = ~rows.building_id.isin(test.building_id).to_numpy()
     regressor = knn.fit(features[others], rows.thermal_sensation.to_numpy()[others])
     asked = np.where(np.isnan(features[test.index]), np.nanmean(features[others], axis=0), features[test.index])
     neighbours = regressor.kneighbors(asked, return_distance=False)
-
-    inputs = ["operative_c", "outdoor_c", "female", "met"]
-    boosting = HistGradientBoostingClassifier(max_depth=3, early_stopping=False).fit(train[inputs], train.vote)
-    model = twin_fit.fit(train)
     return {
         NEUTRAL: certain(np.zeros(len(test), dtype=int)),
         SHARES: np.tile(certain(train.vote).mean(axis=0), (len(test), 1)),
         PMV: certain(to_votes(pmv(*test[["ta", "tr", "vel", "rh", "met", "clo"]].to_numpy().T))),
         KNN: certain(to_votes(regressor.predict(asked))),
         NEIGHBOURS: certain(rows.vote.to_numpy()[others][neighbours]).mean(axis=1),
-        BOOSTING: boosting.predict_proba(test[inputs]),
+        BOOSTING: boosting_forecast(train, test),
+    }
+
+
+def twin_forecasts(model: twin_fit.Coefficients, test: pd.DataFrame) -> dict[str, Floats]:
+    return {
         REFITTED: twin_fit.predict(model, test),
         NO_SITES: twin_fit.predict(model._replace(site_sd_k=0.0), test),
-        SHIPPED: twin_fit.predict(twin_fit.shipped(), test),
-        PERSONALISED: twin_fit.predict(model, test, history=test[is_given(test)]),
     }
 
 
@@ -138,18 +155,41 @@ def is_given(votes: pd.DataFrame) -> NDArray[np.bool_]:
     return (votes.groupby("person").cumcount() < VOTES_GIVEN).to_numpy()
 
 
-def cross_validate(offices: pd.DataFrame, rows: pd.DataFrame, features: Floats, seed: int) -> dict[str, Floats]:
+def held_out(fold: NDArray[np.int64], forecasts: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
+    """Each fold's forecasts of its own votes, put back in the votes' order."""
+    whole = {name: np.empty((len(fold), 7)) for name in forecasts[0]}
+    for each, by_name in enumerate(forecasts):
+        for name, chances in by_name.items():
+            whole[name][fold == each] = chances
+    return whole
+
+
+def new_buildings(
+    offices: pd.DataFrame,
+    fold: NDArray[np.int64],
+    models: Sequence[twin_fit.Coefficients],
+    rows: pd.DataFrame,
+    features: Floats,
+) -> dict[str, Floats]:
     """Every model's forecast of each office vote, made while that vote's building was held out."""
-    fold = folds_by_building(offices.building_id, seed)
-    forecasts: dict[str, Floats] = {}
-    for held_out in (fold == each for each in range(FOLDS)):
-        for name, chances in forecast(offices[~held_out], offices[held_out], rows, features).items():
-            forecasts.setdefault(name, np.empty((len(offices), 7)))[held_out] = chances
-    return forecasts
+    by_fold = []
+    for each, model in enumerate(models):
+        train, test = offices[fold != each], offices[fold == each]
+        by_fold.append(rival_forecasts(train, test, rows, features) | twin_forecasts(model, test))
+    return held_out(fold, by_fold) | {SHIPPED: twin_fit.predict(twin_fit.shipped(), offices)}
 
 
-def markdown(header: Sequence[str], rows: Mapping[str, Iterable[float]]) -> str:
-    body = [[name, *("∞" if np.isinf(value) else f"{value:.3f}" for value in row)] for name, row in rows.items()]
+def rps_gap(ours: Floats, theirs: Floats, votes: pd.DataFrame, groups: ArrayLike, seed: int) -> str:
+    """Our RPS less theirs, with a 95% interval from resampling whole groups."""
+    group, voted = pd.factorize(groups)[0], votes.vote.to_numpy()
+    gaps, sizes = np.bincount(group, _rps(ours, voted) - _rps(theirs, voted)), np.bincount(group)
+    picks = np.random.default_rng(seed).integers(len(sizes), size=(RESAMPLES, len(sizes)))
+    low, high = np.quantile(gaps[picks].sum(axis=1) / sizes[picks].sum(axis=1), [0.025, 0.975])
+    return f"The refitted twin's RPS less boosting's is {gaps.sum() / sizes.sum():+.3f} [{low:+.3f}, {high:+.3f}]."
+
+
+def markdown(header: Sequence[str], rows: Mapping[str, Iterable[float]], decimals: int = 3) -> str:
+    body = [[name, *("∞" if np.isinf(each) else f"{each:.{decimals}f}" for each in row)] for name, row in rows.items()]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---", *["---:"] * (len(header) - 1)], *body])
 
 
@@ -160,32 +200,81 @@ def score_table(forecasts: Mapping[str, Floats], votes: pd.DataFrame) -> str:
     return markdown(["Model", "MAE", "Accuracy", "RPS", "Log-loss", "TVD"], scores)
 
 
-def report(measurements: Path, metadata: Path, seed: int) -> str:
+def new_surveys(offices: pd.DataFrame, seed: int) -> Iterator[str]:
+    fold, by_fold = folds_by(offices.contributor, seed), []
+    for each, model in enumerate(fit_folds(offices, fold)):
+        train, test = offices[fold != each], offices[fold == each]
+        by_fold.append({BOOSTING: boosting_forecast(train, test), **twin_forecasts(model, test)})
+    forecasts = held_out(fold, by_fold)
+    yield f"New surveys: the same votes, in folds by their {offices.contributor.nunique()} contributors."
+    yield score_table(forecasts, offices)
+    yield rps_gap(forecasts[REFITTED], forecasts[BOOSTING], offices, offices.contributor, seed)
+
+
+def known_people(
+    offices: pd.DataFrame, fold: NDArray[np.int64], forecasts: Mapping[str, Floats], twins: Twins
+) -> Iterator[str]:
+    given = is_given(offices)
+    later = offices[~given]
+    known = {name: forecasts[name][~given] for name in (NEUTRAL, PMV, KNN)}
+    own_mean = offices[given].groupby("person").vote.mean()[later.person]
+    known["The person's own mean vote"] = certain(to_votes(own_mean.to_numpy()))
+    known[REFITTED] = forecasts[REFITTED][~given]
+    by_fold = [
+        {
+            f"{name} and personalised": twin_fit.predict(
+                models[each], offices[(fold == each) & ~given], history=offices[(fold == each) & given]
+            )
+            for name, models in twins.items()
+        }
+        for each in range(FOLDS)
+    ]
+    yield (
+        f"Known people in new buildings: {len(later):,} votes that follow the first {VOTES_GIVEN} of "
+        f"{later.person.nunique():,} people."
+    )
+    yield score_table(known | held_out(fold[~given], by_fold), later)
+
+
+def tails(offices: pd.DataFrame, fold: NDArray[np.int64], twins: Twins, seed: int) -> Iterator[str]:
+    """People who voted often, beside twins who vote as often in the same conditions. One survey has most of them."""
+    often = (offices.groupby("person").vote.transform("size") > VOTES_GIVEN).to_numpy()
+    largest = offices.contributor[often].mode()[0]
+    in_largest = (offices.contributor == largest).to_numpy()
+    twins = {**twins, SHIPPED: [twin_fit.shipped()] * FOLDS}
+    for title, chosen in ((f"{largest}'s survey", often & in_largest), ("The other surveys", often & ~in_largest)):
+        votes, random = offices[chosen], np.random.default_rng(seed)
+        rows = {REAL: twin_tails.tail_of(votes.person.to_numpy(), votes.vote.to_numpy())}
+        for name, models in twins.items():
+            rows[name] = twin_tails.simulated_tail(votes, fold[chosen], models, DRAWS, random)
+        yield f"{title}: {votes.person.nunique():,} people with over {VOTES_GIVEN} votes."
+        yield markdown(["Voters", *twin_tails.HEADINGS], rows, decimals=2)
+
+
+def report(measurements: Path, metadata: Path, seed: int) -> Iterator[str]:
     rows = read_votes(measurements, metadata, seed)
     offices = office_votes(rows)
-    if (buildings := offices.building_id.nunique()) < FOLDS:
-        raise InputError(f"{measurements}: it has {buildings} air-conditioned offices. Give the whole database.")
-    forecasts = cross_validate(offices, rows, knn.read_comfort_data(measurements)[0], seed)
+    if (surveys := offices.contributor.nunique()) < FOLDS:
+        raise InputError(
+            f"{measurements}: it has {surveys} surveys of air-conditioned offices. Give the whole database."
+        )
+    features, fold = knn.read_comfort_data(measurements)[0], folds_by(offices.building_id, seed)
+    twins = {REFITTED: fit_folds(offices, fold), LIGHT: fit_folds(offices, fold, offset_shrink=1)}
+    forecasts = new_buildings(offices, fold, twins[REFITTED], rows, features)
 
-    later = ~is_given(offices)
-    known = {name: forecasts[name][later] for name in (NEUTRAL, PMV, KNN)}
-    own_mean = offices[~later].groupby("person").vote.mean()[offices.person[later]]
-    known["The person's own mean vote"] = certain(to_votes(own_mean.to_numpy()))
-    known |= {REFITTED: forecasts[REFITTED][later], PERSONALISED: forecasts.pop(PERSONALISED)[later]}
-
-    coefficients = dict(zip(twin_fit.Coefficients._fields, zip(twin_fit.shipped(), twin_fit.fit(offices))))
     low_c, high_c = offices.operative_c.quantile([0.025, 0.975])
-    return "\n\n".join(
-        [
-            f"New buildings: {len(offices):,} votes in {buildings} buildings and {offices.country.nunique()} "
-            f"countries, 95% of them at {low_c:.1f} to {high_c:.1f} °C. Seed {seed}.",
-            score_table(forecasts, offices),
-            f"Known people in new buildings: {later.sum():,} votes that follow the first {VOTES_GIVEN} of "
-            f"{offices.person[later].nunique():,} people.",
-            score_table(known, offices[later]),
-            markdown(["Coefficient", "Shipped", "Refitted to all votes"], coefficients),
-        ]
+    yield (
+        f"New buildings: {len(offices):,} votes in {offices.building_id.nunique()} buildings and "
+        f"{offices.country.nunique()} countries, 95% of them at {low_c:.1f} to {high_c:.1f} °C. Seed {seed}."
     )
+    yield score_table(forecasts, offices)
+    yield rps_gap(forecasts[REFITTED], forecasts[BOOSTING], offices, offices.building_id, seed)
+    yield from new_surveys(offices, seed)
+    yield from known_people(offices, fold, forecasts, twins)
+    yield from tails(offices, fold, twins, seed)
+    coefficients = dict(zip(twin_fit.Coefficients._fields, zip(twin_fit.shipped(), twin_fit.fit(offices))))
+    del coefficients["offset_shrink"]
+    yield markdown(["Coefficient", "Shipped", "Refitted to all votes"], coefficients)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -197,7 +286,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if options.seed < 0:
         parser.error("--seed must be 0 or more.")
     try:
-        print(report(options.measurements, options.metadata, options.seed))
+        for part in report(options.measurements, options.metadata, options.seed):
+            print(part, end="\n\n", flush=True)
     except InputError as error:
         parser.error(str(error))
 

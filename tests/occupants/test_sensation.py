@@ -54,7 +54,7 @@ def test_from_5_to_45_degrees_votes_are_whole_and_never_fall(name):
 )
 def test_twins_vote_in_the_shares_of_the_fitted_model(above_k, shares):
     people = [Person(str(n), "other", 40, 2) for n in range(20_000)]
-    votes = model("twin", people, round_minutes=60).feel(room(people, 22.2 + 0.248 * 5 + above_k, outdoor_c=20))
+    votes = model("twin", people, round_minutes=60).feel(room(people, 22.8 + 0.20 * 5 + above_k, outdoor_c=20))
     assert np.bincount(votes + 3, minlength=7) / len(people) == pytest.approx(shares, abs=0.011)
 
 
@@ -78,12 +78,29 @@ def test_a_twins_draws_depend_on_neither_history_nor_company():
     assert model("twin", people[:99:-1], seed=1).feel(room(people[:99:-1], 23)).tolist() != expected
 
 
+def twins_with(preference, temp_c):
+    """The mean vote of each of 1,000 twins, at noon on 30 days."""
+    people = [Person(str(n), "other", 40, 2, preference=preference) for n in range(1000)]
+    twin = model("twin", people, round_minutes=60)
+    return np.mean([twin.feel(room(people, temp_c, NOON + timedelta(days=day))) for day in range(30)], axis=0)
+
+
+def test_a_preference_makes_a_twin_one_of_the_warmest_or_coldest_third():
+    """The mean of a normal's top third is 1.09 SD, or 1.73 K."""
+    usual = twins_with(None, 22.8)
+    for preference, sign in (("warm", 1), ("cold", -1)):
+        assert (sign * (twins_with(preference, 22.8) - usual) <= 0).all()  # Who likes warmth feels colder.
+        assert twins_with(preference, 22.8 + sign * 1.73).mean() == pytest.approx(0, abs=0.04)
+    for unmoved in ("neutral", "0", "2"):
+        assert (twins_with(unmoved, 22.8) == usual).all()
+
+
 def test_estimates_see_gender_only_from_75_and_never_the_person():
     people = [Person(str(n), gender, 40, 2) for n, gender in enumerate(["female", "male"] * 10)]
     twin = model("twin", people)
-    # The mean slope, 0.333, reaches the cut point 0.63 at 1.89 K above neutral: 22.01 °C for men, 22.39 for women.
-    assert twin.estimate(room(people, 24.15), 50).tolist() == [1, 1] * 10
-    assert twin.estimate(room(people, 24.15), 75).tolist() == [0, 1] * 10
+    # The mean slope, 0.333, reaches the cut point 0.63 at 1.89 K above neutral: 22.61 °C for men, 22.99 for women.
+    assert twin.estimate(room(people, 24.75), 50).tolist() == [1, 1] * 10
+    assert twin.estimate(room(people, 24.75), 75).tolist() == [0, 1] * 10
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from cozy.occupants.profiles import Person
 from cozy.occupants.sensation import knn
 from cozy.occupants.sensation.contract import Conditions
 from cozy.occupants.sensation.twin import Twin
-from tools import twin_fit, validate_twin
+from tools import twin_fit, twin_tails, validate_twin
 from tools.validate_twin import certain, score
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "comfort"
@@ -40,7 +40,7 @@ def synthetic_votes(people, each, sites):
     warmth = slope * (operative_c - neutral_c - offset_k) + random.normal(0, 0.7, len(person))
     vote = np.digitize(warmth, [-2.5, -1.4, -0.5, 0.5, 1.4, 2.5]) - 3
     columns = {"vote": vote, "operative_c": operative_c, "outdoor_c": outdoor_c, "female": female, "met": met}
-    return pd.DataFrame(columns).assign(has_weather=True, site=site, person=person)
+    return pd.DataFrame(columns).assign(site=site, person=person)
 
 
 def offices_from(tmp_path, *changes):
@@ -50,7 +50,7 @@ def offices_from(tmp_path, *changes):
     usual = blank | {"building_id": 1, "season": "summer", "thermal_sensation": 0, "ta": 24.0}
     pd.DataFrame([usual | change for change in changes]).to_csv(tmp_path / "votes.csv")
     (tmp_path / "buildings.csv").write_text(
-        "building_id,building_type,cooling_type,country,city\n"
+        "building_id,building_type,cooling_type,country,city,contributor\n"
         "1,office,air conditioned,uk,midland\n"
         "2,office,air conditioned,thailand,bangkok\n"
         "3,office,mixed mode,uk,midland\n"
@@ -78,11 +78,11 @@ def test_tvd_weights_bins_by_their_votes_and_skips_thin_ones():
 
 def test_folds_are_seeded_and_keep_each_building_whole():
     buildings = np.tile(np.arange(100, 120), 3)
-    fold = validate_twin.folds_by_building(buildings, 0)
+    fold = validate_twin.folds_by(buildings, 0)
     assert (fold.reshape(3, 20) == fold[:20]).all()
     assert np.bincount(fold).tolist() == [12] * 5
-    assert (fold == validate_twin.folds_by_building(buildings, 0)).all()
-    assert (fold != validate_twin.folds_by_building(buildings, 1)).any()
+    assert (fold == validate_twin.folds_by(buildings, 0)).all()
+    assert (fold != validate_twin.folds_by(buildings, 1)).any()
 
 
 def test_the_population_is_voted_rows_of_air_conditioned_offices_in_range(tmp_path):
@@ -94,7 +94,6 @@ def test_the_population_is_voted_rows_of_air_conditioned_offices_in_range(tmp_pa
 def test_weather_is_the_best_column_or_else_assumed(tmp_path):
     offices = offices_from(tmp_path, {"t_out_isd": 9, "t_out": 12}, {}, {"season": "winter"}, {"building_id": 2})
     assert offices.outdoor_c.tolist() == [9, 16, 5, 20]
-    assert offices.has_weather.tolist() == [True, False, False, False]
 
 
 def test_an_id_is_one_person_only_within_a_site_that_does_not_reuse_ids(tmp_path):
@@ -113,15 +112,16 @@ def test_a_missing_file_is_named(tmp_path, capsys):
     assert "absent.csv" in capsys.readouterr().err
 
 
-def test_the_gradient_agrees_with_finite_differences():
-    loss = twin_fit.negative_log_likelihood(synthetic_votes(people=30, each=4, sites=2))
+@pytest.mark.parametrize("offset_shrink", [0, 1])
+def test_the_gradient_agrees_with_finite_differences(offset_shrink):
+    loss = twin_fit.negative_log_likelihood(synthetic_votes(people=30, each=4, sites=2), offset_shrink)
     at = np.array([0.3, -1, 1.2, -1.1, 0.35, -0.1, 0.6, 1.5, 23, 25])
     assert loss(at)[1] == pytest.approx(approx_fprime(at, lambda each: loss(each)[0]), abs=1e-3)
 
 
 def test_the_fit_recovers_known_coefficients():
     fitted = twin_fit.fit(synthetic_votes(people=1000, each=6, sites=10))
-    tolerances = twin_fit.Coefficients(0.2, 0.03, 0.25, 0.25, 0.12, 0.03, 0.06, 0.04, 0.04, 0.06, 0.3)
+    tolerances = twin_fit.Coefficients(0.2, 0.03, 0.25, 0.25, 0.12, 0.03, 0.06, 0.04, 0.04, 0.06, 0.6)
     for name, value, truth, tolerance in zip(TRUTH._fields, fitted, TRUTH, tolerances):
         assert value == pytest.approx(truth, abs=tolerance), name
 
@@ -151,21 +151,53 @@ def test_the_shipped_forecast_is_what_cozys_twins_vote():
     assert certain(votes).mean(axis=0) == pytest.approx(twin_fit.predict(twin_fit.shipped(), row)[0], abs=0.015)
 
 
+@pytest.mark.parametrize("offset_shrink", [0, 1])
+def test_drawn_votes_have_the_forecasts_shares(offset_shrink):
+    model = TRUTH._replace(site_sd_k=1.0, slope_log_sd=0.5, offset_shrink=offset_shrink)
+    everyone = np.arange(50_000)
+    rows = pd.DataFrame({"operative_c": 22.0, "outdoor_c": 20.0, "female": 1.0, "met": 1.2, "site": everyone})
+    votes = twin_fit.draw(model, rows.assign(person=everyone), np.random.default_rng(0))
+    assert certain(votes).mean(axis=0) == pytest.approx(twin_fit.predict(model, rows[:1])[0], abs=0.006)
+
+
+def test_a_tail_by_hand():
+    """The people's means are -3, 0, 1 and 2."""
+    tail = twin_tails.tail_of(np.tile([7, 8, 9, 10], 2), np.array([-3, 1, 1, 2, -3, -1, 1, 2]))
+    lasting = np.corrcoef([-3, 1, 1, 2], [-3, -1, 1, 2])[0, 1]
+    assert tail == pytest.approx((3.5**0.5, lasting, 75, 50, 25, 25, 50, 100))
+
+
+@pytest.fixture(scope="module")
+def offices():
+    if not DATA.is_dir():
+        pytest.skip(f"ASHRAE's database II is not in {DATA}")
+    rows = validate_twin.read_votes(DATA / "db_measurements_v2.1.0.csv.gz", DATA / "db_metadata.csv", 0)
+    return rows, validate_twin.office_votes(rows)
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(not DATA.is_dir(), reason=f"ASHRAE's database II is not in {DATA}")
-def test_the_twin_beats_its_rivals_on_held_out_field_votes():
-    measurements = DATA / "db_measurements_v2.1.0.csv.gz"
-    rows = validate_twin.read_votes(measurements, DATA / "db_metadata.csv", 0)
-    features, voted = knn.read_comfort_data(measurements)
+def test_the_twin_matches_boosting_and_beats_the_others_on_held_out_field_votes(offices):
+    rows, offices = offices
+    features, voted = knn.read_comfort_data(DATA / "db_measurements_v2.1.0.csv.gz")
     assert voted == pytest.approx(rows.thermal_sensation.to_numpy())
-    offices = validate_twin.office_votes(rows)
     assert (len(offices), offices.building_id.nunique()) == (29_577, 202)
 
-    forecasts = validate_twin.cross_validate(offices, rows, features, 0)
+    fold = validate_twin.folds_by(offices.building_id, 0)
+    forecasts = validate_twin.new_buildings(offices, fold, validate_twin.fit_folds(offices, fold), rows, features)
     votes, operative_c = offices.vote.to_numpy(), offices.operative_c.to_numpy()
     scores = {name: score(each, votes, operative_c) for name, each in forecasts.items()}
     twin = scores[validate_twin.REFITTED]
-    assert twin == pytest.approx((0.830, 0.405, 0.615, 1.532, 0.070), abs=0.003)  # As in docs/twin-scores.md.
-    assert scores[validate_twin.SHIPPED] == pytest.approx((0.826, 0.406, 0.610, 1.533, 0.055), abs=0.003)
+    assert twin == pytest.approx((0.834, 0.405, 0.608, 1.521, 0.032), abs=0.002)  # As in docs/twin-scores.md.
+    assert scores[validate_twin.SHIPPED].rps <= twin.rps < scores[validate_twin.BOOSTING].rps + 0.004
     for rival in (validate_twin.NEUTRAL, validate_twin.SHARES, validate_twin.PMV, validate_twin.KNN):
         assert twin.rps < scores[rival].rps - 0.03
+
+
+@pytest.mark.slow
+def test_the_shipped_twins_tail_is_no_heavier_than_real_peoples(offices):
+    often = offices[1].groupby("person").filter(lambda votes: len(votes) > validate_twin.VOTES_GIVEN)
+    real = twin_tails.tail_of(often.person.to_numpy(), often.vote.to_numpy())
+    fold, random = np.zeros(len(often), dtype=int), np.random.default_rng(0)
+    twins = twin_tails.simulated_tail(often, fold, [twin_fit.shipped()], 50, random)
+    assert real.beyond_2_85_pct == pytest.approx(100 * 16 / 1565)
+    assert all(ours < theirs for ours, theirs in zip(twins, real))

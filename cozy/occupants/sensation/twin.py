@@ -8,6 +8,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,8 +27,21 @@ _MEAN_SLOPE_PER_K = MEDIAN_SLOPE_PER_K * math.exp(SLOPE_LOG_SD**2 / 2)
 
 def neutral_c(outdoor_mean_c: ArrayLike, female: ArrayLike = 0.5, met: ArrayLike = 1.2) -> Floats:
     """The operative temperature at which the average such person votes 0."""
-    outdoor = 0.248 * (np.clip(outdoor_mean_c, 15, 30) - 15)
-    return np.asarray(22.2 + outdoor + 0.38 * (np.asarray(female) - 0.5) - 1.45 * (np.clip(met, 0.8, 2) - 1.2))
+    outdoor = 0.20 * (np.clip(outdoor_mean_c, 15, 30) - 15)
+    return np.asarray(22.8 + outdoor + 0.38 * (np.asarray(female) - 0.5) - 1.45 * (np.clip(met, 0.8, 2) - 1.2))
+
+
+def _as_preferred(draw: float, preference: str | None) -> float:
+    """A standard normal draw, moved to the same rank within the third of people who like it warmest, or coldest.
+
+    A plain shift would leave some who say `warm` with a cold twin, and put others beyond anybody real.
+    """
+    normal = NormalDist()
+    if preference == "cold":
+        return normal.inv_cdf(normal.cdf(draw) / 3)
+    if preference == "warm":
+        return -normal.inv_cdf(normal.cdf(-draw) / 3)
+    return draw
 
 
 class Twin:
@@ -35,7 +49,8 @@ class Twin:
         self._draws, self._round_minutes = draws, round_minutes
         self._female = np.array([{"female": 1.0, "male": 0.0}.get(person.gender, 0.5) for person in people])
         self._met = np.array([person.met for person in people])
-        self._offset_k = OFFSET_SD_K * draws.normal("twin/offset")
+        drawn = zip(draws.normal("twin/offset").tolist(), people)
+        self._offset_k = OFFSET_SD_K * np.array([_as_preferred(draw, person.preference) for draw, person in drawn])
         self._slope_per_k = (MEDIAN_SLOPE_PER_K * np.exp(SLOPE_LOG_SD * draws.normal("twin/slope"))).tolist()
         self._noise = RoundDraws(round_minutes, self._noise_of_day)
         self._outdoor_mean_c, self._time = math.nan, datetime.min
