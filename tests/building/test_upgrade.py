@@ -96,11 +96,8 @@ def test_numbered_fields_become_a_list_in_order():
 
 
 def test_what_cannot_be_carried_over_is_refused_by_name_with_the_cure():
-    unit = {"supply_air_fan_object_type": "Fan:VariableVolume"}
-    with pytest.raises(
-        cozy.InputError, match=r"(?s)VariableRefrigerantFlow 'Unit 7'.*Fan:VariableVolume.*IDFVersionUpdater"
-    ):
-        upgraded((24, 1, 0), ZoneHVAC_TerminalUnit_VariableRefrigerantFlow={"Unit 7": unit})
+    with pytest.raises(cozy.InputError, match=r"(?s)AirBoundary 'Opening'.*IRTSurface.*IDFVersionUpdater"):
+        upgraded((9, 4, 0), Construction_AirBoundary={"Opening": {"radiant_exchange_method": "IRTSurface"}})
 
 
 def test_an_unknown_epjson_field_is_refused_not_dropped(tmp_path, scenario):

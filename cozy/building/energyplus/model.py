@@ -11,6 +11,7 @@ import idfkit
 from idfkit.writers import EpJSONWriter
 
 from cozy.building.energyplus.installation import Version
+from cozy.building.energyplus.schemas import VERSIONS, dotted, schema_of
 from cozy.errors import InputError
 from cozy.scenario.documents import parse_json
 
@@ -27,7 +28,7 @@ class Model:
 
     @property
     def schema(self) -> idfkit.EpJSONSchema:
-        return idfkit.get_schema(self.version)
+        return schema_of(self.version)
 
     def all(self, kind: str) -> dict[str, Fields]:
         return self.objects.get(kind, {})
@@ -50,7 +51,7 @@ class Model:
 
     def to_idf(self) -> str:
         """IDF keeps the order of objects, which decides that of EMS programs. From epJSON the engine sorts by name."""
-        lines = [f"Version,{self.version[0]}.{self.version[1]};"]
+        lines = [f"Version,{dotted(self.version)};"]
         for kind, name, fields in self.each():
             layout = self.layout(kind)
             values = [name if field == "name" else fields.get(field, "") for field in layout["fields"]]
@@ -58,7 +59,7 @@ class Model:
                 values += [group.get(field, "") for field in layout["extensibles"]]
             while len(values) > 1 and values[-1] == "":
                 values.pop()
-            texts = [str(value) for value in values]
+            texts = [idf_text(value) for value in values]
             if re.search("[,;!]", "".join(texts)):
                 raise InputError(f"{self.source}: {kind} '{name}' has a comma, semicolon or ! in a name. Take it out.")
             lines.append(",\n  ".join([kind, *texts]) + ";")
@@ -70,20 +71,32 @@ class Model:
         return layout
 
 
+def idf_text(value: object) -> str:
+    """ExpandObjects copies counts into field names and compares them as text, so 3.0 must be written as 3."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def upper(name: object) -> str:
     """A name as the engine spells it: only ASCII letters change case."""
     return str(name).encode().upper().decode()
 
 
+class IdfError(InputError):
+    """A fault at a line of an IDF. `problem` leaves out the file and the line, for text that the user cannot see."""
+
+    problem = ""
+
+
 def parse_idf(text: str, source: str) -> Model:
     text = re.sub(r"!.*", "", text)
+    text = re.sub(r"(?im)^[ \t]*(end )?(lead input|simulation data)[ \t]*;", "", text)  # Section marks, until 8.7
     _check_punctuation(text, source)
     found = re.search(r"(?:^|;)\s*version\s*,\s*([^;]*);", text, flags=re.IGNORECASE)
     version = _version(found[1] if found else None, source)
     with tempfile.TemporaryDirectory(prefix="cozy-") as folder:  # idfkit reads only files.
         path = Path(folder, "model.idf")
         path.write_text(text, encoding="utf-8")
-        parser = idfkit.IDFParser(path, encoding="utf-8")
+        parser = idfkit.IDFParser(path, schema_of(version), encoding="utf-8")
         try:
             document = parser.parse(version)
             problems = parser.diagnostics
@@ -92,17 +105,27 @@ def parse_idf(text: str, source: str) -> Model:
     if problems:
         first = problems[0]
         subject = f"{first.obj_type} '{first.obj_name}': " if first.obj_name else ""
-        raise InputError(
-            f"{source}, line {first.line}: {subject}{first.message.splitlines()[0].rstrip('.')}.\n"
+        raise _idf_error(
+            source,
+            first.line,
+            subject + first.message.splitlines()[0].rstrip("."),
             "Look there for a missing or extra comma or semicolon, "
-            f"and check that the file is of version {_dotted(version)}."
+            f"and check that the file is of version {dotted(version)}.",
         )
+    for number, period in enumerate(document["RunPeriod"], start=1):
+        period.name = period.name or f"RunPeriod {number}"  # Until 9.1 several could go without a name.
     objects = EpJSONWriter(document).to_dict()
     del objects["Version"]
     for kind, named in objects.items():
         if len(named) < len(document[kind]):  # type: ignore[literal-required]
             raise InputError(f"{source}: two {kind} objects have the same name, or none. Name each differently.")
     return Model(source, version, objects)
+
+
+def _idf_error(source: str, line: int | None, problem: str, cure: str) -> IdfError:
+    error = IdfError(f"{source}, line {line}: {problem}.\n{cure}")
+    error.problem = problem
+    return error
 
 
 def parse_epjson(text: str, source: str) -> Model:
@@ -126,17 +149,14 @@ def _is_table(value: object) -> bool:
 def _version(stated: object, source: str) -> Version:
     if not (found := re.match(r"(\d{1,3})\.(\d{1,3})", str(stated).strip())):
         raise InputError(f"{source}: the model has no Version. Add one that says which EnergyPlus it was written for.")
-    for known in idfkit.ENERGYPLUS_VERSIONS:
+    for known in VERSIONS:
         if known[:2] == (int(found[1]), int(found[2])):
             return known
-    raise InputError(
-        f"{source}: the model is for EnergyPlus {found[0]}, which cozy cannot read. "
-        "Convert it to version 22.2 or later with EnergyPlus's IDFVersionUpdater."
-    )
-
-
-def _dotted(version: Version) -> str:
-    return f"{version[0]}.{version[1]}"
+    if int(found[1]) < VERSIONS[0][0]:
+        cure = f"Convert it to version {dotted(VERSIONS[0])} or later with EnergyPlus's IDFVersionUpdater"
+    else:
+        cure = f"Check its Version: cozy knows the releases from {dotted(VERSIONS[0])} to {dotted(VERSIONS[-1])}"
+    raise InputError(f"{source}: the model is for EnergyPlus {found[0]}, which cozy cannot read. {cure}.")
 
 
 def _check_punctuation(text: str, source: str) -> None:
@@ -148,7 +168,5 @@ def _check_punctuation(text: str, source: str) -> None:
             line = text.count("\n", 0, position + len(chunk) - len(chunk.lstrip())) + 1
             opening = chunk.strip().split("\n")[0][:40]
             problem = "has no closing semicolon, so the file is cut short" if cut_short else "does not start an object"
-            raise InputError(
-                f"{source}, line {line}: '{opening}' {problem}. Give a whole IDF file, with macros expanded."
-            )
+            raise _idf_error(source, line, f"'{opening}' {problem}", "Give a whole IDF file, with macros expanded.")
         position += len(chunk) + 1

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from cozy.building.energyplus.installation import Installation
-from cozy.building.energyplus.model import Model, parse_idf
+from cozy.building.energyplus.model import IdfError, Model, idf_text, parse_idf
 from cozy.errors import InputError
 
 
@@ -28,7 +28,13 @@ def expand_templates(model: Model, engine: Installation) -> Model:
         text = expanded.read_text(encoding="utf-8", errors="replace") if expanded.exists() else ""
     if not text:
         raise InputError(f"{model.source}: ExpandObjects could not expand its HVACTemplate objects. Check them.")
-    result = parse_idf(text, f"{model.source} (with its templates expanded)")
+    try:
+        result = parse_idf(text, f"{model.source} (with its templates expanded)")
+    except IdfError as error:
+        raise InputError(
+            f"{model.source}: its HVACTemplate objects expand to an invalid object. {error.problem}. "
+            "Check the template that the object is named after."
+        ) from None
     for message in result.objects.pop("Output:PreprocessorMessage", {}).values():
         if message.get("error_severity") in ("Severe", "Fatal"):
             words = " ".join(value for field, value in message.items() if field.startswith("message_line"))
@@ -47,5 +53,5 @@ def _template_dictionary(model: Model) -> str:
             ending = ";" if number == len(layout["fields"]) else ","
             lines.append(f"  {layout['field_info'][field]['field_type'].upper()}{number}{ending} \\field {field}")
             if (default := schema.get_field_default(kind, field)) is not None:
-                lines.append(f"  \\default {default}")
+                lines.append(f"  \\default {idf_text(default)}")
     return "\n".join([*lines, "", "\\group End", ""])
