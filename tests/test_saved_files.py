@@ -42,9 +42,9 @@ def test_a_price_spike_keeps_its_thousands(tmp_path, cells):
     ("read", "heading", "cell", "message"),
     [
         (read_carbon, "carbon_g_per_kwh", "1,050", r"line 3: .*could be 1050 or 1\.0500"),
-        (read_carbon, "carbon_kg_per_kwh (lb)", "1", "a unit that cozy does not convert"),
-        (read_prices, "Price per kWh (ct)", "31", "a unit that cozy does not convert"),
-        (read_prices, "price_per_kwh [EUR/MWh]", "31", "a unit that cozy does not convert"),
+        (read_carbon, "carbon_kg_per_kwh (lb)", "1", "two units of mass"),
+        (read_prices, "Price (mills/kWh)", "31", "a unit that cozy does not convert"),
+        (read_prices, "price_per_kwh [EUR/MWh]", "31", "two units of energy"),
         (read_prices, "price_per_kwh", "1e999", "line 3: .*must be from"),
     ],
 )

@@ -1,128 +1,236 @@
-"""Files of prices and carbon intensities by the hour, laid on a run's clock or in UTC."""
+"""Files of prices and carbon intensities by the hour."""
 
 import re
-from collections.abc import Mapping
-from datetime import timedelta, tzinfo
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
-from cozy.errors import InputError, counted
+from cozy.clock import Clock, standard_offset_h
+from cozy.conditions import rate_units
+from cozy.conditions.rate_units import BadUnit, Unit
+from cozy.errors import InputError, counted, listing
 from cozy.tables import Table, read_table
-from cozy.tables.zones import split_offsets, to_utc
+from cozy.tables.periods import SERIES_COLUMNS, Periods, read_periods
+from cozy.tables.stamps import OrderSetting
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Series = tuple[NDArray[np.float64], list[str]]
+Floats = NDArray[np.float64]
 
-_TIME = {"time": ("datetime", "date_time", "timestamp", "start")}
-_PRICES = {  # Each column's spellings, and its factor to a price per kWh.
-    "price_per_kwh": (("price (per kWh)",), 1.0),
-    "price_per_mwh": (("price (per MWh)",), 1e-3),
-}
-_INTENSITIES = {  # In order of preference, with the factor to kg per kWh. The first and last are Electricity Maps's.
-    "life_cycle": (("Carbon Intensity gCO2eq/kWh (LCA)", "Carbon intensity gCO2eq/kWh (Life cycle)"), 1e-3),
-    "carbon_kg_per_kwh": ((), 1.0),
-    "carbon_g_per_kwh": ((), 1e-3),
-    "direct": (("Carbon Intensity gCO2eq/kWh (direct)",), 1e-3),
-}
-# A heading is matched without its brackets, so these would pass unseen.
-_OTHER_UNIT = re.compile(r"[(\[].*(\b(c|cts?|cents?|p|pence|[øö]re|rp|lbs?|t)\b|¢)", re.IGNORECASE)
+MOST_KG_PER_KWH = 3.0  # The dirtiest coal plants emit about half of this.
+_LEAST_PEAK_KG_PER_KWH = 0.0015  # A file that never passes this has kg under a heading of grams.
+# Markets reach such a price only in a crisis. In yen or rupees it is ordinary, so other currencies have no limit.
+_MOST_USUAL_PRICE_PER_KWH = 10.0
+_LARGE_CURRENCIES = ("USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "SGD")
+
+_AMOUNT = re.compile(r"([+−-]?)([^\d.,+−-]*)([+−-]?[.,]?\d(?:[\d.,'’\s]*\d)?(?:[eE][+-]?\d+)?)(.*)")
+_UNIT_COLUMN = {"unit": ("unit", "units", "uom", "einheit"), "currency": ("currency",)}
 
 
 class _Kind(NamedTuple):
-    columns: Mapping[str, tuple[tuple[str, ...], float]]
+    headings: tuple[str, ...]  # In order of preference. Without one of them, `is_named` finds the column.
+    is_named: Callable[[str], bool]
+    unit: Callable[[str], Unit]
     header: str
     lowest: float
 
 
-_PRICE = _Kind(_PRICES, "time,price_per_kwh (or price_per_mwh)", -1e9)
-_CARBON = _Kind(_INTENSITIES, "time,carbon_g_per_kwh", 0)
+_PRICE = _Kind(
+    ("price_per_kwh", "price_per_mwh"),
+    rate_units.names_price,
+    rate_units.price_unit,
+    "time,price_per_kwh (or price_per_mwh)",
+    -1e9,
+)
+_CARBON = _Kind(
+    (  # Those with brackets are Electricity Maps's.
+        "Carbon Intensity gCO2eq/kWh (LCA)",
+        "Carbon intensity gCO2eq/kWh (Life cycle)",
+        "carbon_kg_per_kwh",
+        "carbon_g_per_kwh",
+        "Carbon Intensity gCO2eq/kWh (direct)",
+    ),
+    rate_units.names_carbon,
+    rate_units.carbon_unit,
+    "time,carbon_g_per_kwh",
+    0,
+)
 
 
-def read_prices(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
-    """The price of a kWh in each round, and notes."""
-    return _by_round(path, _PRICE, clock, utc_offset_h)
+@dataclass(frozen=True)
+class RateRows:
+    """A file's rows in its own order. `values` are per kWh, and NaN where blank."""
+
+    periods: Periods
+    values: Floats
+    currency: str = ""
+
+    @property
+    def path(self) -> Path:
+        return self.periods.table.path
+
+    @property
+    def absolute(self) -> bool:
+        """Whether the file says which zone its times are in."""
+        return self.periods.absolute
+
+    def evenly_spaced(self, zone: tzinfo) -> tuple[np.datetime64, np.timedelta64, Floats]:
+        """The first start in UTC, the step, and the values in order. Times without a zone are `zone`'s wall clock."""
+        first, step, rows = self.periods.evenly_spaced(self.values, zone)
+        table = self.periods.table
+        for row in rows[np.isnan(self.values[rows])][:1]:
+            raise table.error(int(row), f"'{table.heading('value')}' is blank. Fill in every row.")
+        return first, step, self.values[rows]
+
+    def notes(self, zone: tzinfo) -> list[str]:
+        """What `evenly_spaced` assumes."""
+        if not self.periods.ignores_clock_changes(zone):
+            return []
+        year = self.periods.written.times[0].item().year
+        standard = timezone(timedelta(hours=standard_offset_h(str(zone), year)))
+        return [
+            f"{self.path.name} has 24 hours on the days when the clocks change. Its times are read as what the clocks "
+            f"of {zone} show. If they are standard time all year, head them 'time ({standard})'."
+        ]
 
 
-def read_carbon(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
-    """The kg of CO2e in a kWh in each round, and notes."""
-    return _by_round(path, _CARBON, clock, utc_offset_h)
+def price_rows(path: Path, date_order: OrderSetting | None = None, currency: str = "") -> RateRows:
+    """Prices of a kWh. They must be in `currency`, if that is given; otherwise the file may name its own."""
+    rows = _read(path, _PRICE, date_order)
+    if not rate_units.same_currency(currency, rows.currency):
+        raise InputError(
+            f"{path}: its prices are in {rows.currency}, but energy.currency is {currency}. "
+            "Convert them, or correct the currency."
+        )
+    rows = replace(rows, currency=currency or rows.currency)
+    given = np.flatnonzero(~np.isnan(rows.values))
+    if not len(given):
+        return rows
+    prices = rows.values[given]
+    if rows.currency.upper() in _LARGE_CURRENCIES and np.quantile(prices, 0.1) > _MOST_USUAL_PRICE_PER_KWH:
+        row = int(given[np.argmax(prices > _MOST_USUAL_PRICE_PER_KWH)])
+        raise _implausible(rows, row, rows.currency, "If it is per MWh or in cents, say so: price (ct/kWh).")
+    if prices.min() > 0 and prices.max() < 1e-3:
+        raise _implausible(rows, int(given[0]), rows.currency, "If it is per kWh, head the column price_per_kwh.")
+    return rows
+
+
+def carbon_rows(path: Path, date_order: OrderSetting | None = None) -> RateRows:
+    """The kg of CO2e in a kWh."""
+    rows = _read(path, _CARBON, date_order)
+    kg = np.nan_to_num(rows.values)
+    for row in np.flatnonzero(kg > MOST_KG_PER_KWH)[:1]:
+        raise _implausible(rows, int(row), "kg of CO2e", "Correct it, or head grams carbon_g_per_kwh.")
+    if 0 < kg.max() < _LEAST_PEAK_KG_PER_KWH:
+        raise _implausible(rows, int(kg.argmax()), "kg of CO2e", "Head kilograms carbon_kg_per_kwh.")
+    return rows
 
 
 def price_series(path: Path, zone: tzinfo) -> "pd.Series":
     """The price of a kWh by evenly spaced UTC start. Times without an offset are the zone's wall clock."""
-    return _by_instant(path, _PRICE, zone)
+    return _by_instant(price_rows(path), zone)
 
 
 def carbon_series(path: Path, zone: tzinfo) -> "pd.Series":
     """The kg of CO2e in a kWh, likewise."""
-    return _by_instant(path, _CARBON, zone)
+    return _by_instant(carbon_rows(path), zone)
 
 
-def _by_round(path: Path, kind: _Kind, clock: Clock, utc_offset_h: float | None) -> Series:
-    table, values = _read(path, kind)
-    bare, ahead = split_offsets(table, "time")
-    if ahead is not None and utc_offset_h is None:
-        raise InputError(f"{path} is in UTC, but the building's time zone is unknown. Write local standard times.")
-    starts = bare.times("time")[0]
-    if ahead is not None and utc_offset_h is not None:
-        starts = starts - ahead + np.timedelta64(round(utc_offset_h * 60), "m")
-    return _on_clock(path, *_evenly_spaced(table, starts, values), clock)
-
-
-def _by_instant(path: Path, kind: _Kind, zone: tzinfo) -> "pd.Series":
+def _by_instant(rows: RateRows, zone: tzinfo) -> "pd.Series":
     import pandas as pd
 
-    table, values = _read(path, kind)
-    bare, ahead = split_offsets(table, "time")
-    wall = bare.times("time")[0]
-    starts = to_utc(wall, zone) if ahead is None else wall - ahead
-    for row in np.flatnonzero(np.isnat(starts))[:1]:
-        raise table.error(row, f"the clocks of {zone} skip this time. Write times in UTC or with offsets.")
-    first, step, values = _evenly_spaced(table, starts, values, " UTC")
+    first, step, values = rows.evenly_spaced(zone)
     return pd.Series(values, pd.date_range(first, periods=len(values), freq=pd.Timedelta(step), tz="UTC", unit="ns"))
 
 
-def _read(path: Path, kind: _Kind) -> tuple[Table, NDArray[np.float64]]:
-    table = read_table(path, _TIME | {name: others for name, (others, _) in kind.columns.items()}, required=["time"])
-    if not (column := next((name for name in kind.columns if name in table.columns), None)):
-        raise InputError(f"{path}: no column's name gives a value with its unit. Use the header {kind.header}.")
-    heading = table.headings[column].casefold()
-    if _OTHER_UNIT.search(heading) or ("kwh" in heading and "mwh" in heading):
+def _implausible(rows: RateRows, row: int, unit: str, cure: str) -> InputError:
+    table, amount = rows.periods.table, f"{rows.values[row]:g} {unit}".strip()
+    said = f"'{table.heading('value')}' is {table.texts('value')[row]}"
+    return table.error(row, f"{said}. That makes {amount} per kWh, which is implausible. {cure}")
+
+
+def _read(path: Path, kind: _Kind, date_order: OrderSetting | None) -> RateRows:
+    table = read_table(path, {}, best_of=SERIES_COLUMNS | _UNIT_COLUMN | {"value": kind.headings}, keep_others=True)
+    periods = read_periods(table, date_order)
+    if "value" not in table.columns:
+        table = _with_value_column(table, kind)
+    parts = {cell: _split_amount(cell) for cell in set(table.texts("value"))}
+    numbers, marks = zip(*(parts[cell] for cell in table.texts("value")))
+    table = table.with_column("value", numbers)
+    values = table.numbers("value", kind.lowest)
+
+    given = np.flatnonzero(~np.isnan(values)).tolist()
+    beside = list(zip(marks, table.texts("unit"), table.texts("currency")))
+    # Every row has the one unit, so 12¢ among $0.12 is refused, and a mark in any row holds for all.
+    first_rows = {beside[row]: row for row in reversed(given)}
+    units = [(row, _unit(table, kind, row, beside[row])) for row in sorted(first_rows.values())]
+    unit = max((each for _, each in units), key=lambda each: len(each.currency), default=Unit(1))
+    for row, other in units:
+        if other.factor != units[0][1].factor or not rate_units.same_currency(unit.currency, other.currency):
+            raise table.error(row, "the rows differ in their unit or currency. Convert them all to one.")
+    return RateRows(replace(periods, table=table), values * unit.factor, unit.currency)
+
+
+def _with_value_column(table: Table, kind: _Kind) -> Table:
+    named = [(heading, cells) for heading, cells in table.others if kind.is_named(heading)]
+    found = [(heading, cells) for heading, cells in named if rate_units.has_energy_unit(heading)] or named
+    if not found and "unit" in table.columns:
+        found = [(heading, cells) for heading, cells in table.others if heading.casefold() == "value"]
+    if not found:
         raise InputError(
-            f"{path}: the heading '{table.headings[column]}' names a unit that cozy does not convert. "
-            f"Convert the values, with prices in whole currency units, and use the header {kind.header}."
+            f"{table.path}: no column's name gives a value with its unit; found {listing(table.header)}. "
+            f"Use the header {kind.header}."
         )
-    values = table.numbers(column, kind.lowest) * kind.columns[column][1]
-    if np.isnan(values).any():
-        raise table.error(int(np.isnan(values).argmax()), f"'{table.headings[column]}' is blank. Fill in every row.")
-    return table, values
+    if len(found) > 1:
+        headings = listing(f"'{heading}'" for heading, _ in found)
+        raise InputError(f"{table.path}: {headings} could each be the column to read. Delete all but one.")
+    heading, cells = found[0]
+    return table.with_column("value", cells, heading)
 
 
-def _evenly_spaced(
-    table: Table, starts: NDArray[np.datetime64], values: NDArray[np.float64], zone_name: str = ""
-) -> tuple[np.datetime64, np.timedelta64, NDArray[np.float64]]:
-    """The first start, the step, and the values in order."""
-    order = np.argsort(starts, kind="stable")
-    steps = np.diff(starts[order])
-    step = np.timedelta64(int(np.median(steps.astype(int))) if len(steps) else 3600, "s")
-    for index in np.flatnonzero((steps != step) | (steps == np.timedelta64(0)))[:1]:
-        problem = (
-            "repeats an earlier one"
-            if steps[index] == np.timedelta64(0)
-            else f"follows {starts[order][index]}{zone_name}, so rows are missing or uneven"
-        )
-        raise table.error(
-            int(order[index + 1]),
-            f"this time {problem}. Give evenly spaced rows. If the clocks change there, "
-            "write times in UTC or with offsets.",
-        )
-    return starts[order][0], step, values[order]
+def _unit(table: Table, kind: _Kind, row: int, beside: tuple[str, ...]) -> Unit:
+    said = [table.heading("value"), *filter(None, beside)]
+    try:
+        return kind.unit(", ".join(said))
+    except BadUnit as bad:
+        shown = " with ".join(f"'{text}'" for text in said)
+        problem = f"{shown} {bad}. Convert the values if need be, and use the header {kind.header}."
+        raise (table.error(row, problem) if any(beside) else InputError(f"{table.path}: {problem}")) from None
+
+
+def _split_amount(cell: str) -> tuple[str, str]:
+    """The number and the unit of $0.12, -$0.01, ($0.01) or 0,12 €/kWh. Anything else stays whole."""
+    is_debit = cell.startswith("(") and cell.endswith(")")
+    found = _AMOUNT.fullmatch(f"-{cell[1:-1]}" if is_debit else cell)
+    if not found:
+        return cell, ""
+    sign, before, number, after = found.groups()
+    unit = f"{before} {after}".strip()
+    return (sign + number, unit) if rate_units.is_unit(unit) else (cell, "")
+
+
+Series = tuple[Floats, list[str]]
+
+
+def read_prices(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
+    return _by_round(price_rows(path), clock, utc_offset_h)
+
+
+def read_carbon(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
+    return _by_round(carbon_rows(path), clock, utc_offset_h)
+
+
+def _by_round(rows: RateRows, clock: Clock, utc_offset_h: float | None) -> Series:
+    first, step, values = rows.evenly_spaced(UTC)
+    if rows.absolute:
+        first = replace(clock, utc_offset_h=utc_offset_h).to_standard(np.array([first]), True)[0]
+    return _on_clock(rows.path, first, step, values, clock)
 
 
 def _on_clock(

@@ -1,5 +1,6 @@
 """Reading a questionnaire in which each participant accepted or refused, and rated, the plans of several methods."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from cozy import limits
 from cozy.demand.survey_statistics import Values
 from cozy.errors import InputError, suggest
 from cozy.tables import Table, read_table
+from cozy.tables.headings import spellings
 
 _COLUMNS = {
     "participant_id": ("participant", "respondent", "respondent_id"),
@@ -19,8 +21,22 @@ _COLUMNS = {
     "persona": (),
     "method_order": ("order",),
 }
+_BEST_OF = {
+    "participant_id": spellings(
+        "participant no, participant number, participant code, subject, subject id, person, person id, user id, pid, id"
+    ),
+    "method": spellings("method name, strategy, plan"),
+    "acceptance": spellings("accept, accepts, plan accepted, decision"),
+    "satisfaction_score": spellings("satisfaction rating, overall satisfaction, rating, score"),
+    "method_order": spellings("presentation order, order shown, position"),
+}
 _MODEL_COLUMNS = ("method", "llm_accepted", "llm_trials")
-_DECISIONS = {"1": 1.0, "0": 0.0, "yes": 1.0, "no": 0.0, "true": 1.0, "false": 0.0}
+_DECISIONS = {"1": 1.0, "0": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "true": 1.0, "false": 0.0}
+_DECISIONS |= dict.fromkeys(spellings("accept, accepted, t, ja, wahr, oui, vrai"), 1.0)
+_DECISIONS |= dict.fromkeys(
+    spellings("refuse, refused, reject, rejected, decline, declined, f, nein, falsch, non, faux"), 0.0
+)
+_LABELLED_SCORE = re.compile(r"(\d) ?[-–=:(] ?[^\W\d]\D*")  # As in "4 - Satisfied".
 
 
 @dataclass(frozen=True)
@@ -35,7 +51,7 @@ class Responses:
 
 
 def read_responses(path: Path) -> Responses:
-    table = read_table(path, _COLUMNS, required=("participant_id", "method", "acceptance"))
+    table = read_table(path, _COLUMNS, required=("participant_id", "method", "acceptance"), best_of=_BEST_OF)
     people, methods = table.names("participant_id"), table.names("method")
     limits.PEOPLE.check(len(set(people)), path)
     limits.SURVEY_METHODS.check(len(set(methods)), path)
@@ -61,7 +77,7 @@ def read_responses(path: Path) -> Responses:
     accepted = spread(np.array(table.choices("acceptance", _DECISIONS), dtype=np.float64))
     if np.isnan(accepted).all():
         raise InputError(f"{path}: 'acceptance' is blank in every row. Write 1 for an accepted plan and 0 otherwise.")
-    satisfaction, position = table.numbers("satisfaction_score", 0, 5), _whole_numbers(table, "method_order", 1)
+    satisfaction, position = _satisfaction(table), _whole_numbers(table, "method_order", 1)
     return Responses(list(columns), list(personas.values()), accepted, spread(satisfaction), spread(position))
 
 
@@ -78,6 +94,12 @@ def read_model_counts(path: Path, methods: Sequence[str]) -> dict[str, tuple[int
         if not accepted[row] <= trials[row]:
             raise table.error(row, "Give both counts, with 'llm_accepted' no larger than 'llm_trials'.")
     return {name: (int(some), int(total)) for name, some, total in zip(names, accepted, trials)}
+
+
+def _satisfaction(table: Table) -> Values:
+    cells = table.texts("satisfaction_score")
+    scores = [found[1] if (found := _LABELLED_SCORE.fullmatch(cell)) else cell for cell in cells]
+    return table.with_column("satisfaction_score", scores).numbers("satisfaction_score", 0, 5)
 
 
 def _personas(table: Table, people: Sequence[str]) -> dict[str, str]:

@@ -1,17 +1,38 @@
 """Who the occupants are."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isnan
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cozy import limits
 from cozy.draws import Draws
-from cozy.errors import counted
-from cozy.tables import Table, read_table
+from cozy.errors import InputError, counted
+from cozy.tables import Table, identifier, read_table
+from cozy.tables.headings import spellings
 
 OFFICE_WORK_MET = 1.2
+
+_PEOPLE = spellings("person, occupant, employee, staff, worker, user, participant, subject, resident, student, member")
+_NUMBERS = spellings("id, number, no, nr, num, code")
+# What tables call a person's id and name, in order of preference.
+ID_HEADINGS = (
+    *("person", "person id", "occupant"),
+    *(
+        f"{who} {number}"
+        for who in (*_PEOPLE, "personnel", "badge")
+        for number in _NUMBERS
+        if (who, number) != ("person", "id")
+    ),
+    *_PEOPLE[2:],
+    *spellings("emp id, emp no, badge, user name, personalnummer"),
+)
+NAME_HEADINGS = spellings("name, full name, person name, occupant name, employee name, staff name, display name")
 
 _COLUMNS = {
     "id": ("person", "person_id"),
@@ -22,10 +43,49 @@ _COLUMNS = {
     "met": ("activity",),
     "preference": (),
 }
-_GENDERS = {"1": "male", "2": "female", "m": "male", "f": "female", "male": "male", "female": "female"}
-_GENDERS |= {"man": "male", "woman": "female", "other": "other", "x": "other"}
+_BEST_OF = {
+    "id": (*ID_HEADINGS, "identifier", "uid", "number", "no", "nr"),
+    "name": NAME_HEADINGS,
+    "first_name": spellings("first name, given name, forename"),
+    "last_name": spellings("last name, family name, surname"),
+    "gender": spellings("gender identity, geschlecht"),
+    "age": spellings("age years, age in years, age range, age group, age band, age bracket"),
+    "weight_level": spellings("weight class, weight category, weight, body weight, weight kg, bmi"),
+    "met": spellings("met rate, metabolic rate, mets, metabolism"),
+    "preference": spellings("thermal preference, temperature preference, comfort preference, pref"),
+}
+_GENDERS = {
+    "1": "male",
+    "2": "female",
+    "male": "male",
+    "female": "female",
+    "other": "other",
+    "m": "male",
+    "f": "female",
+}
+_GENDERS |= {"man": "male", "woman": "female", "w": "female"}
+_GENDERS |= dict.fromkeys(
+    spellings("non-binary, nonbinary, non binary, nb, x, d, diverse, divers, genderqueer, genderfluid, agender"),
+    "other",
+)
+_WEIGHT_LEVELS = {"1": 1, "2": 2, "3": 3, "light": 1, "medium": 2, "heavy": 3}
 _PREFERENCES = {"cold": "cold", "cool": "cold", "neutral": "neutral", "warm": "warm"}
+_PREFERENCES |= {
+    "colder": "cold",
+    "cooler": "cold",
+    "no change": "neutral",
+    "no preference": "neutral",
+    "warmer": "warm",
+}
 _PREFERENCES |= {"0": "0", "1": "neutral", "2": "2"}  # Co-zyBench's codes. Only a model that uses them minds.
+
+_YEARS = re.compile(r"\s?(years?( old)?|yrs?|y)\b", re.IGNORECASE)
+_AGE_RANGE = re.compile(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})")
+_OPEN_AGE_RANGE = re.compile(
+    r"(?:[<>≤≥]=?|under|over|below|above) ?(\d+)|(\d+) ?(?:\+|(?:or|and) (?:older|over|above|younger|under))",
+    re.IGNORECASE,
+)
+_PLACE = re.compile("space|room|zone|desk|seat|floor|office", re.IGNORECASE)
 
 
 class Person(NamedTuple):
@@ -57,37 +117,96 @@ def seeded_people(ids: Sequence[str], seed: int) -> tuple[Person, ...]:
 
 
 def read_profiles(path: Path, seed: int, wanted: Sequence[str] = ()) -> Profiles:
-    """Read a profile table. Ids come from its id column, or else are row numbers, or names if `wanted` uses those."""
-    table = read_table(path, _COLUMNS)
+    """Read a profile table. `wanted` are the ids that trajectories use, and tell which column holds those."""
+    table = read_table(path, _COLUMNS, best_of=_BEST_OF, keep_others=True)
     limits.PEOPLE.check(len(table), path)
-    ids = _ids(table, wanted)
-    stated = {
+    ids, notes = _ids(table, wanted)
+    ages, ranges = _ages(table)
+    stated: dict[str, Sequence[Any]] = {
         "gender": table.choices("gender", _GENDERS),
-        "age": [None if isnan(age) else age for age in table.numbers("age", 0, 120).tolist()],
-        "weight_level": table.choices("weight_level", {"1": 1, "2": 2, "3": 3}),
-        "met": [None if isnan(met) else met for met in table.numbers("met", 0.7, 4).tolist()],
+        "age": _or_none(ages),
+        "weight_level": table.choices("weight_level", _WEIGHT_LEVELS),
+        "met": _or_none(table.numbers("met", 0.7, 4)),
         "preference": table.choices("preference", _PREFERENCES),
-        "name": [name or None for name in table.texts("name")],
+        "name": [name or None for name in _names(table)],
     }
     people = tuple(
-        person._replace(**{key: values[row] for key, values in stated.items() if values[row] is not None})  # type: ignore[index]
+        person._replace(**{key: values[row] for key, values in stated.items() if values[row] is not None})
         for row, person in enumerate(seeded_people(ids, seed))
     )
-    gaps = {key: list(stated[key]).count(None) for key in ("gender", "age", "weight_level")}  # type: ignore[call-overload]
+    gaps = {key: stated[key].count(None) for key in ("gender", "age", "weight_level")}
     drawn = ", ".join(f"{key} for {counted(count, 'person', 'people')}" for key, count in gaps.items() if count)
-    return Profiles(people, (f"{path.name} leaves gaps, which are drawn from the seed: {drawn}.",) if drawn else ())
+    if drawn:
+        notes.append(f"{path.name} leaves gaps, which are drawn from the seed: {drawn}.")
+    if ranges:
+        notes.append(
+            f"{path.name} gives a range of ages for {counted(ranges, 'person', 'people')}. "
+            "Its middle is taken, or the bound of an open one such as 65+."
+        )
+    return Profiles(people, tuple(notes))
 
 
-def _ids(table: Table, wanted: Sequence[str]) -> list[str]:
-    names = {name.casefold() for name in table.texts("name")}
-    if "id" in table.columns:
-        ids = table.names("id")
-    elif any(person.casefold() in names for person in wanted) and not all(map(str.isdigit, wanted)):
-        ids = table.names("name")
-    else:
-        return [str(row + 1) for row in range(len(table))]
+def _or_none(values: NDArray[np.float64]) -> list[float | None]:
+    return [None if isnan(value) else value for value in values.tolist()]
+
+
+def _names(table: Table) -> Sequence[str]:
+    in_parts = [" ".join(parts).strip() for parts in zip(table.texts("first_name"), table.texts("last_name"))]
+    return [whole or joined for whole, joined in zip(table.texts("name"), in_parts)]
+
+
+def _ages(table: Table) -> tuple[NDArray[np.float64], int]:
+    """Each age in years, and how many were given as a range."""
+    cells, ranges = [], 0
+    for cell in table.texts("age"):
+        text = _YEARS.sub("", cell)
+        closed, is_open = _AGE_RANGE.fullmatch(text), _OPEN_AGE_RANGE.fullmatch(text)
+        if closed and int(closed[1]) < int(closed[2]):
+            text = str((int(closed[1]) + int(closed[2])) / 2)
+        elif is_open:
+            text = is_open[1] or is_open[2]
+        ranges += bool(closed or is_open)
+        cells.append(text if closed or is_open or text[-1:].isdigit() else cell)
+    return table.with_column("age", cells).numbers("age", 0, 120), ranges
+
+
+def _ids(table: Table, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Each row's id, and notes. Without a column of ids they are the rows' numbers."""
+    found = _id_column(table, {person.casefold() for person in wanted})
+    if not found:
+        return [str(row + 1) for row in range(len(table))], []
+    heading, cells = found
+    ids = table.with_column("id", cells, heading).names("id")
     first_row: dict[str, int] = {}
     for row, person in enumerate(ids):
         if (earlier := first_row.setdefault(person.casefold(), row)) != row:
             raise table.error(row, f"person '{person}' is on line {table.lines[earlier]} too. Give each their own id.")
-    return ids
+    if found in table.others:
+        return ids, [f"The column '{heading}' of {table.path.name} has the trajectories' ids, so it matches people."]
+    return ids, []
+
+
+def _id_column(table: Table, wanted: set[str]) -> tuple[str, Sequence[str]] | None:
+    """The heading and cells of the column that calls people as the trajectories do."""
+
+    def ids_in(cells: Sequence[str]) -> set[str]:
+        return {identifier(cell).casefold() for cell in cells}
+
+    stated = (table.heading("id"), table.texts("id")) if "id" in table.columns else None
+    if not wanted or (stated and wanted & ids_in(stated[1])):
+        return stated
+    if not all(map(str.isdigit, wanted)):
+        for cells in (_names(table), table.texts("first_name"), table.texts("last_name")):
+            if wanted & ids_in(cells):
+                return table.heading("name"), cells
+    row_numbers = [str(row + 1) for row in range(len(table))]
+    for heading, cells in table.others:
+        if _PLACE.search(heading) or len(ids_in(cells)) < len(cells) or not wanted <= ids_in(cells):
+            continue
+        if wanted <= set(row_numbers) and list(map(identifier, cells)) != row_numbers:
+            raise InputError(
+                f"{table.path}: the trajectories' numbers could be those in '{heading}', or the rows' numbers. "
+                "Head the column of people's ids 'id', or add one."
+            )
+        return heading, cells
+    return stated

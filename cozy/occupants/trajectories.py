@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
@@ -13,17 +13,25 @@ from numpy.typing import NDArray
 from cozy import limits
 from cozy.errors import InputError, counted, listing
 from cozy.files import find_in
+from cozy.occupants.profiles import ID_HEADINGS, NAME_HEADINGS
 from cozy.tables import Table, read_rows, read_table
+from cozy.tables.headings import spellings
+from cozy.tables.stamps import SPAN_COLUMNS, OrderSetting, Spans, read_moments, read_spans
 
-_COLUMNS = {
-    "person": ("person_id", "occupant"),
-    "zone": ("room", "space"),
-    "space_id": (),
-    "start": ("start_date_time", "start_time", "from"),
-    "end": ("end_date_time", "end_time", "to", "until"),
+_COLUMNS = SPAN_COLUMNS | {
+    "person": ID_HEADINGS,
+    "name": NAME_HEADINGS,
+    "id": ("id",),
+    "zone": spellings("zone, room, space"),
+    "space_id": ("space id",),
+    "place": spellings(
+        "zone name, room name, space name, zone id, room id, room number, room no, location, place, raum"
+    ),
 }
 _ENDS = (".txt", ".csv", ".xlsx")
 _SAMPLE_LASTS = np.timedelta64(30, "m")
+_DAY = np.timedelta64(1, "D")
+OUTSIDE = ("outside", "0")
 
 
 @dataclass(frozen=True)
@@ -41,41 +49,93 @@ class Trajectories:
     first_place_at: tuple[str, ...]
     places_are_spaces: bool  # SmartSPEC's space ids are never zone names, even where they look alike.
     notes: tuple[str, ...]
+    absolute: bool = field(default=False, kw_only=True)  # The times are in UTC, and not on the wall clock.
+    written_dates: tuple[date, date] | None = field(default=None, kw_only=True)  # In the file's own zone.
+    names: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # Of those of `people` who have one.
 
     @property
     def covered(self) -> tuple[date, date]:
-        last = self.end.max() - np.timedelta64(1, "s")
-        return self.start.min().astype("datetime64[D]").item(), last.astype("datetime64[D]").item()
+        """The first and the last day, as the file writes them."""
+        return self.written_dates or _dates(self.start, self.end)
 
 
-def read_trajectories(path: Path) -> Trajectories:
+def _dates(start: NDArray[np.datetime64], end: NDArray[np.datetime64]) -> tuple[date, date]:
+    last = end.max() - np.timedelta64(1, "s")
+    return start.min().astype("datetime64[D]").item(), last.astype("datetime64[D]").item()
+
+
+def read_trajectories(path: Path, date_order: OrderSetting | None = None) -> Trajectories:
+    """`date_order` settles dates that could be read in several ways."""
     if not path.is_dir():
-        return _read_stays(path)
+        return _read_stays(path, date_order)
     months = [find_in(path, *(f"{zero}{month}{end}" for zero in ("", "0") for end in _ENDS)) for month in range(1, 13)]
     if files := [file for file in months if file]:
-        return _read_months(path, files)
+        return _read_months(path, files, date_order)
     if file := find_in(path, "data.csv", "data.xlsx"):
-        return _read_stays(file)
+        return _read_stays(file, date_order)
     raise InputError(
         f"{path}: this folder has none of 1.txt to 12.txt, and no data.csv. Give such a folder, or a table."
     )
 
 
-def _read_stays(path: Path) -> Trajectories:
+def _read_stays(path: Path, date_order: OrderSetting | None) -> Trajectories:
     """SmartSPEC's data.csv or a plain table. The event decides nothing: only the space does."""
-    table = read_table(path, _COLUMNS, required=("person", "start", "end"))
-    column = "zone" if "zone" in table.columns else "space_id"
-    if column not in table.columns:
+    table = read_table(path, {}, best_of=_COLUMNS)
+    # A bare `id` may number the rows, so a name comes before it.
+    who = next((column for column in ("person", "name", "id") if column in table.columns), None)
+    where = next((column for column in ("zone", "space_id", "place") if column in table.columns), None)
+    if not who or not where:
+        lacking = "zone (or SmartSPEC's SpaceID)" if who else "person"
         raise InputError(
-            f"{path}: no column named zone (or SmartSPEC's SpaceID). Use the header person,zone,start,end."
+            f"{path}: no column named {lacking}; found {listing(table.header)}. Use the header person,zone,start,end."
         )
-    start, end = table.times("start", "end")
-    return _assemble(path, [(table, table.names("person"), table.names(column))], start, end, column == "space_id")
+    if who == "name" and "id" in table.columns and _names(table, "id"):
+        who = "id"
+    spans, places = read_spans(table, date_order), table.names(where)
+    notes = _check_lengths(table, spans, places)
+    found = _assemble(path, [(table, table.names(who), places)], spans, where == "space_id")
+    names = _names(table, who) if who != "name" else {}
+    by_person = {person: names[person.casefold()] for person in found.people if person.casefold() in names}
+    return replace(found, names=by_person, notes=(*found.notes, *notes))
 
 
-def _read_months(folder: Path, files: Sequence[Path]) -> Trajectories:
+def _names(table: Table, id_column: str) -> dict[str, str]:
+    """People's names by their ids in lower case. None unless the two pair off: the column may name meetings."""
+    pairs = {(person.casefold(), name) for person, name in zip(table.names(id_column), table.texts("name")) if name}
+    names = dict(pairs)
+    is_paired = len(names) == len(pairs) and len(set(names.values())) >= 0.9 * len(names)  # A few may share a name.
+    return names if is_paired else {}
+
+
+def _check_lengths(table: Table, spans: Spans, places: Sequence[str]) -> list[str]:
+    """Refuse a few stays of many days among far shorter ones, and note such stays of a day or two."""
+    is_inside = np.array([place.casefold() not in OUTSIDE for place in places])
+    days = np.where(is_inside, (spans.end - spans.start) / _DAY, 0)
+    for row in _outliers(days, longer_than=3, times=5)[:1]:
+        raise table.error(
+            row,
+            f"this stay lasts {days[row]:.0f} days, far longer than the others. Correct its dates; "
+            "or if they are right, write it as a row for each day.",
+        )
+    if rows := _outliers(days, longer_than=1, times=3):
+        lines = listing((table.lines[row] for row in rows), 5)
+        return [f"In {table.path.name}, check the stays of more than a day among far shorter ones: line {lines}."]
+    return []
+
+
+def _outliers(days: NDArray[np.float64], longer_than: float, times: float) -> list[int]:
+    """The rows of the longest stays, if they are few and so many times as long as any of the rest."""
+    ranked = np.sort(days[days > 0])
+    most = max(len(ranked) // 20, 1)
+    for index in range(max(len(ranked) - most, 2), len(ranked)):
+        if ranked[index] > max(longer_than, times * ranked[index - 1]):
+            return np.flatnonzero(days >= ranked[index]).tolist()
+    return []
+
+
+def _read_months(folder: Path, files: Sequence[Path], date_order: OrderSetting | None) -> Trajectories:
     """Co-zyBench's samples, `zone;time;person,person,`, each of which holds for half an hour."""
-    parts, starts, earlier = [], [], 0
+    parts, samples, earlier = [], [], 0
     for file in files:
         cells: dict[str, list[str]] = {"zone": [], "time": [], "person": []}
         lines: list[int] = []
@@ -92,14 +152,19 @@ def _read_months(folder: Path, files: Sequence[Path]) -> Trajectories:
         if lines:
             table = Table(file, cells, lines)
             parts.append((table, table.names("person"), table.names("zone")))
-            starts.append(table.times("time")[0])
+            samples.append(read_moments(table, "time", _SAMPLE_LASTS, date_order))
+            if samples[-1].absolute != samples[0].absolute:
+                problem = f"times have a UTC offset here or in {parts[0][0].path.name}, but not in both."
+                raise table.error(0, f"{problem} Give every time one, or none.")
             earlier += len(lines)
     if not parts:
         raise InputError(
             f"{folder}: {listing(file.name for file in files)} hold no rows. Give files with people in them."
         )
-    start = np.concatenate(starts)
-    found = _assemble(folder, parts, start, start + _SAMPLE_LASTS, places_are_spaces=False)
+    start = np.concatenate([each.start for each in samples])
+    written = np.concatenate([each.written[0] for each in samples])
+    spans = Spans(start, start + _SAMPLE_LASTS, samples[0].absolute, (written, written + _SAMPLE_LASTS))
+    found = _assemble(folder, parts, spans, places_are_spaces=False)
     gaps = np.diff(np.unique(start))
     if len(gaps) > 3 and gaps.min() > _SAMPLE_LASTS:
         note = (
@@ -118,13 +183,13 @@ def _is_sample(row: Sequence[str]) -> bool:
 def _assemble(
     source: Path,
     parts: Sequence[tuple[Table, list[str], list[str]]],
-    start: NDArray[np.datetime64],
-    end: NDArray[np.datetime64],
+    spans: Spans,
     places_are_spaces: bool,
 ) -> Trajectories:
     people, person, first_person_at = _indexed([(table, names) for table, names, _ in parts])
     places, place, first_place_at = _indexed([(table, names) for table, _, names in parts])
     limits.PEOPLE.check(len(people), source)
+    start, end = spans.start, spans.end
     keep = end > start
     if not keep.any():
         raise InputError(
@@ -152,6 +217,8 @@ def _assemble(
         first_place_at,
         places_are_spaces,
         notes,
+        absolute=spans.absolute,
+        written_dates=_dates(spans.written[0][keep], spans.written[1][keep]),
     )
 
 

@@ -3,14 +3,14 @@
 import csv
 import re
 import sys
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cozy import limits
 from cozy.errors import InputError, listing
 from cozy.files import decode, read_bytes
+from cozy.tables.headings import Headings, Spellings, both_mean
 from cozy.tables.table import Table
 from cozy.tables.workbook import is_workbook, sheets_as_text
 
@@ -27,40 +27,52 @@ class _Header(NamedTuple):
 
 def read_table(
     path: Path,
-    columns: Mapping[str, Sequence[str]],
+    columns: Spellings,
     required: Sequence[str] = (),
     also: Callable[[str], bool] | None = None,
+    *,
+    best_of: Spellings | None = None,
+    keep_others: bool = False,
 ) -> Table:
-    """Read a table with a header. `columns` maps each wanted column to its other spellings; the rest are skipped.
+    """Read a table with a header.
 
+    `columns` maps each wanted column to its other spellings. A heading that is only close to one of them is refused.
+    `best_of` has spellings in order of preference: of several in one table, the earliest is read.
+    Other columns are skipped, or with `keep_others` are the table's `others`.
     Where headings cannot be listed beforehand, `also` tells the wanted ones, and every column is kept, by its heading.
     """
-    spellings = {_fold(spelling): name for name, others in columns.items() for spelling in (name, *others)}
+    known = Headings(columns, best_of or {})
 
     def wanted(heading: str) -> str | None:
-        return heading if also and also(heading) else _column(heading, spellings)
+        return heading if also and also(heading) else known.column(heading)
 
     text, (_, separator, header_line, header) = _find_table(path, wanted)
-    places: dict[str, int] = {}
-    for place, cell in enumerate(header):
-        name = wanted(cell) or (also and cell)
-        if name and places.setdefault(name, place) != place:
-            both = f"'{header[places[name]]}' and '{cell}'"
-            raise InputError(f"{path}, line {header_line}: columns {both} both mean '{name}'. Rename one.")
-    if also and not places:
-        raise InputError(f"{path}: the file is empty. Export it again.")
+    where = f"{path}, line {header_line}"
+    if also:
+        places = _every_place(header, wanted, where)
+        if not places:
+            raise InputError(f"{path}: the file is empty. Export it again.")
+    else:
+        places = known.places(header, where)
+        for name in columns:
+            if name not in places:
+                _refuse_near_miss(known, name, header, where)
     missing = [name for name in required if name not in places]
     if missing or not places:
+        usual = required or list(columns or best_of or ())
         raise InputError(
-            f"{path}, line {header_line}: no column named {listing(missing or columns)}; found {listing(header)}. "
-            f"Start the table with a header such as: {','.join(required or columns)}"
+            f"{where}: no column named {listing(missing or usual)}; found {listing(header)}. "
+            f"Start the table with a header such as: {','.join(usual)}"
         )
 
-    limits.TABLE_CELLS.check(text.count("\n") * len(places), path)
-    cells: dict[str, list[str]] = {name: [] for name in places}
-    lines = []
+    others = [place for place, cell in enumerate(header) if keep_others and cell and place not in places.values()]
+    limits.TABLE_CELLS.check(text.count("\n") * (len(places) + len(others)), path)
+    cells: dict[int, list[str]] = {place: [] for place in (*places.values(), *others)}
+    lines, title = [], []
     width = max(place for place, cell in enumerate(header) if cell) + 1
     for line, row in split_rows(path, text, separator):
+        if line < header_line:
+            title.append(" ".join(row).strip())
         if line <= header_line or (row[0].strip() == header[0] and [cell.strip() for cell in row] == header):
             continue
         if any(cell.strip() for cell in row[len(header) :]) or (len(row) == 1 and width > 1):
@@ -69,11 +81,38 @@ def read_table(
                 f"Separate cells with {separator!r}, quote any that contain it, and delete notes below the table."
             )
         lines.append(line)
-        for name, place in places.items():
-            cells[name].append(sys.intern(row[place].strip()) if place < len(row) else "")
+        for place, column in cells.items():
+            column.append(sys.intern(row[place].strip()) if place < len(row) else "")
     if not lines:
         raise InputError(f"{path}: there are no rows below the header on line {header_line}. Add some.")
-    return Table(path, cells, lines, {name: header[place] for name, place in places.items()}, separator)
+    return Table(
+        path,
+        {name: cells[place] for name, place in places.items()},
+        lines,
+        {name: header[place] for name, place in places.items()},
+        separator,
+        header=header,
+        title=title,
+        others=[(header[place], cells[place]) for place in others],
+    )
+
+
+def _every_place(header: Sequence[str], wanted: Callable[[str], str | None], where: str) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for place, cell in enumerate(header):
+        name = wanted(cell) or cell
+        if name and places.setdefault(name, place) != place:
+            raise both_mean(where, header[places[name]], cell, name)
+    return places
+
+
+def _refuse_near_miss(known: Headings, name: str, header: Sequence[str], where: str) -> None:
+    for heading in header:
+        if not known.column(heading) and known.near_miss(heading, name):
+            raise InputError(
+                f"{where}: the heading '{heading}' is close to '{name}'. If it means that, write '{name}'. "
+                "If not, give it a different heading or delete the column."
+            )
 
 
 def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -143,13 +182,3 @@ def _find_header(text: str, wanted: Callable[[str], str | None], separators: str
             if merit > most and any(row):
                 best, most = _Header(named, separator, line, row), merit
     return best
-
-
-def _column(heading: str, spellings: Mapping[str, str]) -> str | None:
-    """The wanted column that a heading names, with or else without what it has in brackets."""
-    return spellings.get(_fold(heading)) or spellings.get(_fold(re.sub(r"\(.*\)|\[.*\]", "", heading)))
-
-
-def _fold(heading: str) -> str:
-    """A heading without its case, spacing or punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())

@@ -15,7 +15,12 @@ from cozy.tables.dates import ANY_ORDER, BadTime, Spelling, read_times
 
 T = TypeVar("T")
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "?", "unknown"}
+_DECLINED = re.compile(
+    r"(i |i['’]d |i would )?(prefer|rather) not to \w+|(i['’]d )?rather not say|declined?( to \w+)?|no answer"
+    r"|(not |un)(stated|specified|disclosed|answered|given)",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _WHOLE = re.compile(r"(\d{1,100})([.,](?!000$)0+)?")  # 7,000 is not 7.
 _LOST_ID = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|#+)|\d([.,]\d+)?[Ee]\+\d+")
@@ -41,12 +46,24 @@ class Table:
     lines: Sequence[int]
     headings: Mapping[str, str] = field(default_factory=dict)  # As the file spells them.
     separator: str = ","
+    header: Sequence[str] = ()  # Every heading, read or not.
+    title: Sequence[str] = ()  # The lines above the header.
+    others: Sequence[tuple[str, Sequence[str]]] = ()  # The heading and cells of each other column, if asked for.
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def heading(self, column: str) -> str:
+        """What the file calls a column."""
+        return self.headings.get(column, column)
+
+    def with_column(self, column: str, cells: Sequence[str], heading: str | None = None) -> "Table":
+        """A copy in which a column has these cells."""
+        headings = {**self.headings, column: heading or self.heading(column)}
+        return replace(self, columns={**self.columns, column: cells}, headings=headings)
 
     def texts(self, column: str) -> Sequence[str]:
         """A column as text; an absent one is blank."""
@@ -56,7 +73,7 @@ class Table:
         """A column of ids, none blank."""
         cells = self.texts(column)
         if "" in cells:
-            raise self.error(cells.index(""), f"'{column}' is blank. Fill it in or delete the row.")
+            raise self.error(cells.index(""), f"'{self.heading(column)}' is blank. Fill it in or delete the row.")
         tidy = {cell: identifier(cell) for cell in dict.fromkeys(cells)}
         for cell in filter(_LOST_ID.fullmatch, tidy):  # Different ids would count as one.
             problem = "is what a spreadsheet left of an id. Format the column as text, and fill it in again."
@@ -64,11 +81,12 @@ class Table:
         return [tidy[cell] for cell in cells]
 
     def choices(self, column: str, meanings: Mapping[str, T]) -> list[T | None]:
-        """A column of words from a closed set, in any letter case; None where blank."""
-        words = [identifier(cell).casefold() for cell in self.texts(column)]
+        """A column of words from a closed set, in any letter case; None where blank or not answered."""
+        cells = self.texts(column)
+        words = [identifier(cell).casefold() for cell in cells]
         for row, word in enumerate(words):
-            if word not in meanings and word not in _MISSING:
-                raise self.error(row, f"'{column}' is '{self.texts(column)[row]}'. Write one of: {listing(meanings)}.")
+            if word not in meanings and not is_unanswered(word):
+                raise self.error(row, f"'{self.heading(column)}' is '{cells[row]}'. Write one of: {listing(meanings)}.")
         return [meanings.get(word) for word in words]
 
     def numbers(self, column: str, low: float = -_LARGEST, high: float = _LARGEST) -> NDArray[np.float64]:
@@ -81,18 +99,18 @@ class Table:
         return [table._plain_numbers(column, -_LARGEST, _LARGEST) for column in columns]
 
     def _plain_numbers(self, column: str, low: float, high: float) -> NDArray[np.float64]:
-        cells = self.texts(column)
+        cells, heading = self.texts(column), self.heading(column)
         values = {}
         for cell in dict.fromkeys(cells):
             text = cell.casefold().replace("−", "-")
-            if text in _MISSING:
+            if is_unanswered(text):
                 values[cell] = np.nan
             elif not _NUMBER.fullmatch(text):
-                raise self.error(cells.index(cell), f"'{column}' is '{cell}'. Write a plain number, such as 21.5.")
+                raise self.error(cells.index(cell), f"'{heading}' is '{cell}'. Write a plain number, such as 21.5.")
             elif low <= (value := float(text.replace(",", "."))) <= high:
                 values[cell] = value
             else:
-                raise self.error(cells.index(cell), f"'{column}' is {cell}. It must be from {low:g} to {high:g}.")
+                raise self.error(cells.index(cell), f"'{heading}' is {cell}. It must be from {low:g} to {high:g}.")
         return np.array([values[cell] for cell in cells], dtype=np.float64)
 
     def _ungrouped(self, *columns: str) -> "Table":
@@ -113,7 +131,7 @@ class Table:
         return replace(self, columns=tidied)
 
     def times(self, *columns: str, spelling: Spelling = ANY_ORDER) -> list[NDArray[np.datetime64]]:
-        """Columns of local dates with times. They share one spelling, so that day and month cannot swap midway."""
+        """Columns of dates with times but no zones. They share one spelling, so day and month cannot swap midway."""
         place = {cell: 0 for column in columns for cell in self.texts(column)}
         try:
             times = read_times(list(place), spelling)
@@ -124,7 +142,12 @@ class Table:
 
     def _cell_error(self, columns: Sequence[str], cell: str, problem: str) -> InputError:
         column = next(column for column in columns if cell in self.texts(column))
-        return self.error(self.texts(column).index(cell), f"{column} '{cell}' {problem}")
+        return self.error(self.texts(column).index(cell), f"{self.heading(column)} '{cell}' {problem}")
+
+
+def is_unanswered(cell: str) -> bool:
+    """Whether a cell is blank, or says that there is no value."""
+    return cell.casefold() in _MISSING or bool(_DECLINED.fullmatch(cell))
 
 
 def identifier(text: str) -> str:

@@ -1,43 +1,101 @@
-"""Times with UTC offsets, and the wall clock of a zone with daylight saving."""
+"""Time zones as tables name them, and the wall clock of a zone with daylight saving."""
 
 import re
-from dataclasses import replace
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
+from difflib import get_close_matches
+from functools import cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.errors import InputError
-from cozy.tables.table import Table
-
 Times = NDArray[np.datetime64]
 Lengths = NDArray[np.timedelta64]
 
-_OFFSET = re.compile(r"(.*\d:\d\d(?::\d\d)?(?:\.\d+)?) ?(?:Z|UTC|([+-])(\d\d):?(\d\d))")
-_HEADING_OFFSET = re.compile(r"(?:utc|gmt)\s*(?:([+-])\s*(\d\d?):?(\d\d)?)?", re.IGNORECASE)
-_HEADING_ZONE = re.compile(r"\b(?!YYYY|ISO|HH|MM|DD|ZEIT)[A-Z]{1,3}[SDE]T\b")
+# For each zone: its standard offset in hours, what standard and summer time are called, and names for the two together.
+_NAMED = {
+    "America/New_York": (-5, "EST, Eastern Standard", "EDT, Eastern Daylight", "ET, EPT, Eastern, Eastern Prevailing"),
+    "America/Chicago": (-6, "CST, Central Standard", "CDT, Central Daylight", "CT, CPT, Central, Central Prevailing"),
+    "America/Denver": (-7, "MST, Mountain Standard", "MDT, Mountain Daylight", "MT, MPT, Mountain"),
+    "America/Los_Angeles": (-8, "PST, Pacific Standard", "PDT, Pacific Daylight", "PT, PPT, Pacific"),
+    "Europe/London": (0, "", "BST, British Summer", "GMT/BST, UK"),
+    "Europe/Lisbon": (0, "WET", "WEST", "WET/WEST"),
+    "Europe/Brussels": (1, "CET, MEZ, Central European", "CEST, MESZ", "CET/CEST, MEZ/MESZ"),
+    "Europe/Athens": (2, "EET", "EEST", "EET/EEST"),
+    "Australia/Sydney": (10, "AEST", "AEDT", "AET, AEST/AEDT"),
+    "Pacific/Auckland": (12, "NZST", "NZDT", "NZT"),
+    "Australia/Perth": (8, "AWST", "", ""),
+    "Asia/Singapore": (8, "SGT", "", ""),
+    "Asia/Hong_Kong": (8, "HKT", "", ""),
+    "Asia/Tokyo": (9, "JST", "", ""),
+    "Asia/Seoul": (9, "KST", "", ""),
+}
+_OFFSET = re.compile(r"(?:(?:utc|gmt) ?)?([+-]) ?(\d\d?)(?::?([0-5]\d)|[.,](\d\d?))?")
+_ABBREVIATIONS = "[ecmp][sdp]?t|[cew]es?t|mes?z|a[ecw][sd]t|nz[sd]t|[bijkl]st|sgt|hkt"
+_IN_HEADING = re.compile(
+    r"(?<![a-z])(?:africa|america|asia|atlantic|australia|europe|indian|pacific|us|canada|etc)/[\w/+-]+"
+    r"|(?:utc|gmt)(?: ?[+−-] ?\d[\d:.]*)?"
+    rf"|(?<![a-z])(?:local|{_ABBREVIATIONS})(?:/(?:{_ABBREVIATIONS}))?(?![a-z])",
+    re.IGNORECASE,
+)
 
 
-def split_offsets(table: Table, column: str) -> tuple[Table, Lengths | None]:
-    """The table with a column's offsets taken off, and how far each time is ahead of UTC, if it or its heading says."""
-    cells, heading = table.texts(column), table.headings[column]
-    zoned = [_OFFSET.fullmatch(cell) for cell in cells]
-    stated = _HEADING_OFFSET.search(heading.replace("−", "-"))
-    if not any(zoned) and not stated:
-        if _HEADING_ZONE.search(heading):
-            raise InputError(
-                f"{table.path}: the heading '{heading}' names a time zone that cozy does not read. "
-                f"Write its offset, as in '{column} (UTC+1)', or just '{column}' for local time."
-            )
-        return table, None
-    if any(zoned) and not all(zoned):
-        raise table.error(
-            zoned.index(None), "this time has no UTC offset, but others do. Give every time one, or none."
-        )
-    bare = [found[1] if found else cell for found, cell in zip(zoned, cells)]
-    offsets = (found.groups()[-3:] for found in (each or stated for each in zoned) if found)
-    ahead = [int(f"{sign or ''}1") * (int(hours or 0) * 60 + int(minutes or 0)) for sign, hours, minutes in offsets]
-    return replace(table, columns={**table.columns, column: bare}), np.array(ahead, dtype="timedelta64[m]")
+class Zone(NamedTuple):
+    """A zone as a table names it. It has a fixed `offset`, the `rules` of a place, or both.
+
+    An abbreviation has both, since people write CET for UTC+1 and also for whatever the clocks in Paris show.
+    """
+
+    name: str
+    offset: timedelta | None
+    rules: tzinfo | None = None
+
+
+class BadZone(Exception):
+    """Holds what is wrong with a zone's name, and the cure."""
+
+
+def read_zone(name: str) -> Zone:
+    """The zone that is called UTC, UTC+5:30, -05:00, CEST, Pacific, Europe/Paris or Paris."""
+    key = name.casefold().replace("−", "-").replace("–", "-")
+    if key in ("z", "utc", "gmt", "zulu"):
+        return Zone(name, timedelta(0))
+    if found := _OFFSET.fullmatch(key):
+        offset = timedelta(hours=float(f"{found[2]}.{found[4] or 0}"), minutes=int(found[3] or 0))
+        if offset <= timedelta(hours=14):
+            return Zone(name, -offset if found[1] == "-" else offset)
+    for place, (hours, *seasons) in _NAMED.items():
+        for names, offset_h in zip(seasons, (hours, hours + 1, None)):
+            if key and key in names.casefold().split(", "):
+                return Zone(name, None if offset_h is None else timedelta(hours=offset_h), ZoneInfo(place))
+    if key in ("standard", "lst"):
+        raise BadZone("does not say how far standard time is from UTC. Write its offset, such as UTC-6.")
+    places, key = _places(), key.replace(" ", "_")
+    if key in places:
+        return Zone(name, None, ZoneInfo(places[key]))
+    guess = "".join(f"Did you mean {places[each]}? " for each in get_close_matches(key, places, n=1, cutoff=0.85))
+    raise BadZone(
+        f"is no time zone that cozy knows. {guess}Write an offset such as UTC+1 or a name such as Europe/Paris, "
+        "or leave it out for the building's own clock time."
+    )
+
+
+def zones_in(heading: str) -> list[str]:
+    """The parts of a heading that name a zone, as in start_utc."""
+    return _IN_HEADING.findall(heading)
+
+
+def without_zone(heading: str) -> str:
+    return _IN_HEADING.sub("", heading)
+
+
+@cache
+def _places() -> dict[str, str]:
+    """IANA's names, by themselves and by their cities."""
+    names = sorted(name for name in available_timezones() if "/" in name)
+    cities = {name.rpartition("/")[2].casefold(): name for name in names if not name.startswith(("Etc/", "Brazil/"))}
+    return cities | {name.casefold(): name for name in names}
 
 
 def instants(wall: Times, zone: tzinfo) -> tuple[Times, Times]:

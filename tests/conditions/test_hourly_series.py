@@ -5,8 +5,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 import pytest
 
-from cozy import InputError
-from cozy.conditions.hourly import carbon_series, price_series
+from cozy.conditions.hourly import carbon_series, price_rows, price_series
 from tests.support import write
 
 PARIS = ZoneInfo("Europe/Paris")
@@ -33,8 +32,8 @@ def test_carbon(tmp_path):
     assert series.to_dict() == {pd.Timestamp("2024-06-01 10:00Z"): 0.25}
 
 
-@pytest.mark.parametrize(("day", "message"), [("03-31", "line 4: the clocks.*skip"), ("10-27", "line 5: .*missing")])
-def test_a_file_that_ignores_the_change_is_refused(tmp_path, day, message):
-    path = write(tmp_path / "p.csv", "time,price_per_kwh\n" + "".join(f"2024-{day} 0{h}:00,1\n" for h in range(5)))
-    with pytest.raises(InputError, match=message):
-        price_series(path, PARIS)
+@pytest.mark.parametrize(("day", "prices"), [("03-31", [0, 1, 3, 4]), ("10-27", [0, 1, 2, 2, 3, 4])])
+def test_a_file_with_24_hours_on_every_day_follows_the_clocks(tmp_path, day, prices):
+    path = write(tmp_path / "p.csv", "time,price_per_kwh\n" + "".join(f"2024-{day} 0{h}:00,{h}\n" for h in range(5)))
+    assert price_series(path, PARIS).tolist() == prices
+    assert "'time (UTC+01:00)'" in price_rows(path).notes(PARIS)[0]

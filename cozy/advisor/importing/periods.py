@@ -24,11 +24,12 @@ class Periods:
     """A table's times. Its rows come in series, one for each meter, since each has its own order and spacing."""
 
     def __init__(self, table: Table, series: list[Rows], hints: Hints, notes: list[str]) -> None:
-        self._table, self._series, self._zone, self._notes = table, series, hints.zone, notes
+        self._table, self._series, self._notes = table, series, notes
         first, last = read_stamps(table, hints.date_order)
         self._stamps, self._ends = next(each for each in (first, last) if each), last if first else None
         self._has_lengths = bool(self._ends) or "duration" in table.columns
-        self.needs_zone = self._stamps.ahead is None
+        self._zone = self._stamps.rules or hints.zone
+        self.needs_zone = self._stamps.ahead is None and self._stamps.rules is None
         if self.needs_zone and "time_zone" in table.columns:
             self._check_zone()
 
@@ -62,7 +63,7 @@ class Periods:
 
     def _check_zone(self) -> None:
         """Abbreviations such as CST name several zones, so a column of them can only confirm the one in use."""
-        own = {"", self._zone.key, *(self._zone.tzname(datetime(2024, month, 1)) for month in (1, 7))}
+        own = {"", str(self._zone), *(self._zone.tzname(datetime(2024, month, 1)) for month in (1, 7))}
         for row, cell in enumerate(self._table.texts("time_zone")):
             if cell not in own:
                 problem = f"the time zone is '{cell}', which is not {self._zone}. Name the file's zone with --timezone"
@@ -189,7 +190,7 @@ class Periods:
         return is_ending
 
     def _starts_before(self, rows: Rows, length: Lengths) -> Times:
-        if not self.needs_zone:
+        if self._stamps.ahead is not None:
             return np.asarray(self._utc(self._stamps, rows) - length)
         # The interval that ends as the clocks change bears the old time or the new. Only one reading fits the rest.
         wall = self._stamps.wall[rows]

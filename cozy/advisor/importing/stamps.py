@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import tzinfo
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from cozy.errors import InputError, listing
 from cozy.tables import Table
 from cozy.tables.dates import DateOrder, Spelling, clock_seconds
-from cozy.tables.zones import Lengths, Times, split_offsets
+from cozy.tables.stated_zones import in_zones, split_zones, zones_of_headings
+from cozy.tables.zones import Lengths, Times
 
 _SPELLINGS = {
     "date": "start date, from date, date from, read date, reading date, usage date, datum, fecha, data, van datum",
@@ -44,6 +46,7 @@ class Stamps(NamedTuple):
     ahead: Lengths | None  # Of UTC, where the file says.
     clock: Lengths | None  # Where it has a column of its own, and so is part of `wall` with another column's date.
     has_clock: bool
+    rules: tzinfo | None  # Where the file names the place whose clocks it follows.
 
 
 def read_stamps(table: Table, order: DateOrder | None) -> tuple[Stamps | None, Stamps | None]:
@@ -63,10 +66,11 @@ def read_stamps(table: Table, order: DateOrder | None) -> tuple[Stamps | None, S
             "Start the table with a header such as: start,kWh"
         )
 
-    bare, ahead = table, {}
+    bare, zones = table, {}
     for column in dict.fromkeys(name for side in sides for name in side if name):
-        bare, ahead[column] = split_offsets(bare, column)
-        if (found := ahead[column]) is not None and len(np.unique(found)) > 2:
+        bare, in_values = split_zones(bare, column)
+        zones[column] = in_values or zones_of_headings(table, [column])
+        if len({zone.offset for zone in in_values or ()}) > 2:
             raise InputError(
                 f"{table.path}: '{table.headings[column]}' seems to hold ranges, or times of several zones. "
                 "Give the start and the end a column each."
@@ -81,10 +85,11 @@ def read_stamps(table: Table, order: DateOrder | None) -> tuple[Stamps | None, S
         if not dated:
             return None
         if not timed:
-            return Stamps(dated, walls[dated], ahead[dated], None, any(":" in cell for cell in bare.texts(dated)))
+            wall, ahead, rules = in_zones(table, walls[dated], zones[dated])
+            return Stamps(dated, wall, ahead, None, any(":" in cell for cell in bare.texts(dated)), rules)
         clock = _clock(table, timed)
-        offsets = ahead[dated] if ahead[timed] is None else ahead[timed]
-        return Stamps(timed, walls[dated].astype("datetime64[D]") + clock, offsets, clock, True)
+        wall, ahead, rules = in_zones(table, walls[dated].astype("datetime64[D]") + clock, zones[timed] or zones[dated])
+        return Stamps(timed, wall, ahead, clock, True, rules)
 
     return stamps(*first), stamps(*last)
 
