@@ -1,6 +1,6 @@
 """The scores by person: who counts in them, the worst tenth, and that none follows the round's length."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import cozy
 from cozy.clock import Clock
-from cozy.conditions.rates import load_rates
+from cozy.conditions.rates import Rates, load_rates
 from cozy.scenario.settings import Energy
 from cozy.scoring.comfort import comfort_scores, daily_comfort, is_regular, worst_tenth_pct
 from cozy.scoring.record import ABSENT, Meter, Record
@@ -100,7 +100,7 @@ def test_the_offices_rates_and_shares_agree_at_15_30_and_60_minutes():
 
 def test_visitors_count_in_the_means_but_not_by_person():
     clock = Clock(date(2023, 1, 2), 1, 30)
-    record = Record(clock, "abvn", "XY", (), np.full((48, 4), ABSENT, dtype=np.int16), None, None)
+    record = Record(clock, "abvn", "XY", (), np.full((48, 4), ABSENT, dtype=np.int16), None, Rates())
     record.zone_of[:20, :2], record.sensation[:5, 0], record.sensation[:1, 1] = 0, 2, -3
     alone = comfort_scores(daily_comfort(record))
     record.zone_of[:4, 2], record.sensation[:4, 2] = 1, 3  # For 2 hours, where 2.5 would be enough.
@@ -132,12 +132,19 @@ def test_visitors_and_short_meetings_leave_the_staffs_scores():
 
 
 def test_a_period_without_anybody_says_so(flags, tmp_path):
-    saturday = date(2023, 1, 7)
-    write_stays(tmp_path / "stays.csv", first=saturday, days=1)
-    monday = saturday + timedelta(days=2)
-    write(tmp_path / "stays.csv", (tmp_path / "stays.csv").read_text() + f"1,East,{monday} 09:00,{monday} 17:00\n")
+    write_stays(tmp_path / "stays.csv", days=1)
+    with (tmp_path / "stays.csv").open("a") as stays:
+        stays.write("1,East,2023-01-09 09:00,2023-01-09 17:00\n")
     done = command("-s", "maj", *flags, "--start", "01-08", "--out", "out", cwd=tmp_path)
     assert done.returncode == 0
     assert "Nobody is present in the rounds simulated on Sunday 2023-01-08" in done.stderr
     assert "Nobody was present" in done.stdout
     assert "Nobody was present" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_record_without_any_people_is_scored_and_tabled():
+    clock = Clock(date(2023, 1, 2), 1, 30)
+    record = Record(clock, (), "X", (), np.zeros((48, 0), dtype=np.int16), None, Rates())
+    result = Result("made", None, (), {}, {}, record)
+    assert [result.kpis[key] for key in ("person_rounds", "dissatisfied_pct", *BY_PERSON)] == [0, *[None] * 5]
+    assert (len(result.people), result.daily["2023-01-02"]["itc"]) == (0, {})

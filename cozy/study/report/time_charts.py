@@ -51,7 +51,7 @@ def week_figure(basis: str, details: Sequence[Detail]) -> Figure:
             strip.set_xticks(np.arange(len(days)) + 0.5, [f"{day:%a} {day.day} {day:%b}" for day in days])
             strip.tick_params(axis="x", length=0)
     handles = [Line2D([], [], color=INK), Patch(color=_BAND), *(Patch(color=look[2]) for look in _VOTES.values())]
-    sheet.note(basis, 0.75, 0.05)
+    sheet.note(f"{basis}; standard time", 0.75, 0.05)
     sheet.legend(handles, ["Air", "Band", *_VOTES], 0.75, 0.3, 6)
     return sheet.figure
 
@@ -88,7 +88,7 @@ def hours_figure(basis: str, details: Sequence[Detail]) -> Figure:
         bar = sheet.panel(left, 0.52, width, 0.1)
         sheet.figure.colorbar(image, cax=bar, orientation="horizontal", extend="both" if low else "neither")
         bar.set_title(label, weight="normal", size="medium", pad=4)
-    sheet.note(basis, 0.7, 0.05)
+    sheet.note(f"{basis}; standard time", 0.7, 0.05)
     return sheet.figure
 
 
