@@ -49,6 +49,7 @@ class Books:
             building.floor_area_m2,
             world.rates,
             building.devices,
+            crowd.names,
         )
         self._posted = 0
         self._inputs: list[Inputs] = []  # Of the rounds that wait to be posted.

@@ -35,6 +35,7 @@ class Observer:
         """It also works after the last round. Nobody is present then."""
         world = self._world
         time, outdoor_mean_c = world.clock.time(index), books.outdoor_mean_c(index)
+        clock_time = world.clock.clock_time(index)
         felt: Feelings | None = None
         votes: list[dict[str, int]] = [{}] * len(self.names)
         if presence.who:
@@ -68,6 +69,8 @@ class Observer:
             fan_j,
             world.scenario.envelope,
             partial(world.forecaster.at, time),
+            clock_time - time,
+            clock_time.date() in world.clock.holidays,
         )
         return Sight(observation, zones, votes, felt)
 

@@ -5,8 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from cozy.building.energyplus.launch import head_start
 from cozy.building.protocol import Blueprint, Building
 from cozy.clock import Clock
@@ -16,6 +14,8 @@ from cozy.control.policy import clipped_settings
 from cozy.control.timetable import Slot, timetable
 from cozy.errors import listing
 from cozy.occupants.crowd import Crowd, load_crowd
+from cozy.occupants.timing import days_covered
+from cozy.occupants.trajectories import Trajectories
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
 from cozy.scenario.wall_clock import with_holidays
@@ -50,10 +50,18 @@ def start_world(scenario: Scenario) -> tuple[World, Building]:
 
 
 def _load_building_first(asked: Scenario) -> tuple[Blueprint, Callable[[], World]]:
-    occupants, covered = read_occupants(asked.occupants)
+    occupants, covered = read_occupants(asked.occupants, asked.date_order)
     holidays = listed_holidays(occupants) if asked.holidays is None else asked.holidays
-    clock = with_holidays(resolve_clock(asked, covered), holidays)
-    scenario, blueprint, notes = load_blueprint(asked, clock, places_used(occupants, asked))
+
+    def load(period: Clock) -> tuple[Scenario, Blueprint, list[str]]:
+        return load_blueprint(asked, with_holidays(period, holidays), places_used(occupants, asked))
+
+    period = resolve_clock(asked, covered)
+    scenario, blueprint, notes = load(period)
+    if isinstance(occupants, Trajectories):  # Only the building's time zone tells on which days times in UTC fall.
+        local_period = resolve_clock(asked, days_covered(occupants, blueprint.description.clock))
+        if local_period != period:
+            scenario, blueprint, notes = load(local_period)
     return blueprint, partial(_populate, scenario, blueprint, occupants, notes)
 
 
@@ -62,12 +70,14 @@ def _populate(scenario: Scenario, blueprint: Blueprint, occupants: Source, notes
     clock = building.clock
     slots = timetable(scenario.control, clock)
     cast = make_cast(occupants, scenario, building, clock)
-    cast.zone_of[[not slot.active for slot in slots]] = ABSENT
-    position = building.weather.position if building.weather else None
-    rates = load_rates(scenario.energy, scenario.city, clock, position[2] if position else None)
+    inactive = [not slot.active for slot in slots]
+    cast.zone_of[inactive], cast.mean_head_counts[inactive] = ABSENT, 0
+    rates = load_rates(scenario.energy, scenario.city, clock, scenario.move_by, scenario.date_order)
 
     notes += [*cast.notes, *rates.notes, *clipped_settings(scenario)]
-    visited = [zone for index, zone in enumerate(building.zones) if zone.remark and np.any(cast.zone_of == index)]
+    visited = [
+        zone for index, zone in enumerate(building.zones) if zone.remark and cast.mean_head_counts[:, index].any()
+    ]
     for remark in dict.fromkeys(zone.remark for zone in visited):
         zones = listing((zone.name for zone in visited if zone.remark == remark), 5)
         notes.append(f"People visit {zones}, where a band cannot act in full: {remark}.")

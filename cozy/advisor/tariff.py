@@ -72,7 +72,7 @@ class Tariff:
     def _by_rule(self, line: Timeline) -> Rates:
         energy = self._home.energy.model_copy(update={"price_file": None, "carbon_file": None})
         clock = Clock(line.first, (line.last - line.first).days + 1, ROUND_MINUTES)
-        return load_rates(energy, self._home.city, clock, None)
+        return load_rates(energy, self._home.city, clock)
 
 
 def _on(line: Timeline, by_clock: Floats | None) -> Floats:

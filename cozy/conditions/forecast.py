@@ -28,12 +28,13 @@ _MEMORY_HOURS = 6.0
 class Forecast(NamedTuple):
     """Entry i is for the round that starts i rounds from now. What the run does not know is None."""
 
-    time: tuple[datetime, ...]
+    time: tuple[datetime, ...]  # In standard time.
     outdoor_c: Floats | None
     solar_w_m2: Floats | None
     price_per_kwh: Floats | None
     carbon_kg_per_kwh: Floats | None
     head_count: Mapping[str, NDArray[np.int64]]
+    clock_time: tuple[datetime, ...] = ()  # What the building's clocks will show.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,13 +58,17 @@ class Forecaster:
         outdoor_c, solar_w_m2, price, carbon = (None if each is None else each[rows] for each in self._series)
         counts, spread = self._head_counts
         heads = np.maximum(np.rint(counts[rows].T + spread[rows].T * errors[4:]), 0).astype(np.int64)
+        times = np.datetime64(clock.time(first), "s") + np.arange(rows.stop - first) * np.timedelta64(
+            clock.round_minutes, "m"
+        )
         return Forecast(
-            tuple(map(clock.time, range(first, rows.stop))),
+            tuple(times.tolist()),
             None if outdoor_c is None else outdoor_c + _OUTDOOR_SD_K * errors[0],
             _off_by(solar_w_m2, _SOLAR_SD * errors[1]),
             _off_by(price, _RATE_SD * errors[2] * bool(files.price_file)),  # A tariff is known in advance.
             _off_by(carbon, _RATE_SD * errors[3] * bool(files.carbon_file)),
             dict(zip(self._zones, heads)),
+            tuple(clock.to_wall(times).tolist()),
         )
 
     def _errors(self, rows: slice) -> Floats:

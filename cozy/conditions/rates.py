@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
-from cozy.conditions.hourly import read_carbon, read_prices
+from cozy.clock import Clock, MoveBy, month_of
+from cozy.conditions.alignment import mean_by_round
+from cozy.conditions.hourly import carbon_rows, price_rows
 from cozy.errors import InputError
 from cozy.files import sha256, shipped
 from cozy.scenario.documents import read_toml, validate
-from cozy.scenario.settings import WEEKDAYS, Energy, TimeOfUse, minute_of_day
+from cozy.scenario.settings import WEEKDAYS, DateOrder, Energy, TimeOfUse, minute_of_day
 
 ByFuel = Mapping[str, NDArray[np.float64]]
 
@@ -41,7 +42,9 @@ def example_rates(city: str) -> Energy:
     return validate(Energy, {key: value for key, value in region.items() if key != "cities"}, path)
 
 
-def load_rates(energy: Energy, city: str | None, clock: Clock, utc_offset_h: float | None) -> Rates:
+def load_rates(
+    energy: Energy, city: str | None, clock: Clock, move_by: MoveBy = "weekday", date_order: DateOrder | None = None
+) -> Rates:
     """A scenario's prices replace its city's whole, and so does its carbon: a blend of the two would be nobody's."""
     example = example_rates(city) if city else Energy()
     own_prices = bool(energy.price_per_kwh or energy.time_of_use or energy.price_file)
@@ -50,11 +53,14 @@ def load_rates(energy: Energy, city: str | None, clock: Clock, utc_offset_h: flo
     prices = {fuel: np.full(clock.rounds, price) for fuel, price in tariff.price_per_kwh.items()}
     carbon = {fuel: np.full(clock.rounds, kg) for fuel, kg in emissions.carbon_kg_per_kwh.items()}
 
-    notes = []
-    for path, read, by_fuel in ((energy.price_file, read_prices, prices), (energy.carbon_file, read_carbon, carbon)):
-        if path:
-            by_fuel["electricity"], said = read(path, clock, utc_offset_h)
-            notes += said
+    currency, notes = tariff.currency, []
+    if energy.price_file:
+        rows = price_rows(energy.price_file, date_order, currency)
+        prices["electricity"], notes = mean_by_round(rows, clock, move_by)
+        currency = rows.currency
+    if energy.carbon_file:
+        carbon["electricity"], said = mean_by_round(carbon_rows(energy.carbon_file, date_order), clock, move_by)
+        notes += said
     periods = [(period, _share(period, clock)) for period in tariff.time_of_use]
     if any(period.price_per_kwh is not None for period, _ in periods):
         prices["electricity"] = _by_time_of_use(prices.get("electricity"), periods, clock)
@@ -63,7 +69,7 @@ def load_rates(energy: Energy, city: str | None, clock: Clock, utc_offset_h: flo
         prices,
         carbon,
         tuple((applies.max(axis=1), period.demand_per_kw) for period, applies in periods if period.demand_per_kw),
-        tariff.currency,
+        currency,
         "scenario" if own_prices else EXAMPLE if city else None,
         "scenario" if own_carbon else EXAMPLE if city else None,
         {role: sha256(path) for role in ("price_file", "carbon_file") if (path := getattr(energy, role))},
@@ -72,11 +78,13 @@ def load_rates(energy: Energy, city: str | None, clock: Clock, utc_offset_h: flo
 
 
 def _share(period: TimeOfUse, clock: Clock) -> NDArray[np.bool_]:
-    """Whether a period holds in each minute (columns) of each round. Hours may run past midnight."""
-    on_day = [day.month in period.months and WEEKDAYS[day.weekday()] in period.days for day in clock.dates]
-    minute, (begins, ends) = np.arange(1440), map(minute_of_day, period.hours)
+    """Whether a period holds in each minute (columns) of each round, by the wall clock. A holiday is a Sunday."""
+    weekday, minute = clock.weekday_and_minute(clock.minutes)
+    in_season = np.isin(month_of(clock.to_wall(clock.minutes)), period.months)
+    on_day = np.isin(weekday, [WEEKDAYS.index(day) for day in period.days])
+    begins, ends = map(minute_of_day, period.hours)
     in_hours = (begins <= minute) & (minute < ends) if begins < ends else (begins <= minute) | (minute < ends)
-    return np.outer(on_day, in_hours).reshape(clock.rounds, clock.round_minutes)
+    return (in_season & on_day & in_hours).reshape(clock.rounds, clock.round_minutes)
 
 
 def _by_time_of_use(
@@ -91,8 +99,10 @@ def _by_time_of_use(
             by_minute[applies] = period.price_per_kwh
     prices: NDArray[np.float64] = by_minute.mean(axis=1)
     if np.isnan(prices).any():
+        time = clock.clock_time(int(np.isnan(prices).argmax()))
+        holiday = ", a holiday, which counts as a Sunday" if time.date() in clock.holidays else ""
         raise InputError(
-            f"No energy.time_of_use period prices {clock.time(int(np.isnan(prices).argmax())):%A %Y-%m-%d %H:%M}. "
+            f"No energy.time_of_use period prices {time:%A %Y-%m-%d %H:%M}{holiday}. "
             "Add one, or set energy.price_per_kwh.electricity for all other times."
         )
     return prices

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum
 from numbers import Real
 from types import MappingProxyType
@@ -84,7 +84,7 @@ def _no_forecast(hours: float = 24) -> Forecast:
 class Observation(NamedTuple):
     """What a real control system could know at the start of a round. It holds copies, never the simulation's state."""
 
-    time: datetime
+    time: datetime  # In standard time, like the stamps of results.
     round_minutes: int
     is_open: bool
     default_band: Band
@@ -96,6 +96,13 @@ class Observation(NamedTuple):
     fan_j: float | None
     envelope: Envelope = Envelope()
     forecast: Callable[..., Forecast] = _no_forecast  # forecast(hours=24), from this round on.
+    clock_shift: timedelta = timedelta(0)  # How far the wall clock is ahead of `time`.
+    is_holiday: bool = False
+
+    @property
+    def clock_time(self) -> datetime:
+        """What the building's clocks show, with daylight saving. People, opening hours and tariffs follow this."""
+        return self.time + self.clock_shift
 
 
 def is_number(value: object) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
+from cozy.clock import Clock, Times, minute_of, month_of, weekday_of
 from cozy.scenario.settings import WEEKDAYS, Control, minute_of_day
 
 
@@ -19,24 +19,24 @@ class Slot(NamedTuple):
 
 
 def timetable(control: Control, clock: Clock) -> list[Slot]:
-    """The slot of every round, judged at its start."""
-    times = clock.times
-    month = times.astype("datetime64[M]").astype(np.int64) % 12 + 1
-    day, minute = np.divmod(times.astype("datetime64[m]").astype(np.int64), 1440)
+    """The slot of every round, judged by the wall clock at its start. The building is closed on holidays."""
+    wall = clock.to_wall(clock.times)
+    month, minute = month_of(wall), minute_of(wall)
     open_days = [WEEKDAYS.index(name) for name in control.opening_days]
     opens, closes = map(minute_of_day, control.opening_hours)
     begins, ends = map(minute_of_day, control.active_hours)
     recovers = opens - control.recovery_hours * 60
 
-    def opens_on(days_since_1970: NDArray[np.int64]) -> NDArray[np.bool_]:
-        return np.isin((days_since_1970 + 3) % 7, open_days)
+    def opens_on(days: Times) -> NDArray[np.bool_]:
+        return np.isin(weekday_of(days), open_days) & ~clock.is_holiday(days)
 
     active = np.isin(month, control.active_months) & (begins <= minute) & (minute < ends)
-    before_closing = opens_on(day) & (minute < closes)
+    before_closing = opens_on(wall) & (minute < closes)
     columns = (
         active,
         active & before_closing & (opens <= minute),
-        (before_closing & (recovers <= minute)) | (opens_on(day + 1) & (recovers + 1440 <= minute)),
+        (before_closing & (recovers <= minute))
+        | (opens_on(wall + np.timedelta64(1, "D")) & (recovers + 1440 <= minute)),
         ~np.isin(month, control.cooling_only_months),
         ~np.isin(month, control.heating_only_months),
     )

@@ -7,17 +7,20 @@ from itertools import pairwise
 from pathlib import Path
 
 from cozy import limits
+from cozy.clock import Clock
 from cozy.demand.plan import ROUND_MINUTES
 from cozy.errors import InputError
+from cozy.scenario.settings import DateOrder
 from cozy.tables import read_table
+from cozy.tables.stamps import SPAN_COLUMNS, read_spans
 
 ROUND = timedelta(minutes=ROUND_MINUTES)
-_COLUMNS = {"id": ("event", "event_id", "name"), "start": ("start_time", "from"), "end": ("end_time", "to", "until")}
+_COLUMNS = {"id": ("event", "event_id", "name")}
 
 
 @dataclass(frozen=True)
 class Event:
-    """In local standard time."""
+    """On the wall clock."""
 
     id: str
     start: datetime
@@ -33,10 +36,14 @@ def evening_events(days: Iterable[date]) -> tuple[Event, ...]:
     return tuple(Event(str(day), datetime.combine(day, time(18)), datetime.combine(day, time(19))) for day in days)
 
 
-def read_events(path: Path) -> tuple[Event, ...]:
-    """A table of `start`, `end` and, if wanted, `id`. They are returned in order of time."""
-    table = read_table(path, _COLUMNS, required=("start", "end"))
-    starts, ends = (column.astype("datetime64[s]").tolist() for column in table.times("start", "end"))
+def read_events(path: Path, clock: Clock, date_order: DateOrder | None = None) -> tuple[Event, ...]:
+    """A table of `start`, `end` and, if wanted, `id`. They are returned in order of time, in the clock's zone."""
+    table = read_table(path, _COLUMNS, best_of=SPAN_COLUMNS)
+    spans = read_spans(table, date_order)
+    wall = [spans.start, spans.end]
+    if spans.absolute:
+        wall = [clock.to_wall(clock.to_standard(times, absolute=True)) for times in wall]
+    starts, ends = (times.astype("datetime64[s]").tolist() for times in wall)
     limits.DAYS.check((max(ends) - min(starts)).days, path)
     ids = table.names("id") if "id" in table.columns else [f"{start:%Y-%m-%d %H:%M}" for start in starts]
     events = list(map(Event, ids, starts, ends))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -20,7 +20,7 @@ from cozy.demand.house_files import heat_shares, house_scenario
 from cozy.demand.household import Household
 from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS, Plan, Series
 from cozy.demand.routine import timed_plan
-from cozy.demand.scenario import DAY, Setting
+from cozy.demand.scenario import DAY, Setting, clock_shift, local_clock
 from cozy.demand.validation import problems
 from cozy.errors import InputError
 from cozy.master import Simulation
@@ -42,7 +42,10 @@ class Day:
 
 
 class House:
-    def __init__(self, simulation: Simulation, household: Household, notes: Sequence[str]) -> None:
+    """The household lives by the wall clock, which is `shift` ahead of the engine's standard time."""
+
+    def __init__(self, simulation: Simulation, household: Household, shift: timedelta, notes: Sequence[str]) -> None:
+        self._shift = shift
         self._simulation, self._household, self._home, self._notes = simulation, household, household.home, notes
         world = simulation._backstage.world
         description = world.blueprint.description
@@ -53,7 +56,7 @@ class House:
         self._outdoor_c, solar_w_m2 = description.weather.by_round(world.clock)
         self._solar_w_m2 = np.full(world.clock.rounds, np.nan) if solar_w_m2 is None else solar_w_m2
         self.state = self._home.leanest_state
-        while f"{simulation.observe().time:%H:%M}" != self._home.day_starts:
+        while self._clock_time() != self._home.day_starts:
             self._idle()
         self.settling = [self.live(self.ordinary) for _ in range(_SETTLING_DAYS)]
 
@@ -110,9 +113,12 @@ class House:
         result = self._simulation.result()
         return replace(result, notes=(*self._notes, *result.notes))
 
+    def _clock_time(self) -> str:
+        return f"{self._simulation.observe().time + self._shift:%H:%M}"
+
     def _idle(self) -> None:
         home = self._home
-        base_kw = home.base_kw[home.round_of(f"{self._simulation.observe().time:%H:%M}")]
+        base_kw = home.base_kw[home.round_of(self._clock_time())]
         self._step(Band(home.heating_c, home.cooling_c), {BASE: base_kw})
 
     def _step(self, band: Band, power_kw: Mapping[str, float]) -> tuple[float, float]:
@@ -126,12 +132,13 @@ class House:
 @contextmanager
 def open_house(scenario: Scenario, household: Household, start: datetime, days: int) -> Iterator[House]:
     """The house at the start of a household day, after some ordinary days, and able to live `days` more."""
-    clock = Clock((start - _SETTLING_DAYS * DAY).date(), _SETTLING_DAYS + days + 1, ROUND_MINUTES)
+    shift = clock_shift(local_clock(scenario, start.date())[0], start + days * DAY / 2)
+    clock = Clock((start - shift - _SETTLING_DAYS * DAY).date(), _SETTLING_DAYS + days + 1, ROUND_MINUTES)
     with TemporaryDirectory(prefix="cozy-") as folder:
-        settled, notes = house_scenario(scenario, household, clock, Path(folder))
+        settled, notes = house_scenario(scenario, household, clock, Path(folder), shift)
         simulation = Simulation(settled)
     with simulation:
-        yield House(simulation, household, notes)
+        yield House(simulation, household, shift, notes)
 
 
 def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:

@@ -2,14 +2,14 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from itertools import groupby
 from pathlib import Path
 
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.ports import DEVICE
 from cozy.building.energyplus.zones import PEOPLE_TARGET
-from cozy.clock import Clock
+from cozy.clock import STANDARD, Clock
 from cozy.demand.events import ROUND
 from cozy.demand.home import BASE, Home
 from cozy.demand.household import Household
@@ -28,9 +28,12 @@ def heat_shares(home: Home) -> dict[str, float]:
 
 
 def house_scenario(
-    settled: Scenario, household: Household, clock: Clock, folder: Path
+    settled: Scenario, household: Household, clock: Clock, folder: Path, shift: timedelta = timedelta(0)
 ) -> tuple[Scenario, tuple[str, ...]]:
-    """A scenario whose files are written to `folder`, and notes on the floor plan."""
+    """A scenario whose files are written to `folder`, and notes on the floor plan.
+
+    It runs in standard time, with the household's routines `shift` earlier.
+    """
     assert settled.building and settled.weather
     model, notes = model_of_plan(settled.building, settled.weather)
     _add_devices(model, household.home)
@@ -41,10 +44,11 @@ def house_scenario(
         building=building,
         city=settled.city,
         weather=settled.weather,
-        occupants=_write(folder / "stays.csv", "person,zone,start,end", _stays(household, model, clock)),
+        occupants=_write(folder / "stays.csv", "person,zone,start,end", _stays(household, model, clock, shift)),
         profiles=_write(folder / "people.csv", "id,gender,age,weight_level", people),
         seed=settled.seed,
         co2=False,
+        timezone=STANDARD,
         start=clock.start.isoformat(),
         days=clock.days,
         round_minutes=ROUND_MINUTES,
@@ -75,11 +79,13 @@ def _add_devices(model: Model, home: Home) -> None:
             )
 
 
-def _stays(household: Household, model: Model, clock: Clock) -> Iterator[tuple[str, str, datetime, datetime]]:
+def _stays(
+    household: Household, model: Model, clock: Clock, shift: timedelta
+) -> Iterator[tuple[str, str, datetime, datetime]]:
     midnight = datetime.combine(clock.start, time())
     for member in household.members:
         start, room = midnight, member.room or next(iter(model.all("Zone")))
-        for at_home, rounds in groupby(member.at_home(midnight, clock.rounds)):
+        for at_home, rounds in groupby(member.at_home(midnight + shift, clock.rounds)):
             end = start + ROUND * len(list(rounds))
             if at_home:
                 yield member.person.id, room, start, end

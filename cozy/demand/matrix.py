@@ -13,7 +13,7 @@ from cozy.demand.household import Household
 from cozy.demand.household_file import load_household, reference_households
 from cozy.demand.methods import OFFLINE, find_method
 from cozy.demand.regions import Region, load_region, reference_regions
-from cozy.demand.scenario import DAY, DemandScenario, day_of, load_setting
+from cozy.demand.scenario import DAY, DemandScenario, day_of, load_setting, local_clock
 from cozy.errors import InputError, suggest
 from cozy.scenario import Scenario
 from cozy.scenario.documents import validate
@@ -59,7 +59,7 @@ def demand_scenarios(choices: Choices) -> list[DemandScenario]:
     }
     facts, scenarios = consent_facts(choices.consent), []
     for (name, region), (path, household) in product(_regions(choices).items(), households.items()):
-        start, days, events, held_out_from = _period(choices, household)
+        start, days, events, held_out_from = _period(choices, household, region)
         scenario = DemandScenario(
             name=household.name,
             description=region.description,
@@ -67,6 +67,8 @@ def demand_scenarios(choices: Choices) -> list[DemandScenario]:
             occupants=path,
             city=region.city,
             weather=region.weather,
+            timezone=region.timezone,
+            date_order=region.date_order,
             energy=region.energy,
             start=start.isoformat(),
             days=days,
@@ -119,10 +121,13 @@ def _regions(choices: Choices) -> dict[str, Region]:
     }
 
 
-def _period(choices: Choices, household: Household) -> tuple[date, int, tuple[Event, ...], date | None]:
+def _period(choices: Choices, household: Household, region: Region) -> tuple[date, int, tuple[Event, ...], date | None]:
     """The first day, the number of days, their events, and the first day that is held out."""
     usual = FIRST_DAY, FIRST_DAY + (USUAL_DAYS - 1) * DAY
-    listed = read_events(choices.events) if choices.events else ()
+    listed: tuple[Event, ...] = ()
+    if choices.events:
+        place = Scenario(city=region.city, weather=region.weather, timezone=region.timezone)
+        listed = read_events(choices.events, local_clock(place, FIRST_DAY)[0], region.date_order)
 
     def day(event: Event) -> date:
         return day_of(event, household.home.day_starts).date()

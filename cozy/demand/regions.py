@@ -1,14 +1,14 @@
 """A region: weather, and prices. It is a TOML file (format 1) with a scenario's keys for both."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
 from cozy.files import shipped
 from cozy.scenario import anchor
 from cozy.scenario.documents import read_toml, validate
-from cozy.scenario.settings import Energy, Settings
+from cozy.scenario.settings import DateOrder, Energy, Lower, Settings, Timezone
 from cozy.twins.cities import find_city
 
 
@@ -17,6 +17,8 @@ class Region(Settings):
     description: str = ""
     city: str | None = None
     weather: Path | None = None
+    timezone: Timezone | None = None
+    date_order: Annotated[DateOrder | None, Lower] = None
     energy: Energy = Energy()
 
     @model_validator(mode="after")

@@ -81,7 +81,7 @@ def _entry(
         "status": "ok",
         "kpis": kpis,
         "decisions": len(programme.audits),
-        "notes": [*setting.rates.notes, *whole.notes],
+        "notes": [*setting.notes, *whole.notes],
         "manifest": sealed(manifest),
     }
 

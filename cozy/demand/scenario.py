@@ -1,22 +1,25 @@
 """All that a run of demand response needs but its method, and loading what that names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
+from math import ceil
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from cozy.clock import Clock
 from cozy.conditions.climate import climate_of
 from cozy.conditions.rates import Rates, load_rates
 from cozy.conditions.weather import read_weather
-from cozy.demand.events import Event
+from cozy.demand.events import ROUND, Event
 from cozy.demand.household import Household
 from cozy.demand.household_file import load_household
 from cozy.demand.plan import ROUND_MINUTES, ROUNDS, Series
 from cozy.errors import InputError, suggest
 from cozy.scenario import Scenario
+from cozy.scenario.wall_clock import with_timezone
 from cozy.twins.building import load_plan
 from cozy.twins.resolve import is_plan, with_weather
 
@@ -39,14 +42,16 @@ class DemandScenario(Scenario):
 class Setting:
     scenario: DemandScenario  # With its weather settled.
     household: Household
-    starts: tuple[datetime, ...]  # Of each household day.
+    starts: tuple[datetime, ...]  # Of each household day, on the wall clock.
     events: dict[datetime, Event]  # By the start of their days.
+    clock: Clock  # That of the rates.
     rates: Rates
+    notes: tuple[str, ...]
 
     def prices(self, start: datetime) -> Series:
-        midnight = datetime.combine(self.starts[0], time())
-        first = (start - midnight) // timedelta(minutes=ROUND_MINUTES)
-        return tuple(self.rates.price_per_kwh["electricity"][first : first + ROUNDS].tolist())
+        wall = np.array([start + index * ROUND for index in range(ROUNDS)], dtype="datetime64[s]")
+        rounds = self.clock.times.searchsorted(self.clock.to_standard(wall), side="right") - 1
+        return tuple(self.rates.price_per_kwh["electricity"][rounds].tolist())
 
 
 def load_setting(asked: DemandScenario) -> Setting:
@@ -58,13 +63,38 @@ def load_setting(asked: DemandScenario) -> Setting:
     first = datetime.fromisoformat(f"{scenario.start} {household.home.day_starts}")
     starts = tuple(first + index * DAY for index in range(scenario.days))
 
-    clock = Clock(first.date(), scenario.days + (first.time() != time()), ROUND_MINUTES)
-    rates = load_rates(scenario.energy, scenario.city, clock, climate_of(read_weather(scenario.weather)).utc_offset_h)
+    local, notes = local_clock(scenario, first.date())
+    shifts = [clock_shift(local, start) for start in (*starts, starts[-1] + DAY - ROUND)]
+    if len(set(shifts)) > 1:
+        notes.append(
+            f"The clocks of {local.timezone} change in this period. A household day always has 24 hours, so the "
+            "weather is an hour early or late on the shorter side of the change."
+        )
+    # Count the rates' days from the wall clock's midnight, so that a price file need not begin the day before.
+    assert local.utc_offset_h is not None
+    length = starts[-1] + DAY - datetime.combine(first, time()) + shifts[0] - shifts[-1]
+    clock = replace(local, days=ceil(length / DAY), utc_offset_h=local.utc_offset_h + shifts[0] / timedelta(hours=1))
+    rates = load_rates(scenario.energy, scenario.city, clock, scenario.move_by, scenario.date_order)
     if "electricity" not in rates.price_per_kwh:
         raise InputError(
             f"Region '{scenario.region}' has no price for electricity. Set its [energy], or pass --prices."
         )
-    return Setting(scenario, household, starts, _by_day(scenario, first), rates)
+    return Setting(scenario, household, starts, _by_day(scenario, first), clock, rates, (*notes, *rates.notes))
+
+
+def local_clock(scenario: Scenario, day: date) -> tuple[Clock, list[str]]:
+    """A clock in the region's time zone, and notes."""
+    weather = with_weather(scenario).weather
+    assert weather
+    site = climate_of(read_weather(weather))
+    position = site.latitude, site.longitude, site.utc_offset_h, site.elevation_m
+    return with_timezone(Clock(day, 1, ROUND_MINUTES), scenario.timezone, position)
+
+
+def clock_shift(clock: Clock, wall: datetime) -> timedelta:
+    """How far the wall clock is ahead of standard time when it shows `wall`, in whole rounds."""
+    standard = clock.to_standard(np.array([wall], dtype="datetime64[s]"))
+    return ROUND * round((clock.to_wall(standard) - standard).item() / ROUND)
 
 
 def day_of(event: Event, day_starts: str) -> datetime:

@@ -33,7 +33,7 @@ class Agent(ABC):
 
 
 def to_vector(observation: Observation) -> Vector:
-    time, outdoor_c, loss_of = observation.time, observation.outdoor_c, observation.p_loss.__getitem__
+    time, outdoor_c, loss_of = observation.clock_time, observation.outdoor_c, observation.p_loss.__getitem__
     angle = (time.hour * 60 + time.minute) * (tau / 1440)
     values = [
         sin(angle),

@@ -27,20 +27,21 @@ from cozy.scoring.record import ABSENT, NO_VOTE
 
 
 class Cast(NamedTuple):
-    """Who there is, the zone of each in each round (or ABSENT), and what was assumed or odd."""
+    """Who there is, where they are in each round, and what was assumed or odd."""
 
     people: tuple[Person, ...]
-    zone_of: NDArray[np.int16]
+    zone_of: NDArray[np.int16]  # By round and person, at the round's start; or ABSENT.
+    mean_head_counts: NDArray[np.float64]  # By round and zone, weighted by time.
     notes: tuple[str, ...]
 
 
 class Presence(NamedTuple):
-    """One round's people present, in the order of their zones."""
+    """The people present at a round's start, in the order of their zones."""
 
     who: list[int]
     zone: list[int]
     people: list[tuple[str, ...]]  # By zone, like the next.
-    head_counts: list[int]
+    head_counts: list[float]  # The mean over the round. It includes stays that miss its start, whose heat counts too.
 
 
 class Feelings(NamedTuple):
@@ -54,8 +55,10 @@ class Feelings(NamedTuple):
 @dataclass(frozen=True)
 class Crowd:
     ids: tuple[str, ...]
+    names: dict[str, str]  # By id, of those who have one.
     zone_of: NDArray[np.int16]
     hashes: dict[str, str]
+    _mean_head_counts: NDArray[np.float64]
     _zones: int
     _clock: Clock
     _model: SensationModel
@@ -80,7 +83,8 @@ class Crowd:
         absent, *head_counts = np.bincount(zone_of - ABSENT, minlength=self._zones + 1).tolist()
         who, zone = order[absent:].tolist(), zone_of[order[absent:]].tolist()
         ids = map(self.ids.__getitem__, who)
-        return Presence(who, zone, [tuple(islice(ids, count)) for count in head_counts], head_counts)
+        people = [tuple(islice(ids, count)) for count in head_counts]
+        return Presence(who, zone, people, self._mean_head_counts[index].tolist())
 
     def feel(
         self,
@@ -121,11 +125,11 @@ class Crowd:
     @cached_property
     def _anyone(self) -> list[bool]:
         """With one more round, so that it is safe to look ahead from the last."""
-        return [*(self.zone_of != ABSENT).any(axis=1).tolist(), False]
+        return [*((self.zone_of != ABSENT).any(axis=1) | self._mean_head_counts.any(axis=1)).tolist(), False]
 
     @cached_property
     def _nobody(self) -> Presence:
-        return Presence([], [], [()] * self._zones, [0] * self._zones)
+        return Presence([], [], [()] * self._zones, [0.0] * self._zones)
 
 
 def load_crowd(scenario: Scenario, cast: Cast, zones: int, clock: Clock) -> Crowd:
@@ -135,8 +139,10 @@ def load_crowd(scenario: Scenario, cast: Cast, zones: int, clock: Clock) -> Crow
     paths: dict[str, Path | None] = {"occupants": scenario.occupants, "profiles": scenario.profiles, **files}
     return Crowd(
         ids,
+        {person.id: person.name for person in cast.people if person.name},
         cast.zone_of,
         {role: sha256(path) for role, path in paths.items() if path},
+        cast.mean_head_counts,
         zones,
         clock,
         model,

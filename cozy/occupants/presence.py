@@ -1,21 +1,29 @@
-"""Sampling trajectories at the start of every round."""
+"""Who is where at the start of every round, and how many are in each zone on average during it."""
 
 import json
 from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cozy.clock import Clock
 from cozy.errors import InputError, counted, listing, suggest
+from cozy.occupants.timing import Stays, place_generated, place_recorded
 from cozy.occupants.trajectories import Trajectories
 from cozy.scenario import Scenario
-from cozy.scenario.period import in_year
 from cozy.scenario.settings import WEEKDAYS
 from cozy.scoring.record import ABSENT
 from cozy.tables import identifier
 
 OUTSIDE = "outside"
+
+
+class Sampled(NamedTuple):
+    zone_of: NDArray[np.int16]  # By round and person, at the round's start; or ABSENT.
+    mean_head_counts: NDArray[np.float64]  # By round and zone, weighted by time.
+    notes: list[str]
 
 
 def sample_presence(
@@ -25,52 +33,79 @@ def sample_presence(
     scenario: Scenario,
     clock: Clock,
     aliases: Sequence[str] = (),
-    covers_run: bool = False,
-) -> tuple[NDArray[np.int16], list[str]]:
-    """Each person's zone in each round, or ABSENT; and notes on what the trajectories do not cover.
+    generated: bool = False,
+) -> Sampled:
+    """Presence in each round, with notes on what the trajectories do not cover.
 
-    `aliases` are the zones' other names. `covers_run` says that the trajectories were generated for this very clock.
+    `aliases` are the zones' other names. `generated` says that the trajectories were made for this very clock.
     """
     columns = _columns(trajectories, people, scenario)
     zone_of_place, notes = _zones_of_places(trajectories, zones, aliases, scenario)
+    covered: list[date] = []
+    if generated:
+        stays = place_generated(trajectories, clock)
+    else:
+        stays, covered, gaps = place_recorded(trajectories, scenario, clock)
+        notes += gaps
 
-    # With `year` set, a day of the run reads the trajectories' day of the same month and number.
-    first, last = (clock.start, clock.dates[-1]) if covers_run else trajectories.covered
-    shift = 0 if covers_run else (scenario.year or first.year) - first.year
-    sources = [in_year(day, day.year - shift) for day in clock.dates]
-    covered = [index for index, day in enumerate(sources) if day and first <= day <= last]
-    if not covered and shift:
-        raise InputError(
-            f"The scenario's year moves {trajectories.source} ({first} to {last}) to {scenario.year}, but the run is "
-            f"{clock.start} to {clock.dates[-1]}. Give --start as MM-DD, within those days."
+    stays = _without_overlaps(stays, trajectories.person)
+    indoors = zone_of_place[trajectories.place[stays.row]] != ABSENT
+    stays = Stays(*(column[indoors] for column in stays))
+    person, zone = columns[trajectories.person[stays.row]], zone_of_place[trajectories.place[stays.row]]
+    mean_head_counts = _mean_head_counts(stays, zone, len(zones), clock)
+
+    in_use = set(clock.to_wall(clock.times[mean_head_counts.any(axis=1)]).astype("datetime64[D]").tolist())
+    opening_days = [day for day in covered if WEEKDAYS[day.weekday()] in scenario.control.opening_days]
+    if empty := [day for day in opening_days if day not in in_use and day not in clock.holidays]:
+        notes.append(
+            f"Nobody comes in on {counted(len(empty), 'opening day')}: {listing(empty, 3)}. "
+            "If the building is closed then, list them in a scenario's `holidays`."
         )
-    if not covered:
-        raise InputError(
-            f"{trajectories.source} covers {first} to {last}, but the run is {clock.start} to {clock.dates[-1]}. "
-            "Choose another --start, or set `year` in a scenario to match the trajectories by month and day."
-        )
-    day_offsets = np.arange(clock.rounds_per_day) * np.timedelta64(clock.round_minutes, "m")
-    times = (np.array([sources[index] for index in covered], dtype="datetime64[s]")[:, None] + day_offsets).ravel()
+    return Sampled(_zones_at_round_starts(stays, person, zone, len(people), clock), mean_head_counts, notes)
 
-    sampled = np.full((len(times), len(people)), ABSENT, dtype=np.int16)
-    begins, ends = np.searchsorted(times, trajectories.start), np.searchsorted(times, trajectories.end)
-    seen = begins < ends
-    stays = (begins[seen], ends[seen], columns[trajectories.person[seen]], zone_of_place[trajectories.place[seen]])
-    for begin, end, column, zone in zip(*stays):
-        sampled[begin:end, column] = zone
-    by_day = np.full((clock.days, clock.rounds_per_day, len(people)), ABSENT, dtype=np.int16)
-    by_day[covered] = sampled.reshape(len(covered), clock.rounds_per_day, len(people))
 
-    if outside := [str(clock.dates[index]) for index in sorted(set(range(clock.days)) - set(covered))[:4]]:
-        days = counted(clock.days - len(covered), "day")
-        notes.append(f"The trajectories do not cover {days} of the run, from {outside[0]}: nobody is present then.")
-    opening_days = {WEEKDAYS.index(day) for day in scenario.control.opening_days}
-    dates, occupied = clock.dates, (by_day != ABSENT).any(axis=(1, 2))
-    if not covers_run and (
-        empty := [dates[index] for index in covered if dates[index].weekday() in opening_days and not occupied[index]]
-    ):
-        notes.append(f"Nobody comes in on {counted(len(empty), 'opening day')}: {listing(empty, 3)}.")
-    return by_day.reshape(clock.rounds, len(people)), notes
+def _without_overlaps(stays: Stays, person_of_row: NDArray[np.intp]) -> Stays:
+    """Where two stays of one person overlap, the later row wins."""
+    order = np.lexsort((stays.start_s, person_of_row[stays.row]))
+    row, start_s, end_s = (column[order] for column in stays)
+    person = person_of_row[row]
+    overlapping = np.unique(person[1:][(person[1:] == person[:-1]) & (start_s[1:] < end_s[:-1])])
+    clean = ~np.isin(person, overlapping)
+    parts = [(row[clean], start_s[clean], end_s[clean])]
+    for first, stop in zip(person.searchsorted(overlapping), person.searchsorted(overlapping, side="right")):
+        own = slice(first, stop)
+        edges = np.union1d(start_s[own], end_s[own])
+        winner = np.full(len(edges) - 1, -1)
+        for number, begin, end in sorted(
+            zip(row[own], edges.searchsorted(start_s[own]), edges.searchsorted(end_s[own]))
+        ):
+            winner[begin:end] = number
+        held = winner >= 0
+        parts.append((winner[held], edges[:-1][held], edges[1:][held]))
+    return Stays(*map(np.concatenate, zip(*parts)))
+
+
+def _zones_at_round_starts(
+    stays: Stays, person: NDArray[np.intp], zone: NDArray[np.int16], people: int, clock: Clock
+) -> NDArray[np.int16]:
+    """Each stay adds a step to its person's column, so a running sum gives the zone. Stays must not overlap."""
+    steps = np.zeros((clock.rounds + 1, people), dtype=np.int16)
+    steps[0] = ABSENT
+    for seconds, step in ((stays.start_s, zone - ABSENT), (stays.end_s, ABSENT - zone)):
+        next_round = -(-seconds // (clock.round_minutes * 60))
+        np.add.at(steps, (next_round, person), step)
+    return np.cumsum(steps[:-1], axis=0, dtype=np.int16)
+
+
+def _mean_head_counts(stays: Stays, zone: NDArray[np.int16], zones: int, clock: Clock) -> NDArray[np.float64]:
+    """An arrival adds person-seconds to the rest of its round and to every later round; a departure takes them off."""
+    round_s = clock.round_minutes * 60
+    steps = np.zeros((clock.rounds + 2, zones), dtype=np.int64)
+    for seconds, sign in ((stays.start_s, 1), (stays.end_s, -1)):
+        index, elapsed_s = np.divmod(seconds, round_s)
+        np.add.at(steps, (index, zone), sign * (round_s - elapsed_s))
+        np.add.at(steps, (index + 1, zone), sign * elapsed_s)
+    return np.cumsum(steps[:-2], axis=0) / round_s
 
 
 def _columns(trajectories: Trajectories, people: Sequence[str], scenario: Scenario) -> NDArray[np.intp]:

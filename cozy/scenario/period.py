@@ -3,7 +3,7 @@
 from datetime import date
 
 from cozy import limits
-from cozy.clock import Clock
+from cozy.clock import Clock, move_date
 from cozy.errors import InputError
 from cozy.scenario.settings import Scenario
 
@@ -29,13 +29,13 @@ def _default_span(scenario: Scenario, covered: tuple[date, date] | None) -> tupl
         year = stated or scenario.year or DEFAULT_YEAR
         return date(year, 1, 1), date(year, 12, 31)
     first, last = covered
+    year = scenario.year or first.year
     if first <= date(first.year, 1, 7) and date(first.year, 12, 23) <= last <= date(first.year, 12, 31):
-        first, last = date(first.year, 1, 1), date(first.year, 12, 31)  # A working year stands for the whole year.
-    shift = (scenario.year or first.year) - first.year
-    return (
-        in_year(first, first.year + shift) or date(first.year + shift, 3, 1),
-        in_year(last, last.year + shift) or date(last.year + shift, 2, 28),
-    )
+        return date(year, 1, 1), date(year, 12, 31)  # A working year stands for the whole year.
+    start = move_date(first, year, scenario.move_by)
+    if scenario.move_by == "date":
+        return start, move_date(last, year + last.year - first.year, "date")
+    return start, start + (last - first)
 
 
 def _next_day(text: str, first: date, last: date) -> date:

@@ -8,7 +8,6 @@ from cozy.clock import STANDARD, Clock, standard_offset_h
 
 Position = tuple[float, float, float, float]  # As in an EPW: latitude, longitude, hours ahead of UTC, elevation.
 
-_DAYS_AHEAD = 8  # A forecast looks a week past the run, and the wall clock may be a day further.
 _MOST_HOURS_OFF = 3  # No place keeps a standard time further from its neighbours'.
 
 
@@ -56,8 +55,8 @@ def _zone_at(latitude: float, longitude: float, file_offset_h: float, year: int)
 
 
 def days_around(clock: Clock) -> list[date]:
-    """The days whose holidays can matter to a run."""
-    return [clock.start + timedelta(days=day) for day in range(-1, clock.days + _DAYS_AHEAD)]
+    """The days whose holidays can matter to a run: the wall clock can be a day off, and recovery looks to the next."""
+    return [clock.start + timedelta(days=day) for day in range(-1, clock.days + 2)]
 
 
 def with_holidays(clock: Clock, days: Iterable[str]) -> Clock:

@@ -52,7 +52,7 @@ def messages(situation: str) -> list[dict[str, str]]:
 def describe(observation: Observation, name: str) -> str:
     """A zone that has votes, in words."""
     zone = observation.zones[name]
-    time = ("Night", "Morning", "Afternoon", "Evening")[observation.time.hour // 6]
+    time = ("Night", "Morning", "Afternoon", "Evening")[observation.clock_time.hour // 6]
     outside = "" if observation.outdoor_c is None else f"{_range(observation.outdoor_c, 10, 25)} outside, "
     setting = f"{time}, {outside}{_range(zone.air_c, 20, 26)} inside."
     return " ".join([setting, *_feelings(zone.votes, observation.p_loss)])

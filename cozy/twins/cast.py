@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TypeAlias
@@ -19,6 +20,7 @@ from cozy.occupants.presence import sample_presence
 from cozy.occupants.profiles import Person, Profiles, read_profiles, seeded_people
 from cozy.occupants.trajectories import Trajectories, read_trajectories
 from cozy.scenario import Scenario
+from cozy.scenario.settings import DateOrder
 from cozy.scoring.record import ABSENT
 from cozy.tables import identifier
 from cozy.twins.people import Spec, generate, head_count, load_spec, office_workers
@@ -30,12 +32,12 @@ WORKERS_WITHOUT_AREA = 4
 Source: TypeAlias = "Trajectories | Spec | None"
 
 
-def read_occupants(path: Path | None) -> tuple[Source, tuple[date, date] | None]:
+def read_occupants(path: Path | None, date_order: DateOrder | None = None) -> tuple[Source, tuple[date, date] | None]:
     """What `-o` names, and the first and last day that it covers, if it is dated."""
     if path is None:
         return None, None
     is_spec = kind_of(path) == ".toml" or find_in(path, "Spaces.json")
-    source = load_spec(path) if is_spec else read_trajectories(path)
+    source = load_spec(path) if is_spec else read_trajectories(path, date_order)
     return source, source.covered
 
 
@@ -77,7 +79,9 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
         trajectories, people = source, seeded_people(in_order, scenario.seed)
         notes = (*source.notes, *["No profiles are given, so they are drawn from the seed."] * (not scenario.profiles))
     else:
-        population = generate(source, clock, scenario.seed)
+        if isinstance(source, Staff):
+            source = replace(source, holidays=())  # The clock has them, unless the scenario states others.
+        population = generate(source, _wall_clock_days(clock, source.covered), scenario.seed)
         trajectories, people, notes = population.trajectories, population.people, (*notes, *population.notes)
 
     profiles = _profiles(scenario, people, trajectories.people)
@@ -88,11 +92,21 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
         kept = tuple(person for person in profiles.people if person.id.casefold() in named)
         if len(kept) == len(named):  # Otherwise an error follows, which should list every profile.
             profiles = Profiles(kept, (*profiles.notes, note))
+    people = tuple(person._replace(name=person.name or trajectories.names.get(person.id)) for person in profiles.people)
     ids, (names, aliases) = [person.id for person in profiles.people], zip(*((z.name, z.alias) for z in building.zones))
-    zone_of, gaps = sample_presence(
-        trajectories, ids, names, scenario, clock, aliases, covers_run=source is not trajectories
+    zone_of, mean_head_counts, gaps = sample_presence(
+        trajectories, ids, names, scenario, clock, aliases, generated=source is not trajectories
     )
-    return Cast(profiles.people, zone_of, (*notes, *profiles.notes, *gaps))
+    return Cast(people, zone_of, mean_head_counts, (*notes, *profiles.notes, *gaps))
+
+
+def _wall_clock_days(clock: Clock, covered: tuple[date, date] | None) -> Clock:
+    """The days to generate. In summer, the run's last hour is on the wall clock's next day."""
+    earliest, latest = covered or (date.min, date.max)
+    last_minute = clock.to_wall(clock.minutes[-1:]).item()
+    first = min(clock.start, max(clock.clock_time(0).date(), earliest))
+    last = max(clock.dates[-1], min(last_minute.date(), latest))
+    return replace(clock, start=first, days=(last - first).days + 1)
 
 
 def _head_count(source: "Trajectories | Spec") -> int:
@@ -134,7 +148,10 @@ def _desks(stated: Mapping[str, int], zones: Sequence[Zone]) -> tuple[dict[str, 
 
 
 def _from_schedules(occupancy: Occupancy, scenario: Scenario, zones: Sequence[Zone], clock: Clock) -> Cast:
-    """Each day a zone's people line up in a new order, and the schedule lets in the first so many."""
+    """Each day a zone's people line up in a new order, and the schedule lets in the first so many.
+
+    Whole people feel and vote. Their heat is the schedule's own, unrounded.
+    """
     sizes = np.ceil(np.maximum(occupancy.design_counts, occupancy.head_counts.max(axis=0)) - 1e-9)
     _check_size(sizes.sum(), zones, clock, f"The People objects of {scenario.building}")
     sizes = sizes.astype(int)
@@ -162,4 +179,6 @@ def _from_schedules(occupancy: Occupancy, scenario: Scenario, zones: Sequence[Zo
         f"{counted(int((sizes > 0).sum()), 'zone')} "
         "are generated from the model's own People objects and schedules."
     )
-    return Cast(profiles.people, zone_of.reshape(clock.rounds, len(ids)), (note, *profiles.notes))
+    return Cast(
+        profiles.people, zone_of.reshape(clock.rounds, len(ids)), occupancy.head_counts, (note, *profiles.notes)
+    )

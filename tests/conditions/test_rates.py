@@ -1,5 +1,6 @@
 """Prices and carbon follow the run's one clock."""
 
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -16,8 +17,8 @@ from tests.support import SHARED, needs_shared, write
 FRIDAY = date(2023, 6, 30)
 
 
-def rates(clock, city=None, utc_offset_h=1, **energy):
-    return load_rates(cozy.load_scenario(energy=energy).energy, city, clock, utc_offset_h)
+def rates(clock, city=None, move_by="weekday", **energy):
+    return load_rates(cozy.load_scenario(energy=energy).energy, city, replace(clock, utc_offset_h=1), move_by)
 
 
 def hourly(tmp_path, header, first, hours, spelling="%Y-%m-%d %H:%M", skip=()):
@@ -83,9 +84,9 @@ def test_a_price_file_lands_on_local_standard_time(tmp_path, header, first, spel
     assert rates(Clock(FRIDAY, 1, 120), price_file=path).price_per_kwh["electricity"][0] == pytest.approx(0.5 * scale)
 
 
-def test_another_year_is_matched_by_month_and_day_with_a_note(tmp_path):
+def test_another_year_can_be_matched_by_month_and_day_with_a_note(tmp_path):
     path = hourly(tmp_path, "time,carbon_g_per_kwh", datetime(2023, 2, 28), 48)
-    found = rates(Clock(date(2020, 2, 28), 3, 60), carbon_file=path)
+    found = rates(Clock(date(2020, 2, 28), 3, 60), move_by="date", carbon_file=path)
     assert found.carbon_kg_per_kwh["electricity"][::24] == pytest.approx([0, 0, 0.024])
     assert "lacks 72 hours" in found.notes[0]
 
@@ -95,8 +96,8 @@ def test_another_year_is_matched_by_month_and_day_with_a_note(tmp_path):
     [
         ("time,price_per_kwh", 24, [2], "line 4: this time follows 2023-06-30T01:00:00, so rows are missing"),
         ("time,price_per_kwh", 20, [], "does not cover 2023-06-30"),
-        ("time (CET),price_per_kwh", 24, [], "names a time zone"),
-        ("time,price (EUR/MWh)", 24, [], "no column's name gives a value with its unit"),
+        ("time (CET),price_per_kwh", 24, [], "do not show CET"),
+        ("time,price", 24, [], "per kWh or per MWh"),
     ],
 )
 def test_gaps_and_unknown_units_are_refused(tmp_path, header, hours, skip, message):
@@ -106,6 +107,8 @@ def test_gaps_and_unknown_units_are_refused(tmp_path, header, hours, skip, messa
 
 @needs_shared
 def test_an_electricity_maps_export_gives_its_life_cycle_column_in_paris_time():
-    found = rates(Clock(date(2023, 1, 1), 365, 60), carbon_file=SHARED / "carbon" / "FR_2023_hourly.csv.gz")
+    found = rates(
+        Clock(date(2023, 1, 1), 365, 60), move_by="date", carbon_file=SHARED / "carbon" / "FR_2023_hourly.csv.gz"
+    )
     assert found.carbon_kg_per_kwh["electricity"][[0, 1, 2, -1]] == pytest.approx([0.02906, 0.05664, 0.05817, 0.02683])
     assert "lacks 1 hour " in found.notes[0]

@@ -37,7 +37,7 @@ EXPECTED = {("09:00", "1"): "East", ("09:30", "1"): "East", ("09:30", "2"): "Eas
 
 def presence(path, first=date(2020, 3, 2), days=1, minutes=30, people=("1", "2"), **settings):
     trajectories, clock, zones = read_trajectories(path), Clock(first, days, minutes), ("East", "West")
-    zone_of, notes = sample_presence(trajectories, people, zones, load_scenario(**settings), clock)
+    zone_of, _, notes = sample_presence(trajectories, people, zones, load_scenario(**settings), clock)
     found = {
         (f"{clock.time(int(row)):%H:%M}", people[n]): zones[zone_of[row, n]]
         for row, n in zip(*(zone_of >= 0).nonzero())
@@ -76,9 +76,9 @@ def test_hourly_samples_are_noted(tmp_path):
     assert "people are absent between them" in presence(tmp_path)[1]
 
 
-def test_year_matches_by_month_and_day_and_uncovered_days_are_reported(tmp_path):
+def test_year_can_match_by_month_and_day_and_uncovered_days_are_reported(tmp_path):
     path = write(tmp_path / "t.csv", TABLE)
-    found, notes = presence(path, date(2010, 2, 28), days=4, year=2010)
+    found, notes = presence(path, date(2010, 2, 28), days=4, year=2010, move_by="date")
     assert found == EXPECTED
     assert "do not cover 3 days of the run, from 2010-02-28" in notes
     with pytest.raises(InputError, match=r"covers 2020-03-02 to 2020-03-02, but the run is 2010-03-02.*set `year`"):
@@ -104,7 +104,7 @@ def test_profiles_by_row_id_or_name(tmp_path):
     text += "Lab,Ada,2,None,36,165,1,Warm\n\nLab,Bo,1,Cook,50,180,3,\n"
     path = write(tmp_path / "occ_config.txt", text)
     profiles = read_profiles(path, 0)
-    assert profiles.people == (Person("1", "female", 36, 1, 1.2, "warm"), Person("2", "male", 50, 3))
+    assert profiles.people == (Person("1", "female", 36, 1, 1.2, "warm", "Ada"), Person("2", "male", 50, 3, name="Bo"))
     assert profiles.notes == ()
     assert [person.id for person in read_profiles(path, 0, ["bo"]).people] == ["Ada", "Bo"]
     sparse = read_profiles(write(tmp_path / "p.csv", "ID;Sex;Met\n07;F;1,6\n"), 0)

@@ -171,7 +171,7 @@ def test_nobody_comes_at_a_weekend(tmp_path):
     weekend = Clock(date(2023, 1, 7), 2, 30)
     population = generate(load_spec(OFFICE), weekend, 0)
     made = population.trajectories
-    zone_of, notes = sample_presence(made, made.people, made.places, Scenario(), weekend)
+    zone_of, _, notes = sample_presence(made, made.people, made.places, Scenario(), weekend)
     assert (zone_of == ABSENT).all()
     assert notes == []
     with pytest.raises(InputError, match="nobody comes in from 2023-01-07 to 2023-01-08"):
@@ -202,7 +202,7 @@ def test_the_written_files_read_back_as_the_same_people(tmp_path, name, round_mi
     write_population(population, tmp_path)
     made, read = population.trajectories, read_trajectories(tmp_path / name)
     scenario = Scenario(spaces=read_toml(tmp_path / "scenario.toml")["spaces"])
-    expected, _ = sample_presence(made, made.people, made.places, Scenario(), clock)
+    expected, *_ = sample_presence(made, made.people, made.places, Scenario(), clock)
     assert (sample_presence(read, made.people, made.places, scenario, clock)[0] == expected).all()
     assert set(np.unique(expected)) == {ABSENT, 0, 1, 2, 3}
     assert read.notes == ()

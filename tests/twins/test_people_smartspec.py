@@ -135,7 +135,7 @@ def test_listed_people_are_kept_and_the_files_read_back(tmp_path):
     assert read_toml(tmp_path / "out/scenario.toml")["spaces"] == {"7": "East"}
     scenario = Scenario(spaces={"7": "East", "9": "West"})
     made, *read = population.trajectories, *(read_trajectories(tmp_path / "out" / n) for n in ("", "trajectories"))
-    expected, _ = sample_presence(made, ("1", "2"), ("East", "West"), scenario, WEEK)
+    expected, *_ = sample_presence(made, ("1", "2"), ("East", "West"), scenario, WEEK)
     assert all(
         (sample_presence(each, ("1", "2"), ("East", "West"), scenario, WEEK)[0] == expected).all() for each in read
     )

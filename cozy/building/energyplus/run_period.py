@@ -89,7 +89,7 @@ def _clock_mismatch(model: Model, clock: Clock) -> list[str]:
 
 
 def _own_lead_h(model: Model, day: date) -> int:
-    """How far the model's schedules are ahead of standard time at noon."""
+    """How far the model's schedules are ahead of standard time. The engine's late change on the last day is ignored."""
     rule = model.first(_DAYLIGHT_SAVING)
     if not rule:
         return 0

@@ -109,8 +109,11 @@ def _holiday_objects(model: Model) -> dict[str, Fields]:
 
 
 def _has_weekend_rule(model: Model) -> bool:
-    """Whether a one-day holiday that falls on a weekend is kept on the Monday."""
-    return upper(model.first("RunPeriod").get("apply_weekend_holiday_rule")) == "YES"
+    """Whether a one-day holiday that falls on a weekend is kept on the Monday.
+
+    The engine takes a blank as Yes, although its schema's default is No.
+    """
+    return upper(model.first("RunPeriod").get("apply_weekend_holiday_rule")) != "NO"
 
 
 def _weekday_in(words: str) -> int | None:

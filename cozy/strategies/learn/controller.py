@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 
+from cozy.clock import SUNDAY
 from cozy.control.contract import Band, Command, Observation, ZoneObservation
 from cozy.control.envelope import enforce, widest
 from cozy.errors import InputError
@@ -38,21 +39,23 @@ class Learn:
         self._beliefs = Beliefs()
         self._numbers: dict[str, int] = {}
         self._day: date | None = None
-        self._today: list[Presence] = []
+        self._weekday = 0
+        self._today: dict[int, Presence] = {}  # By round of the wall clock's day.
         self._outdoors_c: list[float] = []
         self._outdoor_mean_c: float | None = None
 
     def decide(self, observation: Observation) -> dict[str, Command]:
-        time, zones = observation.time, list(observation.zones.values())
+        time, zones = observation.clock_time, list(observation.zones.values())
         who, where = presence = self._presence(zones)
-        self._today.append(presence)
         if observation.outdoor_c is not None:
             self._outdoors_c.append(observation.outdoor_c)
         if time.date() != self._day:
-            self._begin_day(observation)
+            self._begin_day(observation, presence)
 
-        minute = time.hour * 60 + time.minute
-        index, now_h = minute // observation.round_minutes, time.toordinal() * 24 + minute / 60
+        index = (time.hour * 60 + time.minute) // observation.round_minutes
+        self._today[index] = presence
+        standard = observation.time  # It never goes back.
+        now_h = standard.toordinal() * 24 + (standard.hour * 60 + standard.minute) / 60
         if len(who):
             self._listen(zones, now_h)
             if_used = self._bands_if_used(who, where, index, now_h + observation.round_minutes / 60)
@@ -92,17 +95,22 @@ class Learn:
             return SEASON_STEPS * day.timetuple().tm_yday / 366
         return float(np.interp(self._outdoor_mean_c, _OUTDOOR_RANGE_C, (0, SEASON_STEPS)))
 
-    def _begin_day(self, observation: Observation) -> None:
+    def _begin_day(self, observation: Observation, at_midnight: Presence) -> None:
         """Learn from yesterday, and plan what each zone should feel like in each round that finds it empty."""
+        rounds_per_day = 1440 // observation.round_minutes
         if self._day is None:
-            self._rooms = RoomUse(len(observation.zones), 1440 // observation.round_minutes)
+            self._rooms = RoomUse(len(observation.zones), rounds_per_day)
         else:
-            self._rooms.add_day(self._day.weekday(), self._today, len(self._numbers))
-        self._day, self._today = observation.time.date(), self._today[-1:]
+            yesterday: list[Presence] = []
+            for index in range(min(self._today), rounds_per_day):  # Nobody moves in the hour that the clocks skip.
+                yesterday.append(self._today[index] if index in self._today else yesterday[-1])
+            self._rooms.add_day(self._weekday, [*yesterday, at_midnight], len(self._numbers))
+        self._day, self._today = observation.clock_time.date(), {}
+        self._weekday = SUNDAY if observation.is_holiday else self._day.weekday()
         self._beliefs.enter_season(self._season(self._day))
 
         hours, regulars = observation.round_minutes / 60, self._rooms.regulars
-        self._outlook, self._size = self._rooms.outlook(self._day.weekday()), self._rooms.size
+        self._outlook, self._size = self._rooms.outlook(self._weekday), self._rooms.size
         self._prices = prices(self._thrift, self._outlook.heads.sum(axis=1), hours)
         self._newcomer = np.zeros((len(regulars), len(TEMPS_C)))  # A newcomer's chance of complaint in each zone.
         if regulars.size:

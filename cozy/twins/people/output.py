@@ -132,6 +132,7 @@ def _scenario(population: Population) -> str:
         "format = 1",
         'occupants = "data.csv"',
         'profiles = "occ_config.txt"',
+        *([f"holidays = {json.dumps(population.holidays)}"] if population.holidays else []),
         "",
         '# The zone of the building that each space is, or "outside". Several spaces may share a zone.',
         "[spaces]",

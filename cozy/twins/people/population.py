@@ -47,6 +47,7 @@ class Population:
     labels: tuple[Label, ...]
     spaces: tuple[Space, ...]
     events: NDArray[np.int32]
+    holidays: tuple[str, ...] = ()
 
 
 def numbered(count: int) -> tuple[str, ...]:

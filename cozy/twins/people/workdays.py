@@ -42,12 +42,12 @@ def generate_from_staff(staff: Staff, clock: Clock, seed: int) -> Population:
     people, labels = [], []
     for drawn, worker in zip(seeded_people(ids, seed), staff.workers):
         stated = {key: value for key in Person._fields[1:] if (value := getattr(worker.stated, key)) is not None}
-        people.append(drawn._replace(**stated))
+        people.append(drawn._replace(**stated | {"name": worker.name or None}))
         labels.append(
             Label(worker.name or f"Person {drawn.id}", worker.stated.job or "", staff.rooms[worker.desk].name)
         )
     spaces = tuple(Space(number, room.name) for number, room in enumerate(staff.rooms, start=1))
-    return Population(trajectories, tuple(people), staff.notes, tuple(labels), spaces, event)
+    return Population(trajectories, tuple(people), staff.notes, tuple(labels), spaces, event, staff.holidays)
 
 
 def _stays(planner: Planner, seats: NDArray[np.float64], dates: Sequence[date]) -> tuple[NDArray[Any], ...]:
