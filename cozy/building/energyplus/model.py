@@ -13,6 +13,7 @@ from idfkit.writers import EpJSONWriter
 from cozy.building.energyplus.installation import Version
 from cozy.building.energyplus.schemas import VERSIONS, dotted, schema_of
 from cozy.errors import InputError
+from cozy.files import write_file
 from cozy.scenario.documents import parse_json
 
 Fields = dict[str, Any]
@@ -95,7 +96,7 @@ def parse_idf(text: str, source: str) -> Model:
     version = _version(found[1] if found else None, source)
     with tempfile.TemporaryDirectory(prefix="cozy-") as folder:  # idfkit reads only files.
         path = Path(folder, "model.idf")
-        path.write_text(text, encoding="utf-8")
+        write_file(path, text.encode())
         parser = idfkit.IDFParser(path, schema_of(version), encoding="utf-8")
         try:
             document = parser.parse(version)

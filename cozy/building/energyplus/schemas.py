@@ -1,9 +1,10 @@
-"""The schema of each EnergyPlus version: idfkit's from 8.9 on, and for 8.0 to 8.8 one derived from the next."""
+"""The schema of each EnergyPlus version: idfkit's from 9.0 on, and for 8.x ones derived from idfkit's for 8.9."""
 
 import re
 import tomllib
 from copy import deepcopy
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,13 @@ def dotted(version: tuple[int, ...]) -> str:
 
 
 def schema_of(version: Version) -> idfkit.EpJSONSchema:
-    return idfkit.get_schema(version) if version >= _OLDEST_IN_IDFKIT else _derived_schema(version)
+    return idfkit.get_schema(version) if version > _OLDEST_IN_IDFKIT else _derived_schema(version)
 
 
 @cache
 def _derived_schema(version: Version) -> idfkit.EpJSONSchema:
     """The next version's schema with this version's order of fields, which is all that reading an IDF needs."""
-    newer = schema_of((8, version[1] + 1, 0))
+    newer = idfkit.get_schema(version) if version == _OLDEST_IN_IDFKIT else schema_of((8, version[1] + 1, 0))
     layouts = tomllib.loads(Path(__file__).with_name("layouts-8.toml").read_text(encoding="utf-8"))[dotted(version)]
     types: dict[str, Any] = {kind: newer.get_object_schema(kind) for kind in newer.object_types}
     for kind, layout in layouts.items():
@@ -63,6 +64,12 @@ def _rearrange(schema: dict[str, Any], layout: dict[str, Any]) -> None:
     for number, field in layout.get("has", {}).items():
         order["fields"].insert(int(number) - 1, field)
         inner["properties"][field] = {"type": "string"}
+    if "numbered_up_to" in layout:
+        stems = [field.removesuffix("1") for field in order["fields"] if field.endswith("_1")]
+        for number, stem in product(range(1, layout["numbered_up_to"] + 1), stems):
+            if f"{stem}{number}" not in inner["properties"]:
+                order["fields"].append(f"{stem}{number}")
+                inner["properties"][f"{stem}{number}"] = inner["properties"][f"{stem}1"]
     if last := layout.get("group_ends_with"):
         order["extensibles"].append(last)
         inner["properties"][order["extension"]]["items"]["properties"][last] = {"type": "string"}

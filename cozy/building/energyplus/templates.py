@@ -1,5 +1,6 @@
 """Expanding HVACTemplate objects with the engine's own preprocessor."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -8,10 +9,12 @@ from pathlib import Path
 from cozy.building.energyplus.installation import Installation
 from cozy.building.energyplus.model import IdfError, Model, idf_text, parse_idf
 from cozy.errors import InputError
+from cozy.files import write_file
 
 
 def expand_templates(model: Model, engine: Installation) -> Model:
     """The model with real HVAC objects in place of its templates."""
+    _drop_ground_preprocessor_input(model)
     if not any(kind.startswith("HVACTemplate:") for kind, _, _ in model.each()):
         return model
     if not (program := shutil.which("ExpandObjects", path=engine.folder)):
@@ -21,8 +24,8 @@ def expand_templates(model: Model, engine: Installation) -> Model:
         )
     with tempfile.TemporaryDirectory(prefix="cozy-") as name:
         folder = Path(name)
-        (folder / "Energy+.idd").write_text(_template_dictionary(model), encoding="utf-8")
-        (folder / "in.idf").write_text(model.to_idf(), encoding="utf-8")
+        write_file(folder / "Energy+.idd", _template_dictionary(model).encode())
+        write_file(folder / "in.idf", model.to_idf().encode())
         subprocess.run([program], cwd=folder, capture_output=True, check=False)
         expanded = folder / "expanded.idf"
         text = expanded.read_text(encoding="utf-8", errors="replace") if expanded.exists() else ""
@@ -40,6 +43,19 @@ def expand_templates(model: Model, engine: Installation) -> Model:
             words = " ".join(value for field, value in message.items() if field.startswith("message_line"))
             raise InputError(f"{model.source}: its HVACTemplate objects cannot be expanded. {words}")
     return Model(model.source, result.version, result.objects)
+
+
+def _drop_ground_preprocessor_input(model: Model) -> None:
+    """It matters only to a surface that waits for the Slab or Basement program, and the engine comes with neither."""
+    for kind, name, fields in model.each():
+        boundary = str(fields.get("outside_boundary_condition"))
+        if found := re.match("Ground(Slab|Basement)Preprocessor", boundary, re.IGNORECASE):
+            raise InputError(
+                f"{model.source}: {kind} '{name}' has the boundary condition {boundary}, whose temperatures come from "
+                f"EnergyPlus's {found[1].title()} program, which cozy does not have. Run the model once in EP-Launch and "
+                "give its .expidf file as an .idf, or give the surface a Foundation or Ground boundary."
+            )
+    model.objects = {kind: named for kind, named in model.objects.items() if not kind.startswith("GroundHeatTransfer:")}
 
 
 def _template_dictionary(model: Model) -> str:
