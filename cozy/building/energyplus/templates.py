@@ -52,8 +52,8 @@ def _drop_ground_preprocessor_input(model: Model) -> None:
         if found := re.match("Ground(Slab|Basement)Preprocessor", boundary, re.IGNORECASE):
             raise InputError(
                 f"{model.source}: {kind} '{name}' has the boundary condition {boundary}, whose temperatures come from "
-                f"EnergyPlus's {found[1].title()} program, which cozy does not have. Run the model once in EP-Launch and "
-                "give its .expidf file as an .idf, or give the surface a Foundation or Ground boundary."
+                f"EnergyPlus's {found[1].title()} program, which cozy does not have. Run the model once in "
+                "EP-Launch and give its .expidf file as an .idf, or give the surface a Foundation or Ground boundary."
             )
     model.objects = {kind: named for kind, named in model.objects.items() if not kind.startswith("GroundHeatTransfer:")}
 
