@@ -27,11 +27,13 @@ def upgrade(model: Model, engine: Installation) -> list[str]:
 
     steps = steps_between(model.version, engine.version)
     is_newer = model.version > engine.version
-    install = f"Install EnergyPlus {old} and set ENERGYPLUS_DIR to its folder"
+    install = f"install EnergyPlus {old} and set ENERGYPLUS_DIR to its folder"
     if is_newer and not steps:
-        raise InputError(f"{model.source}: the model is for EnergyPlus {old}, which is newer than {engine}. {install}.")
-    cure = install if is_newer else f"Convert the model from {old} with EnergyPlus's IDFVersionUpdater"
-    cure += ", or change these objects"
+        raise InputError(
+            f"{model.source}: the model is for EnergyPlus {old}, which is newer than {engine}. To run it, {install}."
+        )
+    convert = f"convert the model from {old} with EnergyPlus's IDFVersionUpdater"
+    cure = f"Change these objects, or {install if is_newer else convert}"
 
     # A field that its own version lacks could otherwise take on the meaning that a later version gives it.
     _refuse(model, old, problems_of(model, layout_only=True), "Correct them")
