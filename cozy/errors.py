@@ -28,6 +28,8 @@ def explain(error: Exception) -> str:
     """What to tell the user of any exception, without a traceback."""
     if isinstance(error, CozyError):
         return str(error)
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
     return f"{type(error).__name__}: {error}\nRun again with --debug for a traceback."
 
 

@@ -35,6 +35,7 @@ def describe(pair: Pair, strategies: list[str]) -> Config:
         scenario.envelope.model_dump(),
         list(lane.thermostats),
         list(world.crowd.ids),
+        lane.record.names,
         strategies,
         _BASIS,  # type: ignore[arg-type]
         notes,

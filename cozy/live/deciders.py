@@ -27,12 +27,12 @@ def is_built_in(wanted: str) -> bool:
     return split_settings(wanted)[0].lower() in BUILT_IN
 
 
-def start_decider(wanted: str) -> Decider:
+def start_decider(wanted: str, seed: int) -> Decider:
     """Raises InputError for a strategy that cannot start."""
     asks_a_server = split_settings(wanted)[0].lower() == _ASKS_A_SERVER
     if is_built_in(wanted) and not asks_a_server:
         return Inside(find_strategy(wanted))
-    return Apart(wanted, can_copy=hasattr(os, "fork") and not asks_a_server)
+    return Apart(wanted, seed, can_copy=hasattr(os, "fork") and not asks_a_server)
 
 
 class Inside:
@@ -59,10 +59,10 @@ class Inside:
 class Apart:
     """A strategy in a `worker`. One thread does all the talking, so that nobody else ever waits on the pipe."""
 
-    def __init__(self, wanted: str, can_copy: bool) -> None:
+    def __init__(self, wanted: str, seed: int, can_copy: bool) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=worker.work, args=(theirs, wanted))
+        self._process = context.Process(target=worker.work, args=(theirs, wanted, seed))
         self._process.start()
         theirs.close()
         self._talker, self._can_copy, self._has_forecast = ThreadPoolExecutor(1), can_copy, False

@@ -100,5 +100,5 @@ def health_of(lane: Lane) -> Health:
 
 def _lane(scenario: Scenario, wanted: str, undo: ExitStack) -> Lane:
     found = replace(find_strategy(wanted), own_rule=None)  # Users' code runs elsewhere.
-    undo.callback((pilot := Pilot(start_decider(wanted))).close)
+    undo.callback((pilot := Pilot(start_decider(wanted, scenario.seed))).close)
     return Lane(undo.enter_context(Simulation(scenario, _strategy=found)), pilot)

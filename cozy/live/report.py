@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from cozy.live.pair import Pair
 from cozy.live.results import result_of
 from cozy.live.views import Report, Scores
+from cozy.scoring.record import with_name
 from cozy.scoring.result import Result
 from cozy.study.report.formats import in_markdown
 from cozy.study.scores import SCORES
@@ -69,10 +70,9 @@ def as_markdown(report: Report) -> str:
     if report.losing_out:
         lines += ["", "## Who is losing out", "", "| Person | Too cold (%) | Too warm (%) | Hours present |"]
         lines.append("| --- | ---: | ---: | ---: |")
-        lines += [
-            f"| {in_markdown(each.person)} | {each.too_cold_pct:.0f} | {each.too_warm_pct:.0f} | {each.hours:g} |"
-            for each in report.losing_out
-        ]
+        for each in report.losing_out:
+            who = in_markdown(with_name(each.person, each.name))
+            lines.append(f"| {who} | {each.too_cold_pct:.0f} | {each.too_warm_pct:.0f} | {each.hours:g} |")
     if report.notes:
         lines += ["", "## Notes", "", *(f"- {in_markdown(note)}" for note in report.notes)]
     return "\n".join(lines) + "\n"

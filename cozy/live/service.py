@@ -23,7 +23,7 @@ from cozy.live.pair import OWN_SCHEDULE, Pair, label_of
 from cozy.live.pilot import Pilot
 from cozy.live.runner import Runner, Snapshot
 from cozy.scenario import Scenario
-from cozy.scoring.record import ABSENT
+from cozy.scoring.record import ABSENT, with_name
 from cozy.scoring.store import Store
 from cozy.strategies import BUILT_IN
 
@@ -103,14 +103,15 @@ class Service:
                 raise InputError(f"There is no person '{person}'. {suggest(person, crowd.ids)}")
             if vote not in range(-3, 4):
                 raise InputError(f"{vote} is not a vote. Give a whole number from -3 (cold) to 3 (hot).")
-            when = lane.world.clock.time(coming)
+            when, name = lane.world.clock.time(coming), lane.record.names.get(person)
             if coming == len(crowd.zone_of) or crowd.zone_of[coming, crowd.ids.index(person)] == ABSENT:
                 raise NotNowError(
-                    f"Person '{person}' is not in the building at {when:%H:%M}, when the vote would count."
+                    f"Person '{with_name(person, name)}' is not in the building at {when:%H:%M}, when the vote would count."
                 )
             lane.next_votes[person] = vote
-            self._log(sender, "vote", f"Voted {vote:+} for person {person}")
-            return views.Voted(person, vote, when)
+            who = with_name(person, name) if name else f"person {person}"
+            self._log(sender, "vote", f"Voted {vote:+} for {who}")
+            return views.Voted(person, vote, when, name)
 
         return self._command(act)
 
@@ -143,7 +144,7 @@ class Service:
             self._log(sender, "strategy", f"Changed the strategy to {label_of(lane)}")
 
         with _one_of(self._switches, "Another strategy is starting."):
-            pilot = Pilot(start_decider(wanted))
+            pilot = Pilot(start_decider(wanted, self._lane.world.scenario.seed))
             try:
                 self._command(act)
             except BaseException:

@@ -261,6 +261,7 @@ class Voted:
     person: str
     vote: int
     acts_from: datetime
+    name: str | None
 
 
 @view
@@ -325,7 +326,7 @@ class Level:
 
 @view
 class Config:
-    """`basis` says of each figure whether it is measured, derived or estimated."""
+    """`names` are by id, of the people who have one. `basis` says if a figure is measured, derived or estimated."""
 
     scenario: str
     place: str | None
@@ -335,6 +336,7 @@ class Config:
     envelope: dict[str, Any]
     zones: list[str]
     people: list[str]
+    names: dict[str, str]
     strategies: list[str]
     basis: dict[str, Literal["measured", "derived", "estimated"]]
     notes: list[str]

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from cozy.conditions.pmv import one_zone_pmv
 from cozy.control.contract import Observation
+from cozy.draws import GlobalGenerators
 from cozy.errors import CozyError
 from cozy.live.answers import answer
 from cozy.strategies import find_strategy
@@ -35,11 +36,16 @@ def question(observation: Observation, centres_c: Mapping[str, float], with_fore
     return Question(_recast(observation, dict, None), dict(centres_c), forecast.func if with_forecast else None)
 
 
-def work(pipe: Any, wanted: str) -> None:
+def work(pipe: Any, wanted: str, seed: int) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # The server hears Ctrl-C, and ends this process in its own time.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    with GlobalGenerators(seed):
+        _answer_questions(pipe, wanted)
+
+
+def _answer_questions(pipe: Any, wanted: str) -> None:
     try:
         strategy = find_strategy(wanted)
         decide, rule = strategy.start(), strategy.set_point_rule

@@ -29,7 +29,8 @@ def load_sensation(
     """The scenario's model, and the files that it rests on."""
     minutes = scenario.round_minutes
     if reference := split_reference(scenario.sensation):
-        return Custom(people, draws, minutes, *reference, scenario.feedback_mode.estimated), {"sensation": reference[0]}
+        model = Custom(people, draws, minutes, *reference, scenario.feedback_mode.estimated, scenario.seed)
+        return model, {"sensation": reference[0]}
     match scenario.sensation.lower():
         case "twin":
             return Twin(people, draws, minutes), {}

@@ -11,7 +11,7 @@ import numpy as np
 
 from cozy import plugins
 from cozy.control.contract import is_number
-from cozy.draws import Draws
+from cozy.draws import Draws, GlobalGenerators
 from cozy.errors import InputError, StrategyError
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes, to_votes
@@ -31,12 +31,21 @@ class Room(NamedTuple):
 
 class Custom:
     def __init__(
-        self, people: Sequence[Person], draws: Draws, round_minutes: int, file: Path, name: str | None, estimated: bool
+        self,
+        people: Sequence[Person],
+        draws: Draws,
+        round_minutes: int,
+        file: Path,
+        name: str | None,
+        estimated: bool,
+        seed: int,
     ) -> None:
         self._people, self._file = people, file
         self._traits = draws.normal("custom/trait")
         self._noise = RoundDraws(round_minutes, lambda minutes: draws.normal("custom/noise", minutes))
-        kind = plugins.pick(plugins.load_module(file, "sensation"), name)
+        self._generators = GlobalGenerators(seed, "sensation")  # So that its draws do not depend on a strategy's.
+        with self._generators:
+            kind = plugins.pick(plugins.load_module(file, "sensation"), name)
         for method in ("feel", "estimate") if estimated else ("feel",):
             if not callable(getattr(kind, method, None)):
                 reason = "s2 feedback needs it" if method == "estimate" else "it returns a sensation from -3 to 3"
@@ -44,12 +53,14 @@ class Custom:
                     f"{file}: '{kind.__name__}' has no method {method}(self, person, room). Add it: {reason}."
                 )
         try:
-            self._model = kind()
+            with self._generators:
+                self._model = kind()
         except (Exception, SystemExit) as error:
             raise InputError(f"{file}: {kind.__name__}() fails. Mend this:\n{plugins.user_traceback(error)}") from error
 
     def copy(self) -> Self:
         twin = copy(self)
+        twin._generators = copy(self._generators)
         try:
             twin._model = deepcopy(self._model)
         except Exception as error:
@@ -61,12 +72,14 @@ class Custom:
 
     def feel(self, conditions: Conditions) -> Votes:
         people = [self._people[index] for index in conditions.who]
-        return self._ask("feel", people, conditions, self._traits[conditions.who], self._noise.at(conditions))
+        with self._generators:
+            return self._ask("feel", people, conditions, self._traits[conditions.who], self._noise.at(conditions))
 
     def estimate(self, conditions: Conditions, percent: int) -> Votes:
         hidden = dict.fromkeys(["id", "name", "preference", *("age", "gender", "weight_level")[percent // 25 - 1 :]])
         people = [self._people[index]._replace(**hidden) for index in conditions.who]
-        return self._ask("estimate", people, conditions, np.zeros(len(people)), np.zeros(len(people)))
+        with self._generators:
+            return self._ask("estimate", people, conditions, np.zeros(len(people)), np.zeros(len(people)))
 
     def _ask(
         self, method: str, people: Sequence[Person], conditions: Conditions, traits: Floats, noise: Floats

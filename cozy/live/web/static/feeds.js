@@ -43,13 +43,13 @@ function decision(each) {
   );
 }
 
-function loser({ person, too_cold_pct: cold, too_warm_pct: warm, hours }) {
+function loser({ person, name, too_cold_pct: cold, too_warm_pct: warm, hours }) {
   const part = (pct, { fill }) => html("i", { style: { width: `${pct}%`, background: fill } });
   const shares = [cold && `${number(cold, 0)}% too cold`, warm && `${number(warm, 0)}% too warm`].filter(Boolean);
   return html(
     "li",
     {},
-    html("b", {}, personName(person)),
+    html("b", {}, personName({ person, name })),
     html("span", { class: "meter" }, part(cold, VOTES[1]), part(warm, VOTES[5])),
     html("span", {}, shares.join(", "), html("span", { class: "aside" }, ` of ${hours.toLocaleString("en")} h`)),
   );

@@ -9,7 +9,11 @@ export function number(value, decimals = 1, signDisplay = "negative") {
 export const signed = (value, decimals = 1) => number(value, decimals, "exceptZero");
 export const withUnit = (value, unit, decimals = 1) => (value == null ? "–" : `${number(value, decimals)}\u00a0${unit}`);
 export const plural = (count, one, many = `${one}s`) => `${number(count, 0)} ${count === 1 ? one : many}`;
-export const personName = (id) => (/^\d+$/.test(id) ? `Person ${id}` : id);
+
+export function personName({ person: id, name }) {
+  if (name && name !== id) return `${name} (${id})`;
+  return /^\d+$/.test(id) ? `Person ${id}` : id;
+}
 
 export function band({ heating_setpoint_c: heating, cooling_setpoint_c: cooling }) {
   if (heating == null) return cooling == null ? "no band" : `up to ${number(cooling)} °C`;

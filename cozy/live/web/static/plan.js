@@ -76,14 +76,14 @@ function seated(people, { x, y, width, height }) {
   const most = Math.max(Math.floor(width / cell), 1);
   const rows = Math.ceil(people.length / most);
   const columns = Math.ceil(people.length / rows);
-  return people.map(({ person, vote, real }, index) => {
+  return people.map(({ person, name, vote, real }, index) => {
     const cx = x + width / 2 + ((index % columns) - (columns - 1) / 2) * cell;
     const cy = y + height / 2 + (Math.floor(index / columns) - (rows - 1) / 2) * cell;
     const { fill, ink, word } = lookOf(vote);
     return svg(
       "g",
       { class: real ? "person real" : "person" },
-      svg("title", {}, `${personName(person)}: ${word}${real ? ", a real vote" : ""}`),
+      svg("title", {}, `${personName({ person, name })}: ${word}${real ? ", a real vote" : ""}`),
       svg("circle", { cx, cy, r: cell * 0.41, fill }),
       cell >= 20 && vote != null && svg("text", { x: cx, y: cy, fill: ink, "font-size": cell * 0.39 }, signed(vote, 0)),
     );

@@ -8,6 +8,7 @@ const SCORES = [
   ["hvac_kwh", "HVAC, kWh", "power"],
   ["peak_kw", "Electric peak, kW", "power"],
   ["dissatisfied_pct", "Dissatisfied, %", "dissatisfied"],
+  ["worst_tenth_dissatisfied_pct", "Worst tenth, %", "dissatisfied"],
 ];
 
 const basis = (kind) => html("i", { class: `basis ${kind}` }, kind);
@@ -79,7 +80,7 @@ on(
   "voting",
   "submit",
   () => post("vote", { person: byId("person").value, vote: Number(byId("vote").value) }),
-  ({ person, vote, acts_from }) => [html("p", {}, `${personName(person)} votes ${signed(vote, 0)} at ${hour(instant(acts_from))}.`)],
+  (reply) => [html("p", {}, `${personName(reply)} votes ${signed(reply.vote, 0)} at ${hour(instant(reply.acts_from))}.`)],
 );
 
 function inForce(zones, strategy) {
@@ -100,8 +101,8 @@ onChange((now) => {
   ]);
   if (document.activeElement !== byId("person")) {
     const here = metrics.people.filter((each) => zone === null || each.zone === zone);
-    here.sort((one, other) => one.person.localeCompare(other.person, "en", { numeric: true }));
-    setChoices(byId("person"), here.length ? here.map(({ person }) => [person, personName(person)]) : [["", "Nobody is in"]]);
+    here.sort((one, other) => personName(one).localeCompare(personName(other), "en", { numeric: true }));
+    setChoices(byId("person"), here.length ? here.map((each) => [each.person, personName(each)]) : [["", "Nobody is in"]]);
   }
 });
 

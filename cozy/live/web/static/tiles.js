@@ -14,13 +14,20 @@ function savingDetail({ saving_kwh: saved, hvac_kwh: used }, { baseline }) {
   return `${withUnit(Math.abs(saved), "kWh")} ${saved < 0 ? "more" : "less"} than the shadow (${baseline})`;
 }
 
+function comfortDetail(savings) {
+  const pct = (key) => withUnit(savings[key], "%");
+  return (
+    `Of people's time. Shadow: ${pct("baseline_dissatisfied_pct")}\n` +
+    `Worst tenth: ${pct("worst_tenth_dissatisfied_pct")}. Shadow: ${pct("baseline_worst_tenth_dissatisfied_pct")}`
+  );
+}
+
 onChange(({ metrics, status, config, samples }) => {
   const { savings } = metrics;
   const usualKw = samples.at(-1)?.baseline_hvac_kw;
-  const usualPct = withUnit(savings.baseline_dissatisfied_pct, "%");
   const air = mean(config.zones.map((name) => metrics.zones[name].air_c));
   tile("tile-saving", signed(savings.saving_pct), "%", savingDetail(savings, status));
-  tile("tile-comfort", number(savings.dissatisfied_pct), "%", `Of people's time. Shadow: ${usualPct}`);
+  tile("tile-comfort", number(savings.dissatisfied_pct), "%", comfortDetail(savings));
   tile("tile-power", number(metrics.hvac_kw), "kW", `Last round. Shadow: ${withUnit(usualKw, "kW")}`);
   tile("tile-air", number(air), "°C", `Mean of zones. Outdoors: ${withUnit(metrics.outdoor_c, "°C")}`);
 });
