@@ -62,6 +62,7 @@ ZONES = [
     ("", "{}", ",utc_offset", "2023-07-13 09:00", ",-05:00"),
     ("", "{} (UTC)", ",timezone", "2023-07-13 14:00", ",Asia/Tokyo"),
     ("All times are in UTC.\n", "{}", "", "2023-07-13 14:00", ""),
+    ("Times in UTC+1\n", "{}", "", "2023-07-13 15:00", ""),
     ("Time zone:,Europe/Paris\n", "{}", "", "2023-07-13 16:00", ""),
 ]
 
@@ -82,15 +83,18 @@ def test_a_zone_wherever_it_stands(tmp_path, title, heading, column, time, cell)
     "heading", ["time", "Local time", "time (local)", "time_local", "time (as booked)", "Time [15 min]"]
 )
 def test_other_times_are_on_the_wall_clock(tmp_path, heading):
-    assert (
-        prices(tmp_path, heading, "2023-07-13 09:00", title="Exported 2023-08-01 10:00 UTC\n")[0] == "2023-07-13T14:00"
-    )
+    title = "Peak times in July for the period ending 2023-07-31\nExported 2023-08-01 10:00 UTC\nAll times are local\n"
+    assert prices(tmp_path, heading, "2023-07-13 09:00", title=title)[0] == "2023-07-13T14:00"
 
 
 def test_an_abbreviation_is_read_in_its_own_season(tmp_path):
     assert prices(tmp_path, "time (CET)", "2023-01-13 15:00")[0] == "2023-01-13T14:00"
     rows = ["2023-11-05 01:00 CST", "2023-11-05 01:00 CDT", "2023-11-05 02:00 CST"]
     assert prices(tmp_path, "time", *rows) == ("2023-11-05T06:00", 60, [1, 0, 2])
+
+
+def test_a_price_files_column_zone_may_hold_time_zones(tmp_path):
+    assert prices(tmp_path, "time,zone", "2023-07-13 16:00,Europe/Paris")[0] == "2023-07-13T14:00"
 
 
 def test_of_two_columns_of_times_the_one_in_utc_is_read(tmp_path):
@@ -110,6 +114,9 @@ def test_of_two_columns_of_times_the_one_in_utc_is_read(tmp_path):
         ("start,end,tz", "2023-07-13 09:00,2023-07-13 10:00,Mars", "line 2: 'Mars'"),
         ("start,end", "2023-07-13 09:00Z,2023-07-13 10:00", "line 2: 'end' has no UTC offset"),
         ("start (Paris),end", "2023-03-26 02:30,2023-03-26 10:00", "line 2: .*skip this time"),
+        ("start,end,offset", "2023-07-13 09:00,2023-07-13 10:00,-300", "line 2: '-300'"),
+        ("date,start,end", "2023-07-13T00:00Z,09:00,10:00", "line 2: .*may or may not hold"),
+        ("date,start,end", "45120,09:00,10:00", "line 2: .*count of days"),
         ("start,end", "09:00,10:00", "line 2: .*no column gives the date"),
         ("date,start,end", "2023-07-13,09:00,05:00", "line 2: .*24-hour clock"),
         ("date,start,end", "2023-07-13,09:00,8.45", "line 2: 'end' is '8.45'"),
@@ -212,6 +219,8 @@ def test_the_date_order_settles_only_what_is_ambiguous(tmp_path, days, order, fi
         ("", "time,hour ending", "{3:%Y-%m-%d %H:%M},{1}"),
         ("", "time,hour ending", "{2:%Y-%m-%d %H:%M},{1}"),
         ("Prices by hour ending\n", "time", "{3:%Y-%m-%d %H:%M}"),
+        ("", "time,convention", "{3:%Y-%m-%d %H:%M},hour ending"),
+        ("", "time,zone", "{2:%Y-%m-%d %H:%M},PT"),
         ("", "date,start,end", "2023-07-13,{2:%H:%M},{3:%H:%M}"),
         ("", "date,time", "2023-07-13,{2:%H:%M}-{3:%H:%M}"),
         ("", "MTU", "{2:%d.%m.%Y %H:%M} - {3:%d.%m.%Y %H:%M}"),

@@ -40,6 +40,10 @@ def test_of_several_id_columns_the_trajectories_choose(tmp_path):
         assert (person.id, person.name) == (wanted, "Ada King")
 
 
+def test_a_name_is_one_line_of_text(tmp_path):
+    assert profiles(tmp_path, 'id,name\n1,"Zoe\u0308\xa0de\nKing"\n').people[0].name == "Zoë de King"
+
+
 def test_numbers_that_could_be_ids_or_rows(tmp_path):
     with pytest.raises(InputError, match="those in 'Card', or the rows' numbers"):
         profiles(tmp_path, "Card,age\n2,60\n1,20\n", ["1", "2"])
@@ -169,6 +173,11 @@ def test_a_files_currency_must_be_the_scenarios(tmp_path):
 def office(tmp_path, *more):
     days = [f"{person},A,2023-07-{day} 08:30,2023-07-{day} 17:00" for person in (1, 2) for day in range(10, 15)]
     return read_trajectories(write(tmp_path / "s.csv", "\n".join(["person,zone,start,end", *days, *more])))
+
+
+def test_unknown_people_do_not_become_one(tmp_path):
+    with pytest.raises(InputError, match="line 12: 'person' is 'N/A'"):
+        office(tmp_path, "N/A,A,2023-07-14 09:00,2023-07-14 17:00")
 
 
 def test_long_stays(tmp_path):

@@ -157,9 +157,9 @@ def _implausible(rows: RateRows, row: int, unit: str, cure: str) -> InputError:
 
 def _read(path: Path, kind: _Kind, date_order: OrderSetting | None) -> RateRows:
     table = read_table(path, {}, best_of=SERIES_COLUMNS | _UNIT_COLUMN | {"value": kind.headings}, keep_others=True)
-    periods = read_periods(table, date_order)
     if "value" not in table.columns:
         table = _with_value_column(table, kind)
+    periods = read_periods(table, date_order)
     parts = {cell: _split_amount(cell) for cell in set(table.texts("value"))}
     numbers, marks = zip(*(parts[cell] for cell in table.texts("value")))
     table = table.with_column("value", numbers)
@@ -167,14 +167,14 @@ def _read(path: Path, kind: _Kind, date_order: OrderSetting | None) -> RateRows:
 
     given = np.flatnonzero(~np.isnan(values)).tolist()
     beside = list(zip(marks, table.texts("unit"), table.texts("currency")))
-    # Every row has the one unit, so 12¢ among $0.12 is refused, and a mark in any row holds for all.
+    # All rows must have one unit, so 12¢ among $0.12 is refused. A currency in any row holds for all.
     first_rows = {beside[row]: row for row in reversed(given)}
     units = [(row, _unit(table, kind, row, beside[row])) for row in sorted(first_rows.values())]
     unit = max((each for _, each in units), key=lambda each: len(each.currency), default=Unit(1))
     for row, other in units:
         if other.factor != units[0][1].factor or not rate_units.same_currency(unit.currency, other.currency):
             raise table.error(row, "the rows differ in their unit or currency. Convert them all to one.")
-    return RateRows(replace(periods, table=table), values * unit.factor, unit.currency)
+    return RateRows(periods, values * unit.factor, unit.currency)
 
 
 def _with_value_column(table: Table, kind: _Kind) -> Table:

@@ -1,6 +1,7 @@
 """Reading a questionnaire in which each participant accepted or refused, and rated, the plans of several methods."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,7 +131,8 @@ def _refuse_two_spellings(table: Table, column: str) -> None:
     """They would count as two groups."""
     cells = table.texts(column)
     distinct = list(dict.fromkeys(cells))
-    if twice := _repeated([" ".join(cell.casefold().split()) for cell in distinct]):
+    plain = [" ".join(unicodedata.normalize("NFKC", cell).casefold().split()).rstrip(".") for cell in distinct]
+    if twice := _repeated(plain):
         cell, other = distinct[twice[0]], distinct[twice[1]]
         raise table.error(cells.index(cell), f"'{column}' is '{cell}' here and '{other}' above. Spell it one way.")
 

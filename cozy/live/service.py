@@ -105,9 +105,8 @@ class Service:
                 raise InputError(f"{vote} is not a vote. Give a whole number from -3 (cold) to 3 (hot).")
             when, name = lane.world.clock.time(coming), lane.record.names.get(person)
             if coming == len(crowd.zone_of) or crowd.zone_of[coming, crowd.ids.index(person)] == ABSENT:
-                raise NotNowError(
-                    f"Person '{with_name(person, name)}' is not in the building at {when:%H:%M}, when the vote would count."
-                )
+                absent = f"Person '{with_name(person, name)}' is not in the building at {when:%H:%M}"
+                raise NotNowError(f"{absent}, when the vote would count.")
             lane.next_votes[person] = vote
             who = with_name(person, name) if name else f"person {person}"
             self._log(sender, "vote", f"Voted {vote:+} for {who}")

@@ -151,8 +151,8 @@ def _or_none(values: NDArray[np.float64]) -> list[float | None]:
 
 
 def _names(table: Table) -> Sequence[str]:
-    in_parts = [" ".join(parts).strip() for parts in zip(table.texts("first_name"), table.texts("last_name"))]
-    return [whole or joined for whole, joined in zip(table.texts("name"), in_parts)]
+    in_parts = [" ".join(parts).strip() for parts in zip(table.labels("first_name"), table.labels("last_name"))]
+    return [whole or joined for whole, joined in zip(table.labels("name"), in_parts)]
 
 
 def _ages(table: Table) -> tuple[NDArray[np.float64], int]:

@@ -31,7 +31,8 @@ _COLUMNS = SPAN_COLUMNS | {
 _ENDS = (".txt", ".csv", ".xlsx")
 _SAMPLE_LASTS = np.timedelta64(30, "m")
 _DAY = np.timedelta64(1, "D")
-OUTSIDE = ("outside", "0")
+_OUTSIDE = ("outside", "0")
+_NOBODY = {"N/A", "n/a", "NaN", "nan", "NULL", "null"}
 
 
 @dataclass(frozen=True)
@@ -91,17 +92,22 @@ def _read_stays(path: Path, date_order: OrderSetting | None) -> Trajectories:
         )
     if who == "name" and "id" in table.columns and _names(table, "id"):
         who = "id"
+    people = table.names(who)
+    for unknown in sorted(_NOBODY.intersection(people)):  # They would all count as one person.
+        raise table.error(
+            people.index(unknown), f"'{table.heading(who)}' is '{unknown}'. Give an id, or delete the row."
+        )
     spans, places = read_spans(table, date_order), table.names(where)
     notes = _check_lengths(table, spans, places)
-    found = _assemble(path, [(table, table.names(who), places)], spans, where == "space_id")
+    found = _assemble(path, [(table, people, places)], spans, where == "space_id")
     names = _names(table, who) if who != "name" else {}
     by_person = {person: names[person.casefold()] for person in found.people if person.casefold() in names}
     return replace(found, names=by_person, notes=(*found.notes, *notes))
 
 
 def _names(table: Table, id_column: str) -> dict[str, str]:
-    """People's names by their ids in lower case. None unless the two pair off: the column may name meetings."""
-    pairs = {(person.casefold(), name) for person, name in zip(table.names(id_column), table.texts("name")) if name}
+    """People's names by their ids in lower case. Empty unless the two pair off: the column may name meetings."""
+    pairs = {(person.casefold(), name) for person, name in zip(table.names(id_column), table.labels("name")) if name}
     names = dict(pairs)
     is_paired = len(names) == len(pairs) and len(set(names.values())) >= 0.9 * len(names)  # A few may share a name.
     return names if is_paired else {}
@@ -109,7 +115,7 @@ def _names(table: Table, id_column: str) -> dict[str, str]:
 
 def _check_lengths(table: Table, spans: Spans, places: Sequence[str]) -> list[str]:
     """Refuse a few stays of many days among far shorter ones, and note such stays of a day or two."""
-    is_inside = np.array([place.casefold() not in OUTSIDE for place in places])
+    is_inside = np.array([place.casefold() not in _OUTSIDE for place in places])
     days = np.where(is_inside, (spans.end - spans.start) / _DAY, 0)
     for row in _outliers(days, longer_than=3, times=5)[:1]:
         raise table.error(

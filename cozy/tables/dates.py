@@ -69,7 +69,7 @@ def _read_times(cells: Sequence[str], spelling: Spelling) -> NDArray[np.datetime
     if (most := max(map(len, readings.values()))) < len(days):
         bad = min(bad, first_with[days[most]])
     if bad < len(cells):
-        if _DAY_NUMBER.fullmatch(cells[bad]):
+        if _DAY_NUMBER.fullmatch(parts[bad][0]):
             raise BadTime(cells[bad], "is a spreadsheet's count of days. Format the column as dates, and save again.")
         like = f"in the order {spelling.order}" if spelling.order else "spelt like the others"
         raise BadTime(cells[bad], f"is not a date and time {like}. Write it as 2023-07-31 09:30.")

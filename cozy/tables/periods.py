@@ -24,7 +24,7 @@ from cozy.tables.stamps import (
 )
 from cozy.tables.stated_zones import ZONE_COLUMN, Written, split_zone
 from cozy.tables.table import Table
-from cozy.tables.zones import Times, instants, to_utc
+from cozy.tables.zones import Times, instants, is_zone_name, to_utc
 
 Floats = NDArray[np.float64]
 
@@ -36,15 +36,18 @@ SERIES_COLUMNS = ZONE_COLUMN | {
     "time": spellings("date time, timestamp, date and time, time, time of day, mtu, hour, hr, uhrzeit, zeit, hora"),
     "end": spellings(
         f"{ENDS}, interval end, interval end time, interval ending, period end, period ending, date time ending, "
-        "time ending, hour ending, hour ended, hour end, hr end, he, to, until, bis"
+        "time ending, timestamp end, time hour ending, date time hour ending, date hour ending, "
+        "hour ending, hour ended, hour end, hr end, he, to, until, bis"
     ),
     "start_date": ("start date",),
     "date": spellings(DATES),
     "year": ("year",),
     "month": ("month",),
+    "zone": ("zone",),
 }
 
 _HOUR_ENDING = re.compile(r"(.*?)\b(?:HE|hour ending) ?(\d\d?)(?::00)?|(.*\d) ?\(?(?:HE|hour ending)\)?", re.IGNORECASE)
+_REMARK_OF_ENDING = re.compile(r"(hour|interval)[ _-]?ending", re.IGNORECASE)  # "Period ending" dates a report.
 _RANGE = re.compile(r"(.*?\d:\d\d.*?)(?: - | ?– ?| to )\d.*|(\d\d?(?::\d\d)?)(?:-| - )\d\d?(?::\d\d)?")
 _NO_TIME, _HOUR = np.timedelta64(0, "s"), np.timedelta64(3600, "s")
 
@@ -127,6 +130,8 @@ def read_periods(table: Table, date_order: OrderSetting | None = None) -> Period
     if {"year", "month", "date"} <= table.columns.keys() and table.texts("date")[0].isdigit():
         parts = zip(*(table.names(column) for column in ("year", "month", "date")))
         table = table.with_column("date", ["-".join(each) for each in parts])
+    if "time_zone" not in table.columns and is_zone_name(table.texts("zone")[0]):  # It may be a market's zone.
+        table = table.with_column("time_zone", table.texts("zone"), table.heading("zone"))
     column = next((name for name in ("start", "time", "end", "start_date", "date") if name in table.columns), None)
     if not column:
         raise InputError(f"{table.path}: no column named time; found {listing(table.header)}. Give each row a time.")
@@ -161,7 +166,7 @@ def _without_marks(table: Table, column: str) -> _Marked:
 
 
 def _is_ending(table: Table, source: Source) -> bool:
-    """Whether a series' times are its periods' ends: by the headings or title, by a column of ends, or by 24:00."""
+    """Whether a series' times are its periods' ends: by a heading, a remark, a column of ends, or 24:00."""
     heading = table.heading(source.column)
     if source.column == "end" or says_ending(heading):
         return True
@@ -172,7 +177,8 @@ def _is_ending(table: Table, source: Source) -> bool:
     if "end" in table.columns:
         end = _seconds_of_day(table.texts("end")[0])
         return end is not None and clocks[0] is not None and (end - clocks[0]) % 86_400 == 0
-    if any(map(says_ending, (*table.header, *table.title))):
+    remarks = (*table.title, *(other[0] for _, other in table.others))
+    if any(map(says_ending, table.headings.values())) or any(map(_REMARK_OF_ENDING.search, remarks)):
         return True
     if 0 not in clocks and 86_400 not in clocks and WHOLE_HOUR.fullmatch(cells[0]):
         raise InputError(

@@ -50,20 +50,21 @@ def read_table(
     where = f"{path}, line {header_line}"
     if also:
         places = _every_place(header, wanted, where)
-        if not places:
-            raise InputError(f"{path}: the file is empty. Export it again.")
     else:
         places = known.places(header, where)
         for name in columns:
             if name not in places:
                 _refuse_near_miss(known, name, header, where)
     missing = [name for name in required if name not in places]
-    if missing or not places:
-        usual = required or list(columns or best_of or ())
+    if missing or (columns and not places and not also):
+        usual = required or list(columns)
         raise InputError(
             f"{where}: no column named {listing(missing or usual)}; found {listing(header)}. "
             f"Start the table with a header such as: {','.join(usual)}"
         )
+
+    if not header:
+        raise InputError(f"{path}: the file is empty. Export it again.")
 
     others = [place for place, cell in enumerate(header) if keep_others and cell and place not in places.values()]
     limits.TABLE_CELLS.check(text.count("\n") * (len(places) + len(others)), path)

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from cozy.errors import InputError, listing
 from cozy.tables.dates import DateOrder, Spelling, clock_seconds, split_clock
 from cozy.tables.headings import spellings
-from cozy.tables.stated_zones import ZONE_COLUMN, Written, Zones, first_instants, in_zones, split_zones, zones_of_table
+from cozy.tables.stated_zones import (
+    ZONE_COLUMN,
+    Written,
+    Zones,
+    first_instants,
+    in_zones,
+    split_zone,
+    split_zones,
+    zones_of_table,
+)
 from cozy.tables.table import Table
 from cozy.tables.zones import Times, instants
 
@@ -146,6 +155,10 @@ def _dated(table: Table, column: str, date_column: str) -> list[str]:
     dates = table.texts(date_column)
     if "" in dates:
         raise table.error(dates.index(""), f"'{table.heading(date_column)}' is blank. Fill it in or delete the row.")
+    for cell in dict.fromkeys(dates):
+        if split_zone(cell)[1]:
+            problem = f"the zone in '{cell}' may or may not hold for '{table.heading(column)}'."
+            raise table.error(dates.index(cell), f"{problem} Write the date alone, or whole times in one column.")
     days = {cell: re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", split_clock(cell)[0]) for cell in set(dates)}
     return [f"{days[date]} {clocks[cell]}" for date, cell in zip(dates, cells)]
 
@@ -168,5 +181,5 @@ def _time_of_day(times: Times) -> NDArray[np.timedelta64]:
 
 
 def says_ending(text: str) -> bool:
-    """Whether a heading or title has "hour ending" or the like."""
+    """Whether a heading has "hour ending" or the like."""
     return bool(_SAYS_ENDING.search(text.lower()) or re.search(r"[(\[, ](HE|[Ee]nd(ing)?)[)\],]", text))

@@ -35,7 +35,10 @@ _NO_ZONE = re.compile(
 )
 _LIKE_A_ZONE = re.compile(r"[A-Z/]|[+−-]\d|standard|daylight|summer|winter")  # Unlike a remark such as "planned".
 _IN_TITLE = re.compile(
-    r"(?:time ?zone\s*(?:[:=]|is\b)|\btime(?:stamp)?s (?:are )?(?:given |shown )?in\b)\s*([^,;()]+)", re.IGNORECASE
+    r"""(?: time\ ?zone\s*(?:[:=]|is\b) | \btime(?:stamp)?s(?:\ (?:are|given|shown))+\b
+        | \btime(?:stamp)?s(?:\ in)?(?=\ (?:utc|gmt|(?-i:[A-Z]{1,3}T\b)|[a-z]{4,}/))
+    )\s*([^,;()]+)""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 Zones = Sequence[Zone]

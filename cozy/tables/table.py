@@ -24,6 +24,7 @@ _DECLINED = re.compile(
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _WHOLE = re.compile(r"(\d{1,100})([.,](?!000$)0+)?")  # 7,000 is not 7.
 _LOST_ID = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|#+)|\d([.,]\d+)?[Ee]\+\d+")
+_SPACING = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _LARGEST = 1e12
 # By the mark between thousands, for which a space or an apostrophe may stand.
 _GROUPED = {
@@ -79,6 +80,11 @@ class Table:
             problem = "is what a spreadsheet left of an id. Format the column as text, and fill it in again."
             raise self._cell_error([column], cell, problem)
         return [tidy[cell] for cell in cells]
+
+    def labels(self, column: str) -> list[str]:
+        """A column of text to show, such as people's names, each on one line."""
+        tidy = {cell: unicodedata.normalize("NFC", _SPACING.sub(" ", cell)).strip() for cell in set(self.texts(column))}
+        return [tidy[cell] for cell in self.texts(column)]
 
     def choices(self, column: str, meanings: Mapping[str, T]) -> list[T | None]:
         """A column of words from a closed set, in any letter case; None where blank or not answered."""

@@ -31,7 +31,7 @@ _NAMED = {
     "Asia/Tokyo": (9, "JST", "", ""),
     "Asia/Seoul": (9, "KST", "", ""),
 }
-_OFFSET = re.compile(r"(?:(?:utc|gmt) ?)?([+-]) ?(\d\d?)(?::?([0-5]\d)|[.,](\d\d?))?")
+_OFFSET = re.compile(r"(?:(?:utc|gmt) ?)?([+-]) ?(\d\d?)(?:(?::|(?<=\d\d))([0-5]\d)|[.,](\d\d?))?")
 _ABBREVIATIONS = "[ecmp][sdp]?t|[cew]es?t|mes?z|a[ecw][sd]t|nz[sd]t|[bijkl]st|sgt|hkt"
 _IN_HEADING = re.compile(
     r"(?<![a-z])(?:africa|america|asia|atlantic|australia|europe|indian|pacific|us|canada|etc)/[\w/+-]+"
@@ -63,7 +63,7 @@ def read_zone(name: str) -> Zone:
         return Zone(name, timedelta(0))
     if found := _OFFSET.fullmatch(key):
         offset = timedelta(hours=float(f"{found[2]}.{found[4] or 0}"), minutes=int(found[3] or 0))
-        if offset <= timedelta(hours=14):
+        if offset <= timedelta(hours=14) and not offset % timedelta(minutes=15):
             return Zone(name, -offset if found[1] == "-" else offset)
     for place, (hours, *seasons) in _NAMED.items():
         for names, offset_h in zip(seasons, (hours, hours + 1, None)):
@@ -84,6 +84,11 @@ def read_zone(name: str) -> Zone:
 def zones_in(heading: str) -> list[str]:
     """The parts of a heading that name a zone, as in start_utc."""
     return _IN_HEADING.findall(heading)
+
+
+def is_zone_name(text: str) -> bool:
+    """Whether some text is surely a time zone. MT and PT are also countries."""
+    return len(text) > 2 and bool(_IN_HEADING.fullmatch(text))
 
 
 def without_zone(heading: str) -> str:
