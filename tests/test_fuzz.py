@@ -21,7 +21,8 @@ from cozy.building.energyplus.blueprint import modernise, read_model
 from cozy.building.energyplus.model import parse_idf
 from cozy.building.fmu.archive import Archive
 from cozy.clock import Clock
-from cozy.conditions.hourly import price_series, read_prices
+from cozy.conditions.alignment import mean_by_round
+from cozy.conditions.hourly import price_rows, price_series
 from cozy.conditions.weather import read_weather
 from cozy.demand.events import read_events
 from cozy.demand.household_file import load_household
@@ -92,9 +93,20 @@ SAMPLES = {
         lambda path: read_trajectories(path).covered,
         "person,zone,start,end\n1,A,2023-01-02 09:00,2023-01-02 17:00\n",
     ),
+    "dated.csv": (
+        lambda path: read_trajectories(path).covered,
+        "Staff no,name,room,date,start (UTC+1),end,tz\n1,Al,A,13/01/23,22:00,6 AM,Europe/Paris\n",
+    ),
+    "market.csv": (
+        lambda path: price_series(path, ZONE),
+        "date,hour ending (CET/CEST),Price (EUR/MWh)\n2023-03-26,HE2,€5\n2023-03-26,HE4,(1.5)\n",
+    ),
     "1.txt": (lambda path: read_trajectories(path.parent).covered, "1;13/01/2020 9:30;2,8,\n2;14/01/2020 9:30;2,\n"),
-    "prices.csv": (lambda path: (read_prices(path, DAY, 1), price_series(path, ZONE)), "time,price_per_kwh\n" + HOURS),
-    "events.csv": (read_events, "id,start,end\na,2025-06-01 18:00,2025-06-01 19:00\n"),
+    "prices.csv": (
+        lambda path: (mean_by_round(price_rows(path), DAY, "weekday"), price_series(path, ZONE)),
+        "time,price_per_kwh\n" + HOURS,
+    ),
+    "events.csv": (lambda path: read_events(path, DAY), "id,start,end\na,2025-06-01 18:00,2025-06-01 19:00\n"),
     "survey.csv": (read_responses, "participant,method,accepted,satisfaction,order\n1,a,1,4,1\n1,b,0,2,2\n"),
     "meter.csv": (import_meter, "start,kWh\n" + HOURS[:105]),
     "bills.csv": (import_meter, "date;time;duration;Wh\n13.01.2023;01:00;15;4,5\n13.01.2023;01:15;15;5\n"),

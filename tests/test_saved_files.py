@@ -3,15 +3,13 @@
 import gzip
 import json
 import re
-from datetime import date
 
 import pytest
 
 import cozy
 from cozy import InputError
 from cozy.building.energyplus.model import parse_idf
-from cozy.clock import Clock
-from cozy.conditions.hourly import read_carbon, read_prices
+from cozy.conditions.hourly import carbon_rows, price_rows
 from cozy.conditions.weather import parse_weather
 from cozy.occupants.sensation.knn import read_comfort_data
 from cozy.occupants.trajectories import read_trajectories
@@ -21,7 +19,6 @@ from tests.support import CHICAGO, box, hold, write
 from tests.test_tables import workbook
 from tests.twins.test_people_smartspec import folder as smartspec
 
-DAY = Clock(date(2023, 1, 13), 1, 720)
 EPW = "".join(CHICAGO.read_text(encoding="utf-8").splitlines(keepends=True)[: 8 + 48])
 
 
@@ -34,23 +31,23 @@ def halves(tmp_path, heading, first, second, separator=","):
     "cells", [("85.5", "1,250"), ("85.5", "1,250.00"), ("85,5", "1.250", ";"), ("85,5", "1\xa0250", ";")]
 )
 def test_a_price_spike_keeps_its_thousands(tmp_path, cells):
-    prices, _ = read_prices(halves(tmp_path, "price_per_mwh (EUR)", *cells), DAY, 0)
+    prices = price_rows(halves(tmp_path, "price_per_mwh (EUR)", *cells)).values
     assert prices == pytest.approx([0.0855, 1.25])
 
 
 @pytest.mark.parametrize(
     ("read", "heading", "cell", "message"),
     [
-        (read_carbon, "carbon_g_per_kwh", "1,050", r"line 3: .*could be 1050 or 1\.0500"),
-        (read_carbon, "carbon_kg_per_kwh (lb)", "1", "two units of mass"),
-        (read_prices, "Price (mills/kWh)", "31", "a unit that cozy does not convert"),
-        (read_prices, "price_per_kwh [EUR/MWh]", "31", "two units of energy"),
-        (read_prices, "price_per_kwh", "1e999", "line 3: .*must be from"),
+        (carbon_rows, "carbon_g_per_kwh", "1,050", r"line 3: .*could be 1050 or 1\.0500"),
+        (carbon_rows, "carbon_kg_per_kwh (lb)", "1", "two units of mass"),
+        (price_rows, "Price (mills/kWh)", "31", "a unit that cozy does not convert"),
+        (price_rows, "price_per_kwh [EUR/MWh]", "31", "two units of energy"),
+        (price_rows, "price_per_kwh", "1e999", "line 3: .*must be from"),
     ],
 )
 def test_rates_that_could_be_misread(tmp_path, read, heading, cell, message):
     with pytest.raises(InputError, match=message):
-        read(halves(tmp_path, heading, "85", cell), DAY, 0)
+        read(halves(tmp_path, heading, "85", cell))
 
 
 @pytest.mark.parametrize(

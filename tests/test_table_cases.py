@@ -31,7 +31,7 @@ def felt(scenario, tmp_path, profiles, **settings):
     files = {"profiles": write(tmp_path / "p.csv", profiles), "sensation": str(write(tmp_path / "m.py", TELLER))}
     world = load_world(scenario(occupants=write_stays(tmp_path / "s.csv", ("East", "West")), **files, **settings))
     crowd = world.crowd
-    feelings = crowd.feel(20, crowd.presence(20), [22, 22], [22, 22], [50, 50], 0)
+    feelings, _ = crowd.feel(world.clock.time(20), crowd.presence(20), [22, 22], [22, 22], [50, 50], 0)
     return {crowd.ids[who]: each for who, *each in zip(*feelings)}
 
 
@@ -91,7 +91,7 @@ def in_july(scenario, tmp_path, key, header, value):
     return scenario(occupants=stays, round_minutes=60, energy={key: file})
 
 
-def test_a_price_in_euros_per_mwh_gives_the_cost(scenario, tmp_path):
+def test_a_price_in_euros_per_mwh(scenario, tmp_path):
     made = in_july(scenario, tmp_path, "price_file", "time,Price (EUR/MWh)", lambda time: 85.3)
     rates = load_world(made).rates
     assert (rates.price_per_kwh["electricity"], rates.currency) == (pytest.approx([0.0853] * 24), "EUR")

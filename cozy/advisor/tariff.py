@@ -26,7 +26,7 @@ class Rate(NamedTuple):
 class Tariff:
     def __init__(self, home: Home) -> None:
         self._home, energy = home, home.energy
-        self._prices = price_series(energy.price_file, home.zone) if energy.price_file else None
+        self._prices = price_series(energy.price_file, home.zone, energy.currency) if energy.price_file else None
         self._carbon = carbon_series(energy.carbon_file, home.zone) if energy.carbon_file else None
 
     @cached_property

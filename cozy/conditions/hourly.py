@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock, standard_offset_h
+from cozy.clock import standard_offset_h
 from cozy.conditions import rate_units
 from cozy.conditions.rate_units import BadUnit, Unit
-from cozy.errors import InputError, counted, listing
+from cozy.errors import InputError, listing
 from cozy.tables import Table, read_table
 from cozy.tables.periods import SERIES_COLUMNS, Periods, read_periods
 from cozy.tables.stamps import OrderSetting
@@ -132,9 +132,9 @@ def carbon_rows(path: Path, date_order: OrderSetting | None = None) -> RateRows:
     return rows
 
 
-def price_series(path: Path, zone: tzinfo) -> "pd.Series":
+def price_series(path: Path, zone: tzinfo, currency: str = "") -> "pd.Series":
     """The price of a kWh by evenly spaced UTC start. Times without an offset are the zone's wall clock."""
-    return _by_instant(price_rows(path), zone)
+    return _by_instant(price_rows(path, currency=currency), zone)
 
 
 def carbon_series(path: Path, zone: tzinfo) -> "pd.Series":
@@ -213,44 +213,3 @@ def _split_amount(cell: str) -> tuple[str, str]:
     sign, before, number, after = found.groups()
     unit = f"{before} {after}".strip()
     return (sign + number, unit) if rate_units.is_unit(unit) else (cell, "")
-
-
-Series = tuple[Floats, list[str]]
-
-
-def read_prices(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
-    return _by_round(price_rows(path), clock, utc_offset_h)
-
-
-def read_carbon(path: Path, clock: Clock, utc_offset_h: float | None) -> Series:
-    return _by_round(carbon_rows(path), clock, utc_offset_h)
-
-
-def _by_round(rows: RateRows, clock: Clock, utc_offset_h: float | None) -> Series:
-    first, step, values = rows.evenly_spaced(UTC)
-    if rows.absolute:
-        first = replace(clock, utc_offset_h=utc_offset_h).to_standard(np.array([first]), True)[0]
-    return _on_clock(rows.path, first, step, values, clock)
-
-
-def _on_clock(
-    path: Path, first: np.datetime64, step: np.timedelta64, values: NDArray[np.float64], clock: Clock
-) -> Series:
-    """Each round's mean. A time that the file lacks takes the same month, day and time from a year that it has."""
-    minutes = np.arange(1440) * np.timedelta64(1, "m")
-    years = range(int(str(first)[:4]), int(str(first + step * len(values))[:4]) + 1)
-    means, borrowed = [], 0
-    for day in clock.dates:
-        like = day - timedelta(days=1) if (day.month, day.day) == (2, 29) else day
-        found = np.full(1440, np.nan)
-        for source in (day, *(like.replace(year=year) for year in years)):
-            row = (np.datetime64(source, "s") + minutes - first) // step
-            usable = np.isnan(found) & (row >= 0) & (row < len(values))
-            found[usable] = values[row[usable]]
-            borrowed += int(usable.sum()) * (source != day)
-        if np.isnan(found).any():
-            raise InputError(f"{path} starts at {first} and does not cover {day}. Extend it, or shorten the run.")
-        means.append(found.reshape(clock.rounds_per_day, -1).mean(axis=1))
-    hours = counted(-(-borrowed // 60), "hour")
-    note = f"{path.name} lacks {hours} of the run; they take the same month, day and time of another year in it."
-    return np.concatenate(means), [note] * bool(borrowed)
