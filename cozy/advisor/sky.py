@@ -56,14 +56,10 @@ class Sky:
     def typical(self, line: Timeline, reason: str = "") -> Outlook:
         first, last = (self._standard(each).date() for each in (line.edges_s[0] - 3600, line.edges_s[-1]))
         days = [first + timedelta(days=index) for index in range((last - first).days + 1)]
+        self.year.check_complete(days)
         cells = [row.split(",") for day in days for row in self.year.rows_of(day)]
-        try:
-            rows = {name: [float(row[field]) for row in cells] for name, field in _FIELDS.items()}
-        except ValueError:
-            raise InputError(f"{self.year.source} has blanks near {line.first:%d %B}. Give a complete file.") from None
+        rows = {name: [float(row[field]) for row in cells] for name, field in _FIELDS.items()}
         hours = pd.DataFrame(rows, index=np.concatenate([self._row_ends_s(day) for day in days]))
-        if (hours[list(_SUN)] >= _UNKNOWN).any(axis=None) or (hours["wind_m_per_s"] > 100).any():
-            raise InputError(f"{self.year.source} lacks sun or wind near {line.first:%d %B}. Give a complete file.")
         kind = "a synthetic" if self.year.synthetic else "a typical"
         note = f"The weather is {kind} year's for {self._home.city or self.year.place}, not a forecast"
         return Outlook(_by_round(hours, line), False, f"{note}: {reason}." if reason else f"{note}.")

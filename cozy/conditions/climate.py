@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cozy.conditions.weather import Weather
+from cozy.conditions.weather_gaps import DRY_BULB, HUMIDITY
 from cozy.errors import InputError
-
-_DRY_BULB, _HUMIDITY = 6, 8
 
 
 class DesignDays(NamedTuple):
@@ -71,7 +70,7 @@ def _stated_design_days(weather: Weather) -> DesignDays | None:
 def _observed_design_days(weather: Weather, monthly_mean_c: tuple[float, ...]) -> DesignDays:
     hours = np.array(
         [
-            [float(row.split(",")[column]) for column in (_DRY_BULB, _HUMIDITY)]
+            [float(row.split(",")[field.column]) for field in (DRY_BULB, HUMIDITY)]
             for day in weather.rows.values()
             for row in day
         ]
@@ -79,7 +78,12 @@ def _observed_design_days(weather: Weather, monthly_mean_c: tuple[float, ...]) -
     dry_c, humidity_pct = hours[:, 0], np.clip(hours[:, 1], 5, 99)
     coldest, hottest = int(np.argmin(monthly_mean_c)) + 1, int(np.argmax(monthly_mean_c)) + 1
     by_day = dry_c.reshape(len(weather.rows), -1)[[month == hottest for month, _ in weather.rows]]
-    hot = dry_c >= np.percentile(dry_c, 99.2)
+    hot = (dry_c >= np.percentile(dry_c, 99.2)) & (hours[:, 1] != HUMIDITY.code)
+    if not hot.any():
+        raise InputError(
+            f"{weather.source}: its hottest hours have neither a dew point nor a relative humidity, and line 2 has no "
+            "design conditions, so no cooling can be designed. Fill in fields 8 or 9, or give other weather."
+        )
     return DesignDays(
         coldest,
         float(np.percentile(dry_c, 0.4)),

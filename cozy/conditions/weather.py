@@ -1,26 +1,27 @@
 """EPW weather files: reading them, and fitting them to a run's calendar."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import lru_cache
-from math import isfinite
+from itertools import compress
+from math import isnan, nan
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cozy.clock import Clock
-from cozy.errors import InputError
+from cozy.conditions import weather_gaps
+from cozy.conditions.weather_gaps import DRY_BULB, FIELDS, GLOBAL, INFRARED, NEEDED, OPAQUE_COVER, Position, Readings
+from cozy.errors import InputError, counted, listing
 from cozy.files import read_text
 from cozy.tables import split_rows
 
 _HEADER_LINES = 8
-_DRY_BULB, _GLOBAL_SOLAR = 6, 13
-_MISSING_SOLAR = 9999
 _FEWEST_FIELDS = 22  # Up to wind speed; old files leave the last few out.
-_READINGS = slice(_DRY_BULB, _FEWEST_FIELDS)
+_READINGS = slice(DRY_BULB.column, OPAQUE_COVER.column + 1)
 _ROWS_PER_HOUR = [str(rows) for rows in range(1, 61) if 60 % rows == 0]
 _LEAP_DAY, _DAY_BEFORE = (2, 29), (2, 28)
 _LOCATION = re.compile(r'^ *("?)LOCATION"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
@@ -31,12 +32,18 @@ MonthDay = tuple[int, int]
 
 @dataclass(frozen=True)
 class Weather:
-    """At most a year of weather. It fits any calendar year, by month and day."""
+    """At most a year of weather. It fits any calendar year, by month and day.
+
+    Its rows hold the readings that could be derived where the file lacks them, and `notes` says which those are.
+    `gaps` has the refusal for each day that still lacks one.
+    """
 
     source: str
     header: tuple[str, ...]
     rows: Mapping[MonthDay, list[str]]
     mean_c: Mapping[MonthDay, float]
+    gaps: Mapping[MonthDay, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @property
     def place(self) -> str:
@@ -47,13 +54,14 @@ class Weather:
         return "synthetic" in self.header[0].casefold()
 
     @property
-    def position(self) -> tuple[float, float, float, float] | None:
+    def position(self) -> Position | None:
         """Latitude, longitude, hours ahead of UTC and elevation in m."""
         try:
             latitude, longitude, utc_offset_h, elevation_m = map(float, self.header[0].split(",")[6:10])
         except ValueError:
             return None
-        return latitude, longitude, utc_offset_h, elevation_m
+        on_earth = abs(latitude) <= 90 and abs(longitude) <= 360 and abs(utc_offset_h) <= 14 and abs(elevation_m) < 9000
+        return (latitude, longitude, utc_offset_h, elevation_m) if on_earth else None
 
     @property
     def row_minutes(self) -> int:
@@ -70,6 +78,12 @@ class Weather:
                     f"{self.source} covers {first} to {last}, but the run includes {day}. "
                     "Shorten the run with --start and --days, or give other weather."
                 )
+        self.check_complete(clock.dates)
+
+    def check_complete(self, days: Iterable[date]) -> None:
+        for day in days:
+            if self._key(day) in self.gaps:
+                raise InputError(self.gaps[self._key(day)])
 
     def running_mean_c(self, clock: Clock) -> NDArray[np.float64]:
         """For each day, the mean outdoor temperature of the seven days before it, as far as the file has them."""
@@ -89,35 +103,44 @@ class Weather:
         for day in clock.dates:
             lines += self.rows.get(self._key(day)) or lines[-1440 // self.row_minutes :]
         cells = [line.split(",") for line in lines]
-        temp_c = np.array([float(row[_DRY_BULB]) for row in cells])
+        temp_c = np.array([float(row[DRY_BULB.column]) for row in cells])
         edges = np.arange(len(lines) + 1) * self.row_minutes
         rounds = np.arange(clock.rounds + 1) * clock.round_minutes
         # The engine warms up on the first day, so a run starts from that day's last row.
         outdoor_c = np.interp(rounds[:-1], edges, [temp_c[1440 // self.row_minutes - 1], *temp_c])
-        solar = np.array([float(row[_GLOBAL_SOLAR].strip() or _MISSING_SOLAR) for row in cells])
-        if solar.max() >= _MISSING_SOLAR:
+        solar = np.array([float(row[GLOBAL.column]) for row in cells])
+        if solar.max() >= GLOBAL.code:
             return outdoor_c, None
         so_far = np.interp(rounds, edges, [0, *solar.cumsum()])
         return outdoor_c, np.diff(so_far) * self.row_minutes / clock.round_minutes
 
-    def engine_copy(self) -> str:
-        """The file as the engine needs it: with a 29 February for leap years, and no daylight saving.
+    def engine_copy(self, clock: Clock | None = None) -> str:
+        """The file as the engine needs it for a run, or without a clock for any run. It has no daylight saving.
 
-        Without that day the engine skips it and is a weekday behind from March. It ignores the day in common years.
+        It has a 29 February, and is marked as a leap year, only if the run may include that day. Without the day, the
+        engine skips it and is a weekday behind from March. With it, the engine's adaptive comfort models do not run.
         """
-        header = list(self.header)
-        header[4] = ",".join(["HOLIDAYS/DAYLIGHT SAVINGS", "Yes", "0", "0", *(header[4].split(",")[4:] or ["0"])])
-        rows = []
+        leap = clock is None or includes_leap_day(clock)
+        days: dict[MonthDay, list[str]] = {}
         for key, lines in self.rows.items():
-            rows += lines
-            if key == _DAY_BEFORE and _LEAP_DAY not in self.rows:
+            if leap or key != _LEAP_DAY:
+                days[key] = lines
+            if leap and key == _DAY_BEFORE and _LEAP_DAY not in self.rows:
                 cells = [line.split(",") for line in lines]
-                rows += [",".join([*row[:2], "29", *row[3:]]) for row in cells]
-        return "\n".join([*header, *rows, ""])
+                days[_LEAP_DAY] = [",".join([*row[:2], "29", *row[3:]]) for row in cells]
+        header, holidays = list(self.header), self.header[4].split(",")[4:] or ["0"]
+        header[4] = ",".join(["HOLIDAYS/DAYLIGHT SAVINGS", "Yes" if leap else "No", "0", "0", *holidays])
+        dates = [f"{month}/{day}" for month, day in days]
+        header[7] = f"DATA PERIODS,1,{60 // self.row_minutes},Data,Sunday,{dates[0]},{dates[-1]}"
+        return "\n".join([*header, *(line for lines in days.values() for line in lines), ""])
 
     def _key(self, day: date) -> MonthDay:
         key = (day.month, day.day)
         return _DAY_BEFORE if key == _LEAP_DAY and key not in self.rows else key
+
+
+def includes_leap_day(clock: Clock) -> bool:
+    return any((day.month, day.day) == _LEAP_DAY for day in clock.dates)
 
 
 def read_weather(path: Path) -> Weather:
@@ -147,9 +170,9 @@ def parse_weather(text: str, source: str) -> Weather:
 
     rows: dict[MonthDay, list[str]] = {}
     total_c: dict[MonthDay, float] = {}
-    previous = None
+    numbers, previous = [], None
     for number, line in lines[_HEADER_LINES:]:
-        key, hour, dry_bulb_c = _parse_row(line, source, number)
+        key, hour, row_numbers = _parse_row(line, source, number)
         if key != previous:
             place = f"{source}, line {number}"
             if key in rows:
@@ -162,13 +185,47 @@ def parse_weather(text: str, source: str) -> Weather:
                 f"{source}, line {number}: hour {hour} is out of turn. Each day needs hours 1 to 24, in order."
             )
         rows[key].append(line)
-        total_c[key] += dry_bulb_c
+        numbers.append(row_numbers)
+        total_c[key] += row_numbers[0]
     if previous and len(rows[previous]) != 24 * rows_per_hour:
         raise InputError(f"{source}, line {lines[-1][0]}: the file ends in the middle of a day. Download it again.")
 
-    days = [f"{month}/{day}" for month, day in rows]
-    header[-1] = f"DATA PERIODS,1,{rows_per_hour},Data,Sunday,{days[0]},{days[-1]}"
-    return Weather(source, tuple(header), rows, {key: total / len(rows[key]) for key, total in total_c.items()})
+    weather = Weather(source, tuple(header), rows, {key: total / len(rows[key]) for key, total in total_c.items()})
+    stated = weather_gaps.readings_of(np.array(numbers)[:, [each.column - DRY_BULB.column for each in FIELDS]])
+    return _completed(weather, stated, [number for number, _ in lines[_HEADER_LINES:]])
+
+
+def _completed(weather: Weather, stated: Readings, line_numbers: list[int]) -> Weather:
+    """The weather with each missing reading derived, or else written as the format's code for it."""
+    days, day_rows = list(weather.rows), 1440 // weather.row_minutes
+    readings = weather_gaps.complete(stated, days, weather.position)
+    rows, gaps = {day: list(lines) for day, lines in weather.rows.items()}, dict[MonthDay, str]()
+    written = (*NEEDED, INFRARED)
+    missing = np.isnan([stated[each] for each in written]).T
+    for index in np.flatnonzero(missing.any(axis=1)):
+        day, row = days[index // day_rows], index % day_rows
+        cells = rows[day][row].split(",")
+        cells += [str(OPAQUE_COVER.code)] * (_READINGS.stop - len(cells))
+        unknown = []
+        for each in compress(written, missing[index]):
+            value = readings[each][index]
+            cells[each.column] = str(each.code) if isnan(value) else f"{value:.1f}"
+            if isnan(value):
+                unknown.append(each)
+        rows[day][row] = ",".join(cells)
+        # Either of these two tells the engine how warm the sky is.
+        if INFRARED not in unknown or OPAQUE_COVER not in unknown:
+            unknown = [each for each in unknown if each not in (INFRARED, OPAQUE_COVER)]
+        if unknown and day not in gaps:
+            gaps[day] = (
+                f"{weather.source}, line {line_numbers[index]}: {day[0]:02}-{day[1]:02} has no "
+                f"{listing(f'{each.name} (field {each.column + 1})' for each in unknown)}, and the other readings "
+                "cannot supply that. Fill the gap, choose other days with --start and --days, or give other weather."
+            )
+    counts = {each.name: int((np.isnan(stated[each]) & ~np.isnan(readings[each])).sum()) for each in NEEDED}
+    derived = [f"{name} in {counted(count, 'row')}" for name, count in counts.items() if count]
+    note = f"Readings that the weather file lacks are derived from its others: {', '.join(derived)}."
+    return replace(weather, rows=rows, gaps=gaps, notes=(note,) if derived else ())
 
 
 def _lines(text: str, source: str) -> list[tuple[int, str]]:
@@ -187,22 +244,24 @@ def _plain(cell: str) -> str:
     return cell.replace(",", "." if _DECIMAL_COMMA.fullmatch(cell) else " ").replace("\n", " ")
 
 
-def _parse_row(line: str, source: str, number: int) -> tuple[MonthDay, int, float]:
-    cells = line.split(",", _FEWEST_FIELDS)
+def _parse_row(line: str, source: str, number: int) -> tuple[MonthDay, int, list[float]]:
+    """The day, the hour, and the numbers from the dry bulb to the sky cover, with NaN for a blank."""
+    cells = line.split(",", _READINGS.stop)
     try:
-        if len(cells) < _FEWEST_FIELDS or not isfinite(sum(map(float, filter(str.strip, cells[_READINGS])))):
+        if len(cells) < _FEWEST_FIELDS:
             raise ValueError
-        day, hour, dry_bulb_c = date(2000, int(cells[1]), int(cells[2])), int(cells[3]), float(cells[_DRY_BULB])
+        day, hour = date(2000, int(cells[1]), int(cells[2])), int(cells[3])
+        numbers = [float(cell) if cell.strip() else nan for cell in (*cells, "", "")[_READINGS]]
     except (ValueError, OverflowError):
         raise InputError(
             f"{source}, line {number}: this is not a whole row of EPW data. Download the file again, "
             "or look for a number that a spreadsheet has turned into a date."
         ) from None
-    if not -70 < dry_bulb_c < 70:
+    if not DRY_BULB.low < numbers[0] < DRY_BULB.high:
         raise InputError(
-            f"{source}, line {number}: the dry-bulb temperature is {dry_bulb_c:g}, so it is missing. Fill it in, in °C."
+            f"{source}, line {number}: the dry-bulb temperature is {numbers[0]:g}, so it is missing. Fill it in, in °C."
         )
-    return (day.month, day.day), hour, dry_bulb_c
+    return (day.month, day.day), hour, numbers
 
 
 def _days_after(key: MonthDay) -> set[MonthDay]:

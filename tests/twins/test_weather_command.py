@@ -133,7 +133,8 @@ def test_codes_for_missing_values_are_never_averaged(make):
     plain = monthly_of(make, "\n".join(LINES))
     gaps = monthly_of(make, changed(13, "9999", slice(0, None, 50)))
     assert gaps.global_kwh_per_m2 == pytest.approx(plain.global_kwh_per_m2, rel=0.03)
-    assert monthly_of(make, changed(23, "99")).sky_cover_tenths is None
+    assert monthly_of(make, changed(7, "99.9")).dew_point_c == pytest.approx(plain.dew_point_c, abs=0.3)
+    assert monthly_of(make, changed(23, "99")).sky_cover_tenths == pytest.approx(plain.sky_cover_tenths, abs=1.5)
     assert make("a.toml")[0] == 0
 
 
@@ -141,9 +142,9 @@ def test_codes_for_missing_values_are_never_averaged(make):
     ("text", "words"),
     [
         ("\n".join(LINES[: 8 + 240]), "has 10 days"),
-        (changed(7, "99.9", slice(0, 200)), "dew point (field 8) is missing"),
+        (changed(21, "999", slice(0, 200)), "wind speed (field 22) is missing"),
     ],
-    ids=["part of a year", "no dew point"],
+    ids=["part of a year", "no wind"],
 )
 def test_a_year_that_lacks_too_much_is_refused(make, text, words):
     code, said = make("--from-epw", write(Path("a.epw"), text))
