@@ -22,22 +22,45 @@ def pmv(
     met: ArrayLike,
     clo: ArrayLike,
 ) -> Floats:
-    """Unrounded, and extrapolated beyond the standard's range rather than NaN."""
-    result = _iso_7730()(air_c, radiant_c, air_m_per_s, humidity_pct, met, clo, limit_inputs=False, round_output=False)
+    """From the air speed that a sensor measures, and the insulation of clothes at rest.
+
+    As the standard asks, the body's movement adds to the air speed, and both lessen the insulation (its Annex C).
+    """
+    library = _pythermalcomfort()
+    relative_m_per_s = library.environment.v_relative(air_m_per_s, met)
+    dynamic_clo = library.clothing.clo_dynamic_iso(clo, met, air_m_per_s)
+    return heat_balance_pmv(air_c, radiant_c, relative_m_per_s, humidity_pct, met, dynamic_clo)
+
+
+def heat_balance_pmv(
+    air_c: ArrayLike,
+    radiant_c: ArrayLike,
+    relative_m_per_s: ArrayLike,
+    humidity_pct: ArrayLike,
+    met: ArrayLike,
+    dynamic_clo: ArrayLike,
+) -> Floats:
+    """The standard's equation itself: unrounded, and extrapolated beyond its range rather than NaN."""
+    result = _pythermalcomfort().models.pmv_ppd_iso(
+        air_c, radiant_c, relative_m_per_s, humidity_pct, met, dynamic_clo, limit_inputs=False, round_output=False
+    )
     return np.asarray(result.pmv, dtype=np.float64)
 
 
 @cache
-def _iso_7730() -> Any:
+def _pythermalcomfort() -> Any:
     """It takes seconds to import."""
     try:
-        from pythermalcomfort.models import pmv_ppd_iso
+        import pythermalcomfort.models
     except RuntimeError:  # Numba can keep compiled code neither beside the library nor in the user's cache.
         from numba import config
 
         config.CACHE_DIR = str(scratch_folder())
-        from pythermalcomfort.models import pmv_ppd_iso
-    return pmv_ppd_iso
+        import pythermalcomfort.models
+    import pythermalcomfort.clothing
+    import pythermalcomfort.environment
+
+    return pythermalcomfort
 
 
 def clothing_clo(outdoor_mean_c: float) -> float:
