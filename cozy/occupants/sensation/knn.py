@@ -20,6 +20,8 @@ DATA_URL = (
 DATA_SHA256 = "9722be588ec3e779de21679513711e2d980138359a1b44bb9775e9499bc68380"
 NEIGHBOURS = 20
 
+_MOST_MET = 10  # Hard sport. The records from Kalgoorlie hold 60 to 100, which is no number of met.
+_OLDEST, _HEAVIEST_KG = 120, 400
 _COLUMNS = ("thermal_sensation", "ta", "activity_20", "age", "gender", "ht", "wt")
 _GENDERS = {"male": 1.0, "female": 2.0}
 _SPELT = _GENDERS | {"m": 1.0, "f": 2.0, "1": 1.0, "2": 2.0, "other": np.nan, "undefined": np.nan}
@@ -49,16 +51,22 @@ def read_comfort_data(path: Path) -> tuple[Floats, Floats]:
         raise InputError(
             f"{path}: it has {voted.sum()} votes, and knn needs at least {NEIGHBOURS}. Give the whole database."
         )
-    with np.errstate(divide="ignore", invalid="ignore"):
-        bmi = table.numbers("wt", 0) / table.numbers("ht", 0, 3) ** 2
+    # A value that cannot be in its column's unit counts as not stated. It would otherwise move the imputed mean.
+    activity_met = _within(table.numbers("activity_20"), _MOST_MET)
+    age = _within(table.numbers("age"), _OLDEST)
+    bmi = _within(table.numbers("wt", 0), _HEAVIEST_KG) / _within(table.numbers("ht", 0, 3), 3) ** 2
     features = [
         table.numbers("ta", -30, 70),
-        table.numbers("activity_20"),
-        table.numbers("age"),
+        activity_met,
+        age,
         np.array(table.choices("gender", _SPELT), dtype=np.float64),
         np.where(np.isnan(bmi), np.nan, np.digitize(bmi, [18.5, 25]) + 1),
     ]
     return np.column_stack(features)[voted], votes[voted]
+
+
+def _within(values: Floats, most: float) -> Floats:
+    return np.where((values > 0) & (values <= most), values, np.nan)
 
 
 class Knn:
