@@ -121,3 +121,51 @@ def test_a_real_house_runs(tmp_path):
     reported = bare_engine(tmp_path, model.to_idf() + "Output:Variable,*,Zone Air Temperature,Hourly;")
     assert "** Severe" not in (tmp_path / "eplusout.err").read_text()
     assert [20.5 < hours[14] < 24.5 for hours in reported.values()] == [True] * 26
+
+
+def prism(corners, tops_m, lids=("floor", "ceiling")):
+    """A room with a face for each wall, and one each for any floor and ceiling."""
+    count = len(corners)
+    points = [[x, y, 0] for x, y in corners] + [[x, y, z] for (x, y), z in zip(corners, tops_m)]
+    faces = [[index, (index + 1) % count, count + (index + 1) % count, count + index] for index in range(count)]
+    faces += [list(range(count) if lid == "floor" else range(count, 2 * count)) for lid in lids]
+    return {"type": "Polygon", "coordinates": points, "faces": faces}
+
+
+OBLONG = [(0, 0), (6, 0), (6, 4), (0, 4)]
+ELL = [(6, 0), (6, 2), (2, 2), (2, 5), (0, 5), (0, 0)]  # A fan from its first corner leaves the room.
+
+
+@pytest.mark.parametrize("lids", [(), ("floor",), ("ceiling",), ("floor", "ceiling")])
+@pytest.mark.parametrize(("corners", "area_m2"), [(OBLONG, 24), (ELL, 18), (ELL[::-1], 18)])
+def test_faces_may_have_any_number_of_corners(tmp_path, corners, area_m2, lids):
+    plan = load(tmp_path, [entity("Room", 1, prism(corners, [2.7] * len(corners), lids))])
+    assert [room.area_m2 for room in plan.rooms] == pytest.approx([area_m2])
+    assert plan.storeys[0].height_m == 2.7
+
+
+def test_a_sloping_face_gives_the_height_over_the_floors_centroid(tmp_path):
+    """The centroid of the L lies at x = (12 * 3 + 6 * 1) / 18 = 7 / 3 m."""
+    plan = load(tmp_path, [entity("Room", 1, prism(ELL, [2 + 0.3 * x for x, _ in ELL]))])
+    assert plan.storeys[0].height_m == 2.7
+
+
+def test_a_floor_alone_is_an_outline(tmp_path):
+    position = {"coordinates": [[x, y, 0] for x, y in ELL], "faces": [[0, 1, 2, 3, 4, 5, 0]]}
+    plan = load(tmp_path, [entity("Room", 1, position)])
+    assert (plan.area_m2, plan.storeys[0].height_m) == pytest.approx((18, 3))
+
+
+@pytest.mark.parametrize("how", [{}, {"turn_deg": 33}])
+def test_a_house_of_four_cornered_faces_is_the_house_of_triangles(tmp_path, how):
+    quads = house(**how)
+    for each in quads:
+        each["relativePosition"]["value"]["faces"] = QUADS
+    assert load(tmp_path, quads).storeys == load(tmp_path, house(**how)).storeys
+
+
+def test_walls_that_enclose_nothing_are_refused(tmp_path):
+    position = prism(OBLONG, [3] * 4, ())
+    position["faces"].pop()
+    with pytest.raises(InputError, match="0 areas"):
+        load(tmp_path, [entity("Room", 1, position)])

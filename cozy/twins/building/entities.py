@@ -20,10 +20,10 @@ _STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 
 @dataclass(frozen=True)
 class Shape:
-    """Points in metres, with or without z. `faces` index them as triangles; without faces they are an outline."""
+    """Points in metres, with or without z. Each face indexes its corners in order. Without faces, an outline."""
 
     points: NDArray[np.float64]
-    faces: NDArray[np.intp] | None
+    faces: tuple[NDArray[np.intp], ...]
 
     @property
     def is_flat(self) -> bool:
@@ -63,16 +63,20 @@ class Entity:
         try:
             points = np.array(position["coordinates"], dtype=float) * _METRES[unit.lower()]
             points = points[0] if points.ndim == 3 and len(points) == 1 else points  # GeoJSON wraps a ring in a list.
-            faces = np.array(position["faces"], dtype=np.intp) if position.get("faces") else None
+            faces = tuple(np.array(face, dtype=np.intp) for face in position.get("faces") or ())
             sound = points.ndim == 2 and len(points) > 1 and points.shape[1] in (2, 3) and np.isfinite(points).all()
-            if sound and (faces is None or (points[faces].shape[1:] == (3, 3) and faces.min() >= 0)):
+            if sound and all(_is_face(face, points) for face in faces):
                 return Shape(points, faces)
         except (ValueError, TypeError, IndexError, OverflowError):
             pass
         raise InputError(
             f"{self} has a relativePosition that cannot be read. "
-            "Give coordinates as [x, y] or [x, y, z], and any faces as three indices of them each."
+            "Give coordinates as [x, y] or [x, y, z], and any faces as three or more indices of them each, from 0."
         )
+
+
+def _is_face(corners: NDArray[np.intp], points: NDArray[np.float64]) -> bool:
+    return bool(corners.ndim == 1 and len(corners) >= 3 and corners.min() >= 0 and corners.max() < len(points))
 
 
 def read_entities(path: Path) -> list[Entity]:

@@ -124,13 +124,12 @@ def _spaces(rooms: Sequence[Entity], floors: Sequence[Entity], notes: list[str])
         footprint = _footprint(room, shape)
         floor_m = order.index(key) * _FLAT_STOREY_M if shape.is_flat else float(shape.points[:, 2].min())
         height_m = _FLAT_STOREY_M
-        if shape.faces is not None:
-            triangles = shape.points[shape.faces]
-            rises_m = triangles[:, :, 2].mean(axis=1) - floor_m
-            height_m = float(shapely.area(shapely.polygons(triangles[:, :, :2])) @ rises_m / footprint.area)
-            sloped += [name] * bool(np.ptp(shape.points[:, 2]) > height_m + 0.1)
+        if shape.faces and not shape.is_flat and np.ptp(shape.points[:, 2]) > outlines.TOLERANCE_M:
+            height_m = _mean_height_m(shape, footprint)
+            if np.ptp(shape.points[:, 2]) > height_m + 0.1:
+                sloped.append(name)
         elif not shape.is_flat:
-            notes.append(f"A room that is an outline without faces is taken as {_FLAT_STOREY_M:g} m high.")
+            notes.append(f"A room that is only the outline of its floor is taken as {_FLAT_STOREY_M:g} m high.")
         spaces.append(_Space(room, name, footprint, floor_m, floor_m + height_m))
     if sloped:
         notes.append(f"Sloping ceilings are made flat in: {listing(sloped, 8)}.")
@@ -139,15 +138,36 @@ def _spaces(rooms: Sequence[Entity], floors: Sequence[Entity], notes: list[str])
 
 
 def _footprint(room: Entity, shape: Shape) -> Polygon:
-    if shape.faces is None:
-        pieces = [Polygon(shape.points[:, :2])] if len(shape.points) > 2 else []
+    if shape.faces:
+        pieces = outlines.parts(_ground_covered(shape))
     else:
-        shadows = shapely.polygons(shape.points[shape.faces][:, :, :2])
-        pieces = outlines.parts(shapely.union_all(shadows[shapely.area(shadows) > 1e-8], grid_size=1e-4))
+        pieces = [Polygon(shape.points[:, :2])] if len(shape.points) > 2 else []
     if len(pieces) != 1:
         raise InputError(f"{room} covers {counted(len(pieces), 'area')} of floor. Give each room one.")
     outlines.check_outline(pieces[0], str(room))
     return pieces[0]
+
+
+def _ground_covered(shape: Shape) -> shapely.Geometry:
+    """What the faces cover as seen from above; or, if they are all walls, what they enclose."""
+    shadows = np.array([Polygon(shape.points[face, :2]) for face in shape.faces])
+    covering = shapely.get_parts(shapely.make_valid(shadows[shapely.area(shadows) > 1e-8]))
+    if len(covering):
+        return shapely.union_all(covering[shapely.area(covering) > 0], grid_size=1e-4)
+    return shapely.build_area(shapely.union_all(shapely.get_exterior_ring(shadows), grid_size=1e-4))
+
+
+def _mean_height_m(shape: Shape, footprint: Polygon) -> float:
+    """The volume under the ceiling over the floor's area. A room without a ceiling is as high as its walls."""
+    points = shape.points - shape.points.min(axis=0)
+    volume_m3 = 0.0
+    for face in shape.faces:
+        # A fan of triangles from the first corner. Their areas have signs, so the face need not be convex.
+        first, second, third = points[face[0]], points[face[1:-1]], points[face[2:]]
+        areas_m2 = np.cross(second - first, third - first)[:, 2] / 2
+        volume_m3 += abs(areas_m2 @ (first + second + third)[:, 2] / 3)
+    height_m = float(volume_m3 / footprint.area)
+    return height_m if height_m > outlines.TOLERANCE_M else float(points[:, 2].max())
 
 
 def _levels(spaces: Sequence[_Space]) -> list[list[_Space]]:
