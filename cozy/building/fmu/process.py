@@ -11,6 +11,7 @@ from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
 from cozy.clock import Clock
 from cozy.errors import EngineError
+from cozy.files import write_file
 
 _PATIENCE_S = 0.8  # For an FMU to end in good order, and give back its licence for instance.
 
@@ -27,7 +28,7 @@ class FmuProcess:
         try:
             archive.unpack(self._child.folder / "fmu")
             for name, data in replaced.items():
-                (self._child.folder / "fmu" / name).write_bytes(data)
+                write_file(self._child.folder / "fmu" / name, data)
             worker = str(Path(__file__).with_name("worker.py"))
             self._child.start([sys.executable, "-P", "-u", "-W", "ignore", worker], os.environ | _engine_folder())
         except BaseException:

@@ -1,6 +1,7 @@
 """The records in SmartSPEC's files, as far as they bear on where people stay."""
 
 import re
+import reprlib
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -13,7 +14,7 @@ ANYONE = -1
 
 def _seconds(value: Any) -> int:
     if not (match := re.fullmatch(r"(\d\d?):([0-5]\d)(?::([0-5]\d))?", str(value).strip())):
-        raise ValueError(f"'{value}' is not a time. Write it as \"08:30:00\"")
+        raise ValueError(f'{reprlib.repr(value)} is not a time. Write it as "08:30:00"')
     return int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0)
 
 

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cozy.twins.people.smartspec.records import Record, Seconds, Weight
 
@@ -21,10 +21,13 @@ _RULES: dict[str, list[tuple[str, ...]]] = {
     ],
 }
 
+Weekday = Annotated[int, Field(ge=0, le=7), AfterValidator(lambda day: day or 7)]
+"""From Monday, 1, to Sunday, 7. SmartSPEC takes 0 for Sunday too."""
+
 
 class Details(Record):
     repeat_every: int = Field(default=1, ge=1)
-    days_of_week: tuple[Annotated[int, Field(ge=1, le=7)], ...] | None = None
+    days_of_week: tuple[Weekday, ...] | None = None
     days_of_month: tuple[Annotated[int, Field(ge=1, le=31)], ...] | None = None
     days_of_year: tuple[Annotated[int, Field(ge=1, le=366)], ...] | None = None
     weeks_of_month: tuple[Annotated[int, Field(ge=1, le=5)], ...] | None = None
