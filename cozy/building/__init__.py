@@ -1,6 +1,7 @@
 """Buildings: EnergyPlus models and FMUs behind one protocol."""
 
 import shlex
+from collections.abc import Collection
 
 from cozy.building.energyplus.blueprint import load_model_file
 from cozy.building.fmu.load import load_fmu
@@ -11,8 +12,8 @@ from cozy.files import kind_of
 from cozy.scenario import Scenario, reference_buildings
 
 
-def load_building(scenario: Scenario, clock: Clock) -> Blueprint:
-    """Read and check the scenario's building, without starting its engine."""
+def load_building(scenario: Scenario, clock: Clock, places: Collection[str] | None = None) -> Blueprint:
+    """Read and check the scenario's building, without starting its engine. People can visit the zones in `places`."""
     path = scenario.building
     assert path, "load_scenario always names a building"
     kind = kind_of(path)
@@ -24,7 +25,7 @@ def load_building(scenario: Scenario, clock: Clock) -> Blueprint:
     if kind == ".fmu":
         return load_fmu(path, scenario, clock)
     if kind in (".idf", ".epjson"):
-        return load_model_file(path, scenario, clock)
+        return load_model_file(path, scenario, clock, places)
     raise InputError(
         f"{path}: this is not a building that cozy reads. Give an .fmu, .idf or .epJSON file, a plan, or a reference "
         f"building. {suggest(path.name, reference_buildings())}"

@@ -10,8 +10,11 @@ from typing import Literal, NamedTuple, Protocol, Self
 
 from cozy.building.child import Meanwhile
 from cozy.building.protocol import Inputs, Reading
+from cozy.control.contract import Band
 from cozy.errors import EngineError
 from cozy.scoring.record import Meter
+
+_GIVE_WAY_K = 0.25  # In each round.
 
 
 class Actuator(NamedTuple):
@@ -49,8 +52,9 @@ class ZoneWiring:
     air: Sensor
     operative: Sensor | None = None
     humidity: Sensor | None = None
-    heating: Actuator | None = None
-    cooling: Actuator | None = None
+    heating: tuple[Actuator, ...] = ()  # Each gets the band's heating setpoint.
+    cooling: tuple[Actuator, ...] = ()
+    single_setpoint: Actuator | None = None  # One input for both sides.
     thermostat: Thermostat | None = None
     people: Mapping[Actuator, float] = field(default_factory=dict)  # What each is sent for one person.
     mean_air: Sensor | None = None  # Where the engine itself averages `air` over a round.
@@ -102,13 +106,15 @@ class WiredBuilding:
         self.devices = tuple(wiring.devices)
 
         zones = wiring.zones
-        self._heating = [index for index, zone in enumerate(zones) if zone.heating]
-        self._cooling = [index for index, zone in enumerate(zones) if zone.cooling]
+        self._heating = [index for index, zone in enumerate(zones) for _ in zone.heating]
+        self._cooling = [index for index, zone in enumerate(zones) for _ in zone.cooling]
+        self._single = [index for index, zone in enumerate(zones) if zone.single_setpoint]
         self._people = [(index, scale) for index, zone in enumerate(zones) for scale in zone.people.values()]
         self._dimmers = [index for index, zone in enumerate(zones) for _ in zone.dimmers]
         actuators = [
-            *(zone.heating for zone in zones),
-            *(zone.cooling for zone in zones),
+            *(actuator for zone in zones for actuator in zone.heating),
+            *(actuator for zone in zones for actuator in zone.cooling),
+            *(zone.single_setpoint for zone in zones),
             *(actuator for zone in zones for actuator in zone.people),
             wiring.heating_deck,
             wiring.cooling_deck,
@@ -150,6 +156,9 @@ class WiredBuilding:
         return self._host.death
 
     def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None, thermostats: bool = True) -> list[Reading]:
+        if self._single and len(rounds) > 1:  # Each round's inputs depend on the reading before it.
+            first = self.step(rounds[:1], meanwhile, thermostats)
+            return first + [self.step([inputs], None, thermostats)[0] for inputs in rounds[1:]]
         readings = list(map(self._read, self._host.step(list(map(self._write, rounds)), meanwhile, thermostats)))
         self.reading = readings[-1]
         return readings
@@ -168,7 +177,8 @@ class WiredBuilding:
         wiring = self._wiring
         by_zone = {
             zone.name: labels(air=zone.air, operative=zone.operative, humidity=zone.humidity)
-            | labels(heating=zone.heating, cooling=zone.cooling)
+            | labels(heating=next(iter(zone.heating), None), cooling=next(iter(zone.cooling), None))
+            | labels(heating=zone.single_setpoint, cooling=zone.single_setpoint)
             | ({"people": ", ".join(actuator.label for actuator in zone.people)} if zone.people else {})
             for zone in wiring.zones
         }
@@ -180,11 +190,12 @@ class WiredBuilding:
         self._host.close()
 
     def _write(self, inputs: Inputs) -> list[float | None]:
-        if inputs == self._written[0]:  # As in most empty rounds.
+        if inputs == self._written[0] and not self._single:  # As in most empty rounds.
             return self._written[1]
         wiring, bands = self._wiring, inputs.bands
         values = [band.heating_c if (band := bands[index]) else None for index in self._heating]
         values += [band.cooling_c if (band := bands[index]) else None for index in self._cooling]
+        values += [self._side_in_use(index, bands[index]) for index in self._single]
         values += [inputs.head_counts[index] * scale for index, scale in self._people]
         if wiring.heating_deck:
             values.append(max((band.heating_c + wiring.deck_offset_k for band in bands if band), default=None))
@@ -198,6 +209,17 @@ class WiredBuilding:
             values += [None] * len(self._dimmers)
         self._written = inputs, values
         return values
+
+    def _side_in_use(self, zone: int, band: Band | None) -> float | None:
+        """What a zone with one setpoint is sent. Inside its band the setpoint gives way, so that the plant can rest."""
+        if not band:
+            return None
+        used_j = dict.fromkeys(("heating", "cooling"), 0.0)
+        for meter, energy_j in zip(self.meters, self.reading.energy_j):
+            if meter.end_use in used_j:
+                used_j[meter.end_use] += energy_j
+        drift_k = _GIVE_WAY_K * ((used_j["cooling"] > used_j["heating"]) - (used_j["heating"] > used_j["cooling"]))
+        return min(max(self.reading.air_c[zone] + drift_k, band.heating_c), band.cooling_c)
 
     def _read(self, values: list[float]) -> Reading:
         if not isfinite(sum(values)):

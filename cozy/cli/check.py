@@ -65,6 +65,7 @@ def _check_building(scenario: "Scenario") -> None:
     from cozy.clock import Clock
     from cozy.scenario.period import resolve_clock
     from cozy.twins.blueprints import load_blueprint
+    from cozy.twins.cast import places_used, read_occupants
 
     first = resolve_clock(scenario, None).start
     if (
@@ -73,7 +74,8 @@ def _check_building(scenario: "Scenario") -> None:
         first = first.replace(month=4, day=10)
         first += timedelta(days=(1 - first.weekday()) % 7)
     clock = Clock(first, 2, scenario.round_minutes)
-    scenario, blueprint, notes = load_blueprint(scenario, clock)
+    places = places_used(read_occupants(scenario.occupants, scenario.date_order)[0], scenario)
+    scenario, blueprint, notes = load_blueprint(scenario, clock, places)
     description, response = blueprint.description, step_response(blueprint, clock)
     building, connections = response.building, response.building.connections()
 

@@ -26,13 +26,15 @@ def make_fmu(
     from cozy.cli.terminal import say
     from cozy.conditions.weather import read_weather
     from cozy.scenario import load_scenario
+    from cozy.twins.cast import places_used, read_occupants
     from cozy.twins.resolve import materialise
 
     check_output(out, "-o", (".fmu",), force)
     asked = load_scenario(scenario, building=building, city=city, weather=weather)
     with tempfile.TemporaryDirectory(prefix="cozy-") as folder:
         settled = materialise(asked, Path(folder))
-        export_fmu(settled, out)
+        occupants, _ = read_occupants(settled.occupants, settled.date_order)
+        export_fmu(settled, out, places_used(occupants, settled))
         assert settled.weather
         enclosed = read_weather(settled.weather)
     kind = "synthetic weather" if enclosed.synthetic else "weather"

@@ -17,10 +17,10 @@ def load_blueprint(
     is_ours, scenario = bool(notes), with_weather(asked)
     if scenario.building and scenario.weather and is_plan(scenario.building):
         model, said = model_of_plan(scenario.building, scenario.weather)
-        blueprint: Blueprint = load_model(model, scenario.building, scenario, clock)
+        blueprint: Blueprint = load_model(model, scenario.building, scenario, clock, places)
         notes += said
     else:
-        blueprint = load_building(scenario, clock)
+        blueprint = load_building(scenario, clock, places)
     if is_ours and not scenario.city and not scenario.weather:
         scenario = scenario.model_copy(update={"city": reference_fmu_city(scenario.building)})
 

@@ -1,15 +1,18 @@
 """Turning the names in a scenario (a city, a floor plan) into weather and a model."""
 
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.site import NEAR_KM, distance_km, stated_site
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
 from cozy.errors import InputError
-from cozy.files import kind_of
+from cozy.files import kind_of, write_file
 from cozy.scenario import Scenario
-from cozy.twins.cities import DEFAULT_CITY, city_weather, find_city
+from cozy.scenario.documents import read_toml
+from cozy.twins.cities import DEFAULT_CITY, City, cities, city_weather, climate_table, find_city
 
 _AnyScenario = TypeVar("_AnyScenario", bound=Scenario)
 
@@ -22,8 +25,27 @@ def with_weather(scenario: _AnyScenario) -> _AnyScenario:
     """The scenario with its city spelt properly and its weather file named. An FMU brings its own by default."""
     if scenario.weather or (scenario.has_fmu and not scenario.city):
         return scenario
-    city = find_city(scenario.city or DEFAULT_CITY).name
+    city = find_city(scenario.city or _own_city(scenario.building) or DEFAULT_CITY).name
     return scenario.model_copy(update={"city": city, "weather": city_weather(city)})
+
+
+def _own_city(building: Path | None) -> str | None:
+    """The built-in city at a model's own site, if there is one."""
+    site = stated_site(building) if building and kind_of(building) in (".idf", ".epjson") else {}
+    distances_km = {city.name: distance_km(site, *_position(city)) for city in cities().values()} if site else {}
+    near = {name: km for name, km in distances_km.items() if km is not None and km <= NEAR_KM}
+    return min(near, key=near.__getitem__, default=None)
+
+
+@cache
+def _position(city: City) -> tuple[float, float, float]:
+    """Latitude, longitude and elevation in m, without making or parsing the city's weather."""
+    if city.synthetic:
+        table = read_toml(climate_table(city))
+        return table["latitude"], table["longitude"], table["elevation_m"]
+    with city_weather(city.name).open(encoding="latin-1") as weather:
+        latitude, longitude, _, elevation_m = map(float, weather.readline().split(",")[6:10])
+    return latitude, longitude, elevation_m
 
 
 def model_of_plan(plan_path: Path, weather: Path) -> tuple[Model, tuple[str, ...]]:
@@ -46,5 +68,5 @@ def materialise(scenario: Scenario, folder: Path) -> Scenario:
         return scenario
     model, _ = model_of_plan(path, weather)
     target = folder / "model.idf"
-    target.write_text(model.to_idf(), encoding="utf-8")
+    write_file(target, model.to_idf().encode())
     return scenario.model_copy(update={"building": target, "design_days": "model"})

@@ -1,7 +1,7 @@
 """An EnergyPlus model, ready to start; and the wiring of one that comes as an IDF or epJSON file."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,18 +10,21 @@ import numpy as np
 
 from cozy import limits
 from cozy.building.child import Meanwhile
+from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus import occupancy, ports, prepare, run_period, site
+from cozy.building.energyplus.authority import give_bands_authority
 from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
 from cozy.building.energyplus.lights import make_dimmable
-from cozy.building.energyplus.model import Model, parse_epjson, parse_idf
+from cozy.building.energyplus.model import Model, parse_epjson, parse_idf, upper
+from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.templates import expand_templates
+from cozy.building.energyplus.thermostats import BandVariables
 from cozy.building.energyplus.upgrade import upgrade
-from cozy.building.energyplus.zones import ModelZone, discover_zones
+from cozy.building.energyplus.zones import ALWAYS_CONTROLLED, ModelZone, discover_zones, list_members
 from cozy.building.protocol import Building, Description, Occupancy, Zone
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring, ZoneWiring
 from cozy.clock import Clock
-from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
 from cozy.errors import InputError, listing
 from cozy.files import find_in, kind_of, read_bytes, read_text, sha256
@@ -71,13 +74,9 @@ def make_blueprint(
     sensors: Iterable[Sensor | None],
     wire: Callable[[ports.Catalogue], Wiring],
     notes: list[str],
-    people: Sequence[occupancy.ScheduledPeople],
+    people: occupancy.OwnPeople | None,
 ) -> EngineBlueprint:
     weather.check_covers(clock)
-    if scenario.design_days == "weather":
-        site.place_in(model, climate_of(weather))
-    else:
-        notes = [*notes, *site.misplaced(model, weather)]
     prepare.refuse_unsupported(model)
     step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes, weather)
     clock, calendar_notes = run_period.set_calendar(model, scenario, clock, weather)
@@ -93,20 +92,22 @@ def make_blueprint(
 
     def own_occupancy() -> Occupancy:
         """The engine reads the schedules itself, so holidays, files and every other rule of its calendar hold."""
-        sensors = [
-            ports.variable("Schedule Value", name)._replace(gather="mean")
-            for name in sorted({each.schedule for each in people})
-        ]
-        alone = files | {"model.idf": occupancy.schedules_alone(model).to_idf().encode()}
-        with closing(
-            Engine(engine, model.source, alone, [each.address for each in sensors], clock, step_minutes)
-        ) as host:
-            host.connect([], sensors)
-            shares = dict(zip((each.address[1] for each in sensors), np.array(host.step([[]] * clock.rounds)).T))
+        assert people
         found = Occupancy(np.zeros(len(zones)), np.zeros((clock.rounds, len(zones))))
-        for zone, design_count, schedule in people:
+        for zone, design_count, _ in people.scheduled:
             found.design_counts[zone] += design_count
-            found.head_counts[:, zone] += design_count * np.maximum(shares[schedule], 0)
+        counters = occupancy.counters(people)
+        if not counters:
+            return found
+        sensors = list(dict.fromkeys(sensor for _, sensor, _ in counters))
+        text = (model if people.set_by_programs else occupancy.schedules_alone(model)).to_idf()
+        variables = [sensor.address for sensor in sensors]
+        host = Engine(engine, model.source, files | {"model.idf": text.encode()}, variables, clock, step_minutes)
+        with closing(host):
+            host.connect([], sensors)
+            readings = dict(zip(sensors, np.array(host.step([[]] * clock.rounds)).T))
+        for zone, sensor, people_per_unit in counters:
+            found.head_counts[:, zone] += people_per_unit * np.maximum(readings[sensor], 0)
         return found
 
     description = Description(
@@ -138,30 +139,50 @@ def file_beside(model: Path, name: str) -> Path | None:
     return path if path.is_file() else find_in(path.parent, path.name)
 
 
-def load_model_file(path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:
-    return load_model(read_model(path), path, scenario, clock)
+def load_model_file(
+    path: Path, scenario: Scenario, clock: Clock, places: Collection[str] | None = None
+) -> EngineBlueprint:
+    return load_model(read_model(path), path, scenario, clock, places)
 
 
-def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> EngineBlueprint:
-    """`path` is the file that the model was read or generated from."""
+def load_model(
+    model: Model, path: Path, scenario: Scenario, clock: Clock, places: Collection[str] | None = None
+) -> EngineBlueprint:
+    """`path` is the file that the model was read or generated from. `places` are the zones that people can visit."""
     model, notes = modernise(model)
     if scenario.weather is None:
         raise InputError(f"{path} needs weather. Pass --weather FILE.epw.")
     if scenario.energy.source == "fmu":
         raise InputError(f'{path} is not an FMU, but the scenario\'s energy.source is "fmu". Set it to "meters".')
+    weather = read_weather(scenario.weather)
+    notes += site.settle(model, weather, scenario.design_days)
 
     zones = discover_zones(model)
-    deaf = [f"Zone '{zone.name}' ignores bands: {zone.deaf}." for zone in zones.values() if zone.deaf]
-    if not any(map(_obeys, zones.values())):
-        causes = "\n".join(deaf[:8]) or "Give it a ZoneControl:Thermostat and HVAC equipment."
-        raise InputError(f"{path}: the model has no zone whose setpoints cozy can set.\n{causes}")
-    people = occupancy.scheduled_people(model, list(zones.values()))
-    for zone in zones.values():
-        ports.make_room_for_people(model, zone)
+    if not any(zone.has_thermostat for zone in zones.values()):
+        raise InputError(
+            f"{path}: the model has no zone whose setpoints cozy can set. "
+            "Give it a ZoneControl:Thermostat and HVAC equipment."
+        )
+    dimmers, overruled = make_dimmable(model, list(zones.values()))
+    programs = Programs(model)
+    people = occupancy.own_people(programs, list(zones.values())) if model.all("People") else None
+    described = choose_controlled(
+        [_describe(model, zone, dimmable=zone.name not in overruled) for zone in zones.values()],
+        scenario,
+        _used_zones(model, people, places),
+    )
+    controlled = {upper(zone.name) for zone in described if zone.controlled}
+    bands, band_notes = give_bands_authority(programs, zones, controlled, scenario)
+    takes_head_counts = places is not None or not people or not occupancy.keeps_own_people(scenario)
+    if takes_head_counts:
+        notes += occupancy.hand_over_people(programs, list(zones.values()))
     if scenario.co2:
         ports.simulate_co2(model)
-    dimmers, overruled = make_dimmable(model, list(zones.values()))
-    wired = [_zone_wiring(zone, bool(scenario.co2), dimmers[zone.name]) for zone in zones.values()]
+    programs.install()
+
+    wired = [
+        _zone_wiring(model, zone, bands.get(key), bool(scenario.co2), dimmers[zone.name]) for key, zone in zones.items()
+    ]
     outdoor = ports.variable("Site Outdoor Air Drybulb Temperature", "Environment")
 
     def wire(catalogue: ports.Catalogue) -> Wiring:
@@ -171,7 +192,10 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
             f"{listing(repeated, 5)}."
         )
         return Wiring(
-            tuple(replace(each, people=ports.people(zone, catalogue)) for each, zone in zip(wired, zones.values())),
+            tuple(
+                replace(each, people=ports.people(zone, catalogue) if takes_head_counts else {})
+                for each, zone in zip(wired, zones.values())
+            ),
             outdoor,
             ports.hvac_meters(catalogue),
             ports.conditioned_area_m2(zones, catalogue),
@@ -181,52 +205,49 @@ def load_model(model: Model, path: Path, scenario: Scenario, clock: Clock) -> En
             devices=ports.devices(model),
         )
 
+    sensors = [
+        outdoor,
+        *(each for zone in wired for each in (zone.air, zone.operative, zone.humidity, zone.co2)),
+        *(each for zone in wired for each in zone.thermostat or ()),
+        *(ports.variable("Schedule Value", each.address[-1]) for zone in wired for each in zone.dimmers),
+    ]
+    if not scenario.control.zones:
+        notes += _unused_note(described, zones)
     return make_blueprint(
-        model,
-        scenario,
-        clock,
-        read_weather(scenario.weather),
-        files_beside(path),
-        (
-            Zone(
-                zone.name,
-                _obeys(zone),
-                _remark(zone),
-                "",
-                occupancy.floor_area_m2(model, zone),
-                zone.name not in overruled,
-            )
-            for zone in zones.values()
-        ),
-        [
-            outdoor,
-            *(each for zone in wired for each in (zone.air, zone.operative, zone.humidity, zone.co2)),
-            *(each for zone in wired for each in zone.thermostat or ()),
-            *(ports.variable("Schedule Value", each.address[-1]) for zone in wired for each in zone.dimmers),
-        ],
-        wire,
-        notes + deaf,
-        people,
+        model, scenario, clock, weather, files_beside(path), described, sensors, wire, notes + band_notes, people
     )
 
 
-def _obeys(zone: ModelZone) -> bool:
-    return zone.has_thermostat and not zone.deaf
+def _describe(model: Model, zone: ModelZone, *, dimmable: bool) -> Zone:
+    remark = "" if zone.has_thermostat else "it has no thermostat"
+    return Zone(zone.name, zone.has_thermostat, remark, "", occupancy.floor_area_m2(model, zone), dimmable)
 
 
-def _remark(zone: ModelZone) -> str:
-    return zone.deaf or zone.remark if zone.has_thermostat else "it has no thermostat"
+def _used_zones(model: Model, people: occupancy.OwnPeople | None, places: Collection[str] | None) -> set[str] | None:
+    """None where nothing says who uses which zone. Office workers are then generated for all of them."""
+    if people is None and places is None:
+        return None
+    return {*list_members(model, ALWAYS_CONTROLLED), *(people.peopled_zones if people else ()), *(places or ())}
 
 
-def _zone_wiring(zone: ModelZone, co2: bool, dimmers: tuple[Actuator, ...]) -> ZoneWiring:
+def _unused_note(described: Sequence[Zone], zones: Mapping[str, ModelZone]) -> list[str]:
+    unused = [each.name for each, zone in zip(described, zones.values()) if zone.has_thermostat and not each.controlled]
+    if not unused:
+        return []
+    return [f"Nobody uses these zones, so they keep the model's schedules: {listing(unused, 5)}. See control.zones."]
+
+
+def _zone_wiring(
+    model: Model, zone: ModelZone, band: BandVariables | None, co2: bool, dimmers: tuple[Actuator, ...]
+) -> ZoneWiring:
     return ZoneWiring(
         zone.name,
         air=ports.variable("Zone Mean Air Temperature", zone.name),
         operative=ports.variable("Zone Operative Temperature", zone.name),
         humidity=ports.variable("Zone Air Relative Humidity", zone.name)._replace(gather="end"),
-        heating=ports.setpoint("Heating", zone) if _obeys(zone) else None,
-        cooling=ports.setpoint("Cooling", zone) if _obeys(zone) else None,
-        thermostat=ports.thermostat(zone),
+        heating=(ports.setpoint("Heating", band.heating),) if band else (),
+        cooling=(ports.setpoint("Cooling", band.cooling),) if band else (),
+        thermostat=ports.thermostat(model, zone),
         co2=ports.variable("Zone Air CO2 Concentration", zone.name)._replace(gather="end") if co2 else None,
         dimmers=dimmers,
     )

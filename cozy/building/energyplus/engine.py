@@ -12,6 +12,7 @@ from cozy.building.energyplus.launch import launch
 from cozy.building.wiring import Actuator, Sensor
 from cozy.clock import Clock
 from cozy.errors import CozyError, EngineError, InputError
+from cozy.files import write_file
 
 
 class Engine:
@@ -33,9 +34,9 @@ class Engine:
         self._rounds_done: int | None = None
         try:
             for name, data in files.items():
-                (self._child.folder / name).write_bytes(data)
+                write_file(self._child.folder / name, data)
             job = {"start": clock.start, "step_minutes": step_minutes, "variables": list(variables)}
-            job["steps_per_round"] = clock.round_minutes // step_minutes
+            job |= {"steps_per_round": clock.round_minutes // step_minutes, "rounds": clock.rounds}
             (self.catalogue,) = self._exchange(job, meanwhile)
         except BaseException:
             self.close()

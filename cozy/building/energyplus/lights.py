@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 from cozy.building.energyplus.model import Fields, Model, upper
-from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
+from cozy.building.energyplus.schedules import groups_of
+from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone, list_members
 from cozy.building.wiring import Actuator
 
 _MAY_NAME_LIGHTS = ("EnergyManagementSystem:", "Meter:", "DemandManager:", "Output:")
@@ -26,7 +27,7 @@ def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, t
     overruled: set[str] = set()
     lights: dict[str, Fields] = {}
     for name, fields in model.all("Lights").items():
-        members = [] if upper(fields.get(PEOPLE_TARGET)) in owner else _members(model, fields)
+        members = [] if upper(fields.get(PEOPLE_TARGET)) in owner else list_members(model, fields.get(PEOPLE_TARGET))
         if members and not _is_mentioned(model, name):
             lights |= {f"{member} {name}": fields | {PEOPLE_TARGET: member} for member in members}
         else:
@@ -52,15 +53,6 @@ def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, t
     return {name: tuple(found.values()) for name, found in dimmers.items()}, overruled
 
 
-def _members(model: Model, lights: Fields) -> list[str]:
-    """The zones or spaces of the list that some lights are on."""
-    target = lights.get(PEOPLE_TARGET)
-    return [
-        *(entry.get("zone_name") for entry in (model.find("ZoneList", target) or {}).get("zones", ())),
-        *(entry.get("space_name") for entry in (model.find("SpaceList", target) or {}).get("spaces", ())),
-    ]
-
-
 def _is_mentioned(model: Model, name: str) -> bool:
     """The engine calls the lights on a list '<zone or space> <name>', and other objects may know them so."""
     ending = upper(f" {name}")
@@ -68,6 +60,6 @@ def _is_mentioned(model: Model, name: str) -> bool:
         isinstance(value, str) and upper(f" {value}").endswith(ending)
         for kind, _, fields in model.each()
         if kind.startswith(_MAY_NAME_LIGHTS)
-        for group in (fields, *(item for items in fields.values() if isinstance(items, list) for item in items))
+        for group in groups_of(fields)
         for value in group.values()
     )

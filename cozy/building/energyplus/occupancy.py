@@ -1,18 +1,39 @@
-"""What a model says of its own occupancy: floor areas, and People objects with their schedules."""
+"""A model's People: who it says is there, and handing their number over to the twins."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from cozy.building.energyplus import ports
 from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.programs import BEFORE_GAINS, Programs
 from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
+from cozy.building.wiring import Sensor
+from cozy.errors import listing
+from cozy.scenario import Scenario
+
+_SEATED_OFFICE_WORK_W = 120.0
+_LEAST_ACTIVITY_W = 40.0  # Nobody gives off less. A schedule with less means that the room is empty.
+_ACTIVITY = "activity_level_schedule_name"
 
 
 class ScheduledPeople(NamedTuple):
     zone: int
     design_count: float
     schedule: str
+
+
+class OwnPeople(NamedTuple):
+    """What a model's People objects say. Zones are places in `zones`."""
+
+    zones: Sequence[ModelZone]
+    scheduled: list[ScheduledPeople]
+    set_by_programs: set[int]  # The zones in which the model's own EMS sets the number of people.
+
+    @property
+    def peopled_zones(self) -> set[str]:
+        return {self.zones[zone].name for zone in {each.zone for each in self.scheduled} | self.set_by_programs}
 
 
 def floor_area_m2(model: Model, zone: ModelZone, space: str | None = None) -> float:
@@ -32,14 +53,85 @@ def floor_area_m2(model: Model, zone: ModelZone, space: str | None = None) -> fl
     return sum(map(_area_m2, floors))
 
 
-def scheduled_people(model: Model, zones: Sequence[ModelZone]) -> list[ScheduledPeople]:
-    """The People objects that hold anybody, zone by zone."""
-    return [
-        ScheduledPeople(index, design_count, upper(model.all("People")[name]["number_of_people_schedule_name"]))
-        for index, zone in enumerate(zones)
-        for name in zone.people
-        if (design_count := _design_count(model, zone, model.all("People")[name]))
-    ]
+def own_people(programs: Programs, zones: Sequence[ModelZone]) -> OwnPeople:
+    model, found = programs.model, OwnPeople(zones, [], set())
+    for index, zone in enumerate(zones):
+        for name in zone.people:
+            people = model.all("People")[name]
+            schedule, design_count = upper(people["number_of_people_schedule_name"]), _design_count(model, zone, people)
+            if design_count:
+                found.scheduled.append(ScheduledPeople(index, design_count, schedule))
+            if _own_actuators(programs, zone, name) or (design_count and programs.is_driven(schedule)):
+                found.set_by_programs.add(index)
+    return found
+
+
+def counters(people: OwnPeople) -> list[tuple[int, Sensor, float]]:
+    """How to count each zone's people: the zone, a sensor, and how many people a reading of 1 means."""
+    if people.set_by_programs:
+        names = people.peopled_zones
+        zones = [(index, zone.name) for index, zone in enumerate(people.zones) if zone.name in names]
+        found = [(index, ports.variable("Zone People Occupant Count", name), 1.0) for index, name in zones]
+    else:
+        found = [
+            (zone, ports.variable("Schedule Value", schedule), count) for zone, count, schedule in people.scheduled
+        ]
+    return [(zone, sensor._replace(gather="mean"), count) for zone, sensor, count in found]
+
+
+def keeps_own_people(scenario: Scenario) -> bool:
+    """Whether the twins are drawn from the model's own People at all times. Those then give the heat, at every step."""
+    control = scenario.control
+    is_always_active = len(set(control.active_months)) == 12 and control.active_hours == ("00:00", "24:00")
+    return is_always_active and not scenario.occupants and not scenario.desks
+
+
+def hand_over_people(programs: Programs, zones: Sequence[ModelZone]) -> list[str]:
+    """Prepare zones' People objects for head counts that come from outside. Returns notes."""
+    model = programs.model
+    actuators = dict.fromkeys(
+        actuator for zone in zones for name in zone.people for actuator in _own_actuators(programs, zone, name)
+    )
+    for actuator in actuators:
+        programs.disconnect(actuator)
+
+    active: dict[str, str] = {}
+    for name in dict.fromkeys(name for zone in zones for name in zone.people):
+        people = model.all("People")[name]
+        schedule = upper(people.get(_ACTIVITY))
+        if schedule not in active:
+            active[schedule] = _never_idle(programs, schedule)
+        people[_ACTIVITY] = active[schedule]
+    for zone in zones:
+        if not zone.people:
+            _add_people(model, zone)
+    return [f"Head counts replace what these EMS actuators set: {listing(actuators, 5)}."] if actuators else []
+
+
+def _own_actuators(programs: Programs, zone: ModelZone, people: str) -> list[str]:
+    """The model's actuators on one People object in one zone."""
+    keys = {upper(people), *(upper(f"{place} {people}") for place in (zone.name, *zone.spaces))}
+    return [name for name, key in programs.own_actuators("Number of People", "People").items() if key in keys]
+
+
+def _never_idle(programs: Programs, activity: str) -> str:
+    """An activity schedule under which whoever is present gives off heat, at hours when the model expects nobody."""
+    values = programs.schedules.values(activity)
+    if activity not in programs.schedules or (values and min(values) >= _LEAST_ACTIVITY_W):
+        return activity
+    usual = [value for value in values if value >= _LEAST_ACTIVITY_W] or [_SEATED_OFFICE_WORK_W]
+    is_idle = f"{programs.scheduled(activity)} < {_LEAST_ACTIVITY_W}"
+    return programs.override(activity, is_idle, float(np.median(usual)), BEFORE_GAINS)
+
+
+def _add_people(model: Model, zone: ModelZone) -> None:
+    """Give a zone without People an empty People object, for its head count to drive."""
+    name = f"cozy people {len(model.all('People'))}"
+    model.add("Schedule:Constant", "cozy nobody", hourly_value=0.0)
+    model.add("Schedule:Constant", "cozy activity", hourly_value=_SEATED_OFFICE_WORK_W)
+    schedules = {"number_of_people_schedule_name": "cozy nobody", _ACTIVITY: "cozy activity"}
+    model.add("People", name, **{PEOPLE_TARGET: zone.name}, **schedules, number_of_people=0.0, fraction_radiant=0.3)
+    zone.people.append(name)
 
 
 def schedules_alone(model: Model) -> Model:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from cozy.building.energyplus.model import Model, upper
-from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
+from cozy.building.energyplus.thermostats import RELEASED, staged_setpoints
+from cozy.building.energyplus.zones import ModelZone
 from cozy.building.wiring import Actuator, Sensor, Thermostat
 from cozy.scenario.settings import FUELS
 from cozy.scoring.record import Meter
@@ -28,22 +29,28 @@ _OTHER_END_USES = (
 )
 _OUTDOOR_CO2_PPM = 420.0
 _FUELS = {fuel.replace("_", ""): fuel for fuel in FUELS}
-_SEATED_OFFICE_WORK_W = 120.0
 
 
 def variable(name: str, key: str) -> Sensor:
     return Sensor("variable", (name, upper(key)), name)
 
 
-def setpoint(side: str, zone: ModelZone) -> Actuator:
-    return Actuator("actuator", ("Zone Temperature Control", f"{side} Setpoint", upper(zone.name)), f"{side} Setpoint")
+def setpoint(side: str, erl_variable: str) -> Actuator:
+    return Actuator("setting", (upper(erl_variable),), f"{side} Setpoint", RELEASED)
 
 
-def thermostat(zone: ModelZone) -> Thermostat | None:
+def thermostat(model: Model, zone: ModelZone) -> Thermostat | None:
     """These are nearly half of a zone's sensors, and matter only while it is released."""
-    names = ("Heating Setpoint Temperature", "Cooling Setpoint Temperature", "Control Type")
-    sensors = (variable(f"Zone Thermostat {name}", zone.name)._replace(gather="asked") for name in names)
-    return Thermostat(*sensors) if zone.has_thermostat else None
+    if not zone.has_thermostat:
+        return None
+    staged = staged_setpoints(model, upper(zone.name))
+    if staged:
+        model.add("Schedule:Constant", "cozy heats and cools", hourly_value=4)
+        sensors = [variable("Schedule Value", str(name)) for name in (*staged, "cozy heats and cools")]
+    else:
+        names = ("Heating Setpoint Temperature", "Cooling Setpoint Temperature", "Control Type")
+        sensors = [variable(f"Zone Thermostat {name}", zone.name) for name in names]
+    return Thermostat(*(sensor._replace(gather="asked") for sensor in sensors))
 
 
 def devices(model: Model) -> dict[str, Actuator]:
@@ -97,18 +104,6 @@ def copies(zone: ModelZone, catalogue: Catalogue) -> float:
 def conditioned_area_m2(zones: Mapping[str, ModelZone], catalogue: Catalogue) -> float:
     areas = catalogue["Zone Floor Area"]
     return float(sum(areas[key] * copies(zone, catalogue) for key, zone in zones.items() if zone.has_thermostat))
-
-
-def make_room_for_people(model: Model, zone: ModelZone) -> None:
-    """Give a zone without People an empty People object, for its head count to drive."""
-    if zone.people:
-        return
-    name = f"cozy people {len(model.all('People'))}"
-    model.add("Schedule:Constant", "cozy nobody", hourly_value=0.0)
-    model.add("Schedule:Constant", "cozy activity", hourly_value=_SEATED_OFFICE_WORK_W)
-    schedules = {"number_of_people_schedule_name": "cozy nobody", "activity_level_schedule_name": "cozy activity"}
-    model.add("People", name, **{PEOPLE_TARGET: zone.name}, **schedules, number_of_people=0.0, fraction_radiant=0.3)
-    zone.people.append(name)
 
 
 def design_counts(zone: ModelZone, people: str, catalogue: Catalogue) -> dict[str, float]:

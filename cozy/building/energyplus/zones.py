@@ -1,24 +1,24 @@
-"""Discovering a model's zones, and which of them will obey a band."""
+"""A model's zones, and which of them strategies control."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.schedules import groups_of
 
 PEOPLE_TARGET = "zone_or_zonelist_or_space_or_spacelist_name"
-_SETPOINT_SCHEDULES = {
-    "ThermostatSetpoint:DualSetpoint": (
-        "heating_setpoint_temperature_schedule_name",
-        "cooling_setpoint_temperature_schedule_name",
-    ),
-    "ThermostatSetpoint:SingleHeating": ("setpoint_temperature_schedule_name",),
-    "ThermostatSetpoint:SingleCooling": ("setpoint_temperature_schedule_name",),
-    "ThermostatSetpoint:SingleHeatingOrCooling": ("setpoint_temperature_schedule_name",),
-}
-_REMARKS = {
-    frozenset({1.0}): "it only heats",
-    frozenset({2.0}): "it only cools",
-}
+THERMOSTAT = "ZoneControl:Thermostat"
+STAGED_THERMOSTAT = "ZoneControl:Thermostat:StagedDualSetpoint"
+COMFORT_THERMOSTAT = "ZoneControl:Thermostat:ThermalComfort"
+RADIANT_WITH_SETPOINTS = (
+    "ZoneHVAC:HighTemperatureRadiant",
+    "ZoneHVAC:LowTemperatureRadiant:Electric",
+    "ZoneHVAC:LowTemperatureRadiant:VariableFlow",
+    "ZoneHVAC:LowTemperatureRadiant:ConstantFlow",
+    "ZoneHVAC:VentilatedSlab",
+    "ZoneHVAC:CoolingPanel:RadiantConvective:Water",
+)
+ALWAYS_CONTROLLED = "cozy controlled zones"  # The name of a ZoneList. Generated buildings put every zone in it.
 
 
 @dataclass
@@ -26,76 +26,105 @@ class ModelZone:
     name: str
     spaces: list[str] = field(default_factory=list)
     people: list[str] = field(default_factory=list)  # Names of People objects.
-    has_thermostat: bool = False
+    has_thermostat: bool = False  # Of any kind, a radiant system's own included.
     setpoint_schedules: set[str] = field(default_factory=set)
-    deaf: str = ""  # Why it would ignore a band, and the cure.
-    remark: str = ""
 
 
 def discover_zones(model: Model) -> dict[str, ModelZone]:
     """The model's zones in its order, by their upper-case names."""
     zones = {upper(name): ModelZone(name) for name in model.all("Zone")}
-    members = {key: [zone] for key, zone in zones.items()}
     for name, space in model.all("Space").items():
-        if zone := zones.get(upper(space.get("zone_name"))):
-            zone.spaces.append(name)
-            members.setdefault(upper(name), [zone])
-    for kind, wrapper, item in (("ZoneList", "zones", "zone_name"), ("SpaceList", "spaces", "space_name")):
-        for name, fields in model.all(kind).items():
-            listed = (zone for entry in fields.get(wrapper, ()) for zone in members.get(upper(entry.get(item)), ()))
-            members.setdefault(upper(name), list({zone.name: zone for zone in listed}.values()))
+        if upper(space.get("zone_name")) in zones:
+            zones[upper(space["zone_name"])].spaces.append(name)
+    named = zones_by_target(model, zones.values())
 
     for name, people in model.all("People").items():
-        for zone in members.get(upper(people.get(PEOPLE_TARGET)), ()):
+        for zone in named.get(upper(people.get(PEOPLE_TARGET)), ()):
             zone.people.append(name)
-    for thermostat in model.all("ZoneControl:Thermostat").values():
-        for zone in members.get(upper(thermostat.get("zone_or_zonelist_name")), ()):
-            _read_thermostat(model, thermostat, zone)
-    for staged in model.all("ZoneControl:Thermostat:StagedDualSetpoint").values():
-        for zone in members.get(upper(staged.get("zone_or_zonelist_name")), ()):
-            zone.has_thermostat, zone.deaf = True, "its thermostat is staged. Give it a plain ZoneControl:Thermostat"
-    for name, actuator in model.all("EnergyManagementSystem:Actuator").items():
-        zone = zones.get(upper(actuator.get("actuated_component_unique_name")))
-        if zone and upper(actuator.get("actuated_component_type")) == "ZONE TEMPERATURE CONTROL":
-            zone.deaf = f"the EMS actuator '{name}' sets its setpoints. Remove that actuator"
+    for kind in (THERMOSTAT, STAGED_THERMOSTAT, COMFORT_THERMOSTAT):
+        for thermostat in model.all(kind).values():
+            for zone in named.get(upper(thermostat.get("zone_or_zonelist_name")), ()):
+                zone.has_thermostat = True
+                zone.setpoint_schedules |= set(_setpoint_schedules(model, thermostat))
+    for key, zone in zones.items():
+        if any(kind in RADIANT_WITH_SETPOINTS for kind, _ in equipment_of(model, key)):
+            zone.has_thermostat = True
     return zones
 
 
-def _read_thermostat(model: Model, thermostat: Fields, zone: ModelZone) -> None:
-    zone.has_thermostat = True
+def zones_by_target(model: Model, zones: Iterable[ModelZone]) -> dict[str, list[ModelZone]]:
+    """The zones that each upper-case name of a zone, a space or a list of either stands for."""
+    zones = list(zones)
+    named = {upper(space): [zone] for zone in zones for space in zone.spaces}
+    named |= {upper(zone.name): [zone] for zone in zones}
+    for name in (*model.all("ZoneList"), *model.all("SpaceList")):
+        listed = {zone.name: zone for member in list_members(model, name) for zone in named.get(upper(member), ())}
+        named.setdefault(upper(name), list(listed.values()))
+    return named
+
+
+def list_members(model: Model, name: object) -> list[str]:
+    """The zones or spaces of a ZoneList or SpaceList. None for any other name."""
+    return [
+        *(entry.get("zone_name") for entry in (model.find("ZoneList", name) or {}).get("zones", ())),
+        *(entry.get("space_name") for entry in (model.find("SpaceList", name) or {}).get("spaces", ())),
+    ]
+
+
+def split_by_member(model: Model, kind: str, target: str, names: Collection[str]) -> dict[str, list[str]]:
+    """Replace each named object that is on a list by one for each member, called as the engine would call it.
+
+    Returns the new names by the old ones in upper case.
+    """
+    places = {upper(name) for name in (*model.all("Zone"), *model.all("Space"))}
+    objects: dict[str, Fields] = {}
+    renamed = {}
+    for name, fields in model.all(kind).items():
+        is_on_list = name in names and upper(fields.get(target)) not in places
+        members = list_members(model, fields.get(target)) if is_on_list else []
+        if members:
+            objects |= {f"{member} {name}": fields | {target: member} for member in members}
+            renamed[upper(name)] = [f"{member} {name}" for member in members]
+        else:
+            objects[name] = fields
+    if objects:
+        model.objects[kind] = objects
+    return renamed
+
+
+def equipment_of(model: Model, zone: str) -> list[tuple[str, str]]:
+    """The object type and upper-case name of each piece of HVAC equipment in a zone."""
+    return [
+        (model.schema.resolve_type_name(entry["zone_equipment_object_type"]) or "", upper(entry["zone_equipment_name"]))
+        for entry in equipment_entries(model, zone)
+    ]
+
+
+def equipment_entries(model: Model, zone: str) -> list[Fields]:
+    """The entries of a zone's ZoneHVAC:EquipmentList."""
+    return [
+        entry
+        for connections in model.all("ZoneHVAC:EquipmentConnections").values()
+        if upper(connections.get("zone_name")) == upper(zone)
+        for entry in groups_of(
+            model.find("ZoneHVAC:EquipmentList", connections.get("zone_conditioning_equipment_list_name")) or {}
+        )
+        if entry.get("zone_equipment_object_type") and entry.get("zone_equipment_name")
+    ]
+
+
+def setpoint_objects(model: Model, thermostat: Fields) -> dict[str, Fields]:
+    """A ZoneControl:Thermostat's setpoint objects, by the end of their type's name, such as 'DualSetpoint'."""
+    found = {}
     for number in range(1, 5):
         kind = model.schema.resolve_type_name(thermostat.get(f"control_{number}_object_type", "")) or ""
-        setpoints = model.find(kind, thermostat.get(f"control_{number}_name")) or {}
-        zone.setpoint_schedules |= {
-            upper(setpoints[key]) for key in _SETPOINT_SCHEDULES.get(kind, ()) if key in setpoints
-        }
-
-    control_types = frozenset(_schedule_values(model, thermostat.get("control_type_schedule_name"), ""))
-    if thermostat.get("temperature_difference_between_cutout_and_setpoint", 0) > 0:
-        zone.deaf = "its thermostat has a cut-out temperature difference. Set that to 0"
-    elif control_types == {0}:
-        zone.deaf = "its thermostat's control type is always 0. Schedule type 4"
-    elif 3 in control_types:
-        zone.remark = "at control type 3 it has one setpoint, and is held at the band's cooling side"
-    elif 0 in control_types:
-        zone.remark = "it ignores bands while its control type is scheduled as 0"
-    else:
-        zone.remark = _REMARKS.get(control_types, "")
+        setpoints = model.find(kind, thermostat.get(f"control_{number}_name"))
+        if setpoints is not None:
+            found[kind.rpartition(":")[2]] = setpoints
+    return found
 
 
-def _schedule_values(model: Model, name: object, level: str) -> Iterator[float]:
-    """Every value that a schedule can take. `level` is '' for a whole schedule, then 'Week', then 'Day'."""
-    for kind in model.objects:
-        parts = [*kind.split(":"), ""]
-        if parts[0] != "Schedule" or (parts[1] if parts[1] in ("Week", "Day") else "") != level:
-            continue
-        fields = model.find(kind, name) or {}
-        for group in [fields, *(item for value in fields.values() if isinstance(value, list) for item in value)]:
-            for key, value in group.items():
-                if key.endswith(("schedule_week_name", "schedule_day_name")):
-                    yield from _schedule_values(model, value, "Week" if key.endswith("week_name") else "Day")
-                elif key in ("field", "value", "value_until_time", "hourly_value") or key.startswith("hour_"):
-                    try:
-                        yield float(value)
-                    except ValueError:
-                        continue  # A compact schedule mixes words with its values.
+def _setpoint_schedules(model: Model, thermostat: Fields) -> Iterator[str]:
+    groups: list[Mapping[str, object]] = [thermostat, *setpoint_objects(model, thermostat).values()]
+    for group in groups:
+        yield from (upper(name) for key, name in group.items() if "setpoint" in key and key.endswith("schedule_name"))

@@ -4,7 +4,7 @@ import hashlib
 import io
 import uuid
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from datetime import date
 from importlib.metadata import distribution
@@ -13,11 +13,10 @@ from typing import Any
 
 from cozy.building.energyplus.blueprint import files_beside, load_model_file, modernise, read_model
 from cozy.building.energyplus.prepare import take_side_files
-from cozy.building.energyplus.site import place_in
+from cozy.building.energyplus.site import settle
 from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, WEATHER_FILE, Layout, Port, ZoneLayout, ports
 from cozy.clock import Clock
-from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
 from cozy.errors import InputError
 from cozy.files import kind_of, read_text, write_output
@@ -42,8 +41,11 @@ _TYPES = {bool: "Boolean", int: "Integer", float: "Real", str: "String"}
 _DEFAULT_STEPS = 500  # PyFMI cuts any run into this many, whatever step the FMU asks for.
 
 
-def export_fmu(scenario: Scenario, target: Path) -> None:
-    """Enclose the scenario's model, side files and weather. The same inputs give the same bytes."""
+def export_fmu(scenario: Scenario, target: Path, places: Collection[str] | None = None) -> None:
+    """Enclose the scenario's model, side files and weather. The same inputs give the same bytes.
+
+    The zones that the scenario controls get setpoint inputs. `places` are those that its occupants can visit.
+    """
     model, weather = scenario.building, scenario.weather
     if model is None or kind_of(model) not in (".idf", ".epjson"):
         raise InputError(f"An FMU is made from an .idf or .epJSON file, not from {model or 'nothing'}. Pass -b MODEL.")
@@ -52,8 +54,8 @@ def export_fmu(scenario: Scenario, target: Path) -> None:
 
     year, days = scenario.year or DEFAULT_YEAR, read_weather(weather)
     first_day = in_year(date(2000, *next(iter(days.rows))), year) or date(year, 3, 1)
-    files, notes = _model_files(model, days if scenario.design_days == "weather" else None)
-    layout = _layout(model, scenario, Clock(first_day, 1, scenario.round_minutes), notes)
+    files, notes = _model_files(model, days, scenario.design_days)
+    layout = _layout(model, scenario, Clock(first_day, 1, scenario.round_minutes), places, notes)
     files |= {
         WEATHER_FILE: read_text(weather).encode(),
         CALENDAR_FILE: calendar_file(scenario),
@@ -72,18 +74,17 @@ def export_fmu(scenario: Scenario, target: Path) -> None:
     write_output(target, _zipped(entries))
 
 
-def _model_files(path: Path, site: Weather | None) -> tuple[dict[str, bytes], list[str]]:
+def _model_files(path: Path, weather: Weather, design_days: str) -> tuple[dict[str, bytes], list[str]]:
     """The model in the engine's version, with its side files beside it wherever they were."""
     model, notes = modernise(read_model(path))
-    if site:
-        place_in(model, climate_of(site))
+    notes += settle(model, weather, design_days)
     return take_side_files(model, files_beside(path)) | {MODEL_FILE: model.to_idf().encode()}, notes
 
 
-def _layout(path: Path, scenario: Scenario, clock: Clock, notes: list[str]) -> Layout:
+def _layout(path: Path, scenario: Scenario, clock: Clock, places: Collection[str] | None, notes: list[str]) -> Layout:
     """Start the engine once: only it knows the meters, and a model that it refuses is better refused now."""
     metered = scenario.model_copy(update={"energy": scenario.energy.model_copy(update={"source": "meters"})})
-    blueprint = load_model_file(path, metered, clock)
+    blueprint = load_model_file(path, metered, clock, places)
     with closing(blueprint.start()) as building:
         return Layout(
             zones=tuple(
@@ -95,7 +96,7 @@ def _layout(path: Path, scenario: Scenario, clock: Clock, notes: list[str]) -> L
             year=clock.start.year,
             step_minutes=blueprint.description.step_minutes,
             notes=(*notes, *building.notes),
-        )
+        ).for_run(scenario)
 
 
 def _model_description(name: str, guid: str, variables: list[Port], experiment: Mapping[str, int]) -> bytes:

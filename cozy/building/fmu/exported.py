@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus.blueprint import EngineBlueprint, load_model_file, read_model
-from cozy.building.energyplus.site import place_in
+from cozy.building.energyplus.site import settle
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file, with_enclosed_calendar
 from cozy.building.fmu.declaration import Variable, read_declaration
@@ -27,10 +28,9 @@ from cozy.building.fmu.units import UNITS
 from cozy.building.protocol import Blueprint
 from cozy.building.wiring import Thermostat, Wiring, ZoneWiring
 from cozy.clock import Clock
-from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, parse_weather
 from cozy.errors import InputError
-from cozy.files import decode, read_bytes, sha256
+from cozy.files import decode, read_bytes, sha256, write_file
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Energy, Fmu
 from cozy.scoring.record import Meter
@@ -46,17 +46,21 @@ def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Bluepri
     weather = parse_weather(decode(weather_data, source), source)
     weather.check_covers(clock)
 
-    direct, replaced = _enclosed(archive, weather, weather_data, scenario, clock)
+    direct, replaced = _enclosed(archive, layout.for_run(scenario), weather, weather_data, scenario, clock)
     inner = direct.description
     if list(declaration.variables) != [port.name for port in ports(layout)] or [
         (zone.name, zone.controlled) for zone in inner.zones
     ] != [(zone.name, zone.controlled) for zone in layout.zones]:
         raise InputError(f"{path}: its variables do not match its model. Make the FMU again with `cozy make fmu`.")
 
+    zones = [
+        zone._replace(alias=str(number), remark="" if zone.controlled else "the FMU has no inputs for its setpoints")
+        for number, zone in enumerate(inner.zones, start=1)
+    ]
     unused = ["The [fmu] settings are not used: an FMU made by cozy needs no mapping."] * (scenario.fmu != Fmu())
     description = replace(
         inner,
-        zones=tuple(zone._replace(alias=str(number)) for number, zone in enumerate(inner.zones, start=1)),
+        zones=tuple(choose_controlled(zones, scenario)),
         weather=weather,
         notes=(*inner.notes, *unused),
         hashes={"building": sha256(path)} | ({"weather": sha256(scenario.weather)} if scenario.weather else {}),
@@ -80,7 +84,7 @@ def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Bluepri
 
 
 def _enclosed(
-    archive: Archive, weather: Weather, weather_data: bytes, scenario: Scenario, clock: Clock
+    archive: Archive, layout: Layout, weather: Weather, weather_data: bytes, scenario: Scenario, clock: Clock
 ) -> tuple[EngineBlueprint, dict[str, bytes]]:
     """The enclosed model as the FMU will run it, and the entries that the scenario replaces for that."""
     with tempfile.TemporaryDirectory(prefix="cozy-") as name:
@@ -89,13 +93,16 @@ def _enclosed(
         changes = {"building": model_path, "weather": weather_path, "energy": Energy(), "design_days": "model"}
         try:
             replaced = {f"resources/{WEATHER_FILE}": weather_data} if scenario.weather else {}
-            if scenario.design_days == "weather":
-                place_in(model := read_model(model_path), climate_of(weather))
-                replaced[f"resources/{MODEL_FILE}"] = model.to_idf().encode()
+            model = read_model(model_path)
+            site_notes = settle(model, weather, scenario.design_days)
+            replaced[f"resources/{MODEL_FILE}"] = model.to_idf().encode()
+            replaced[f"resources/{LAYOUT_FILE}"] = layout.model_dump_json().encode()
             for entry, data in replaced.items():
-                Path(name, entry).write_bytes(data)
+                write_file(Path(name, entry), data)
             enclosed = with_enclosed_calendar(scenario.model_copy(update=changes), clock, model_path.parent)
-            direct = load_model_file(model_path, enclosed, clock)
+            direct = load_model_file(model_path, layout.settings_on(enclosed), clock, places=())
+            notes = (*site_notes, *direct.description.notes)
+            direct = replace(direct, description=replace(direct.description, notes=notes))
             return direct, replaced | {f"resources/{CALENDAR_FILE}": calendar_file(enclosed, direct.description.clock)}
         except InputError as error:
             raise InputError(str(error).replace(name, str(archive.path))) from None
@@ -117,7 +124,7 @@ def _wiring(layout: Layout, variables: Mapping[str, Variable], energy_source: st
 
 def _zone_wiring(zone: ZoneLayout, number: int, variables: Mapping[str, Variable]) -> ZoneWiring:
     heating, cooling = (
-        input_port(variables[f"sch_{side}_{number}"], f"release_{number}") if zone.controlled else None
+        (input_port(variables[f"sch_{side}_{number}"], f"release_{number}"),) if zone.controlled else ()
         for side in ("htg", "clg")
     )
     return ZoneWiring(

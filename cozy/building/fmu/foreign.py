@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from cozy.building.control_zones import choose_controlled
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Declaration, Variable, read_declaration, require_binary
 from cozy.building.fmu.host import FmuBlueprint, input_port, output_port
-from cozy.building.fmu.mapping import map_variables, named, remark_on, undriven
+from cozy.building.fmu.mapping import map_variables, named, remark_on, setpoint_inputs, setpoint_wiring, undriven
 from cozy.building.fmu.measures import decide_measures
 from cozy.building.protocol import Description, Zone
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
@@ -47,10 +48,10 @@ def load_foreign(archive: Archive, scenario: Scenario, clock: Clock) -> FmuBluep
     if held := undriven(mapping, [name for name, each in variables.items() if each.causality == "input"]):
         starts = listing(map(_at_start, map(variables.__getitem__, held)), len(held))
         notes.append(f"FMU inputs held at their start values: {starts}. Set fmu.hold to choose others.")
-    setpoints = [variables[each.label] for zone in wiring.zones for each in (zone.heating, zone.cooling) if each]
+    setpoints = [variables[name] for zone in mapping.zones.values() for name in setpoint_inputs(zone)]
     clock, zone_notes = with_timezone(clock, scenario.timezone, None)
     description = Description(
-        tuple(_zone(name, zone) for name, zone in mapping.zones.items()),
+        tuple(choose_controlled([_zone(name, zone) for name, zone in mapping.zones.items()], scenario)),
         None,
         clock,
         f"FMI {declaration.fmi_version} FMU" + (f" by {declaration.tool}" if declaration.tool else ""),
@@ -77,8 +78,7 @@ def _wiring(declaration: Declaration, mapping: Fmu) -> Wiring:
             air=output_port(zone.temperature),
             operative=sensor(zone.operative_temperature),
             humidity=sensor(zone.humidity),
-            heating=actuator(zone.heating_setpoint),
-            cooling=actuator(zone.cooling_setpoint),
+            **setpoint_wiring(zone, lambda name: input_port(declaration.variables[name])),
             people={port: 1 / (mapping.full_occupancy or 1)} if (port := actuator(zone.occupancy)) else {},
         )
         for name, zone in mapping.zones.items()
@@ -110,6 +110,8 @@ def _first_inputs(mapping: Fmu, band: Band) -> dict[str, float]:
     }
     for zone in mapping.zones.values():
         values |= {zone.heating_setpoint: band.heating_c, zone.cooling_setpoint: band.cooling_c, zone.occupancy: 0.0}
+        if zone.heating_setpoint == zone.cooling_setpoint:
+            values[zone.heating_setpoint] = band.centre_c
     return {name: value for name, value in values.items() if name} | mapping.hold
 
 

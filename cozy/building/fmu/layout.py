@@ -1,17 +1,19 @@
 """The variables of an FMU that cozy exports. The exporter, the FMU itself and the importer all take them from here."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple, Self
 
 from cozy.errors import InputError
 from cozy.files import decode
 from cozy.scenario.documents import parse_json, validate
-from cozy.scenario.settings import Settings
+from cozy.scenario.settings import Control, Scenario, Settings
 from cozy.scoring.record import Meter
 
 LAYOUT_FILE, MODEL_FILE, WEATHER_FILE = "cozy.json", "model.idf", "weather.epw"  # In resources/.
 TOTALS = {"cooling": "ec_cooling_coil", "heating": "ec_heating_coil", "fan": "ec_fan"}
 DEFAULT_BAND_C = (22.0, 24.0)
+
+_FORMAT: Final = 2  # Format 1 has no plant and no band.
 
 
 class ZoneLayout(Settings):
@@ -21,15 +23,29 @@ class ZoneLayout(Settings):
 
 
 class Layout(Settings):
-    """What only a running engine could tell, found once at export."""
+    """What only a running engine could tell, found once at export, and the settings that shape the plant."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = _FORMAT
     zones: tuple[ZoneLayout, ...]
     meters: tuple[tuple[str, str], ...]
     floor_area_m2: float | None
     year: int
     step_minutes: int
     notes: tuple[str, ...]
+    plant: Literal["demand", "model"] = "demand"
+    centre_c: float = Control().centre_c  # The band that autosized plant is sized for.
+    width_k: float = Control().width_k
+
+    def for_run(self, scenario: Scenario) -> Self:
+        """This layout with a scenario's plant and band."""
+        band = {"centre_c": scenario.control.centre_c, "width_k": scenario.control.width_k}
+        return self.model_copy(update={"format": _FORMAT, "plant": scenario.plant} | band)
+
+    def settings_on(self, scenario: Scenario) -> Scenario:
+        """A scenario for the enclosed model, in which the zones with inputs are controlled."""
+        zones = tuple(zone.name for zone in self.zones if zone.controlled)
+        control = Control(zones=zones or None, centre_c=self.centre_c, width_k=self.width_k)
+        return scenario.model_copy(update={"plant": self.plant, "control": control, "design_days": "model"})
 
 
 class Port(NamedTuple):
@@ -46,11 +62,13 @@ def parse_layout(data: bytes, source: object) -> Layout:
     cure = "Make the FMU again with `cozy make fmu`."
     document = parse_json(decode(data, source), source, cure)
     try:
-        later = document["format"] > 1
+        later = document["format"] > _FORMAT
     except (KeyError, TypeError):
         raise InputError(f"{source} is damaged. {cure}") from None
     if later:
-        raise InputError(f"{source}: format {document['format']} is from a later cozy; this one reads 1. Update cozy.")
+        raise InputError(
+            f"{source}: format {document['format']} is from a later cozy; this one reads {_FORMAT}. Update cozy."
+        )
     return validate(Layout, document, source)
 
 

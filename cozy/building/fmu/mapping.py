@@ -3,9 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import Any
 
+from cozy.building.wiring import Actuator
 from cozy.errors import InputError, listing, suggest
 from cozy.scenario.settings import Fmu, FmuZone
 
@@ -57,7 +59,8 @@ def map_variables(
         if count > 1:
             keys = listing(f"fmu.{key}" for key in uses if uses[key] == name)
             raise InputError(
-                f"{path}: its input '{name}' would be set by each of {keys}. Map it once.\n{_lines(zones)}"
+                f"{path}: its input '{name}' would be set by each of {keys}. Map it once: "
+                "where zones share a thermostat, give its inputs to the zone that has the sensor."
             )
     energy = {key: name for key, name in uses.items() if key in _WHOLE_BUILDING and key.endswith("_energy")}
     for name, count in Counter(energy.values()).items():
@@ -78,6 +81,18 @@ def undriven(mapping: Fmu, inputs: Collection[str]) -> list[str]:
     return [name for name in inputs if name not in used]
 
 
+def setpoint_inputs(zone: FmuZone) -> list[str]:
+    return list(dict.fromkeys(filter(None, (zone.heating_setpoint, zone.cooling_setpoint))))
+
+
+def setpoint_wiring(zone: FmuZone, actuator: Callable[[str], Actuator]) -> dict[str, Any]:
+    """The fields of a `ZoneWiring` that take a band."""
+    if zone.heating_setpoint and zone.heating_setpoint == zone.cooling_setpoint:
+        return {"single_setpoint": actuator(zone.heating_setpoint)}
+    sides = {"heating": zone.heating_setpoint, "cooling": zone.cooling_setpoint}
+    return {side: (actuator(name),) for side, name in sides.items() if name}
+
+
 def remark_on(zone: FmuZone) -> str:
     """Why a band cannot act on it in full, if it cannot."""
     missing = [side for side in ("heating", "cooling") if not getattr(zone, f"{side}_setpoint")]
@@ -94,6 +109,8 @@ def _uses(mapping: Fmu) -> dict[str, str]:
     uses = {key: getattr(mapping, key) for key in _WHOLE_BUILDING} | {f"hold.{name}": name for name in mapping.hold}
     for name, zone in mapping.zones.items():
         uses |= {f"zones.{name}.{key}": variable for key, variable in zone}
+        if zone.heating_setpoint == zone.cooling_setpoint:
+            del uses[f"zones.{name}.cooling_setpoint"]
     return {key: variable for key, variable in uses.items() if variable and isinstance(variable, str)}
 
 
@@ -123,10 +140,11 @@ def _guess(inputs: Collection[str], outputs: Collection[str]) -> FmuZone:
     def like(pattern: str, names: Collection[str], otherwise: str) -> str:
         return next((name for name in names if re.search(pattern, name, flags=re.IGNORECASE)), otherwise)
 
+    setpoint = like("set|sp$", inputs, "AN_INPUT")
     return FmuZone(
-        temperature=like("^(?!.*out).*(temp|^t)", outputs, "AN_OUTPUT"),
-        heating_setpoint=like("hea|htg", inputs, "AN_INPUT"),
-        cooling_setpoint=like("coo|clg", inputs, "AN_INPUT"),
+        temperature=like("^(?!.*out).*(temp|^t|_t$)", outputs, "AN_OUTPUT"),
+        heating_setpoint=like("hea|htg", inputs, setpoint),
+        cooling_setpoint=like("coo|clg", inputs, setpoint),
         occupancy=like("occ|people", inputs, "") or None,
     )
 

@@ -3,13 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cozy.building.energyplus import occupancy, ports
+from cozy.building.control_zones import choose_controlled
+from cozy.building.energyplus import occupancy, ports, site
+from cozy.building.energyplus.authority import give_bands_authority
 from cozy.building.energyplus.blueprint import EngineBlueprint, make_blueprint, modernise
 from cozy.building.energyplus.model import Model, parse_idf, upper
+from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.zones import ModelZone, discover_zones
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.interface import Interface, take_interface
-from cozy.building.fmu.mapping import map_variables, remark_on, undriven
+from cozy.building.fmu.mapping import map_variables, remark_on, setpoint_inputs, setpoint_wiring, undriven
 from cozy.building.protocol import Zone
 from cozy.building.wiring import Actuator, Wiring, ZoneWiring
 from cozy.clock import Clock
@@ -23,37 +26,23 @@ from cozy.scoring.record import Meter
 
 def load_rehosted(archive: Archive, scenario: Scenario, clock: Clock) -> EngineBlueprint:
     model, notes = modernise(_enclosed_model(archive))
+    weather = read_weather(scenario.weather) if scenario.weather else _enclosed_weather(archive)
+    notes += site.settle(model, weather, scenario.design_days)
     interface = take_interface(model)
     rehosted = _Rehosted(archive.path, model, interface, scenario)
     blueprint = make_blueprint(
         model,
         scenario,
         clock,
-        read_weather(scenario.weather) if scenario.weather else _enclosed_weather(archive),
+        weather,
         lambda name: archive.read(f"resources/{name}"),
-        map(rehosted.describe, rehosted.zones),
+        rehosted.described,
         [*interface.outputs.values(), *(sensor for zone in rehosted.zones for sensor in zone.thermostat or ())],
         rehosted.wire,
         notes + rehosted.notes,
         rehosted.people,
     )
-    return replace(blueprint, description=replace(blueprint.description, release_note=_release_note(rehosted.zones)))
-
-
-def _release_note(zones: list[ZoneWiring]) -> str:
-    """An input that replaces a schedule leaves the model none of its own."""
-    fixed = [
-        each
-        for zone in zones
-        for each in (zone.heating, zone.cooling)
-        if each and each.address[0] != "Zone Temperature Control"
-    ]
-    starts = listing((f"{each.label} = {each.start}" for each in sorted(fixed, key=lambda each: each.label[-1])), 2)
-    return (
-        f"this FMU has no setpoint schedules of its own, so released zones get its start values ({starts})."
-        if fixed
-        else ""
-    )
+    return replace(blueprint, description=replace(blueprint.description, release_note=rehosted.release_note()))
 
 
 def _enclosed_model(archive: Archive) -> Model:
@@ -93,15 +82,17 @@ class _Rehosted:
         }
         self._mapping = mapping = map_variables(path, scenario.fmu, inputs, outputs, serves)
         self._inner = {name: zone_of[zone.temperature] for name, zone in mapping.zones.items()}
+        self.described = choose_controlled([self._describe(name) for name in mapping.zones], scenario)
+        programs = Programs(model, set(filter(None, map(interface.schedule, inputs))))
+        controlled = [self._inner[zone.name] for zone in self.described if zone.controlled]
+        self._bands, self.notes = give_bands_authority(
+            programs,
+            self._model_zones,
+            {upper(zone.name) for zone in controlled if zone and zone.has_thermostat},
+            scenario,
+        )
         self.zones = [self._zone_wiring(name) for name in mapping.zones]
 
-        self.notes = [
-            f"FMU input '{variable}' does not reach the thermostat of zone {name}, "
-            f"whose temperature is '{zone.temperature}'."
-            for name, zone in mapping.zones.items()
-            for variable in (zone.heating_setpoint, zone.cooling_setpoint)
-            if variable and serves[variable] and zone.temperature not in serves[variable]
-        ]
         if held := [f"{name} = {inputs[name].start}" for name in undriven(mapping, inputs)]:
             self.notes.append(f"FMU inputs held at their start values: {listing(held)}. Set fmu.hold to choose others.")
         if mapping.units or mapping.energy_outputs or any(zone.floor_area_m2 for zone in mapping.zones.values()):
@@ -119,15 +110,45 @@ class _Rehosted:
         is_own = not any(zone.occupancy for zone in mapping.zones.values()) and not schedules & set(
             map(interface.schedule, inputs)
         )
-        self.people = occupancy.scheduled_people(model, inner) if is_own and len(inner) == len(self.zones) else []
-        for zone in inner:
-            ports.make_room_for_people(model, zone)
+        has_people = any(zone.people for zone in inner)
+        self.people = None
+        if is_own and has_people and len(inner) == len(self.zones):
+            self.people = occupancy.own_people(programs, inner)
+        self._takes_head_counts = not (self.people and occupancy.keeps_own_people(scenario))
+        if self._takes_head_counts:
+            self.notes += occupancy.hand_over_people(programs, [zone for zone in inner if self._sets_directly(zone)])
+        programs.install()
 
-    def describe(self, zone: ZoneWiring) -> Zone:
-        inner = self._inner[zone.name]
+    def release_note(self) -> str:
+        """An input that replaces a schedule leaves the model none of its own."""
+        inputs = self._interface.inputs
+        fixed = [
+            inputs[name]
+            for zone in self._mapping.zones.values()
+            for name in setpoint_inputs(zone)
+            if inputs[name].address[0] != "Zone Temperature Control"
+        ]
+        if not fixed:
+            return ""
+        starts = listing((f"{each.label} = {each.start}" for each in sorted(fixed, key=lambda each: each.label[-1])), 2)
+        return f"this FMU has no setpoint schedules of its own, so released zones get its start values ({starts})."
+
+    def _describe(self, name: str) -> Zone:
+        zone, inner = self._mapping.zones[name], self._inner[name]
         alias, area_m2 = (inner.name, occupancy.floor_area_m2(self._model, inner)) if inner else ("", None)
-        remark = remark_on(self._mapping.zones[zone.name])
-        return Zone(zone.name, bool(zone.heating or zone.cooling), remark, alias, area_m2)
+        controlled = bool(setpoint_inputs(zone))
+        has_both_sides = controlled and inner and inner.has_thermostat
+        return Zone(name, controlled, "" if has_both_sides else remark_on(zone), alias, area_m2)
+
+    def _sets_directly(self, zone: ModelZone) -> bool:
+        """Whether head counts go straight to a zone's People. With `full_occupancy` they take the FMU's inputs."""
+        inputs = self._interface.inputs
+        schedules = {upper(self._model.all("People")[name]["number_of_people_schedule_name"]) for name in zone.people}
+        has_input = any(
+            self._interface.schedule(name) in schedules or upper(inputs[name].address[0]) == "PEOPLE" for name in inputs
+        )
+        is_mapped = any(each.occupancy for name, each in self._mapping.zones.items() if self._inner[name] is zone)
+        return not self._mapping.full_occupancy or not (has_input or is_mapped)
 
     def wire(self, catalogue: ports.Catalogue) -> Wiring:
         mapping, inputs, outputs = self._mapping, self._interface.inputs, self._interface.outputs
@@ -158,39 +179,56 @@ class _Rehosted:
     def _zone_wiring(self, name: str) -> ZoneWiring:
         zone, inner = self._mapping.zones[name], self._inner[name]
         inputs, outputs = self._interface.inputs, self._interface.outputs
-        return ZoneWiring(
+        wiring = ZoneWiring(
             name,
             air=outputs[zone.temperature],
             operative=outputs.get(zone.operative_temperature or ""),
             humidity=outputs.get(zone.humidity or ""),
-            heating=inputs.get(zone.heating_setpoint or ""),
-            cooling=inputs.get(zone.cooling_setpoint or ""),
-            thermostat=ports.thermostat(inner) if inner else None,
+            thermostat=ports.thermostat(self._model, inner) if inner else None,
+            **setpoint_wiring(zone, inputs.__getitem__),
+        )
+        band = self._bands.get(upper(inner.name)) if inner else None
+        if not band:
+            return wiring
+
+        def without_thermostat(actuators: tuple[Actuator, ...]) -> tuple[Actuator, ...]:
+            """The engine's own actuators on a thermostat would cancel its operative control and its faults."""
+            return tuple(each for each in actuators if upper(each.address[0]) != "ZONE TEMPERATURE CONTROL")
+
+        return replace(
+            wiring,
+            heating=(*without_thermostat(wiring.heating), ports.setpoint("Heating", band.heating)),
+            cooling=(*without_thermostat(wiring.cooling), ports.setpoint("Cooling", band.cooling)),
         )
 
     def _people(self, name: str, catalogue: ports.Catalogue, notes: list[str]) -> dict[Actuator, float]:
         """How a zone's head count reaches the model, with a note wherever it does not."""
         mapping: Fmu = self._mapping
         variable, inner = mapping.zones[name].occupancy, self._inner[name]
+        if not self._takes_head_counts:
+            return {}
         fed_by = {
             other: count for other in self._interface.inputs if (count := self._full_count(other, inner, catalogue))
         }
+        if inner and self._sets_directly(inner):
+            sent = {self._interface.inputs[variable]: 1 / fed_by[variable]} if variable and variable in fed_by else {}
+            return {each: share for each, share in sent.items() if upper(each.address[0]) != "PEOPLE"} | ports.people(
+                inner, catalogue
+            )
+
         others = listing(f"'{other}'" for other in fed_by if other != variable)
+        source = f"follow {others}" if fed_by else "are the model's own"
         if variable is None:
-            if inner and not fed_by:
-                return ports.people(inner, catalogue)
-            source = f"follow {others}" if fed_by else "are the model's own"
             notes.append(f"Zone {name} has no occupancy input, so its people gains {source}, not its head count.")
             return {}
-        if variable not in fed_by and inner and self._interface.schedule(variable):
-            source = f"follow {others}" if fed_by else "are the model's own"
-            notes.append(f"FMU input '{variable}' sets no People in zone {name}: the people gains there {source}.")
-        elif variable not in fed_by and not mapping.full_occupancy:
+        if not mapping.full_occupancy:
             raise InputError(
                 f"{self._path}: cozy cannot tell how many people a value of 1 means for '{variable}'. "
                 "Set fmu.full_occupancy in the scenario; 1 sends plain head counts."
             )
-        return {self._interface.inputs[variable]: 1 / (mapping.full_occupancy or fed_by.get(variable, 1))}
+        if variable not in fed_by and inner and self._interface.schedule(variable):
+            notes.append(f"FMU input '{variable}' sets no People in zone {name}: the people gains there {source}.")
+        return {self._interface.inputs[variable]: 1 / mapping.full_occupancy}
 
     def _full_count(self, variable: str, zone: ModelZone | None, catalogue: ports.Catalogue) -> float:
         """How many people an input of 1 puts into a zone."""

@@ -70,8 +70,8 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
             scenario = Scenario(
                 building=model, weather=self._folder / WEATHER_FILE, round_minutes=minutes, step_minutes=minutes
             )
-            scenario = with_enclosed_calendar(scenario, clock, self._folder)
-            self._building = building = load_model_file(model, scenario, clock).start()
+            scenario = self._layout.settings_on(with_enclosed_calendar(scenario, clock, self._folder))
+            self._building = building = load_model_file(model, scenario, clock, places=()).start()
             if lead_in_steps:  # The engine can start only at midnight.
                 building.step([self._inputs()] * lead_in_steps)
             self._publish([building.reading._replace(energy_j=[0.0] * len(building.meters))], building)

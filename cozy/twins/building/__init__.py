@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.zones import ALWAYS_CONTROLLED
 from cozy.conditions.climate import Climate
 from cozy.files import kind_of
 from cozy.twins.building.plan import Plan
@@ -22,4 +23,6 @@ def build_model(plan: Plan, climate: Climate) -> Model:
     """A whole model, designed for the climate: a zone for each room, under its name and in the plan's order."""
     from cozy.twins.building.assembly import assemble
 
-    return assemble(plan, climate)
+    model = assemble(plan, climate)
+    model.add("ZoneList", ALWAYS_CONTROLLED, zones=[{"zone_name": name} for name in model.all("Zone")])
+    return model

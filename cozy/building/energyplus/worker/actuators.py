@@ -8,12 +8,17 @@ from .handles import Handles
 
 
 class Actuators:
-    """Besides the engine's own there are two kinds: an EMS "global", and a "share" of another schedule."""
+    """Besides the engine's own there are three kinds.
+
+    A "global" is one of the model's EMS variables, and a "setting" one that only cozy writes. A "share" is a fraction
+    of another schedule.
+    """
 
     def __init__(self, handles: Handles, actuators: list[Any]) -> None:
         self._engine = handles
         self._handles: list[int] = []
         self._globals: dict[int, float] = {}  # Their start values.
+        self._settings: dict[int, float] = {}
         self._sources: dict[int, int] = {}
         for index, (kind, address, label, start) in enumerate(actuators):
             if kind == "share":
@@ -21,6 +26,8 @@ class Actuators:
                 kind, address = "actuator", address[:-1]
             elif kind == "global":
                 self._globals[index] = start
+            elif kind == "setting":
+                self._settings[index], kind = start, "global"
             self._handles.append(handles.find(kind, address, label))
         self._held: list[float | None] = [None] * len(actuators)
         self.shares: dict[int, float] = {}
@@ -32,7 +39,11 @@ class Actuators:
             for index in compress(count(), map(ne, values, self._held)):
                 if index in self._globals:
                     continue
-                if (value := values[index]) is None:
+                value = values[index]
+                if index in self._settings:
+                    value = self._settings[index] if value is None else value
+                    engine.library.setEMSGlobalVariableValue(engine.state, self._handles[index], value)
+                elif value is None:
                     engine.library.resetActuator(engine.state, self._handles[index])
                     self.shares.pop(index, None)
                 elif index in self._sources:

@@ -12,31 +12,37 @@ _FILES = Path("/proc/self/fd")
 
 def fork(link: Link, folder: Path) -> None:
     """Both copies return. The new one has moved to `folder`, whose pipes `in` and `out` are its link."""
+    if sys.platform == "linux":
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Copies that end are reaped at once.
+    copy = fork_into(folder)
+    if copy == 0:
+        os.setsid()  # It may outlive the original.
+        link.inbox.close()
+        link.outbox.close()
+        link.folder, link.inbox, link.outbox = folder, (folder / "in").open("rb"), (folder / "out").open("wb")
+    link.send("forked", copy is not None)
+
+
+def fork_into(folder: Path) -> int | None:
+    """Like `os.fork`, for a copy that works and writes in `folder`. None where the process cannot be copied."""
     if sys.platform != "linux" or len(list(Path("/proc/self/task").iterdir())) > 1:  # A copy has only one thread.
-        link.send("forked", False)
-        return
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Copies that end are reaped at once.
+        return None
     own_files: dict[int, int] = {}
     try:
         for entry in list(_FILES.iterdir()):
             if entry.is_file():
                 own_files[int(entry.name)] = _reopened(entry, folder)
-        is_copy = os.fork() == 0
-        reply = True
+        copy = os.fork()
     except OSError:
-        is_copy = reply = False
+        copy = None
 
-    if is_copy:
-        os.setsid()  # It may outlive the original.
-        link.inbox.close()
-        link.outbox.close()
+    if copy == 0:
         for number, own in own_files.items():
             os.dup2(own, number)
         os.chdir(folder)
-        link.folder, link.inbox, link.outbox = folder, (folder / "in").open("rb"), (folder / "out").open("wb")
     for own in own_files.values():
         os.close(own)
-    link.send("forked", reply)
+    return copy
 
 
 def _reopened(entry: Path, folder: Path) -> int:

@@ -1,5 +1,6 @@
 """Running the engine, and meeting the parent between its rounds."""
 
+import os
 import sys
 import traceback
 from collections import deque
@@ -10,7 +11,7 @@ from time import perf_counter
 from typing import Any, NoReturn
 
 from .actuators import Actuators
-from .forking import fork
+from .forking import fork, fork_into
 from .handles import Handles, RefusedError
 from .link import Link
 from .sensors import Sensors
@@ -31,7 +32,8 @@ class Worker:
         self.severe: list[str] = []
         self.coming: deque[list[float | None]] = deque()
         self.gone: list[list[float]] = []
-        self.asked = self.has_shared = False
+        self.asked = self.has_shared = self.is_probe = False
+        self.last_step = self.job["rounds"] * self.job["steps_per_round"]
 
     def load(self, folder: str) -> Any:
         sys.path.insert(0, folder)
@@ -51,8 +53,14 @@ class Worker:
         runtime.set_console_output_status(state, False)
         runtime.callback_after_new_environment_warmup_complete(state, self.guarded(self.after_warm_up))
         self.resumed = perf_counter()
-        runtime.run_energyplus(state, ["-d", ".", "-w", "weather.epw", "model.idf"])
-        self.link.leave("failed", "")
+        status = runtime.run_energyplus(state, ["-d", ".", "-w", "weather.epw", "model.idf"])
+        if self.is_probe:
+            os._exit(status)
+        if status or self.step < self.last_step:
+            self.link.leave("failed", "")
+        self.link.send("values", self.gone, self.engine_s + perf_counter() - self.resumed, self.severe)
+        self.link.receive()
+        self.link.leave("failed", "Its period is over.")
 
     def guarded(self, callback: Callable[[], None]) -> Callable[[Any], None]:
         """Keep a callback's time out of the engine's, and its exceptions from being swallowed."""
@@ -83,10 +91,25 @@ class Worker:
         (actuators, sensors), handles = self.link.receive(), Handles(self.api, state)
         self.actuators = Actuators(handles, actuators)
         self.sensors = Sensors(handles, sensors, job["steps_per_round"], job["step_minutes"])
+        if self.ends_a_copy():
+            return
         runtime.callback_end_zone_timestep_after_zone_reporting(state, self.guarded(self.after_step))
         if self.sensors.by_sub_step:
             runtime.callback_end_system_timestep_after_hvac_reporting(state, self.guarded(self.sensors.after_sub_step))
         self.trade(self.sensors.first())
+
+    def ends_a_copy(self) -> bool:
+        """The engine makes some checks only as a run ends, so a copy of it ends now. Returns True in the copy."""
+        folder = self.link.folder / "probe"
+        folder.mkdir()
+        copy = fork_into(folder)
+        if copy == 0:
+            self.is_probe = True
+            self.api.runtime.stop_simulation(self.state)
+        elif copy and os.waitpid(copy, 0)[1]:
+            (folder / "eplusout.err").replace(self.link.folder / "eplusout.err")
+            self.link.leave("failed", "")
+        return self.is_probe
 
     def after_step(self) -> None:
         if not self.step % self.steps_per_day:
@@ -98,6 +121,9 @@ class Worker:
     def trade(self, readings: list[float]) -> None:
         """Give up a round's readings for the next round's inputs, which act from the very next step."""
         self.gone.append(readings)
+        if self.step == self.last_step:  # The last readings go out once the engine has ended without an error.
+            self.api.runtime.stop_simulation(self.state)
+            return
         if not self.coming:
             self.link.send("values", self.gone, self.engine_s, self.severe)
             while isinstance(message := self.link.receive(), str):

@@ -1,0 +1,199 @@
+"""Making every kind of thermostat follow a band.
+
+A band replaces the thermostat's scheduled setpoints, and makes it heat and cool in any season. What the engine does
+with those setpoints still applies: operative control, a cut-out difference, stages, overcooling and faults.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.programs import Programs
+from cozy.building.energyplus.zones import (
+    COMFORT_THERMOSTAT,
+    STAGED_THERMOSTAT,
+    THERMOSTAT,
+    list_members,
+    setpoint_objects,
+    split_by_member,
+)
+from cozy.errors import InputError
+
+RELEASED = 999.0  # What a zone's setpoint variables hold while it has no band.
+
+_TARGET = "zone_or_zonelist_name"
+_DUAL, _DUAL_TYPE = "ThermostatSetpoint:DualSetpoint", 4
+_HEATING, _COOLING = "heating_setpoint_temperature_schedule_name", "cooling_setpoint_temperature_schedule_name"
+_STAGED_HEATING = "heating_temperature_setpoint_schedule_name"
+_STAGED_COOLING = "cooling_temperature_setpoint_base_schedule_name"
+_OPERATIVE = "ZoneControl:Thermostat:OperativeTemperature"
+_NEVER_HEATS_C, _NEVER_COOLS_C = -60.0, 100.0
+
+
+class BandVariables(NamedTuple):
+    """The Erl variables that hold one zone's band."""
+
+    heating: str
+    cooling: str
+
+    @property
+    def holds(self) -> str:
+        """The condition that the zone has a band."""
+        return f"({self.heating} < {RELEASED - 1:g})"
+
+    def heating_apart(self, gap_k: object) -> str:
+        """The heating setpoint, lowered if need be to lie half of `gap_k` below the band's centre."""
+        return f"(@Min {self.heating} (({self.heating} + {self.cooling} - {gap_k}) / 2))"
+
+    def cooling_apart(self, gap_k: object) -> str:
+        return f"(@Max {self.cooling} (({self.heating} + {self.cooling} + {gap_k}) / 2))"
+
+
+Bands = Mapping[str, BandVariables]  # By the upper-case name of each controlled zone.
+
+
+class OwnSetpoints(NamedTuple):
+    """The schedules of a thermostat's two sides. A side is None unless one schedule sets it at all times."""
+
+    heating: str | None
+    cooling: str | None
+
+
+def split_shared_thermostats(model: Model) -> None:
+    """Give each zone of a list its own thermostat, and its own copy of what modifies that thermostat."""
+    for kind in (STAGED_THERMOSTAT, COMFORT_THERMOSTAT):
+        split_by_member(model, kind, _TARGET, list(model.all(kind)))
+    renamed = split_by_member(model, THERMOSTAT, _TARGET, list(model.all(THERMOSTAT)))
+    for kind in (_OPERATIVE, "ZoneControl:Thermostat:TemperatureAndHumidity"):
+        for key, fields in list(model.all(kind).items()):
+            for name in renamed.get(upper(fields.get("thermostat_name")), ()):
+                model.objects[kind].pop(key, None)
+                model.add(kind, name, **fields | {"thermostat_name": name})
+    for manager in model.all("DemandManager:Thermostats").values():
+        stated = [entry.get("thermostat_name") for entry in manager.get("thermostats", ())]
+        manager["thermostats"] = [
+            {"thermostat_name": name} for each in stated for name in renamed.get(upper(each), [each])
+        ]
+
+
+def own_setpoints(programs: Programs, zone: str) -> OwnSetpoints:
+    """Ask before `follow_bands`, which points the thermostats at other schedules."""
+    model = programs.model
+    staged = staged_setpoints(model, zone)
+    if staged:
+        return staged
+    for thermostat in _of_zone(model, THERMOSTAT, zone).values():
+        if _is_always_dual(programs, thermostat) and not _of_zone(model, COMFORT_THERMOSTAT, zone):
+            dual = setpoint_objects(model, thermostat).get("DualSetpoint", {})
+            return OwnSetpoints(dual.get(_HEATING), dual.get(_COOLING))
+    return OwnSetpoints(None, None)
+
+
+def staged_setpoints(model: Model, zone: str) -> OwnSetpoints | None:
+    """The schedules in force, where a zone's thermostat is staged. The engine reports no control type for those."""
+    for staged in _of_zone(model, STAGED_THERMOSTAT, zone).values():
+        return OwnSetpoints(staged.get(_STAGED_HEATING), staged.get(_STAGED_COOLING))
+    return None
+
+
+def follow_bands(programs: Programs, bands: Bands) -> None:
+    model = programs.model
+    zone_of_thermostat = {}
+    for zone, band in bands.items():
+        staged, plain = _of_zone(model, STAGED_THERMOSTAT, zone), _of_zone(model, THERMOSTAT, zone)
+        for thermostat in staged.values():
+            programs.override_field(thermostat, _STAGED_HEATING, band.holds, band.heating, blank=_NEVER_HEATS_C)
+            programs.override_field(thermostat, _STAGED_COOLING, band.holds, band.cooling, blank=_NEVER_COOLS_C)
+        for thermostat in _of_zone(model, COMFORT_THERMOSTAT, zone).values():
+            programs.override_field(thermostat, "thermal_comfort_control_type_schedule_name", band.holds, 0, blank=0)
+        if not staged and not plain:
+            _add_idle_thermostat(programs, zone, band)
+        for name, thermostat in plain.items():
+            _refuse_adaptive_control(model, name, zone)
+            _follow_band(programs, thermostat, band)
+            zone_of_thermostat[upper(name)] = zone
+
+    for manager in model.all("DemandManager:Thermostats").values():
+        names = (upper(entry["thermostat_name"]) for entry in manager["thermostats"])
+        zones = [zone_of_thermostat[name] for name in names if name in zone_of_thermostat]
+        if zones:
+            programs.override_field(manager, "availability_schedule_name", any_band(programs, bands, zones), 0, blank=1)
+    _suspend_optimum_start(programs, bands)
+    for side in ("Heating", "Cooling"):
+        for actuator, zone in programs.own_actuators(f"{side} Setpoint", "Zone Temperature Control").items():
+            if zone in bands:
+                programs.suspend(actuator, bands[zone].holds)
+
+
+def any_band(programs: Programs, bands: Bands, zones: list[str]) -> str:
+    """The condition that any of some controlled zones has a band."""
+    return programs.any_of([bands[zone].holds for zone in zones])
+
+
+def _of_zone(model: Model, kind: str, zone: str) -> dict[str, Fields]:
+    return {name: fields for name, fields in model.all(kind).items() if upper(fields.get(_TARGET)) == zone}
+
+
+def _is_always_dual(programs: Programs, thermostat: Fields) -> bool:
+    control_types = thermostat.get("control_type_schedule_name")
+    return programs.schedules.values(control_types) == {_DUAL_TYPE} and not programs.is_driven(control_types)
+
+
+def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) -> None:
+    model, is_always_dual = programs.model, _is_always_dual(programs, thermostat)
+    heating, cooling = band
+    cut_out_k = thermostat.get("temperature_difference_between_cutout_and_setpoint", 0)
+    if cut_out_k > 0:
+        # The engine stops if heating and cooling overlap once the difference is added. Both sides can be running at
+        # the moment when a single-setpoint thermostat becomes dual.
+        gap_k = f"{(1 if is_always_dual else 2) * cut_out_k + 0.01:.4f}"
+        heating, cooling = band.heating_apart(gap_k), band.cooling_apart(gap_k)
+
+    dual = dict(setpoint_objects(model, thermostat).get("DualSetpoint", {}))
+    programs.override_field(dual, _HEATING, band.holds, heating, blank=_NEVER_HEATS_C)
+    programs.override_field(dual, _COOLING, band.holds, cooling, blank=_NEVER_COOLS_C)
+    name = programs.name("setpoints")
+    model.add(_DUAL, name, **dual)
+
+    kinds = [upper(thermostat.get(f"control_{number}_object_type", "")) for number in range(1, 5)]
+    place = 1 + next((kinds.index(kind) for kind in (upper(_DUAL), "") if kind in kinds), 3)
+    thermostat |= {f"control_{place}_object_type": _DUAL, f"control_{place}_name": name}
+    if not is_always_dual:
+        if programs.schedules.values(thermostat.get("control_type_schedule_name")) == {0}:
+            thermostat["control_type_schedule_name"] = _never_controlling(programs)
+        programs.override_field(thermostat, "control_type_schedule_name", band.holds, _DUAL_TYPE, blank=0)
+
+
+def _add_idle_thermostat(programs: Programs, zone: str, band: BandVariables) -> None:
+    """For a zone with only comfort control or a radiant system. It does nothing until it has a band."""
+    thermostat = {_TARGET: zone, "control_type_schedule_name": _never_controlling(programs)}
+    _follow_band(programs, thermostat, band)
+    programs.model.add(THERMOSTAT, programs.name("thermostat"), **thermostat)
+
+
+def _never_controlling(programs: Programs) -> str:
+    """Control type 0 on every real day. The engine calls it a severe error if a schedule has no other type."""
+    fields = ("Through: 12/31", "For: CustomDay2", "Until: 24:00", _DUAL_TYPE, "For: AllOtherDays", "Until: 24:00", 0)
+    return programs.schedules.add("Schedule:Compact", programs.name("types"), data=[{"field": each} for each in fields])
+
+
+def _refuse_adaptive_control(model: Model, thermostat: str, zone: str) -> None:
+    for fields in model.all(_OPERATIVE).values():
+        adaptive = fields.get("adaptive_comfort_model_type", "None")
+        if upper(fields.get("thermostat_name")) == upper(thermostat) and upper(adaptive) not in ("NONE", ""):
+            raise InputError(
+                f"{model.source}: {_OPERATIVE} '{thermostat}' raises the cooling setpoint by {adaptive}, which would "
+                f"overrule a band. Set its Adaptive Comfort Model Type to None, or leave '{zone}' out of control.zones."
+            )
+
+
+def _suspend_optimum_start(programs: Programs, bands: Bands) -> None:
+    """It sets thermostats to the values that their schedules state for later in the day."""
+    model = programs.model
+    for manager in model.all("AvailabilityManager:OptimumStart").values():
+        named = [manager.get("control_zone_name"), *list_members(model, manager.get("zone_list_name"))]
+        zones = [upper(name) for name in named if upper(name) in bands]
+        if zones:
+            programs.override_field(
+                manager, "applicability_schedule_name", any_band(programs, bands, zones), 0, blank=1
+            )
