@@ -1,4 +1,4 @@
-"""Finished runs, pooled over homes, regions and seeds. Runs that met other events or another consent stay apart."""
+"""Finished runs, pooled over homes, regions and seeds. Those of other events, consent or revision stay apart."""
 
 import json
 from collections import defaultdict
@@ -10,6 +10,7 @@ from cozy.demand.methods import BUILT_IN
 from cozy.demand.proportions import wilson
 from cozy.demand.scores import shares
 from cozy.errors import counted, listing
+from cozy.scoring.revisions import REVISION, revision_of
 from cozy.study.cases import finished_at, natural
 from cozy.study.comparison import Case, Comparison, Entry, Row, compare
 from cozy.study.statistics import Level
@@ -79,7 +80,7 @@ def pool(entries: Sequence[Entry]) -> Pooled:
     protocols: dict[str, dict[tuple[str, str], list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in comparison.cases:
         settings = case.manifest["settings"]
-        protocol = json.dumps([settings.get(key) for key in _PROTOCOL], sort_keys=True)
+        protocol = json.dumps([case.revision, *(settings.get(key) for key in _PROTOCOL)], sort_keys=True)
         protocols[protocol][settings["home"], settings["region"]].append(case)
 
     groups: list[Group] = []
@@ -91,8 +92,11 @@ def pool(entries: Sequence[Entry]) -> Pooled:
             for row in max(cases, key=_last_finished).rows:
                 runs[row.strategy] += row.runs.values()
         pools = [Pool(method, runs[method]) for method in sorted(runs, key=_usual_order)]
-        settings = pools[0].runs[0]["manifest"]["settings"]
+        manifest = pools[0].runs[0]["manifest"]
+        settings = manifest["settings"]
         name = _name(settings)
+        if revision_of(manifest) != REVISION:
+            name += f", revision {revision_of(manifest)}"
         name += f" ({len(groups) + 1})" * any(group.name == name for group in groups)
         groups.append(Group(name, bool(settings["held_out_from"]), pools))
         warnings += _about_coverage(pools)

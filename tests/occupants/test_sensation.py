@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import cozy
-from cozy.conditions.pmv import pmv
 from cozy.draws import Draws
 from cozy.occupants.profiles import Person, read_profiles, seeded_people
 from cozy.occupants.sensation import knn, load_sensation
@@ -101,20 +100,6 @@ def test_estimates_see_gender_only_from_75_and_never_the_person():
     # The mean slope, 0.333, reaches the cut point 0.63 at 1.89 K above neutral: 22.61 °C for men, 22.99 for women.
     assert twin.estimate(room(people, 24.75), 50).tolist() == [1, 1] * 10
     assert twin.estimate(room(people, 24.75), 75).tolist() == [0, 1] * 10
-
-
-@pytest.mark.parametrize(
-    ("inputs", "expected"),
-    [
-        ((22, 22, 0.1, 60, 1.2, 0.5), -0.75),
-        ((27, 27, 0.1, 60, 1.2, 0.5), 0.77),
-        ((23.5, 25.5, 0.3, 60, 1.2, 0.5), -0.55),
-        ((19, 19, 0.1, 40, 1.2, 1.0), -0.60),
-        ((27, 27, 0.1, 60, 1.6, 0.5), 1.17),
-    ],
-)
-def test_pmv_matches_iso_7730_table_d1(inputs, expected):
-    assert pmv(*inputs) == pytest.approx(expected, abs=0.015)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 
 import cozy
 from cozy.advisor import Advisor
+from cozy.demand.pooling import pool
 from cozy.scenario.documents import read_toml
 from cozy.scoring.revisions import REVISION
 from cozy.study.report import read_comparison
@@ -76,6 +77,13 @@ def test_a_demand_response_folder_gives_a_whole_report(stored):
     done = command("report", "demand", cwd=stored)
     assert (done.returncode, done.stderr) == (0, "")
     assert ["milp", "4.05", "4.05", "4.59", "8.90"] in [line.split()[:5] for line in done.stdout.splitlines()]
+
+
+def test_a_stored_home_is_not_pooled_with_a_new_one(stored):
+    (old,) = runs(stored / "demand")
+    manifest = old["manifest"] | {"revision": REVISION, "settings": old["manifest"]["settings"] | {"home": "other"}}
+    groups = pool([old, old | {"home": "other", "manifest": manifest}]).groups
+    assert [(len(group.pools[0].runs), "revision 1" in group.name) for group in groups] == [(1, True), (1, False)]
 
 
 def test_the_advisor_reads_its_database_and_home(stored):

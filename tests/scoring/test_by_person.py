@@ -69,7 +69,7 @@ def hourly_history(minutes, seed):
         carbon_kg_per_kwh={"electricity": 0.4},
         time_of_use=[{"hours": ["12:00", "18:00"], "price_per_kwh": 0.3, "demand_per_kw": 15}],
     )
-    meters, rates = [Meter("cooling", "electricity")], load_rates(energy, None, clock, 0)
+    meters, rates = [Meter("cooling", "electricity")], load_rates(energy, None, clock)
     record = Record(clock, "abcdefghijkl", "XY", meters, held(zone_of).astype(np.int16), 50.0, rates)
     record.head_count[:] = held((zone_of[..., None] == [0, 1]).sum(axis=1))
     record.sensation[:], record.verdict[:] = held(random.integers(-3, 4, (48, 12))), held(random.normal(size=(48, 2)))

@@ -24,7 +24,7 @@ def record(minutes=30, meters=(), people="abcd", **energy):
         meters,
         np.full((clock.rounds, len(people)), ABSENT, dtype=np.int16),
         50.0,
-        load_rates(Energy(**energy), None, clock, 0),
+        load_rates(Energy(**energy), None, clock),
     )
 
 
