@@ -11,6 +11,7 @@ from datetime import date
 from typing import Any
 
 import numpy as np
+from numpy.random import mtrand
 from numpy.typing import ArrayLike, NDArray
 
 
@@ -55,9 +56,9 @@ class GlobalGenerators:
 
     def _swap(self) -> None:
         python_state = random.getstate()
-        numpy_state = np.random.get_bit_generator(), np.random.get_state(legacy=False)
+        numpy_state = mtrand.get_bit_generator(), np.random.get_state(legacy=False)
         random.setstate(self._python)
-        np.random.set_bit_generator(self._numpy[0])  # A program may have put in one of another kind.
+        mtrand.set_bit_generator(self._numpy[0])  # A program may have put in one of another kind.
         np.random.set_state(self._numpy[1])
         self._python, self._numpy = python_state, numpy_state
 

@@ -22,7 +22,6 @@ from cozy.errors import InputError, listing
 
 _IN_WHEEL = Path(__file__).with_name("_data")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_FILLED = ("records", "pyvenv.cfg", "conda-meta")  # The marks of a result folder and of environments.
 
 
 def checkout() -> Path | None:
@@ -121,23 +120,47 @@ def sha256(path: Path) -> str:
     return (_hash if is_settled else _hash.__wrapped__)(path, stamp)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2 * limits.CODE_FILES.most)
 def _hash(path: Path, stamp: tuple[int, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """The files in and below a folder, shallowest first, but none that is hidden or in a folder that a tool filled."""
-    for each in (folders := [folder]):
+    """The files in and below a folder, shallowest first, but for hidden ones, results and Python environments."""
+    folders, seen = [folder], {folder.resolve()}
+    for each in folders:
         with suppress(PermissionError):
             for path in sorted(each.iterdir()):
                 if path.name.startswith((".", "__pycache__")):
                     continue
                 if path.is_file():
                     yield path
-                elif path.is_dir() and not path.is_symlink() and not any((path / mark).exists() for mark in _FILLED):
-                    folders.append(path)
+                elif path.is_dir() and path.resolve() not in seen:  # A link may lead in a circle.
+                    seen.add(path.resolve())
+                    with suppress(PermissionError):
+                        if not is_result_folder(path) and not _is_environment(path):
+                            folders.append(path)
+
+
+def is_result_folder(folder: Path) -> bool:
+    return (folder / "records").is_dir() and any((folder / name).exists() for name in ("summary.json", "records/.lock"))
+
+
+def _is_environment(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ("pyvenv.cfg", "conda-meta"))
+
+
+def absolute(path: str | Path) -> Path:
+    """A full path without `..`. Unlike `Path.resolve`, it keeps links."""
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
+def path_from(folder: Path, path: Path) -> str:
+    """The way from a folder to a path, with forward slashes."""
+    if path.anchor != folder.anchor:  # It is on another drive.
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def check_output(path: Path, flag: str, suffixes: tuple[str, ...], force: bool) -> Path:

@@ -6,6 +6,9 @@ from cozy.errors import InputError
 
 _MB = 10**6
 
+TIMEOUT_S = 600
+"""How long one call into a user's code may take in a study, unless `--timeout` says otherwise."""
+
 
 class Limit(NamedTuple):
     most: int
@@ -53,6 +56,8 @@ INVITATIONS = Limit(10_000_000, "invitations in a staff list", "Give meetings a 
 SEEDS = Limit(10_000, "seeds", "Take fewer.")
 SWEEP_CASES = Limit(10_000, "combinations in a sweep", "Shorten a list.")
 RUNS = Limit(100_000, "runs in one command", "Shorten a list.")
+CODE_FILES = Limit(10_000, "files with a strategy", "Give the code a folder of its own, with only what it needs.")
+BUNDLE_BYTES = Limit(200 * _MB, "bytes sent to a cluster with a strategy", CODE_FILES.cure)
 SURVEY_METHODS = Limit(100, "methods in a questionnaire", "Check that the column `method` is the right one.")
 
 TIP_FILES = Limit(1000, "files of tips", "Name a folder that holds only your notes on energy.")

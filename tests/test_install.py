@@ -12,10 +12,9 @@ from pathlib import Path
 import filelock
 import pytest
 
-from cozy import extras, files
+from cozy import extras, files, mirror
 from cozy.conditions.pmv import one_zone_pmv
 from cozy.errors import InputError
-from cozy.footprint import mirror
 from tests.support import ROOT, write
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]

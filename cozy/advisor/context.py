@@ -1,5 +1,6 @@
 """What every tool draws on: the home, the stored readings and the time."""
 
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,17 @@ from cozy.advisor.tariff import Tariff
 from cozy.advisor.timeline import Timeline, day_of
 from cozy.errors import InputError
 from cozy.files import shipped
+
+
+def parse_now(now: datetime | str | None) -> datetime | None:
+    """The time that `now` or `--now` gives; None for the real one."""
+    if not now:
+        return None
+    with suppress(ValueError, TypeError):
+        time = now if isinstance(now, datetime) else datetime.fromisoformat(now)
+        if 1971 < time.year < 2199:
+            return time
+    raise InputError(f"now (--now) is {now!r}, which is no time of these centuries. Write it as 2026-07-14T09:00.")
 
 
 class Context:

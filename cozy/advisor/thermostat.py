@@ -24,6 +24,7 @@ from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
 from cozy.demand.program import Floats
 from cozy.demand.scenario import check_house
 from cozy.errors import InputError
+from cozy.files import write_file
 from cozy.scenario import Scenario
 
 Mode = Literal["heating", "cooling"]
@@ -174,7 +175,8 @@ def _house(context: Context, line: Timeline, is_forecast: bool) -> Iterator[Hous
     check_house(household, context.home_file)
     year = sky.year_with_forecast([start.date() + each * DAY for each in range(-2, 4)]) if is_forecast else sky.year
     with TemporaryDirectory(prefix="cozy-") as folder:
-        (weather := Path(folder) / "weather.epw").write_text(year.engine_copy(), encoding="utf-8")
+        weather = Path(folder) / "weather.epw"
+        write_file(weather, year.engine_copy().encode())
         scenario = Scenario(building=household.building, weather=weather)
         with open_house(scenario, household, start, -(-line.rounds // ROUNDS)) as house:
             yield house

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 from cozy.advisor import history, outlooks, results, savings, schedule
-from cozy.advisor.context import Context
+from cozy.advisor.context import Context, parse_now
 from cozy.advisor.jobs import Wishes
 from cozy.advisor.timeline import day_of
 from cozy.advisor.tips import Library
@@ -59,10 +59,10 @@ class Tools:
         self,
         db: str | PathLike[str] | None = None,
         home: str | PathLike[str] | None = None,
-        now: datetime | None = None,
+        now: datetime | str | None = None,
     ) -> None:
         db_path, home_path = (Path(each).expanduser() if each else None for each in (db, home))
-        self._context = Context(db_path, home_path, now)
+        self._context = Context(db_path, home_path, parse_now(now))
 
     @_tool
     def weather_forecast(self, day: Day = "tomorrow") -> results.WeatherForecast:

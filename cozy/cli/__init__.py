@@ -6,7 +6,10 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn
 
 import typer
 
@@ -66,6 +69,23 @@ def _spare_the_processor() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Runs are spread over the cores, so each needs only one.
 
 
+@contextmanager
+def _no_silent_exit() -> Iterator[None]:
+    """`cozy check` and `--debug` run users' code in this process. Its `os._exit(0)` must not pass for success."""
+    real_exit, caller = os._exit, (os.getpid(), threading.get_ident())
+
+    def exit_with_error(status: int) -> NoReturn:
+        if (os.getpid(), threading.get_ident()) != caller:
+            real_exit(status)
+        raise RuntimeError(f"os._exit({status}) was called, which would end cozy before it has finished")
+
+    os._exit = exit_with_error
+    try:
+        yield
+    finally:
+        os._exit = real_exit
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == ["--version"]:
@@ -78,7 +98,8 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
     _spare_the_processor()
     try:
-        app(arguments or ["--help"], prog_name="cozy")
+        with _no_silent_exit():
+            app(arguments or ["--help"], prog_name="cozy")
     except Exception as error:
         if "--debug" in arguments:
             raise

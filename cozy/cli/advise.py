@@ -1,7 +1,6 @@
 """`cozy advise`: the home energy advisor."""
 
 import json
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Option, Typer
 
 from cozy.cli import options
 from cozy.cli.advise_import import Db, Home, import_
-from cozy.errors import InputError, counted
+from cozy.errors import counted
 from cozy.extras import require_extra
 
 if TYPE_CHECKING:
@@ -63,11 +62,12 @@ def demo(db: Db = None, now: Now = None, debug: options.Debug = False) -> None:
     """Fill the database with two months of a simulated home."""
     require_extra("advisor", "cozy advise")
     from cozy.advisor import store
+    from cozy.advisor.context import parse_now
     from cozy.advisor.demo import DAYS, fill
     from cozy.advisor.home import demo_home
     from cozy.cli.terminal import say
 
-    fill(path := db or store.default_path(), _time(now))
+    fill(path := db or store.default_path(), parse_now(now))
     say(f"{path} now has {DAYS} days of a simulated home, which {demo_home()} describes. Try:\n")
     say(f'  cozy advise ask "When should I charge my car tomorrow?"{f" --db {db}" * bool(db)}')
 
@@ -90,6 +90,7 @@ def evaluate(
     require_extra("advisor", "cozy advise")
     from tempfile import TemporaryDirectory
 
+    from cozy.advisor.context import parse_now
     from cozy.advisor.demo import fill
     from cozy.advisor.evaluation import Judge, mark, read_cases, scores, shipped_questions
     from cozy.cli.terminal import err, print_table, say
@@ -99,7 +100,7 @@ def evaluate(
     model = load_config().model if is_set_up() and not no_model else None
     with TemporaryDirectory(prefix="cozy-") as folder, err.status(f"Asking {counted(len(cases), 'question')}"):
         if not db:
-            fill(db := Path(folder) / "demo.db", _time(now))
+            fill(db := Path(folder) / "demo.db", parse_now(now))
         advisor = _advisor(db, home, now)
         marked = list(mark(advisor, cases, model=bool(model), judge=grader))
     simulated = advisor._context.simulated
@@ -144,15 +145,4 @@ def _advisor(db: Path | None, home: Path | None, now: str | None) -> "Advisor":
     require_extra("advisor", "cozy advise")
     from cozy.advisor.advisor import Advisor
 
-    return Advisor(db, home, _time(now))
-
-
-def _time(now: str | None) -> datetime | None:
-    try:
-        if now and not 1971 < datetime.fromisoformat(now).year < 2199:
-            raise ValueError
-        return datetime.fromisoformat(now) if now else None
-    except ValueError:
-        raise InputError(
-            f"--now is '{now}', which is no time of these centuries. Write it as 2026-07-14T09:00."
-        ) from None
+    return Advisor(db, home, now)

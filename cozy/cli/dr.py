@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
+from cozy import limits
 from cozy.cli import options
 from cozy.cli.dr_survey import survey
 from cozy.errors import InputError
@@ -62,6 +63,8 @@ def run(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
+    resume: options.Resume = False,
+    timeout: options.Timeout = limits.TIMEOUT_S,
     no_report: options.NoReport = False,
     debug: options.Debug = False,
 ) -> None:
@@ -71,7 +74,7 @@ def run(
     from cozy.study.matrix import split_list
 
     choices = Choices(split_list(homes or []), split_list(regions or []), weather, prices, events, start, days, consent)
-    _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug))
+    _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout))
 
 
 @dr.command()
@@ -91,6 +94,8 @@ def capacity(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
+    resume: options.Resume = False,
+    timeout: options.Timeout = limits.TIMEOUT_S,
     no_report: options.NoReport = False,
     debug: options.Debug = False,
 ) -> None:
@@ -101,7 +106,7 @@ def capacity(
 
     places = split_list(homes or []), split_list(regions or [])
     choices = Choices(*places, weather, prices, events, days=days, consent=consent, holds_out=True)
-    _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug))
+    _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout))
 
 
 dr.command()(survey)
@@ -116,7 +121,7 @@ def _study(choices: "Choices", methods: list[str] | None, seed: int | None, seed
     if seeds and seed is not None:
         raise InputError("--seed and --seeds are both given. Keep one.")
     specs = plan_runs(choices, split_list(methods or []), range(seeds) if seeds else [seed or 0])
-    run_study(Study(specs), how, _print_scores)
+    run_study(Study(specs), how, lambda finished, baseline: _print_scores(finished))
 
 
 def _print_scores(finished: list["Entry"]) -> None:

@@ -36,7 +36,14 @@ Scheduler = Annotated[
 ]
 Out = Annotated[
     Path | None,
-    Option("--out", help="The result folder, whose finished runs are reused; by default, results/result_<time>."),
+    Option("--out", help="The result folder, whose finished runs of built-in code are reused; by default, a new one."),
+]
+Resume = Annotated[
+    bool,
+    Option("--resume", help="Also reuse finished runs of your own code, if its folder is unchanged."),
+]
+Timeout = Annotated[
+    int, Option("--timeout", min=1, metavar="SECONDS", help="How long one call into your own code may take.")
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Do not write report.html.")]
 Debug = Annotated[bool, Option("--debug", help="Run in one process, and show tracebacks.")]

@@ -5,6 +5,7 @@ from time import monotonic
 from typing import Self
 
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
+from rich.table import Column
 
 from cozy.cli.terminal import err, note
 from cozy.errors import counted, listing
@@ -20,22 +21,23 @@ class RunProgress:
         self._said: set[str] = set()
         self._shares: dict[int, float] = {}
         self._tasks: dict[int, TaskID] = {}
+        self._stalled: dict[int, str] = {}  # The warning of each run whose code does not answer.
+        self._named: set[int] = set()  # Those that have had a line in the log for it.
         self._done, self._total, self._logged_tenths = 0.0, len(names), 0
         self._started = self._logged_at = clock()
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         self._bars = Progress(
             *columns,
-            TextColumn("{task.fields[left]}"),
+            TextColumn("{task.fields[left]}", markup=False, table_column=Column(overflow="fold")),
             console=err,
             transient=True,
             refresh_per_second=2,
             disable=not err.is_terminal,
         )
 
-    def begin(self, reused: Iterable[int], skipped: int = 0) -> None:
-        """`skipped` counts the runs that have failed without starting."""
+    def begin(self, reused: Iterable[int]) -> None:
         names = [self._names[index] for index in sorted(reused)]
-        self._total = len(self._names) - len(names) - skipped
+        self._total = len(self._names) - len(names)
         if names:
             told = f"Reused {counted(len(names), 'finished run')} ({listing(names, 4)}); {self._total:,} to simulate."
             err.print(told, soft_wrap=True)
@@ -43,23 +45,29 @@ class RunProgress:
         self._whole = self._bars.add_task(title, total=self._total, left="", visible=bool(self._total))
         self._started = self._logged_at = self._clock()
 
-    def update(self, index: int, share: float, notes: Sequence[str] = ()) -> None:
-        """Each note is shown once, however many runs have it."""
+    def update(self, index: int, share: float, notes: Sequence[str] = (), warning: str = "") -> None:
+        """Each note is shown once, however many runs have it. A `warning` holds until the run's next update."""
         for text in notes:
             self.note(text)
         if not self._done and self._total == 1:
             self._started = self._clock()  # A lone run pays for its start only once.
         self._done += share - self._shares.get(index, 0.0)
         self._shares[index] = share
-        left = self._time_left()
+        self._stalled.pop(index, None)
+        if warning:
+            self._stalled[index] = warning
+        left = self._waiting_for() or self._time_left()
         self._bars.update(self._whole, completed=self._done, left=left)
         if len(self._names) > 1:
             self._show_run(index, share)
         percent = int(100 * self._done / self._total + 1e-6)
         is_due = percent // 10 > self._logged_tenths or self._clock() - self._logged_at > _LOG_EVERY_S
+        if warning and index not in self._named:
+            self._named.add(index)
+            is_due = True
         if not err.is_terminal and is_due:
             self._logged_tenths, self._logged_at = percent // 10, self._clock()
-            err.print(f"{percent}% simulated" + (f", {left}" if left and percent < 100 else ""))
+            err.print(f"{percent}% simulated" + (f", {left}" if left and percent < 100 else ""), soft_wrap=True)
 
     def note(self, text: str) -> None:
         if text not in self._said:
@@ -69,6 +77,12 @@ class RunProgress:
     def fail(self, index: int, message: str) -> None:
         """The whole cause follows at the end."""
         err.print(f"Failed: {self._names[index]}: {message.splitlines()[0]}", style="red", soft_wrap=True)
+
+    def _waiting_for(self) -> str:
+        names: dict[str, list[str]] = {}
+        for index, warning in self._stalled.items():
+            names.setdefault(warning, []).append(self._names[index])
+        return "; ".join(f"waiting for {listing(runs, 3)}, {warning}" for warning, runs in names.items())
 
     def _time_left(self) -> str:
         if self._done <= 0:

@@ -1,11 +1,11 @@
 """`cozy run`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from cozy import limits
 from cozy.cli import options
 from cozy.errors import InputError
 
@@ -44,6 +44,8 @@ def run(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
+    resume: options.Resume = False,
+    timeout: options.Timeout = limits.TIMEOUT_S,
     no_report: options.NoReport = False,
     debug: options.Debug = False,
 ) -> None:
@@ -66,6 +68,6 @@ def run(
     }
     settings = files | {"design_days": design_days, "sensation": sensation, "start": start, "days": days, "seed": seed}
     strategies, cities, modes = (split_list(texts or []) for texts in (system, city, feedback))
-    running = Running(Destination(out), jobs, scheduler, no_report, debug)
+    running = Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout)
     planned = plan_study(study, Flags(scenario, strategies, cities, modes, range(seeds or 0), baseline, settings))
-    run_study(planned, running, partial(print_comparison, baseline=planned.baseline))
+    run_study(planned, running, print_comparison)

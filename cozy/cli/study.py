@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,20 +9,22 @@ from typer import Exit
 
 from cozy.cli.progress import RunProgress
 from cozy.cli.terminal import err, note, say
-from cozy.errors import explain, listing
+from cozy.errors import InputError, explain, listing
 from cozy.scoring.store import Entry, Store, new_result_folder
-from cozy.study.conduct import conduct, mixed_inputs
 from cozy.study.definition import Study
-from cozy.study.executor import Executor, cores, in_processes, in_this_process
+from cozy.study.executor import Executor, local_executor
+from cozy.study.runner import mixed_inputs, run_all
+from cozy.study.task import RunSpec
 
 _MOST_CAUSES = 20
 
 
 class Destination:
-    """Make it before any strategy is loaded, since that may change the working folder."""
+    """Make it before any strategy is loaded in this process, since that may change the working folder."""
 
     def __init__(self, out: Path | None) -> None:
         self._out, self._absolute = out, out and out.absolute()
+        self.is_given = out is not None
 
     @contextmanager
     def opened(self, subfolders: Iterable[str] = ()) -> Iterator[tuple[Store, Path]]:
@@ -45,37 +46,42 @@ class Running(NamedTuple):
     scheduler: str | None
     no_report: bool
     debug: bool
+    resume: bool
+    timeout_s: int
 
 
-def run_study(study: Study, running: Running, print_scores: Callable[[list[Entry]], None]) -> None:
-    """`print_scores` gets the runs that finished. If any did not, the command ends with an error."""
+def run_study(study: Study, running: Running, print_scores: Callable[[list[Entry], str | None], None]) -> None:
+    """`print_scores` gets the runs that finished, and the baseline. Any other run makes the command fail."""
+    if running.resume and not running.destination.is_given:
+        raise InputError("--resume needs --out, with the result folder that has the finished runs.")
     specs = study.specs
     progress = RunProgress([spec.name for spec in specs])
-    executor = _executor(len(specs), running, progress.note)
+    executor = _executor(specs, running, progress.note)
     with running.destination.opened(spec.subfolder for spec in specs) as (store, shown), progress:
-        entries = conduct(specs, store, executor, progress)
+        entries = run_all(specs, store, executor, progress, running.resume)
 
     for text in (*study.notes, *mixed_inputs(specs, entries)):
         progress.note(text)
     if finished := [entry for entry in entries if entry["status"] == "ok"]:
-        print_scores(finished)
+        # A user's strategy has its final label only once it is loaded.
+        labels = {spec.label: entry["strategy"] for spec, entry in zip(specs, entries) if entry["status"] == "ok"}
+        baseline = study.baseline and labels.get(study.baseline, study.baseline)
+        print_scores(finished, baseline)
         say()
         if not running.no_report:
-            _report(store, shown, study.baseline, running.debug)
+            _report(store, shown, baseline, running.debug)
         say(f"Results: {shown / finished[0]['file'] if len(specs) == 1 else shown}")
     if failed := [(spec.name, entry) for spec, entry in zip(specs, entries) if entry["status"] != "ok"]:
-        _list_failures(failed, len(specs), shown)
+        _list_failures(failed, specs, shown)
         raise Exit(2 if any(entry["status"] == "refused" for _, entry in failed) else 1)
 
 
-def _executor(runs: int, running: Running, tell: Callable[[str], None]) -> Executor:
+def _executor(specs: Sequence[RunSpec], running: Running, tell: Callable[[str], None]) -> Executor:
     if running.scheduler is not None:
         from cozy.study.cluster import cluster_executor
 
-        return cluster_executor(running.scheduler, running.jobs, tell)
-    if running.debug or runs == 1:
-        return partial(in_this_process, debug=running.debug)
-    return partial(in_processes, jobs=running.jobs or cores())
+        return cluster_executor(running.scheduler, running.jobs, running.timeout_s, tell)
+    return local_executor(specs, running.jobs, running.timeout_s, running.debug)
 
 
 def _report(store: Store, shown: Path, baseline: str | None, debug: bool) -> None:
@@ -91,14 +97,15 @@ def _report(store: Store, shown: Path, baseline: str | None, debug: bool) -> Non
         note(f"The results are saved, but the report is not. `cozy report {shown}` tries again. {explain(error)}")
 
 
-def _list_failures(failed: Sequence[tuple[str, Entry]], total: int, folder: Path) -> None:
+def _list_failures(failed: Sequence[tuple[str, Entry]], specs: Sequence[RunSpec], folder: Path) -> None:
     by_cause: dict[str, list[str]] = {}
     for name, entry in failed:
         by_cause.setdefault(entry["error"], []).append(name)
     for cause, names in list(by_cause.items())[:_MOST_CAUSES]:
         err.print(f"\nError in {listing(names)}: {cause}", style="red", soft_wrap=True)
+    resume = " --resume" if any(spec.user_code for spec in specs) else ""
     say(
-        f"{len(failed)} of {total} runs failed; {folder / 'summary.json'} has the causes. "
-        f"Repeat the command with --out {folder} to run only those.",
+        f"{len(failed)} of {len(specs)} runs failed; {folder / 'summary.json'} has the causes. "
+        f"Repeat the command with --out {folder}{resume} to run only those.",
         "red",
     )

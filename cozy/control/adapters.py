@@ -36,6 +36,7 @@ _OFFERS: dict[str, Callable[[Observation, str, ZoneObservation], Any]] = {
     "ep_output": lambda *room: {key: _OFFERS[key](*room) for key in EP_OUTPUT},
     "zone": lambda seen, name, zone: name,
     "time": lambda seen, name, zone: seen.time,
+    "clock_time": lambda seen, name, zone: seen.clock_time,
     "round_minutes": lambda seen, name, zone: seen.round_minutes,
 }
 _OTHER_SPELLINGS = {"loss": "p_loss", "current_temp": "indoor_temp", "outdoor_temp": "temp_out"}

@@ -3,17 +3,18 @@
 import inspect
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cozy import plugins
+from cozy import mirror, plugins
 from cozy.control import adapters
 from cozy.control.policy import SetPointRule
 from cozy.errors import InputError, fahrenheit_problem, listing, suggest
-from cozy.files import shipped
-from cozy.footprint import mention, mirror
+from cozy.files import absolute, shipped
+from cozy.plugins import UsageError
 
 Source = Callable[..., Any]
 
@@ -91,7 +92,7 @@ def load_strategy(wanted: str | Source, built_in: Mapping[str, Source]) -> Strat
 
 
 def presumed_label(wanted: str) -> str:
-    """The label of a strategy whose file does not import."""
+    """A strategy's label, found without importing it. The real one keeps a text setting such as 007 as it is typed."""
     reference, *pairs = split_settings(wanted)
     file, name = plugins.split_reference(reference) or (Path(), reference)
     settings = {key.strip(): _value(text.strip()) for key, _, text in (pair.partition("=") for pair in pairs)}
@@ -112,13 +113,23 @@ def split_settings(wanted: str) -> list[str]:
     return re.split(r"@(?![^@]*\.py(?::|@|$))", wanted.strip())
 
 
+def named_paths(values: Iterable[object]) -> list[Path]:
+    """The files and folders that some of a strategy's settings name."""
+    paths = []
+    for value in values:
+        with suppress(OSError, RuntimeError):  # Such as a text that is too long for a name.
+            if isinstance(value, str) and value.strip("./\\~ ") and Path(value).expanduser().exists():
+                paths.append(absolute(Path(value).expanduser()))
+    return paths
+
+
 def _from_file(path: Path, name: str | None) -> Strategy:
     module = plugins.load_module(path, "strategy")
     source = plugins.pick(module, name)
     own_rule = getattr(module, "generate_set_point", None)
     if getattr(own_rule, "__module__", "").startswith("cozy."):
         own_rule = None  # Imported from cozy, not defined here.
-    return Strategy(name or path.stem, source, file=path.resolve(), own_rule=own_rule)
+    return Strategy(name or path.stem, source, file=Path(str(module.__file__)), own_rule=own_rule)
 
 
 def with_settings(strategy: Strategy, pairs: list[str]) -> Strategy:
@@ -128,19 +139,17 @@ def with_settings(strategy: Strategy, pairs: list[str]) -> Strategy:
         key, _, text = (part.strip() for part in pair.partition("="))
         if key not in defaults:
             known = suggest(key, defaults) if defaults else "It has none."
-            raise InputError(f"Strategy '{strategy.name}' has no setting '{key}'. {known}")
+            raise UsageError(f"Strategy '{strategy.name}' has no setting '{key}'. {known}")
         value, default = _value(text), defaults[key]
         if isinstance(default, str):
             value = text
         numeric = isinstance(default, int | float) or (default is None and strategy.file is None)
         if not text or key in settings or (numeric and isinstance(value, str)):
             kind = "true" if isinstance(default, bool) else "NUMBER" if numeric else "VALUE"
-            raise InputError(f"Strategy '{strategy.name}': cannot use '@{pair}'. Write @{key}={kind}, once.")
+            raise UsageError(f"Strategy '{strategy.name}': cannot use '@{pair}'. Write @{key}={kind}, once.")
         if strategy.file is None and key == "centre" and (problem := fahrenheit_problem(value)):
-            raise InputError(f"Strategy '{strategy.name}': centre = {problem}.")
+            raise UsageError(f"Strategy '{strategy.name}': centre = {problem}.")
         settings[key] = value
-    if strategy.file:
-        mention(strategy.file, settings.values())
     return replace(strategy, settings=settings)
 
 
@@ -159,19 +168,19 @@ def _value(text: str) -> Any:
 def _checked(strategy: Strategy) -> Strategy:
     place = f"{strategy.file or 'Strategy'}: '{strategy.name}'"
     if strategy.is_controller and not callable(getattr(strategy.source, "decide", None)):
-        raise InputError(f"{place} is a class without a method decide(self, observation). Add one.")
+        raise UsageError(f"{place} is a class without a method decide(self, observation). Add one.")
     for name, parameter in inspect.signature(strategy.source).parameters.items():
         if parameter.kind is parameter.POSITIONAL_ONLY:
-            raise InputError(f"{place} takes '{name}' by position only. Remove the / from its parameters.")
+            raise UsageError(f"{place} takes '{name}' by position only. Remove the / from its parameters.")
         if parameter.default is not parameter.empty or parameter.kind in (
             parameter.VAR_KEYWORD,
             parameter.VAR_POSITIONAL,
         ):
             continue
         if strategy.is_controller:
-            raise InputError(f"{place} needs '{name}' to be created. Give it a default; @{name}=VALUE then sets it.")
+            raise UsageError(f"{place} needs '{name}' to be created. Give it a default; @{name}=VALUE then sets it.")
         if name not in adapters.OFFERED:
-            raise InputError(
+            raise UsageError(
                 f"{place} asks for '{name}', which cozy does not offer. {suggest(name, adapters.OFFERED)} "
                 "If it is a setting, give it a default."
             )
@@ -180,7 +189,7 @@ def _checked(strategy: Strategy) -> Strategy:
             inspect.signature(strategy.own_rule).bind(23.0, 0.0)
         except TypeError:
             found = listing(inspect.signature(strategy.own_rule).parameters) if callable(strategy.own_rule) else "none"
-            raise InputError(
+            raise UsageError(
                 f"{strategy.file}: generate_set_point must take (setpoint, atc); it takes {found}."
             ) from None
     return strategy

@@ -14,6 +14,7 @@ from cozy.conditions.weather import Weather
 from cozy.control.contract import Band, Command, Decision, Observation, ZoneObservation
 from cozy.control.envelope import enforce
 from cozy.control.loader import Strategy
+from cozy.draws import GlobalGenerators
 from cozy.scenario.settings import Envelope, Scenario
 
 ZONE = "office"
@@ -40,11 +41,15 @@ class Trial:
 
 def try_strategy(strategy: Strategy) -> Trial:
     """Put each room to the strategy. A fault that would end a run raises StrategyError."""
-    answers = _answers(strategy)
+    with GlobalGenerators(0):
+        answers = _answers(strategy)
+    with GlobalGenerators(0):
+        again = _answers(strategy)
     warnings = []
-    if _answers(strategy) != answers:
+    if again != answers:
         warnings.append(
-            "It answered differently the second time, so its runs will not repeat. Seed any random numbers."
+            "It answered differently the second time, so its runs will not repeat. "
+            "--seed seeds only `random` and NumPy's global generator: seed any other from those."
         )
     cold, hot = answers[_COLD], answers[_HOT]
     if isinstance(cold, float) and isinstance(hot, float) and cold > hot:

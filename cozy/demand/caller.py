@@ -10,7 +10,6 @@ from cozy.control.loader import Strategy
 from cozy.demand.contract import Moment
 from cozy.demand.plan import Plan
 from cozy.errors import CozyError, InputError, StrategyError
-from cozy.footprint import mirror
 from cozy.plugins import user_traceback
 
 
@@ -19,8 +18,7 @@ class Caller:
 
     def __init__(self, method: Strategy) -> None:
         self._label = method.label
-        settings = {key: mirror.located(value) for key, value in method.settings.items()}
-        self._instance = self._guarded("while it was being created", lambda: method.source(**settings))
+        self._instance = self._guarded("while it was being created", lambda: method.source(**method.arguments))
 
     def has(self, name: str) -> bool:
         return callable(getattr(self._instance, name, None))

@@ -15,6 +15,7 @@ from cozy.demand.home import BASE, Home
 from cozy.demand.household import Household
 from cozy.demand.plan import ROUND_MINUTES
 from cozy.demand.validation import LEAST_GAP_K
+from cozy.files import naming, write_file
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Envelope
 from cozy.twins.resolve import model_of_plan
@@ -37,7 +38,8 @@ def house_scenario(
     assert settled.building and settled.weather
     model, notes = model_of_plan(settled.building, settled.weather)
     _add_devices(model, household.home)
-    (building := folder / "house.idf").write_text(model.to_idf(), encoding="utf-8")
+    building = folder / "house.idf"
+    write_file(building, model.to_idf().encode())
     people = (member.person[:4] for member in household.members)
     safe_c = household.home.safe_c
     scenario = Scenario(
@@ -93,6 +95,6 @@ def _stays(
 
 
 def _write(path: Path, header: str, rows: Iterable[Sequence[object]]) -> Path:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with naming(path), path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header.split(","), *rows])
     return path

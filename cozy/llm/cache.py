@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cozy.errors import InputError
-from cozy.files import write_whole
+from cozy.files import naming, write_whole
 from cozy.llm.config import Config
 from cozy.llm.text import json_object
 
@@ -52,7 +52,8 @@ class Cache:
         draft = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            write_whole(draft, data)
+            with naming(path):
+                write_whole(draft, data)
             try:
                 os.link(draft, path)  # Unlike a rename, it never replaces.
             except OSError:  # The file is there, or this file system has no links.
@@ -70,6 +71,6 @@ class Cache:
 
     def _unusable(self, error: OSError) -> InputError:
         return InputError(
-            f"{self.folder}: the model's replies cannot be kept there ({error.strerror}). "
+            f"{error.filename or self.folder}: the model's replies cannot be kept there ({error.strerror}). "
             f"Set {self._variable} to a folder that you can read and write."
         )

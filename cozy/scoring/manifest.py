@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cozy.files import shipped
-from cozy.footprint.libraries import PACKAGE, library_version
+from cozy.libraries import PACKAGE, library_version
 from cozy.scenario import Scenario
 from cozy.scoring.revisions import REVISION
 

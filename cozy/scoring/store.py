@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from cozy.errors import CozyError, InputError
-from cozy.files import exclusive, move, sha256, write_whole
+from cozy.files import exclusive, move, naming, sha256, write_whole
 from cozy.scenario import Scenario
 
 FORMAT = 1
@@ -79,7 +79,7 @@ class Store:
             folder.mkdir(parents=True, exist_ok=True)
         wanted = (top / subfolder for subfolder in {"", *subfolders} for top in (folder, self._records))
         for place in {next(each for each in (path, *path.parents) if each.exists()) for path in wanted}:
-            with _explained(place, InputError), tempfile.TemporaryFile(dir=place, buffering=0) as probe:
+            with _explained(place, InputError), naming(place), tempfile.TemporaryFile(dir=place, buffering=0) as probe:
                 probe.write(bytes(8192))  # A full disk can still make an empty file.
         summary = folder / "summary.json"
         if summary.is_dir() or (summary.exists() and not self._is_ours(summary)):
@@ -162,8 +162,10 @@ class Store:
             if files:
                 (self.folder / record["stem"]).parent.mkdir(parents=True, exist_ok=True)
             for end, data in files.items():
-                (self._staging / f"file{end}").write_bytes(data)
-            write_whole(self._staging / "record", _encoded(record))
+                with naming(self.folder / (record["stem"] + end)):
+                    (self._staging / f"file{end}").write_bytes(data)
+            with naming(self._path(record["stem"])):
+                write_whole(self._staging / "record", _encoded(record))
         finally:
             self._place_staged()
         return record
@@ -173,7 +175,9 @@ class Store:
             return
         if record := _read(self._staging / "record"):
             for file in sorted(self._staging.glob("file.*")):
-                move(file, self.folder / (record["stem"] + file.name.removeprefix("file")))
+                target = self.folder / (record["stem"] + file.name.removeprefix("file"))
+                with naming(target):
+                    move(file, target)
             move(self._staging / "record", self._path(record["stem"]))
         shutil.rmtree(self._staging)
 
@@ -242,5 +246,5 @@ def _explained(folder: Path, kind: type[CozyError]) -> Iterator[None]:
     except OSError as error:
         cure = "Choose another --out."
         if error.errno in (ENOSPC, EDQUOT):
-            cure = f"Make room, then repeat the command with --out {folder}: the runs that are there will be reused."
-        raise kind(f"{folder}: cannot write results there ({error.strerror}). {cure}") from error
+            cure = f"Make room, then repeat the command with --out {folder} --resume, which keeps the finished runs."
+        raise kind(f"{error.filename or folder}: cannot write results there ({error.strerror}). {cure}") from error

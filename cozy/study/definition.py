@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from cozy import limits
 from cozy.control.loader import split_settings
-from cozy.errors import InputError, suggest
+from cozy.errors import InputError, listing, suggest
 from cozy.occupants.sensation import MODELS
 from cozy.plugins import split_reference
 from cozy.scenario import ALTERNATIVES, Scenario, anchor, load_scenario, overlay, reference_scenarios
@@ -20,7 +20,7 @@ from cozy.scenario.documents import merge, read_toml, validate
 from cozy.scenario.settings import Settings
 from cozy.strategies import BUILT_IN
 from cozy.study import matrix
-from cozy.study.inputs import named_files
+from cozy.study.inputs import named_files, uses_knn
 from cozy.study.sweep import Key, axes_of, folder_names, nested, undotted
 from cozy.study.task import RunSpec
 from cozy.twins.reference_fmus import reference_fmu_city
@@ -104,6 +104,9 @@ def plan_study(path: Path | None, flags: Flags) -> Study:
     with _from(None if flags.strategies else path, "strategies"):
         loaded = matrix.load_strategies(strategies)
     specs = matrix.combine(scenarios, loaded, cities, feedback, seeds)
+    # Data that a scenario or study names may be for a model that --sensation has replaced.
+    if "comfort_data" in given or "sensation" not in given:
+        _refuse_unread_comfort_data(list(scenarios.values()))
 
     if flags.baseline or not file.baseline:
         return Study(specs, flags.baseline and matrix.find_baseline(flags.baseline, specs))
@@ -172,6 +175,16 @@ def _check_names(scenario: Scenario) -> None:
     if not split_reference(scenario.sensation) and scenario.sensation.lower() not in MODELS:
         raise InputError(f"Unknown sensation model '{scenario.sensation}'. {suggest(scenario.sensation, MODELS)}")
     matrix.city_names([scenario.city] if scenario.city else [])
+
+
+def _refuse_unread_comfort_data(scenarios: Sequence[Scenario]) -> None:
+    data = next((each.comfort_data for each in scenarios if each.comfort_data), None)
+    if data and not any(map(uses_knn, scenarios)):
+        models = listing(dict.fromkeys(each.sensation for each in scenarios))
+        raise InputError(
+            f"{data}: only the knn model reads --comfort-data (a scenario's comfort_data), but the runs use {models}. "
+            "Add --sensation knn, or leave the data out."
+        )
 
 
 def _beside(strategy: str, folder: Path) -> str:

@@ -25,7 +25,7 @@ def named_files(scenario: Scenario) -> dict[str, Path]:
     """The files and folders that a scenario's settings name and its run reads, by role."""
     files = {role: getattr(scenario, role) for role in ("building", "weather", "occupants", "profiles")} | {
         "sensation": sensation_file(scenario),
-        "comfort_data": scenario.comfort_data if _uses_knn(scenario) else None,
+        "comfort_data": scenario.comfort_data if uses_knn(scenario) else None,
         "price_file": scenario.energy.price_file,
         "carbon_file": scenario.energy.carbon_file,
     }
@@ -34,7 +34,7 @@ def named_files(scenario: Scenario) -> dict[str, Path]:
 
 def input_files(scenario: Scenario) -> dict[str, Path]:
     """Those, and the data that `knn` fetches by itself."""
-    fetches = _uses_knn(scenario) and not scenario.comfort_data
+    fetches = uses_knn(scenario) and not scenario.comfort_data
     return named_files(scenario) | ({"comfort_data": download_comfort_data()} if fetches else {})
 
 
@@ -66,5 +66,5 @@ def can_have_side_files(building: Path) -> bool:
     return kind_of(building) in (".idf", ".epjson")
 
 
-def _uses_knn(scenario: Scenario) -> bool:
+def uses_knn(scenario: Scenario) -> bool:
     return scenario.sensation.lower() == "knn"

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
+from pathlib import Path
 
 from cozy import limits
-from cozy.control.loader import Strategy, drop_in_files, presumed_label
+from cozy.control.loader import Strategy, drop_in_files, presumed_label, split_settings
 from cozy.errors import InputError, suggest
-from cozy.plugins import ImportFailure
+from cozy.files import read_bytes
+from cozy.plugins import split_reference
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
 from cozy.strategies import BUILT_IN, find_strategy
@@ -25,7 +27,7 @@ def split_list(texts: Sequence[str]) -> list[str]:
 
 def combine(
     by_folder: Mapping[str, Scenario],
-    loaded: Mapping[str, tuple[str, str]],
+    loaded: Mapping[str, tuple[str, Path | None]],
     names: Sequence[str],
     modes: Sequence[str],
     seeds: Sequence[int],
@@ -44,7 +46,7 @@ def combine(
         for seed, mode in product(seeds or [scenario.seed], modes or [scenario.feedback]):
             one = placed.model_copy(update={"seed": seed, "feedback": mode})
             subfolder = "/".join(filter(None, (folder, place and f"{place}/seed{seed}")))
-            specs += [RunSpec(one, wanted, label, subfolder, error) for label, (wanted, error) in loaded.items()]
+            specs += [RunSpec(one, wanted, label, subfolder, file) for label, (wanted, file) in loaded.items()]
     return specs
 
 
@@ -88,19 +90,25 @@ def place_of(scenario: Scenario) -> str:
 
 def load_strategies(
     strategies: Sequence[str], find: Callable[[str], Strategy] = find_strategy
-) -> dict[str, tuple[str, str]]:
-    """By label, each strategy and why its file does not import. A slip in a name or setting stops the command."""
-    loaded: dict[str, tuple[str, str]] = {}
+) -> dict[str, tuple[str, Path | None]]:
+    """By label, each strategy and its file; a built-in one has none.
+
+    A user's file is not imported here, since it might hang or end this process. Its first run checks it.
+    """
+    loaded: dict[str, tuple[str, Path | None]] = {}
     for strategy in strategies:
-        try:
-            label, error = find(strategy).label, ""
-        except ImportFailure as failure:
-            label, error = presumed_label(strategy), str(failure)
+        file = _file_of(split_settings(strategy)[0])
+        label = presumed_label(strategy) if file else find(strategy).label
         if label in loaded:
             raise InputError(
                 f"'{loaded[label][0]}' and '{strategy}' would both be called '{label}'. Rename or drop one."
             )
-        loaded[label] = strategy, error
-    if all(error for _, error in loaded.values()):
-        raise InputError("\n".join(dict.fromkeys(error for _, error in loaded.values())))
+        loaded[label] = strategy, file
     return loaded
+
+
+def _file_of(reference: str) -> Path | None:
+    if found := split_reference(reference):
+        read_bytes(found[0])  # It says why a file cannot be read.
+        return found[0].parent.resolve() / found[0].name  # A link keeps its name, which is the label.
+    return None if reference.lower() in BUILT_IN else drop_in_files().get(reference)

@@ -1,36 +1,44 @@
-"""Finding the finished runs that a study need not do again, without starting an engine. In doubt, there is none."""
+"""Finding the finished runs that a study need not do again, without starting an engine or importing users' code.
+
+A run of built-in code is reused if every input is known to be unchanged. A user's code can read anything, so its
+runs are reused only if the user asks for that, and only if the code's own files are unchanged too.
+"""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from cozy.errors import CozyError
-from cozy.footprint import Footprint, footprint
-from cozy.plugins import load_module
-from cozy.provenance import footprints, sensation_file, strategy_facts
+from cozy.errors import CozyError, InputError, listing
+from cozy.libraries import library_version
+from cozy.provenance import strategy_facts
 from cozy.scenario import Scenario
-from cozy.scoring.manifest import INPUTS, planned, recipe, versions
-from cozy.scoring.store import Entry, Store, entry_of
+from cozy.scoring.manifest import INPUTS, planned, versions
+from cozy.scoring.store import Entry, Outcome, Store, entry_of
+from cozy.study.cases import finished_at
 from cozy.study.inputs import can_have_side_files, hashes_of, input_files, side_files, site_of
 from cozy.study.kinds import find_kind
 from cozy.study.task import RunSpec
+from cozy.study.user_code import Snapshot, UserCode, changed_files, steady_part
 
 
-class Present:
-    """The inputs and users' code as they are now. Each is looked at once, however many runs share it."""
+class CurrentInputs:
+    """The scenarios' inputs as they are now. Each is looked at once, however many runs share it."""
 
     def __init__(self) -> None:
         self.versions = versions()
-        self.strategy, self.sensation, self.side_files = cache(_strategy), cache(_sensation), cache(side_files)
+        self.side_files = cache(side_files)
+        self._built_in = cache(lambda kind, wanted: strategy_facts(find_kind(kind).find(wanted)))
         self._hashes = cache(lambda files: hashes_of(dict(files)))
         self._sites: dict[object, dict[str, Any]] = {}
 
     def settled(self, scenario: Scenario) -> Scenario:
         """The scenario as a manifest states it."""
-        if (key := (scenario.building, scenario.city, scenario.weather)) not in self._sites:
+        key = scenario.building, scenario.city, scenario.weather
+        if key not in self._sites:
             self._sites[key] = site_of(scenario)
         return scenario.model_copy(update=self._sites[key])
 
@@ -39,66 +47,107 @@ class Present:
         try:
             scenario = self.settled(spec.scenario)
             inputs = self._hashes(tuple(input_files(scenario).items()))
-            facts = planned(scenario, inputs, self.strategy(spec.kind, spec.strategy)[0])
+            strategy = None if spec.file else self._built_in(spec.kind, spec.strategy)
         except CozyError:
             return None
-        return recipe(facts) if facts["strategy"] else None
+        return spec.recipe(planned(scenario, inputs, strategy))
 
-    def differences(self, spec: RunSpec, record: Entry) -> list[str]:
-        """What a run of the same recipe pulled in, and is no longer as it was."""
-        changed, building = [], spec.scenario.building
-        inputs = record["manifest"]["inputs"]
-        sides = {role: inputs[role] for role in inputs if role.partition("/")[0] not in INPUTS}
+    def has_same_side_files(self, spec: RunSpec, manifest: dict[str, Any]) -> bool:
+        """Whether the files that the building's model names are as a run found them."""
+        building = spec.scenario.building
+        then = {role: digest for role, digest in manifest["inputs"].items() if role.partition("/")[0] not in INPUTS}
+        if not (then and building and can_have_side_files(building)):
+            return True
         try:
-            if sides and building and can_have_side_files(building):
-                now = {role: hashlib.sha256(data).hexdigest() for role, (_, data) in self.side_files(building).items()}
-                changed += [f"a file that {building.name} names"] * (now != sides)
-            for role, used in self.footprints(spec).items():
-                changed += Footprint(**record["reuse"]["used"][role]).differences(used)
-        except (CozyError, KeyError, TypeError) as error:
-            changed.append(str(error))
-        return changed
-
-    def footprints(self, spec: RunSpec) -> dict[str, Footprint]:
-        model = sensation_file(spec.scenario)
-        return self.strategy(spec.kind, spec.strategy)[1] | ({"sensation": self.sensation(model)} if model else {})
+            files = self.side_files(building)
+        except CozyError:
+            return False
+        return then == {role: hashlib.sha256(data).hexdigest() for role, (_, data) in files.items()}
 
 
-def find_reusable(specs: Sequence[RunSpec], store: Store) -> dict[int, Entry]:
-    """Entries by their runs' indices. A run may lie in another subfolder, if the study had fewer seeds or cities."""
-    by_recipe, labels = defaultdict(list), set()
-    for record in store.records():
-        if record.get("reuse") and not record["kpis"].get("fallbacks"):
-            by_recipe[record["reuse"].get("recipe")].append(record)
-            labels.add(record["strategy"])
-    if not labels:
-        return {}
-    present, found = Present(), dict[int, Entry]()
-    recipes = {
-        index: present.recipe(spec)
-        for index, spec in enumerate(specs)
-        if spec.label in labels and not spec.import_error
-    }
-    for at_home in (True, False):
-        for index, wanted in recipes.items():
-            for record in by_recipe[wanted] if wanted and index not in found else ():
-                is_home = PurePosixPath(record["stem"]).parent == PurePosixPath(specs[index].subfolder)
-                if is_home == at_home and not present.differences(specs[index], record) and store.is_whole(record):
-                    found[index] = entry_of(record)
-                    by_recipe[wanted].remove(record)
-                    break
-    return found
+class Reuse:
+    """Make it before any run starts: it notes the state of users' code then."""
+
+    def __init__(self, specs: Sequence[RunSpec], say: Callable[[str], None]) -> None:
+        self._specs, self._say = specs, say
+        self._snapshots: dict[UserCode, Snapshot] = {}
+        self._too_large: dict[UserCode, str] = {}
+        for code in {code for spec in specs for code in spec.user_code.values()}:
+            try:
+                self._snapshots[code] = code.snapshot()
+            except InputError as error:
+                self._too_large[code] = str(error)
+
+    def find(self, store: Store, resume: bool) -> dict[int, Entry]:
+        """The entries of the runs that can be reused, by their indices."""
+        if resume:
+            for cause in self._too_large.values():
+                self._say(f"--resume cannot tell whether your code has changed, so its runs are done again. {cause}")
+        by_recipe = defaultdict(list)
+        for record in sorted(store.records(), key=finished_at, reverse=True):
+            if record.get("reuse") and not record["kpis"].get("fallbacks"):
+                by_recipe[record["reuse"].get("recipe")].append(record)
+        if not by_recipe:
+            return {}
+
+        inputs = CurrentInputs()
+        subfolders = {PurePosixPath(spec.subfolder) for spec in self._specs}
+        found: dict[int, Entry] = {}
+        for index, spec in enumerate(self._specs):
+            unclaimed = by_recipe[inputs.recipe(spec) or ""]
+            # A run may lie in a subfolder that this study lacks, if an earlier one had fewer seeds or cities.
+            records = [each for each in unclaimed if _subfolder(each) == PurePosixPath(spec.subfolder)]
+            records = records or [each for each in unclaimed if _subfolder(each) not in subfolders]
+            records = [each for each in records if inputs.has_same_side_files(spec, each["manifest"])]
+            if not records or any(code in self._too_large for code in spec.user_code.values()):
+                continue
+            if spec.user_code and not resume:
+                self._say("Finished runs of your own code are done again. --resume reuses them.")
+                continue
+            unchanged = [each for each in records if not self._changes(spec, each, inputs)]
+            if not unchanged:
+                changes = listing(self._changes(spec, records[0], inputs), 5)
+                self._say(f"{spec.label} is run again, since these have changed: {changes}.")
+            elif store.is_whole(unchanged[0]):  # The newest. An older one may rest on what cozy cannot see.
+                found[index] = entry_of(unchanged[0])
+                unclaimed.remove(unchanged[0])
+        return found
+
+    def with_snapshots(self, spec: RunSpec, outcome: Outcome) -> Outcome:
+        """Add to a run that has just ended what `--resume` will compare."""
+        if not outcome.reuse or not spec.user_code:
+            return outcome
+        try:
+            files = {role: steady_part(self._snapshots[code], code.snapshot()) for role, code in spec.user_code.items()}
+        except (KeyError, InputError):  # The files were too many then, or are now.
+            return replace(outcome, reuse=None)
+        return replace(outcome, reuse={**outcome.reuse, "files": files})
+
+    def _changes(self, spec: RunSpec, record: Entry, inputs: CurrentInputs) -> list[str]:
+        """What differs in a run's user code: its files, the modules that it imported from elsewhere, its libraries."""
+        manifest, changes = record["manifest"], []
+        for role, code in spec.user_code.items():
+            snapshot = self._snapshots[code]
+            changes += changed_files(record["reuse"].get("files", {}).get(role, {}), snapshot)
+            modules, libraries = _imports(manifest, role)
+            elsewhere = {name: digest for name, digest in modules.items() if name not in snapshot}
+            now = hashes_of({name: Path(code.folder, name) for name in elsewhere})
+            changes += changed_files(elsewhere, now)
+            for name, version in libraries.items():
+                # One that is absent here was on a cluster's workers.
+                if name not in inputs.versions and library_version(name) not in (None, version):
+                    changes.append(name)
+        return list(dict.fromkeys(changes))
 
 
-def _strategy(kind: str, wanted: str) -> tuple[dict[str, Any] | None, dict[str, Footprint]]:
-    strategy = find_kind(kind).find(wanted)
-    used = footprints(strategy.file, None)
-    try:
-        return strategy_facts(strategy), used
-    except CozyError:  # Such as a language model that only a cluster's workers are set up for.
-        return None, used
+def _imports(manifest: dict[str, Any], role: str) -> tuple[dict[str, str], dict[str, str]]:
+    """The hashes of the modules and the versions of the libraries that a manifest states for a user's code."""
+    if role == "strategy":
+        return manifest["strategy"].get("files", {}), manifest["strategy"].get("libraries", {})
+    inputs = manifest["inputs"]
+    modules = {key.partition("/")[2]: inputs[key] for key in inputs if key.startswith("sensation/")}
+    return modules, {name: version for name, version in manifest["versions"].items() if name != "engine"}
 
 
-def _sensation(file: Path) -> Footprint:
-    load_module(file, "sensation")
-    return footprint(file)
+def _subfolder(record: Entry) -> PurePosixPath:
+    return PurePosixPath(record["stem"]).parent

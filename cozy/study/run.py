@@ -1,8 +1,11 @@
 """One run: a scenario, a strategy, and the loop between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
 
 from cozy.control.loader import Source
+from cozy.draws import GlobalGenerators
 from cozy.errors import InputError
 from cozy.master import Simulation
 from cozy.scenario import Scenario
@@ -15,13 +18,21 @@ OnProgress = Callable[[float, tuple[str, ...]], None]
 
 def run(scenario: Scenario, strategy: str | Source) -> Result:
     """Simulate a scenario under a strategy: a name as `-s` takes it, a group function, or a controller class."""
-    return run_telling(scenario, strategy, lambda share, notes: None)
+    if not isinstance(scenario, Scenario):
+        raise InputError(f"{scenario!r:.80} is not a scenario. Make one with cozy.load_scenario.")
+    with seeded_and_restored(scenario.seed):
+        return run_telling(scenario, strategy, lambda share, notes: None)
+
+
+@contextmanager
+def seeded_and_restored(seed: int) -> Iterator[None]:
+    """Seed the global random generators for a user's code. Afterwards, they and the working folder are as before."""
+    with GlobalGenerators(seed), chdir(Path.cwd()):
+        yield
 
 
 def run_telling(scenario: Scenario, wanted: str | Source, tell: OnProgress) -> Result:
     """`run`, telling its progress."""
-    if not isinstance(scenario, Scenario):
-        raise InputError(f"{scenario!r:.80} is not a scenario. Make one with cozy.load_scenario.")
     strategy = find_strategy(wanted)
     decide = strategy.start()
     with Simulation(scenario, _strategy=strategy) as simulation:

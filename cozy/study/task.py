@@ -1,22 +1,24 @@
 """A run as a piece of work: what to do, and doing it so that a failure harms no other run."""
 
 import tempfile
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from errno import EDQUOT, ENOSPC
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
+from cozy import mirror
 from cozy.control.loader import split_settings
 from cozy.errors import InputError, explain, listing
-from cozy.footprint.watch import CHANGED
-from cozy.plugins import split_reference
-from cozy.provenance import footprints, sensation_file, with_footprints
+from cozy.plugins import ImportFailure, UsageError, forget_folders, split_reference
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import recipe
 from cozy.scoring.store import Outcome, identity
 from cozy.study.inputs import hashes_of, named_files, site_of
 from cozy.study.kinds import USUAL, find_kind
-from cozy.study.run import OnProgress
+from cozy.study.run import OnProgress, seeded_and_restored
+from cozy.study.user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -27,55 +29,84 @@ class RunSpec:
     strategy: str
     label: str
     subfolder: str = ""
-    import_error: str = ""  # Where the strategy's file does not import, so that the run has failed already.
+    file: Path | None = None  # The full path of a user's strategy. A built-in one has none.
     kind: str = USUAL
+    mirror_root: Path | None = None  # On a cluster's worker, the folder that holds the copies of the user's files.
 
     @property
     def name(self) -> str:
         return " ".join(filter(None, (self.label, self.scenario.feedback, self.subfolder)))
 
+    @cached_property
+    def user_code(self) -> dict[str, UserCode]:
+        """By role, "strategy" or "sensation". Empty if all that the run uses is built in."""
+        code = {}
+        if self.file:
+            reference, *settings = split_settings(self.strategy)
+            named = split_reference(reference)
+            code["strategy"] = UserCode(self.file, named[1] if named else None, tuple(settings))
+        if model := split_reference(self.scenario.sensation):
+            code["sensation"] = UserCode(*model)
+        return code
+
+    def recipe(self, facts: dict[str, Any]) -> str:
+        """The hash that finds this run again. It takes a user's strategy as it was typed, and so needs no import."""
+        if code := self.user_code.get("strategy"):
+            facts = facts | {"strategy": {"file": code.file.name, "name": code.name, "settings": code.settings}}
+        return recipe(facts)
+
 
 def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> Outcome:
     """Do a run and pack its files. A failure becomes an outcome too, so that other runs go on."""
     started = perf_counter()
+    forget_folders()
+    if spec.mirror_root:
+        mirror.enter(spec.mirror_root)
+    code = spec.user_code.get("strategy")
     try:
         before = hashes_of(named_files(spec.scenario.model_copy(update=site_of(spec.scenario))))
-        outcome = _resumable(find_kind(spec.kind).run(spec.scenario, spec.strategy, tell), spec, before, tell)
+        with seeded_and_restored(spec.scenario.seed):
+            outcome = find_kind(spec.kind).run(spec.scenario, code.reference if code else spec.strategy, tell)
     except Exception as error:
-        if debug:
+        if debug and not isinstance(error, ImportFailure):  # That has its traceback in its message.
             raise
         return failure(spec, error)
     outcome.entry["timing"]["total_s"] = perf_counter() - started
-    return outcome
+    return _with_recipe(outcome, spec, before, tell)
+
+
+def check_inputs(spec: RunSpec) -> None:
+    """Raise what a run would say of its scenario's files. It starts no engine, and imports no code of a user's."""
+    stand_in = {"sensation": "twin"} if "sensation" in spec.user_code else {}
+    find_kind(spec.kind).check(spec.scenario.model_copy(update=stand_in))
 
 
 def failure(spec: RunSpec, error: Exception) -> Outcome:
+    """The entry's `unloadable`, which the runner takes out, says that a user's code could not be loaded."""
     status, cause = "refused" if isinstance(error, InputError) else "failed", explain(error)
     if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
         cause = (
-            f"The engine's files do not fit in {tempfile.gettempdir()} ({error.strerror}). "
+            f"{error.filename or tempfile.gettempdir()}: cannot be written ({error.strerror}). "
             "Make room, or set TMPDIR to another disk."
         )
-    kind = {} if spec.kind == USUAL else {"kind": spec.kind}
-    return Outcome(identity(spec.label, spec.scenario) | kind | {"status": status, "error": cause})
+    entry = identity(spec.label, spec.scenario) | {"status": status, "error": cause}
+    if spec.kind != USUAL:
+        entry["kind"] = spec.kind
+    if isinstance(error, ImportFailure):
+        entry |= {"status": "failed", "unloadable": error.role}
+    elif isinstance(error, UsageError):
+        entry["unloadable"] = "usage"
+    return Outcome(entry)
 
 
-def strategy_reference(spec: RunSpec) -> tuple[Path | None, str | None]:
-    """The strategy's file as the user named it, and any name in it. A built-in one has no file."""
-    reference = split_settings(spec.strategy)[0]
-    return split_reference(reference) or (find_kind(spec.kind).drop_in_files().get(reference), None)
-
-
-def _resumable(outcome: Outcome, spec: RunSpec, before: dict[str, str], tell: OnProgress) -> Outcome:
-    """Add what users' code opened during the run. A run that cannot tell what it read is not to be reused."""
-    entry, file = outcome.entry, strategy_reference(spec)[0]
-    used = footprints(file and file.resolve(), sensation_file(spec.scenario))
-    entry["manifest"] = manifest = with_footprints(entry["manifest"], used)
-    unsure = [role for role, digest in before.items() if manifest["inputs"].get(role, digest) != digest]
-    unsure += [name for each in used.values() for name, digest in each.files.items() if digest == CHANGED]
-    if unsure:
-        entry["notes"].append(note := f"{spec.label}: {listing(unsure, 5)} changed while a run was reading it.")
+def _with_recipe(outcome: Outcome, spec: RunSpec, before: dict[str, str], tell: OnProgress) -> Outcome:
+    """A run without a recipe is never reused. It gets none if an input changed while it was being read."""
+    manifest = outcome.entry["manifest"]
+    changed = [role for role, digest in before.items() if manifest["inputs"].get(role, digest) != digest]
+    if changed:
+        note = f"{spec.label}: {listing(changed, 5)} changed while a run was reading it."
+        outcome.entry["notes"].append(note)
         tell(1.0, (note,))
-    if unsure or not manifest["strategy"].get("reusable", True):
+    if changed or not manifest["strategy"].get("reusable", True):
         return outcome
-    return replace(outcome, reuse={"recipe": recipe(manifest), "used": {role: asdict(used[role]) for role in used}})
+    return replace(outcome, reuse={"recipe": spec.recipe(manifest)})

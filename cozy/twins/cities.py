@@ -81,11 +81,11 @@ def city_weather(name: str) -> Path:
         return next((bundled_folder() / "pyenergyplus" / "data" / "weather").glob(f"*.{_REAL[city.name][0]}_TMY3.epw"))
 
     table = climate_table(city)
-    file_name = f"{city.name}-synthetic-{_recipe_hash(table)}.epw"
+    stem = f"{city.name}-synthetic-{_recipe_hash(table)}"
     try:
-        return _kept(table, user_cache_path("cozy") / "weather" / file_name)
+        return _kept(table, user_cache_path("cozy") / "weather", stem)
     except OSError:
-        return _kept(table, scratch_folder() / file_name)
+        return _kept(table, scratch_folder(), stem)
 
 
 def _fold(name: str) -> str:
@@ -99,12 +99,19 @@ def _recipe_hash(table: Path) -> str:
     return hashlib.sha256(f"{_WEATHER_SEED} {[sha256(path) for path in sources]}".encode()).hexdigest()[:12]
 
 
-def _kept(table: Path, path: Path) -> Path:
-    """Simultaneous processes need no lock: each writes the same bytes, whole."""
-    if not path.is_file():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        from cozy.twins.weather.synthesis import synthetic_epw
-        from cozy.twins.weather.table import read_climate_table
+def _kept(table: Path, folder: Path, stem: str) -> Path:
+    """A file's name ends in the hash of its content, so a damaged one is never found, and is made again.
 
-        write_whole(path, synthetic_epw(read_climate_table(table), _WEATHER_SEED).encode())
+    Simultaneous processes need no lock: each writes the same bytes, whole.
+    """
+    for path in sorted(folder.glob(f"{stem}-*.epw")):
+        if path.name == f"{stem}-{sha256(path)[:12]}.epw":
+            return path
+    folder.mkdir(parents=True, exist_ok=True)
+    from cozy.twins.weather.synthesis import synthetic_epw
+    from cozy.twins.weather.table import read_climate_table
+
+    data = synthetic_epw(read_climate_table(table), _WEATHER_SEED).encode()
+    path = folder / f"{stem}-{hashlib.sha256(data).hexdigest()[:12]}.epw"
+    write_whole(path, data)
     return path

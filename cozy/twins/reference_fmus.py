@@ -3,11 +3,13 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cozy import limits
 from cozy.building.fmu.archive import Archive
 from cozy.errors import InputError
-from cozy.files import shipped
+from cozy.files import read_bytes, shipped
 from cozy.scenario import Scenario, load_scenario
 from cozy.twins.resolve import materialise
+from cozy.zips import DAMAGE, open_zip
 
 CITIES = ("Mumbai", "Cairo", "LA", "Paris", "Scranton")
 _MODEL = "cozy_reference_office"  # An FMU states its model's name, which tells these from a user's at the same path.
@@ -19,15 +21,16 @@ def reference_fmu_city(path: Path | None) -> str | None:
 
 
 def provide_reference_fmu(scenario: Scenario) -> list[str]:
-    """Build the scenario's FMU if it is a reference one that is missing or out of date. Returns notes."""
+    """Build the scenario's FMU if it is a reference one that is missing, damaged or out of date. Returns notes."""
     path = scenario.building
     if path is None or not (city := reference_fmu_city(path)):
         return []
     from cozy.building.fmu.export import export_fmu
 
-    if path.exists() and _MODEL.encode() not in (Archive(path).read("modelDescription.xml") or b""):
+    is_whole = _is_whole(path)
+    if is_whole and _MODEL.encode() not in (Archive(path).read("modelDescription.xml") or b""):
         return []
-    if not path.exists() or path.stat().st_mtime < _last_change():
+    if not is_whole or path.stat().st_mtime < _last_change():
         with TemporaryDirectory(prefix="cozy-") as folder:
             try:
                 path.parent.mkdir(exist_ok=True)
@@ -42,6 +45,18 @@ def provide_reference_fmu(scenario: Scenario) -> list[str]:
     return [
         f"This FMU is cozy's own office in {city}, not Co-zyBench's: its figures are not comparable with that paper's."
     ]
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether it is a zip file whose every entry passes its checksum."""
+    if not path.exists():
+        return False
+    data = read_bytes(path, limits.FMU_BYTES)
+    try:
+        with open_zip(data, path, limits.FMU_BYTES) as archive:
+            return archive.testzip() is None
+    except DAMAGE:
+        return False
 
 
 def _last_change() -> float:

@@ -92,7 +92,7 @@ def test_resume_reuses_only_what_is_unchanged_and_never_a_warm_start(tmp_path, c
     flags = ["--homes", edited(tmp_path), "--regions", "chicago", "--events", events, "--out", "out", "--debug"]
 
     def reused(method, *more):
-        code, said = cozy_run("dr", "run", "-m", method, *flags, *more)
+        code, said = cozy_run("dr", "run", "-m", method, *flags, "--resume", "--debug", *more)
         assert code == 0, said
         return "Reused 1 finished run" in said
 
@@ -104,12 +104,12 @@ def test_resume_reuses_only_what_is_unchanged_and_never_a_warm_start(tmp_path, c
     assert not reused("warm.py:Warm")
 
 
-def test_a_method_that_experiments_is_reused(tmp_path, cozy_run):  # noqa: F811
+def test_a_method_that_experiments_is_reused_on_request(tmp_path, cozy_run):  # noqa: F811
     source = "class Fit:\n def prepare(self, site): site.experiment([(20, 24)] * 48)\n def propose(self, request): pass"
-    command = ("dr", "run", "-m", write(tmp_path / "fit.py", source), *SMALL[:-1], "1", "--out", "out")
+    command = ("dr", "run", "-m", write(tmp_path / "fit.py", source), *SMALL[:-1], "1", "--out", "out", "--debug")
     assert cozy_run(*command)[0] == 0
     assert runs(tmp_path / "out")[0]["manifest"]["strategy"]["files"] == {}
-    assert "Reused 1 finished run" in cozy_run(*command)[1]
+    assert "Reused 1 finished run" in cozy_run(*command, "--resume")[1]
 
 
 @pytest.mark.slow

@@ -12,8 +12,11 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from cozy.study.cluster.luggage import Packer
+from cozy import limits
+from cozy.errors import InputError
+from cozy.study.cluster.bundle import Bundler
 from cozy.study.matrix import combine, load_strategies
+from cozy.study.resume import CurrentInputs
 from tests.study.folders import contents, runs, tree, wait_for
 from tests.support import ROOT, box, command, write, write_stays
 
@@ -27,7 +30,8 @@ def hook(event, arguments):
 sys.addaudithook(hook)
 """
 STRATEGY = """
-import os, pathlib, time
+import os, pathlib, random, time
+import numpy as np
 import params
 HERE = pathlib.Path(__file__).parent
 
@@ -38,10 +42,17 @@ def mine(zone, bias=""):
         while not os.path.exists(f"{gate}/open"):
             time.sleep(0.1)
     own = HERE / "zones" / f"{zone}.txt"
-    return params.VERDICT + float(open(bias).read()) + (float(own.read_text()) if own.exists() else 0)
+    noise = random.uniform(-0.5, 0.5) + np.random.uniform(-0.5, 0.5)
+    return params.VERDICT + float(open(bias).read()) + (float(own.read_text()) if own.exists() else 0) + noise
 
 def dies():
-    os._exit(3)
+    os._exit(0)
+
+def hangs():
+    time.sleep(3600)
+
+def lists():
+    raise ValueError(sorted(path.name for path in HERE.rglob("*") if path.is_file()))
 """
 
 
@@ -108,9 +119,11 @@ def project(tmp_path):
         "code/mine.py": STRATEGY,
         "code/params.py": "VERDICT = 1",
         "code/zones/East.txt": "-2",
+        "code/.env": "KEY=secret",
+        "code/token.txt": "secret",
         "bias.txt": "0.5",
         "feel/model.py": "import scale\nclass Model:\n    def feel(self, person, room):\n        return scale.of(room)",
-        "feel/scale.py": "def of(room):\n    return (room.air_c - 22) / 2 + room.noise",
+        "feel/scale.py": "import random\ndef of(room):\n    return (room.air_c - 22) / 2 + random.gauss(0, 1)",
     }
     tree(folder, files)
     write_stays(folder / "stays.csv")
@@ -141,13 +154,16 @@ def test_a_cluster_that_loses_a_worker_equals_serial_and_parallel_runs(tmp_path,
     assert command(*line, "parallel", "--jobs", "2", cwd=folder).returncode == 0
     assert [run["status"] for run in runs(folder / "cluster")] == ["ok"] * 4
     assert contents(folder / "cluster") == contents(folder / "serial") == contents(folder / "parallel")
-    assert "Reused 4 finished runs" in command(*line, "cluster", cwd=folder).stderr
+    assert "Reused 4 finished runs" in command(*line, "cluster", "--resume", cwd=folder).stderr
 
     # A run that ends its process costs only itself, and local runs count on the cluster.
-    client = cluster.start_client("-s", "code/mine.py:dies,fair", *flags, "--out", "serial")
+    client = cluster.start_client(
+        "-s", "code/mine.py:dies,code/mine.py:lists,fair", *flags, "--resume", "--out", "serial"
+    )
     assert client.wait(timeout=300) == 1
     assert "Reused 1 finished run" in cluster.log()
-    assert "It ended its process with code 3" in cluster.log()
+    assert "ended with code 0 before the run was finished" in cluster.log()
+    assert "['East.txt', 'mine.py', 'params.py']" in cluster.log()
 
     (cluster.gate / "open").unlink()
     left_by_the_kill = set(tmp_path.glob("*/cozy-*"))
@@ -157,6 +173,18 @@ def test_a_cluster_that_loses_a_worker_equals_serial_and_parallel_runs(tmp_path,
     assert client.wait(timeout=60) != 0
     assert "Traceback" not in cluster.log()
     wait_for(lambda: not cluster.held_runs() and set(tmp_path.glob("*/cozy-*")) <= left_by_the_kill)
+
+
+@pytest.mark.slow
+def test_a_strategy_that_hangs_on_a_cluster_is_named_and_lets_the_others_pass(cluster, project):
+    folder, flags, _ = project
+    cluster.add_worker("one", "--nthreads", "1")
+    line = ["-s", "code/mine.py:hangs,maj", *flags, "--sensation", "twin", "--days", "1", "--seeds", "2"]
+    assert cluster.start_client(*line, "--timeout", "4", "--out", "out").wait(timeout=300) == 1
+    assert "waiting for hangs s1_100 Paris/seed0" in cluster.log()
+    found = runs(folder / "out")
+    assert sorted((run["strategy"], run["status"]) for run in found) == [("hangs", "failed")] * 2 + [("maj", "ok")] * 2
+    assert all("in hangs" in run["error"] for run in found if run["status"] == "failed")
 
 
 @pytest.mark.slow
@@ -183,11 +211,32 @@ def test_no_scheduler_and_no_extra_are_told(tmp_path, flags, cozy_run, monkeypat
     assert not list(tmp_path.glob("results/*"))
 
 
-def test_keys_stay_at_home(tmp_path, scenario, cozy_run):
-    names = [".env", "prod.env", "openai_key.txt", ".config/app/settings.json", "monkeys.csv"]
-    source = f"texts = [open(name).read() for name in {names}]\ndef mine():\n    return 0"
-    tree(tmp_path, dict.fromkeys([*names, "unused.csv"], "1") | {"mine.py": source})
-    luggage = Packer().pack(combine({"": (made := scenario())}, load_strategies(["mine.py"]), [], [], [])[0])
-    sent = {"mine.py", "monkeys.csv", "box.idf", "stays.csv"}
-    assert {path.name for path in luggage.files} == sent | {made.weather.name}
-    assert {path.name for path in luggage.listed} == sent | {"unused.csv"}
+def bundled(made, strategy):
+    """The names of the files that would travel with a run."""
+    (spec,) = combine({"": made}, load_strategies([strategy]), [], [], [])
+    _, bundles = Bundler([spec], CurrentInputs(), print).job(spec)
+    return {path.name for bundle in bundles for path in bundle}
+
+
+def test_a_folder_travels_but_for_keys_results_and_environments(tmp_path, scenario, cozy_run):
+    keys = [".env", "prod.env", "openai_key.txt", "apiKey.json", "id_rsa", "tls.pem", ".aws/config", "secrets/a.txt"]
+    filled = ["venv/pyvenv.cfg", "venv/lib/x.py", "conda/conda-meta/history", "out/summary.json", "out/records/r"]
+    files = dict.fromkeys([*keys, *filled, "keys.py", "monkeys.csv", "data/deep/table.parquet"], "1")
+    tree(tmp_path / "code", files | {"account.json": '{"a": "-----BEGIN PRIVATE KEY-----"}'})
+    tree(tmp_path, dict.fromkeys(["unrelated.csv", "named.csv", "folder/below.csv", "password.txt", ".env"], "1"))
+    if sys.platform != "win32":
+        (tmp_path / "code" / "innocent.txt").symlink_to(tmp_path / ".env")
+    made = scenario()
+    sent = bundled(made, "code/keys.py@a=named.csv@b=folder@c=password.txt@d=.env")
+    inputs = {"box.idf", "stays.csv", made.weather.name}
+    assert sent == {"keys.py", "monkeys.csv", "table.parquet", "named.csv", "below.csv"} | inputs
+
+
+def test_a_bundle_over_the_limit_is_refused(tmp_path, scenario, cozy_run):
+    tree(tmp_path, {"code/mine.py": ""})
+    with (tmp_path / "code" / "weights.bin").open("wb") as file:
+        file.truncate(limits.BUNDLE_BYTES.most)
+        assert "weights.bin" in bundled(scenario(), "code/mine.py")
+        file.truncate(limits.BUNDLE_BYTES.most + 1)
+    with pytest.raises(InputError, match="code: this is over the limit of 200 MB"):
+        bundled(scenario(), "code/mine.py")

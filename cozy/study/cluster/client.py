@@ -4,24 +4,22 @@ import json
 import logging
 import uuid
 import warnings
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import distributed
 
-from cozy.errors import CozyError, InputError, listing
-from cozy.footprint.mirror import inside
+from cozy.errors import CozyError, InputError
 from cozy.scoring.store import Outcome
-from cozy.study.cluster.luggage import Luggage, Packer
-from cozy.study.executor import Outcomes, Progress
-from cozy.study.kinds import find_kind
-from cozy.study.task import RunSpec, failure
+from cozy.study.cluster.bundle import Bundle, Bundler, pack
+from cozy.study.executor import Outcomes, Progress, Status
+from cozy.study.resume import CurrentInputs
+from cozy.study.task import RunSpec, check_inputs, failure
+from cozy.study.user_code import UserCode
 
 _CONNECT_S = 5
 _QUIET_S = 5
@@ -29,80 +27,108 @@ _MOST_AT_ONCE = 2000
 
 
 def on_cluster(
-    specs: Sequence[RunSpec], progress: Progress, address: str, jobs: int | None, say: Callable[[str], None]
+    specs: Sequence[RunSpec],
+    progress: Progress,
+    address: str,
+    jobs: int | None,
+    timeout_s: float,
+    say: Callable[[str], None],
 ) -> Outcomes:
     """An `Executor`. Dask gives a lost worker's runs to another."""
     with _connected(address) as client:
-        find_kind(specs[0].kind).check(specs[0].scenario)  # Bad input must not wait in a queue to be told.
-        post, waiting = _Post(client, address), deque(range(len(specs)))
-        post.check_cluster(say)
-        while waiting or post.sent:
-            while waiting and len(post.sent) < (jobs or _MOST_AT_ONCE):
+        check_inputs(specs[0])  # Bad input must not wait in a queue to be told.
+        session = _Session(client, address, specs, timeout_s, say)
+        session.check_cluster()
+        while session.waiting or session.sent:
+            while session.waiting and session.busy < (jobs or _MOST_AT_ONCE):
+                index = session.waiting.popleft()
                 try:
-                    post.send(index := waiting.popleft(), specs[index])
+                    session.send(index)
                 except (CozyError, OSError) as error:
                     yield index, failure(specs[index], error)
             try:
-                news = post.news.get(timeout=_QUIET_S) if post.sent else None
+                news = session.news.get(timeout=_QUIET_S) if session.sent else None
             except Empty:
-                post.check_cluster(say)
+                session.check_cluster()
                 continue
             if isinstance(news, list | tuple):
-                if news[0] in post.running:
-                    progress(news[0], news[1], tuple(news[2]))
-            elif news:
-                index, outcome = post.receive(news, specs, say)
-                if outcome:
-                    yield index, outcome
-                else:
-                    waiting.appendleft(index)
+                key, status = news[0], Status(*news[1:])
+                if key in session.sent:
+                    progress(session.hear(key, status), status)
+            elif news and news.key in session.sent:
+                yield session.receive(news)
 
 
-class _Post:
-    """Each file is a task of its own: it is sent once, and the scheduler can replace a lost worker's copy."""
+class _Session:
+    """One command's dealings with the scheduler.
 
-    def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address, self._packer = client, address, Packer()
+    Each bundle is a task of its own: it is sent once, and the scheduler can replace a lost worker's copy.
+    """
+
+    def __init__(
+        self, client: Any, address: str, specs: Sequence[RunSpec], timeout_s: float, say: Callable[[str], None]
+    ) -> None:
+        self._client, self._address, self._specs, self._timeout_s, self._say = client, address, specs, timeout_s, say
+        self._inputs = CurrentInputs()
+        self._bundler = Bundler(specs, self._inputs, say)
         self._topic = f"cozy-{uuid.uuid4().hex}"
-        self._parcels: dict[object, Any] = {}
-        self.sent: dict[Any, tuple[int, Luggage]] = {}
-        self.running: set[int] = set()
+        self._uploads: dict[Bundle, Any] = {}
+        self._started: set[str] = set()
+        self._stalled_code: list[UserCode] = []
+        self._may_step_aside: set[str] = set()
+        self._aside: set[str] = set()  # Stalled runs that have given up their places.
+        self.waiting = deque(range(len(specs)))
+        self.sent: dict[str, tuple[int, Any]] = {}  # Each run's index and future, by its task's key.
         self.news: SimpleQueue[Any] = SimpleQueue()  # Futures that are done, and reports of progress.
         client.subscribe_topic(self._topic, lambda event: self.news.put(event[1]))
 
-    def send(self, index: int, spec: RunSpec) -> None:
-        luggage = self._packer.pack(spec)
-        listed = self._parcel(luggage.listed, lambda: json.dumps(list(map(inside, luggage.listed))).encode())
-        contents = [self._parcel(path, path.read_bytes) for path in luggage.files]
-        job = luggage.job | {"files": list(map(inside, luggage.files)), "topic": self._topic, "index": index}
-        letter = json.dumps([self._packer.present.versions, job]).encode()
-        future = self._client.submit(_task(), letter, listed, *contents, key=f"cozy-run-{uuid.uuid4().hex}")
-        self.sent[future] = index, luggage
-        self.running.add(index)
+    @property
+    def busy(self) -> int:
+        return len(self.sent) - len(self._aside)
+
+    def send(self, index: int) -> None:
+        """Runs of code that has stalled go last, and keep their places, so that they cannot pile up on a worker."""
+        key, goes_last = f"cozy-run-{uuid.uuid4().hex}", self._has_stalled(index)
+        job, bundles = self._bundler.job(self._specs[index])
+        job |= {"topic": self._topic, "key": key, "timeout_s": self._timeout_s, "may_step_aside": not goes_last}
+        letter = json.dumps([self._inputs.versions, job]).encode()
+        future = self._client.submit(_task(), letter, *map(self._upload, bundles), key=key, priority=-int(goes_last))
+        self.sent[key] = index, future
+        if not goes_last:
+            self._may_step_aside.add(key)
         future.add_done_callback(self.news.put)
 
-    def receive(self, future: Any, specs: Sequence[RunSpec], say: Callable[[str], None]) -> tuple[int, Outcome | None]:
-        """No outcome means that the run is to be sent again."""
-        index, luggage = self.sent.pop(future)
-        spec = specs[index]
-        self.running.discard(index)
+    def hear(self, key: str, status: Status) -> int:
+        """Note a run's status, and return its index."""
+        index = self.sent[key][0]
+        self._started.add(key)
+        if status.stalled_role and key in self._may_step_aside:
+            self._aside.add(key)
+            code = self._specs[index].user_code[status.stalled_role]
+            if not any(map(code.is_same_as, self._stalled_code)):
+                self._stalled_code.append(code)
+                self._put_stalled_code_last()
+        return index
+
+    def receive(self, future: Any) -> tuple[int, Outcome]:
+        index = self.sent.pop(future.key)[0]
+        spec = self._specs[index]
+        self._aside.discard(future.key)
         try:
             worker, kind, *content = future.result()
         except distributed.KilledWorker:
             cause = "Each worker that took this run was lost. Give the workers more memory or time."
             return index, failure(spec, CozyError(cause))
         except Exception as error:
-            self.check_cluster(say)
+            self.check_cluster()
             return index, failure(spec, error)
         finally:
             future.release()
         match kind:
             case "outcome":
-                return index, self._checked(Outcome(*content), spec, worker, say)
+                return index, self._checked(Outcome(*content), spec, worker)
             case "unfit":
                 raise self._refusal(worker, *content)
-            case "wants" if self._packer.add(spec, luggage, *content):
-                return index, None
             case "died":
                 cause = "\n  ".join(
                     [f"The run's process on {worker} crashed, or ran out of memory. {content[0]}", *content[1]]
@@ -110,37 +136,49 @@ class _Post:
                 return index, failure(spec, CozyError(cause))
         return index, failure(spec, CozyError(f"The worker {worker} gave up the run."))
 
-    def check_cluster(self, say: Callable[[str], None]) -> None:
+    def check_cluster(self) -> None:
         with suppress(OSError):
             if self._client.status == "running":
                 if not self._client.nthreads():
-                    say(f"The cluster at {self._address} has no workers. Waiting for one; Ctrl-C stops.")
+                    self._say(f"The cluster at {self._address} has no workers. Waiting for one; Ctrl-C stops.")
                 return
-        raise CozyError(f"The scheduler at {self._address} is gone. Repeat the command with the same --out to go on.")
+        raise CozyError(
+            f"The scheduler at {self._address} is gone. Repeat the command with the same --out and --resume to go on."
+        )
 
-    def _parcel(self, key: Path | tuple[Path, ...], read: Callable[[], bytes]) -> Any:
-        if key not in self._parcels:
-            packed = zlib.compress(read(), 1)
-            self._parcels[key] = self._client.submit(bytes, packed, key=f"cozy-file-{uuid.uuid4().hex}")
-        return self._parcels[key]
+    def _has_stalled(self, index: int) -> bool:
+        own = self._specs[index].user_code.values()
+        return any(code.is_same_as(other) for code in own for other in self._stalled_code)
 
-    def _checked(self, outcome: Outcome, spec: RunSpec, worker: str, say: Callable[[str], None]) -> Outcome:
+    def _put_stalled_code_last(self) -> None:
+        """Take back its runs that have not started, to send them again after all others."""
+        queued = [key for key, (index, _) in self.sent.items() if key not in self._started and self._has_stalled(index)]
+        taken_back = [self.sent.pop(key) for key in queued]
+        if taken_back:
+            self._client.cancel([future for _, future in taken_back])
+        self.waiting = deque(sorted([*(index for index, _ in taken_back), *self.waiting], key=self._has_stalled))
+
+    def _upload(self, bundle: Bundle) -> Any:
+        if bundle not in self._uploads:
+            self._uploads[bundle] = self._client.submit(bytes, pack(bundle), key=f"cozy-bundle-{uuid.uuid4().hex}")
+        return self._uploads[bundle]
+
+    def _checked(self, outcome: Outcome, spec: RunSpec, worker: str) -> Outcome:
         """With the user's own paths."""
-        if not (manifest := outcome.entry["manifest"]):
+        manifest, inputs = outcome.entry["manifest"], self._inputs
+        if not manifest:
             return outcome
-        present = self._packer.present
-        if any(manifest["versions"].get(name) != version for name, version in present.versions.items()):
+        if any(manifest["versions"].get(name) != version for name, version in inputs.versions.items()):
             raise self._refusal(worker, manifest["versions"])
-        manifest = manifest | {"settings": present.settled(spec.scenario).model_dump(mode="json")}
-        if outcome.reuse:
-            is_same = outcome.reuse["recipe"] == present.recipe(spec)
-            record = {"manifest": manifest, "reuse": outcome.reuse}
-            if unlike := present.differences(spec, record) if is_same else ["an input or a model"]:
-                say(f"{spec.label} ran with other files than those here, and will not be reused: {listing(unlike, 5)}.")
+        manifest = manifest | {"settings": inputs.settled(spec.scenario).model_dump(mode="json")}
+        if outcome.reuse and (
+            outcome.reuse["recipe"] != inputs.recipe(spec) or not inputs.has_same_side_files(spec, manifest)
+        ):
+            self._say(f"{spec.label} ran with another input or model than those here, and will not be reused.")
         return replace(outcome, entry=outcome.entry | {"manifest": manifest})
 
     def _refusal(self, worker: str, theirs: Mapping[str, Any] | str) -> InputError:
-        ours = self._packer.present.versions
+        ours = self._inputs.versions
         if isinstance(theirs, str):
             cause = f"cannot import this version of cozy ({theirs})"
         else:
@@ -159,7 +197,7 @@ class _Post:
 def _task() -> Callable[..., tuple[Any, ...]]:
     """A local function travels by value, so the scheduler needs no cozy, and a worker without it can say so."""
 
-    def task(letter: bytes, listed: bytes, *contents: bytes) -> tuple[Any, ...]:
+    def task(letter: bytes, *bundles: bytes) -> tuple[Any, ...]:
         from json import loads
 
         from distributed import get_worker
@@ -170,7 +208,7 @@ def _task() -> Callable[..., tuple[Any, ...]]:
             from cozy.study.cluster.worker import work
         except ImportError as error:
             return address, "unfit", str(error)
-        return (address, *work(job, listed, contents)) if versions() == wanted else (address, "unfit", versions())
+        return (address, *work(job, bundles)) if versions() == wanted else (address, "unfit", versions())
 
     return task
 

@@ -45,7 +45,7 @@ def write_population(population: Population, folder: Path) -> None:
         write_whole(folder / "scenario.toml", _scenario(population).encode())
     except OSError as error:
         raise InputError(
-            f"{folder}: cannot be written ({error.strerror}). Give -o a folder that you can write."
+            f"{error.filename}: cannot be written ({error.strerror}). Give -o a folder that you can write."
         ) from None
 
 

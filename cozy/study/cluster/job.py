@@ -12,11 +12,10 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, NoReturn
 
 from cozy.files import shipped
-from cozy.footprint import mirror
-from cozy.footprint.watch import absolute, only_writes
 from cozy.scenario import Scenario
+from cozy.study.executor import Status, local_executor
 from cozy.study.kinds import find_kind
-from cozy.study.task import RunSpec, execute
+from cozy.study.task import RunSpec
 
 Replies = SimpleQueue[tuple[Any, ...]]
 
@@ -36,13 +35,14 @@ def main() -> None:
     def as_the_users(data: Any) -> Any:
         return json.loads(json.dumps(data).replace(json.dumps(str(root))[1:-1], ""))
 
-    mirror.enter(root)
+    def tell(index: int, status: Status) -> None:
+        replies.put(("progress", as_the_users(status)))
+
     os.chdir(root / job["working_folder"])
-    sys.path += [str(root / entry) for entry in job["import_path"]]
-    if job["absent"]:
-        _stop_at({root / name: name for name in job["absent"]}, replies)
-    spec = RunSpec(_scenario(job, root), _strategy(job, root), job["label"], kind=job["kind"])
-    outcome = execute(spec, lambda share, notes: replies.put(("progress", share, as_the_users(notes))))
+    file = _strategy_file(job, root)
+    specs = [RunSpec(_scenario(job, root), job["strategy"], job["label"], "", file, job["kind"], root)]
+    tell(0, Status(0.0))
+    ((_, outcome),) = local_executor(specs, 1, job["timeout_s"])(specs, tell)
     replies.put(("outcome", as_the_users(outcome.entry), dict(outcome.files), outcome.reuse))
     answering.join()
 
@@ -67,21 +67,6 @@ def _end(folder: Path) -> NoReturn:
     os._exit(1)  # The engine sees this process go, and tidies up.
 
 
-def _stop_at(absent: dict[Path, str], replies: Replies) -> None:
-    """These files are empty stand-ins. A run that reads one starts again with the real file."""
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
-            path = absolute(os.fsdecode(arguments[0]))
-            if arguments[2] & os.O_TRUNC:
-                absent.pop(path, None)
-            elif path in absent and not only_writes(arguments[2]):
-                replies.put(("wants", absent[path]))
-                threading.Event().wait()
-
-    sys.addaudithook(hook)
-
-
 def _scenario(job: dict[str, Any], root: Path) -> Scenario:
     settings = job["scenario"]
     for role, name in job["inputs"].items():
@@ -94,15 +79,15 @@ def _scenario(job: dict[str, Any], root: Path) -> Scenario:
     return find_kind(job["kind"]).scenario.model_validate(settings)
 
 
-def _strategy(job: dict[str, Any], root: Path) -> str:
-    reference, strategy = job["stem"], job["strategy"]
-    if strategy["file"]:
-        file = root / strategy["file"]
-        if file.stem != job["stem"]:  # The user named a link, and the label comes from its name.
-            (link := root.with_name(f"{job['stem']}.py")).symlink_to(file)
-            file = link
-        reference = ":".join(filter(None, (str(file), strategy["name"])))
-    return "@".join([reference, *strategy["pairs"]])
+def _strategy_file(job: dict[str, Any], root: Path) -> Path | None:
+    if not job["strategy_file"]:
+        return None
+    file, name = root / job["strategy_file"], str(job["strategy_file_name"])
+    if file.name == name:
+        return Path(file)
+    link = root.with_name(name)  # The user named a link, and the label comes from its name.
+    link.symlink_to(file)
+    return link
 
 
 if __name__ == "__main__":

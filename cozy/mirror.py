@@ -27,7 +27,3 @@ def located(value: Any) -> Any:
 def _is_full(path: str) -> bool:
     """On any platform: the user's machine and the worker need not be alike."""
     return bool(PureWindowsPath(path).root)
-
-
-def original(path: Path) -> Path:
-    return Path("/", path.relative_to(_root)) if _root and path.is_relative_to(_root) else path
