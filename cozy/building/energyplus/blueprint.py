@@ -21,6 +21,7 @@ from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.templates import expand_templates
 from cozy.building.energyplus.thermostats import BandVariables
 from cozy.building.energyplus.upgrade import upgrade
+from cozy.building.energyplus.weather_file import weather_file
 from cozy.building.energyplus.zones import ALWAYS_CONTROLLED, ModelZone, discover_zones, list_members
 from cozy.building.protocol import Building, Description, Occupancy, Zone
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring, ZoneWiring
@@ -80,10 +81,11 @@ def make_blueprint(
     prepare.refuse_unsupported(model)
     step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes, weather)
     clock, calendar_notes = run_period.set_calendar(model, scenario, clock, weather)
-    notes = [*notes, *calendar_notes, *step_notes]
+    notes = [*notes, *weather.notes, *calendar_notes, *step_notes]
     prepare.silence(model)
     side_files = prepare.take_side_files(model, read_side_file)
-    files = side_files | {"model.idf": model.to_idf().encode(), "weather.epw": weather.engine_copy().encode()}
+    epw = weather_file(model, weather, clock)
+    files = side_files | {"model.idf": model.to_idf().encode(), "weather.epw": epw}
 
     hashes = {role: sha256(path) for role in ("building", "weather") if (path := getattr(scenario, role))}
     hashes |= {name: hashlib.sha256(data).hexdigest() for name, data in side_files.items()}
