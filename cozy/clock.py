@@ -77,13 +77,15 @@ class Clock:
         """What the wall clock shows at the start of a round."""
         if 0 <= index < self.rounds:
             return self._clock_times[index]
-        time: datetime = self.to_wall(np.array([self.time(index)], dtype="datetime64[s]")).item()
+        time: datetime = self.to_wall(np.array([self.time(index)], dtype="datetime64[s]")).tolist()[0]
         return time
 
     @property
     def zone(self) -> tzinfo:
         """The wall clock's time zone. It needs a known `utc_offset_h`."""
-        return timezone(self._ahead_of_utc.item()) if self.timezone == STANDARD else ZoneInfo(self.timezone)
+        if self.timezone == STANDARD:
+            return timezone(timedelta(seconds=int(self._ahead_of_utc.astype(int))))
+        return ZoneInfo(self.timezone)
 
     def to_wall(self, standard: Times) -> Times:
         """What the wall clock shows at each standard time."""

@@ -75,6 +75,12 @@ def _populate(scenario: Scenario, blueprint: Blueprint, occupants: Source, notes
     rates = load_rates(scenario.energy, scenario.city, clock, scenario.move_by, scenario.date_order)
 
     notes += [*cast.notes, *rates.notes, *clipped_settings(scenario)]
+    holidays = [day for day in clock.dates if day in clock.holidays]
+    if holidays and scenario.holidays is None:
+        notes.append(
+            f"The building is closed on the holidays of its model or staff list: {listing(holidays, 3)}. "
+            "A scenario's `holidays` replaces them."
+        )
     visited = [
         zone for index, zone in enumerate(building.zones) if zone.remark and cast.mean_head_counts[:, index].any()
     ]

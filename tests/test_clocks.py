@@ -233,7 +233,6 @@ def test_a_working_year_moves_whole_and_follows_the_new_years_changes(tmp_path, 
     assert present.tolist() == [time.weekday() < 5 and 9 <= time.hour < 17 for time in wall]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("year", [2020, 2025, 2026])
 def test_a_year_of_prices_moves_by_weekday_and_clock_time(tmp_path, year):
     def code(time):
@@ -271,6 +270,7 @@ def test_sampling_equals_painting_each_minute(tmp_path_factory, stays):
         )
 
 
+@pytest.mark.slow
 def test_the_heat_of_stays_between_round_starts_reaches_the_room(scenario, tmp_path):
     def heating_j(people, hours):
         stays = write_stays(tmp_path / "meeting.csv", ("East",) * people, days=1, hours=hours)

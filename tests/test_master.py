@@ -2,7 +2,7 @@
 
 import gc
 import types
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
@@ -41,7 +41,7 @@ def test_an_observation_is_immutable_and_leads_to_no_true_sensation(scenario):
             found.append(each := reachable.pop())
             leaves = (type, partial)  # The forecaster has weather, rates and presence, but no twin.
             reachable += [child for child in gc.get_referents(each) if not isinstance(child, leaves)]
-        plain = (tuple, dict, types.MappingProxyType, str, int, float, date, type(None), Envelope, set)
+        plain = (tuple, dict, types.MappingProxyType, str, int, float, date, timedelta, type(None), Envelope, set)
         assert all(isinstance(each, plain) for each in found)
 
         simulation.advance({})

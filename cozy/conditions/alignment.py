@@ -1,6 +1,8 @@
 """Laying a file of prices or carbon intensities on a run's rounds, also where it is from another year."""
 
+from collections import Counter
 from datetime import UTC, date, timedelta
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,48 +18,46 @@ def mean_by_round(rows: RateRows, clock: Clock, move_by: MoveBy) -> tuple[NDArra
     zone = UTC if has_no_zone else clock.zone
     first, step, values = rows.evenly_spaced(zone)
     first = clock.to_standard(np.array([first]), absolute=not has_no_zone)[0]
+    ends = clock.to_wall(np.array([first, first + step * len(values) - np.timedelta64(1, "s")]))
+    first_day, last_day = ends.astype("datetime64[D]").tolist()
 
     def look_up(times: Times) -> NDArray[np.float64]:
         row = (times - first) // step
         return np.where((row >= 0) & (row < len(values)), values.take(row, mode="clip"), np.nan)
 
-    found, wall = look_up(clock.minutes), clock.to_wall(clock.minutes)
-    ends = clock.to_wall(np.array([first, first + step * len(values) - np.timedelta64(1, "s")]))
-    first_day, last_day = ends.astype("datetime64[D]").tolist()
-    days, run_end = wall.astype("datetime64[D]"), clock.dates[-1]
-    from_another_year = from_next_door = 0
-    for day in np.unique(days[np.isnan(found)]).tolist():
+    found, wall, run_end = look_up(clock.minutes), clock.to_wall(clock.minutes), clock.dates[-1]
+    other_year = "the nearest same weekday in another year" if move_by == "weekday" else "the same date in another year"
+    minutes_from: Counter[str] = Counter()
+    for day, missing in _by_day(np.flatnonzero(np.isnan(found)), wall):
         # Under daylight saving, a file of the run's own days ends an hour before the run does.
         nearest = min(max(day, clock.start), run_end)
-        sources = [*_in_other_years(day, first_day, last_day, move_by), nearest]
-        sources += _in_other_years(nearest, first_day, last_day, move_by)
-        (missing,) = (np.isnan(found) & (days == np.datetime64(day))).nonzero()
+        sources = _in_other_years(day, first_day, last_day, move_by)
+        if nearest != day:
+            sources += [nearest, *_in_other_years(nearest, first_day, last_day, move_by)]
         for source in sources:
-            found[missing] = look_up(clock.to_standard(wall[missing] + np.timedelta64((source - day).days, "D")))
-            filled = ~np.isnan(found[missing])
-            if source == nearest:
-                from_next_door += int(filled.sum())
-            else:
-                from_another_year += int(filled.sum())
-            missing = missing[~filled]
-            if not missing.size:
-                break
-        else:
-            other_year = not first_day.year <= day.year <= last_day.year and move_by == "weekday"
-            matching = ' Days of another year match by weekday, unless move_by = "date".' if other_year else ""
+            gaps = missing[np.isnan(found[missing])]
+            found[gaps] = look_up(clock.to_standard(wall[gaps] + np.timedelta64((source - day).days, "D")))
+            minutes_from[str(nearest) if source == nearest else other_year] += int(np.isfinite(found[gaps]).sum())
+        if np.isnan(found[missing]).any():
+            moves_by_weekday = move_by == "weekday" and not first_day.year <= day.year <= last_day.year
+            matching = ' Days of another year match by weekday, unless move_by = "date".' if moves_by_weekday else ""
             raise InputError(
                 f"{rows.path} runs from {first_day} to {last_day} and does not cover {day}. "
                 f"Extend it, or shorten the run.{matching}"
             )
 
-    kept = "the nearest day of the same weekday" if move_by == "weekday" else "the same month and day"
-    stand_ins = ((from_another_year, f"{kept} in another year"), (from_next_door, "the run's nearest day"))
     notes = [
-        f"{rows.path.name} lacks {counted(-(-minutes // 60), 'hour')} of the run, filled from {where}."
-        for minutes, where in stand_ins
+        f"{rows.path.name} lacks {counted(ceil(minutes / 60), 'hour')} of the run, filled from {source}."
+        for source, minutes in minutes_from.items()
         if minutes
     ]
     return found.reshape(clock.rounds, -1).mean(axis=1), [*rows.notes(zone), *notes]
+
+
+def _by_day(indices: NDArray[np.intp], wall: Times) -> list[tuple[date, NDArray[np.intp]]]:
+    """Indices into `wall`, grouped by its dates."""
+    days, starts = np.unique(wall[indices].astype("datetime64[D]"), return_index=True)
+    return list(zip(days.tolist(), np.split(indices, starts[1:])))
 
 
 def _in_other_years(day: date, first: date, last: date, move_by: MoveBy) -> list[date]:

@@ -53,7 +53,8 @@ def load_rates(
     prices = {fuel: np.full(clock.rounds, price) for fuel, price in tariff.price_per_kwh.items()}
     carbon = {fuel: np.full(clock.rounds, kg) for fuel, kg in emissions.carbon_kg_per_kwh.items()}
 
-    currency, notes = tariff.currency, []
+    currency = tariff.currency
+    notes: list[str] = []
     if energy.price_file:
         rows = price_rows(energy.price_file, date_order, currency)
         prices["electricity"], notes = mean_by_round(rows, clock, move_by)

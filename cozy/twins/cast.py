@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TypeAlias
 
@@ -103,7 +103,7 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
 def _wall_clock_days(clock: Clock, covered: tuple[date, date] | None) -> Clock:
     """The days to generate. In summer, the run's last hour is on the wall clock's next day."""
     earliest, latest = covered or (date.min, date.max)
-    last_minute = clock.to_wall(clock.minutes[-1:]).item()
+    last_minute = clock.clock_time(clock.rounds) - timedelta(minutes=1)
     first = min(clock.start, max(clock.clock_time(0).date(), earliest))
     last = max(clock.dates[-1], min(last_minute.date(), latest))
     return replace(clock, start=first, days=(last - first).days + 1)
@@ -179,6 +179,8 @@ def _from_schedules(occupancy: Occupancy, scenario: Scenario, zones: Sequence[Zo
         f"{counted(int((sizes > 0).sum()), 'zone')} "
         "are generated from the model's own People objects and schedules."
     )
+    if not ids:
+        note = "No occupants are given, and the model's People objects hold nobody. Pass -o, or set [desks]."
     return Cast(
         profiles.people, zone_of.reshape(clock.rounds, len(ids)), occupancy.head_counts, (note, *profiles.notes)
     )

@@ -22,6 +22,14 @@ from tests.support import CHICAGO, bare_engine, box, write
 US_SUMMER_TIME = "RunPeriodControl:DaylightSavingTime,2nd Sunday in March,1st Sunday in November;"
 OFFICE_HOURS = """Schedule:Compact,Office hours,,Through: 12/31,
     For: Weekdays,Until: 08:00,0.1,Until: 18:00,1,Until: 24:00,0.1,For: Weekends,Until: 24:00,0.2;"""
+OTHER_WEEKS = """
+    Schedule:Day:Interval,Work,,No,24:00,1;
+    Schedule:Day:Interval,Rest,,No,24:00,0.2;
+    Schedule:Week:Daily,By day,Rest,Work,Work,Work,Work,Work,Rest,Work,Work,Work,Work,Work;
+    Schedule:Week:Compact,By kind,Weekends,Rest,AllOtherDays,Work;
+    Schedule:Year,By day,,By day,1,1,12,31;
+    Schedule:Year,By kind,,By kind,1,1,12,31;
+"""
 HOLIDAYS = """
     RunPeriodControl:SpecialDays,New Year,January 1,1,Holiday;
     RunPeriodControl:SpecialDays,Memorial,Last Monday in May,1,Holiday;
@@ -90,11 +98,12 @@ def test_a_weather_files_calendar_holds_where_the_model_asks_for_it(tmp_path):
 
 
 def test_stated_holidays_replace_the_models_and_take_sundays_values_where_it_has_none(tmp_path):
-    week, model = Clock(date(2023, 7, 3), 8, 30), calendar_model(HOLIDAYS + OFFICE_HOURS, ",,No,No,Yes")
+    week, model = Clock(date(2023, 7, 3), 8, 30), calendar_model(HOLIDAYS + OFFICE_HOURS + OTHER_WEEKS, ",,No,No,Yes")
     _, _, weather = settle(model, week, weather_text(), holidays=["07-05", "2023-07-08"])
     found = reported(tmp_path / "run", model, weather, "Site Day Type Index", "Schedule Value")
     assert holidays_in(found, week.start) == {date(2023, 7, 5), date(2023, 7, 8)}  # Saturday's is not moved.
-    assert found["OFFICE HOURS,Schedule Value"][12::24].tolist() == [1, 1, 0.2, 1, 1, 0.2, 0.2, 1]
+    for name in ("OFFICE HOURS", "BY DAY", "BY KIND"):
+        assert found[f"{name},Schedule Value"][12::24].tolist() == [1, 1, 0.2, 1, 1, 0.2, 0.2, 1]
 
 
 def test_a_holiday_of_one_year_is_not_repeated_in_the_next():
@@ -126,6 +135,14 @@ def test_a_generated_schedule_follows_the_wall_clock(tmp_path, place, first, day
 
     by_hour = np.reshape([expected(clock.time(index)) for index in range(clock.rounds)], (-1, 2)).mean(axis=1)
     assert reported(tmp_path / "run", model, weather, "Schedule Value")["HOUR,Schedule Value"] == pytest.approx(by_hour)
+
+
+def test_a_generated_schedule_is_not_shifted_twice_in_a_model_that_was_given_daylight_saving(tmp_path):
+    model = calendar_model(US_SUMMER_TIME)
+    add_week(model, "Morning", Week({9: 0, 12: 1, 24: 0}, {24: 0}), winter={24: 0}, summer={24: 0})
+    _, _, weather = settle(model, Clock(date(2023, 7, 3), 1, 30), weather_text())
+    found = reported(tmp_path / "run", model, weather, "Schedule Value")
+    assert np.flatnonzero(found["MORNING,Schedule Value"]).tolist() == [8, 9, 10]
 
 
 def lit_hours(result):

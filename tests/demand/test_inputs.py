@@ -110,7 +110,7 @@ def test_a_price_file_with_gaps_is_refused_by_name(tmp_path):
     gappy = write(tmp_path / "gappy.csv", "\n".join(["time,price_per_kwh", *rows[:10], *rows[12:]]))
     with refused("gappy.csv, line 12: this time follows 2025-06-01T09:00:00, so rows are missing"):
         demand_scenarios(Choices(**ONE, prices=gappy, days=1))
-    with refused("short.csv starts at 2025-06-01T00:00:00 and does not cover 2025-06-03"):
+    with refused("short.csv runs from 2025-06-01 to 2025-06-02 and does not cover 2025-06-03"):
         demand_scenarios(Choices(**ONE, prices=write(tmp_path / "short.csv", "\n".join(["time,price_per_kwh", *rows]))))
 
 

@@ -96,7 +96,7 @@ def test_the_engines_own_facility_meter_counts_the_devices(tmp_path):
     setting = load_setting(demand_scenarios(Choices([str(home)], ["phoenix"]))[0])
     scenario, _ = house_scenario(setting.scenario, setting.household, Clock(setting.starts[0].date(), 1, 30), tmp_path)
     idf = scenario.building.read_text().replace("2023,\n  12,\n  31", "2023,\n  1,\n  1")
-    idf = idf.replace("cozy device ev,\n  Number,\n  0.0", "cozy device ev,\n  Number,\n  7400")
+    idf = idf.replace("cozy device ev,\n  Number,\n  0;", "cozy device ev,\n  Number,\n  7400;")
     meters = ("Electricity:Facility", "Cooling:Electricity", "Heating:Electricity", "Fans:Electricity")
     idf += "".join(f"Output:Meter,{name},RunPeriod;" for name in meters)
     found = bare_engine(tmp_path / "bare", idf, scenario.weather)

@@ -30,7 +30,8 @@ def set_calendar(model: Model, scenario: Scenario, clock: Clock, weather: Weathe
     else:
         clock = with_holidays(clock, scenario.holidays)
 
-    if wall_clock.has_schedules(model):
+    has_own_calendar = any(named for kind, named in model.objects.items() if kind.startswith("RunPeriodControl:"))
+    if wall_clock.has_schedules(model) and not has_own_calendar:
         return clock, [*notes, *wall_clock.follow(model, clock)]
     notes += special_days.set_holidays(model, clock)
     if scenario.timezone != STANDARD:

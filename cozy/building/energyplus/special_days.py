@@ -90,8 +90,7 @@ def set_holidays(model: Model, clock: Clock) -> list[str]:
     for text in added.values():
         add_holiday(model, f"cozy holiday {text}", text)
     if added:
-        for schedule in model.all("Schedule:Compact").values():
-            _default_holidays_to_sunday(schedule)
+        _default_holidays_to_sunday(model)
     if not left_out:
         return []
     return [
@@ -125,17 +124,31 @@ def _by_weekday(day: date) -> str:
     return f"{place} {_WEEKDAYS[day.weekday()]} in {_MONTHS[day.month - 1]}"
 
 
-def _default_holidays_to_sunday(schedule: Fields) -> None:
-    """A period of a compact schedule that does not mention holidays would be 0 on them, even for a setpoint."""
-    periods: list[list[Fields]] = []
-    for entry in schedule.get("data", ()):
-        text = upper(entry.get("field")).strip()
-        if text.startswith("THROUGH"):
-            periods.append([])
-        elif text.startswith("FOR") and periods:
-            periods[-1].append(entry)
-    for entries in periods:
-        if not any(re.search("HOLIDAY|ALLDAYS|ALLOTHERDAY", upper(entry["field"])) for entry in entries):
-            for entry in entries:
-                if re.search("SUNDAY|WEEKEND", upper(entry["field"])):
-                    entry["field"] += " Holidays"
+def _default_holidays_to_sunday(model: Model) -> None:
+    """Give holidays Sunday's values in every schedule that has none meant for them.
+
+    They would otherwise be 0, even for a setpoint, or a working day's, as OpenStudio writes them.
+    """
+    for week in model.all("Schedule:Week:Daily").values():
+        if upper(week.get("holiday_schedule_day_name")) == upper(week.get("monday_schedule_day_name")):
+            week["holiday_schedule_day_name"] = week.get("sunday_schedule_day_name")
+    for week in model.all("Schedule:Week:Compact").values():
+        _join_holidays_to_sunday(week.get("data", []), "daytype_list")
+    for schedule in model.all("Schedule:Compact").values():
+        periods: list[list[Fields]] = []
+        for entry in schedule.get("data", ()):
+            text = upper(entry.get("field")).strip()
+            if text.startswith("THROUGH"):
+                periods.append([])
+            elif text.startswith("FOR") and periods:
+                periods[-1].append(entry)
+        for entries in periods:
+            _join_holidays_to_sunday(entries, "field")
+
+
+def _join_holidays_to_sunday(entries: list[Fields], key: str) -> None:
+    """Each entry lists kinds of day under `key`, as in `For: Weekends`."""
+    if not any("HOLIDAY" in upper(entry.get(key)) for entry in entries):
+        for entry in entries:
+            if re.search("SUNDAY|WEEKEND", upper(entry.get(key))):
+                entry[key] += " Holidays"
