@@ -16,6 +16,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from ctypes import byref
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -49,6 +50,24 @@ class Ports:
             getattr(self.fmu, f"set{kind}")(references, [cast(values[place]) for place in places])
 
 
+def instantiate_python_fmu(folder: Path, model: Any) -> Any:
+    """Tell an FMI 2 FMU made with PythonFMU where its resources are by a relative path, in place of a URI.
+
+    Its binary does not decode the %20 and the like that a URI has for a space or a letter outside ASCII. It then
+    finds no resources, and crashes.
+    """
+    from fmpy.fmi2 import FMU2Slave, defaultCallbacks, fmi2CoSimulation
+
+    name, resources = model.coSimulation.modelIdentifier, os.path.relpath(folder / "resources")
+    fmu = FMU2Slave(guid=model.guid, unzipDirectory=str(folder), modelIdentifier=name)
+    fmu.component = fmu.fmi2Instantiate(
+        name.encode(), fmi2CoSimulation, model.guid.encode(), resources.encode(), byref(defaultCallbacks), False, True
+    )
+    if fmu.component is None:
+        raise RuntimeError("It could not be instantiated.")
+    return fmu
+
+
 class Instance:
     """An FMU, initialised and paused between steps."""
 
@@ -57,8 +76,12 @@ class Instance:
 
         model = fmpy.read_model_description(str(folder), validate=False)
         # PythonFMU says why it failed only with logging on. Other tools then log every call.
-        logging = "PythonFMU" in (model.generationTool or "")
-        self.fmu = fmu = fmpy.instantiate_fmu(str(folder), model, "CoSimulation", debug_logging=logging)
+        is_python_fmu = "PythonFMU" in (model.generationTool or "")
+        if is_python_fmu and model.fmiVersion == "2.0":
+            fmu = instantiate_python_fmu(folder, model)
+        else:
+            fmu = fmpy.instantiate_fmu(str(folder), model, "CoSimulation", debug_logging=is_python_fmu)
+        self.fmu = fmu
         version, self.job = model.fmiVersion[0], job
         self.inputs, self.outputs, first = (
             Ports(fmu, job[key], version == "3") for key in ("inputs", "outputs", "set_first")

@@ -1,0 +1,32 @@
+"""Every kind of building runs alike, whatever the temporary folder is called."""
+
+import tempfile
+
+import pytest
+
+import cozy
+from cozy.building.fmu.export import export_fmu
+from tests.support import exported_box, write_fmu
+
+
+def kwh(scenario):
+    return cozy.run(scenario, "const").kpis["hvac_kwh"]
+
+
+@pytest.mark.parametrize(
+    "kind", ["exported", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("model", "re-hosted"))]
+)
+def test_a_temporary_folder_may_have_any_name(tmp_path, monkeypatch, scenario, kind):
+    made = scenario()
+    if kind == "re-hosted":
+        made = scenario(building=write_fmu(tmp_path / "in.fmu", exported_box()))
+    expected = kwh(made)
+    folder = tmp_path / "José O'Neil 温度 100%"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    if kind == "exported":
+        export_fmu(made, tmp_path / "in.fmu")
+        made = scenario(building=tmp_path / "in.fmu")
+    assert kwh(made) == pytest.approx(expected, rel=1e-6) and expected > 1
+    assert not list(folder.iterdir())
