@@ -1,5 +1,6 @@
 """`cozy make building`."""
 
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast, get_args
@@ -48,13 +49,12 @@ def make_building(
 
     from cozy.twins.building.picture import draw_plan
 
-    files = {
-        out: build_model(loaded, climate).to_idf().encode(),
-        picture: draw_plan(loaded, picture.suffix[1:].lower()),
-    }
+    with warnings.catch_warnings(record=True) as caught:  # Of letters that no font has.
+        drawn = draw_plan(loaded, picture.suffix[1:].lower())
+    files = {out: build_model(loaded, climate).to_idf().encode(), picture: drawn}
     for path, data in files.items():
         write_output(path, data, "Choose another place.")
-    for text in loaded.notes:
+    for text in (*loaded.notes, *(str(warning.message) for warning in caught)):
         note(text)
     plant = "VAV with reheat" if loaded.hvac == "vav" else "a heat pump for each zone"
     zones, storeys = counted(len(loaded.rooms), "zone"), counted(len(loaded.storeys), "storey")

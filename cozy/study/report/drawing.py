@@ -2,7 +2,6 @@
 
 import io
 import textwrap
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +10,12 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from cozy.fonts import MissingLetters as MissingLetters
+from cozy.fonts import fallback_fonts
 from cozy.study.comparison import Comparison
 
 # Okabe and Ito's palette, without its yellow.
@@ -25,11 +26,6 @@ _COLOURS = (BLUE, VERMILLION, GREEN, PURPLE, INK, ORANGE, SKY)
 _MARKERS = "os^DvPX<>p*h"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
-# matplotlib's own font has no Chinese, Japanese or Korean.
-_WIDER_FONTS = (
-    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
-    *("Microsoft YaHei", "Malgun Gothic", "PingFang SC", "Arial Unicode MS"),
-)
 _STYLE = {
     "text.parse_math": False,
     "font.size": FONT_PT,
@@ -60,20 +56,10 @@ class Chart:
     caption: str = ""
 
 
-class MissingLetters(UserWarning):
-    """No installed font has some letter of a name."""
-
-
 def render(chart: Chart, kind: str) -> bytes:
     """A chart as `svg`, `pdf` or `png`."""
-    installed = {font.name for font in fontManager.ttflist}
-    fonts = {"font.family": ["sans-serif", *(name for name in _WIDER_FONTS if name in installed)]}
-    with matplotlib.style.context(["default", _STYLE | fonts]), warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph")
+    with matplotlib.style.context(["default", _STYLE]), fallback_fonts(kind):
         chart.draw().savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=_UNDATED.get(kind))
-    if kind != "svg" and any("Glyph" in str(warning.message) for warning in caught):
-        cure = "Install a font that has them, such as Noto Sans CJK, or export as svg."
-        warnings.warn(f"No font here has all the letters in some names. {cure}", MissingLetters, stacklevel=2)
     return file.getvalue()
 
 

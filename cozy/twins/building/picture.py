@@ -11,6 +11,7 @@ from shapely.ops import polylabel
 from shapely.plotting import patch_from_polygon
 
 from cozy.errors import counted
+from cozy.fonts import fallback_fonts
 from cozy.twins.building.plan import Plan, Storey
 from cozy.twins.building.uses import USES
 
@@ -21,6 +22,13 @@ _USE_COLOURS = {use: _PALETTE[index % len(_PALETTE)] for index, use in enumerate
 
 
 def draw_plan(plan: Plan, file_format: str = "png") -> bytes:
+    picture = io.BytesIO()
+    with fallback_fonts(file_format):
+        _figure(plan).savefig(picture, format=file_format, dpi=110)
+    return picture.getvalue()
+
+
+def _figure(plan: Plan) -> Figure:
     """A panel for each storey. Storeys that repeat share one."""
     groups: list[list[Storey]] = []
     for storey in plan.storeys:
@@ -54,9 +62,7 @@ def draw_plan(plan: Plan, file_format: str = "png") -> bytes:
     keys = [Line2D([], [], color=colour, linewidth=4, label=kind) for kind, colour in _OPENING_COLOURS.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=2, frameon=False)
     figure.suptitle(f"{plan.name}, {plan.area_m2:,.0f} m²", fontweight="bold", parse_math=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format=file_format, dpi=110)
-    return picture.getvalue()
+    return figure
 
 
 def _layout(storey: Storey) -> list[object]:
