@@ -95,7 +95,7 @@ SAMPLES = {
     ),
     "dated.csv": (
         lambda path: read_trajectories(path).covered,
-        "Staff no,name,room,date,start (UTC+1),end,tz\n1,Al,A,13/01/23,22:00,6 AM,Europe/Paris\n",
+        "Staff no,name,room,date,start (UTC+1),end,tz\n1,Al,A,13/01/2023,22:00,6 AM,Europe/Paris\n",
     ),
     "market.csv": (
         lambda path: price_series(path, ZONE),

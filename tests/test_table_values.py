@@ -72,6 +72,10 @@ def test_other_headings_are_skipped(tmp_path):
     assert (person.id, person.age, person.name) == ("1", 30, None)
 
 
+def test_a_column_of_yes_and_no_holds_no_ids(tmp_path):
+    assert [person.id for person in profiles(tmp_path, "Student,age\nno,40\nno,50\n", ["1", "2"]).people] == ["1", "2"]
+
+
 def test_kilograms_are_no_weight_level(tmp_path):
     with pytest.raises(InputError, match=r"line 2: 'Weight \(kg\)' is '70'"):
         profiles(tmp_path, "id,Weight (kg)\n1,70\n")

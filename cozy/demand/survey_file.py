@@ -28,8 +28,8 @@ _BEST_OF = {
     ),
     "method": spellings("method name, strategy, plan"),
     "acceptance": spellings("accept, accepts, plan accepted, decision"),
-    "satisfaction_score": spellings("satisfaction rating, overall satisfaction, rating, score"),
-    "method_order": spellings("presentation order, order shown, position"),
+    "satisfaction_score": spellings("satisfaction rating, overall satisfaction, rating"),
+    "method_order": spellings("presentation order, order shown"),
 }
 _MODEL_COLUMNS = ("method", "llm_accepted", "llm_trials")
 _DECISIONS = {"1": 1.0, "0": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "true": 1.0, "false": 0.0}

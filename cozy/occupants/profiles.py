@@ -193,7 +193,11 @@ def _id_column(table: Table, wanted: set[str]) -> tuple[str, Sequence[str]] | No
         return {identifier(cell).casefold() for cell in cells}
 
     stated = (table.heading("id"), table.texts("id")) if "id" in table.columns else None
-    if not wanted or (stated and wanted & ids_in(stated[1])):
+    if stated and wanted & ids_in(stated[1]):
+        return stated
+    if stated and stated[0].casefold() in _PEOPLE[2:] and len(ids_in(stated[1])) < len(table):
+        stated = None  # A column such as "Student" may hold yes and no.
+    if not wanted:
         return stated
     if not all(map(str.isdigit, wanted)):
         for cells in (_names(table), table.texts("first_name"), table.texts("last_name")):

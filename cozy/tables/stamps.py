@@ -177,7 +177,7 @@ def _past_midnight(table: Table, start: Times, end: Times) -> Times:
 
 
 def _time_of_day(times: Times) -> NDArray[np.timedelta64]:
-    return times - times.astype("datetime64[D]")
+    return np.asarray(times - times.astype("datetime64[D]"))
 
 
 def says_ending(text: str) -> bool:

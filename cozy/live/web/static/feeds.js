@@ -51,7 +51,7 @@ function loser({ person, name, too_cold_pct: cold, too_warm_pct: warm, hours }) 
     {},
     html("b", {}, personName({ person, name })),
     html("span", { class: "meter" }, part(cold, VOTES[1]), part(warm, VOTES[5])),
-    html("span", {}, shares.join(", "), html("span", { class: "aside" }, ` of ${hours.toLocaleString("en")} h`)),
+    html("span", {}, shares.join(", "), html("span", { class: "aside" }, ` of ${hours.toLocaleString("en")}\u00a0h`)),
   );
 }
 
