@@ -18,18 +18,15 @@ from cozy.tables.headings import spellings
 
 OFFICE_WORK_MET = 1.2
 
-_PEOPLE = spellings("person, occupant, employee, staff, worker, user, participant, subject, resident, student, member")
+_ROLES = spellings("employee, staff, worker, user, participant, subject, resident, student, member")
 _NUMBERS = spellings("id, number, no, nr, num, code")
 # What tables call a person's id and name, in order of preference.
 ID_HEADINGS = (
-    *("person", "person id", "occupant"),
-    *(
-        f"{who} {number}"
-        for who in (*_PEOPLE, "personnel", "badge")
-        for number in _NUMBERS
-        if (who, number) != ("person", "id")
-    ),
-    *_PEOPLE[2:],
+    "person",
+    *(f"person {number}" for number in _NUMBERS),
+    "occupant",
+    *(f"{who} {number}" for who in ("occupant", *_ROLES, "personnel", "badge") for number in _NUMBERS),
+    *_ROLES,
     *spellings("emp id, emp no, badge, user name, personalnummer"),
 )
 NAME_HEADINGS = spellings("name, full name, person name, occupant name, employee name, staff name, display name")
@@ -54,29 +51,13 @@ _BEST_OF = {
     "met": spellings("met rate, metabolic rate, mets, metabolism"),
     "preference": spellings("thermal preference, temperature preference, comfort preference, pref"),
 }
-_GENDERS = {
-    "1": "male",
-    "2": "female",
-    "male": "male",
-    "female": "female",
-    "other": "other",
-    "m": "male",
-    "f": "female",
-}
-_GENDERS |= {"man": "male", "woman": "female", "w": "female"}
-_GENDERS |= dict.fromkeys(
-    spellings("non-binary, nonbinary, non binary, nb, x, d, diverse, divers, genderqueer, genderfluid, agender"),
-    "other",
-)
+_GENDERS = {"1": "male", "2": "female", "male": "male", "female": "female", "other": "other"}
+_GENDERS |= {"m": "male", "f": "female", "man": "male", "woman": "female", "w": "female", "x": "other", "d": "other"}
+_GENDERS |= dict.fromkeys(spellings("non-binary, nonbinary, non binary, nb, diverse, divers"), "other")
+_GENDERS |= dict.fromkeys(spellings("genderqueer, genderfluid, agender"), "other")
 _WEIGHT_LEVELS = {"1": 1, "2": 2, "3": 3, "light": 1, "medium": 2, "heavy": 3}
-_PREFERENCES = {"cold": "cold", "cool": "cold", "neutral": "neutral", "warm": "warm"}
-_PREFERENCES |= {
-    "colder": "cold",
-    "cooler": "cold",
-    "no change": "neutral",
-    "no preference": "neutral",
-    "warmer": "warm",
-}
+_PREFERENCES = {"cold": "cold", "neutral": "neutral", "warm": "warm", "cool": "cold", "cooler": "cold"}
+_PREFERENCES |= {"colder": "cold", "no change": "neutral", "no preference": "neutral", "warmer": "warm"}
 _PREFERENCES |= {"0": "0", "1": "neutral", "2": "2"}  # Co-zyBench's codes. Only a model that uses them minds.
 
 _YEARS = re.compile(r"\s?(years?( old)?|yrs?|y)\b", re.IGNORECASE)
@@ -85,6 +66,7 @@ _OPEN_AGE_RANGE = re.compile(
     r"(?:[<>≤≥]=?|under|over|below|above) ?(\d+)|(\d+) ?(?:\+|(?:or|and) (?:older|over|above|younger|under))",
     re.IGNORECASE,
 )
+_FORMULA_GUARD = re.compile(r"^'(?=[=+@-]|sep=)", re.IGNORECASE)  # It keeps a name text in a spreadsheet.
 _PLACE = re.compile("space|room|zone|desk|seat|floor|office", re.IGNORECASE)
 
 
@@ -152,7 +134,7 @@ def _or_none(values: NDArray[np.float64]) -> list[float | None]:
 
 def _names(table: Table) -> Sequence[str]:
     in_parts = [" ".join(parts).strip() for parts in zip(table.labels("first_name"), table.labels("last_name"))]
-    return [whole or joined for whole, joined in zip(table.labels("name"), in_parts)]
+    return [_FORMULA_GUARD.sub("", whole or joined) for whole, joined in zip(table.labels("name"), in_parts)]
 
 
 def _ages(table: Table) -> tuple[NDArray[np.float64], int]:
@@ -195,7 +177,7 @@ def _id_column(table: Table, wanted: set[str]) -> tuple[str, Sequence[str]] | No
     stated = (table.heading("id"), table.texts("id")) if "id" in table.columns else None
     if stated and wanted & ids_in(stated[1]):
         return stated
-    if stated and stated[0].casefold() in _PEOPLE[2:] and len(ids_in(stated[1])) < len(table):
+    if stated and stated[0].casefold() in _ROLES and len(ids_in(stated[1])) < len(table):
         stated = None  # A column such as "Student" may hold yes and no.
     if not wanted:
         return stated
