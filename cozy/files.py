@@ -130,7 +130,7 @@ def files_in(folder: Path) -> Iterator[Path]:
     """The files in and below a folder, shallowest first, but for hidden ones, results and Python environments."""
     folders, seen = [folder], {folder.resolve()}
     for each in folders:
-        with suppress(PermissionError):
+        with suppress(PermissionError, FileNotFoundError):  # A running strategy may remove a folder of its own.
             for path in sorted(each.iterdir()):
                 if path.name.startswith((".", "__pycache__")):
                     continue

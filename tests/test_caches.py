@@ -1,14 +1,17 @@
 """A damaged file in one of cozy's caches is made again, and a failed write names its file."""
 
 import errno
+import json
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import cozy
 from cozy.errors import explain
 from cozy.files import write_file, write_whole
+from cozy.llm.cache import Cache
 from cozy.twins import reference_fmus
 from cozy.twins.cities import city_weather
 
@@ -44,6 +47,18 @@ def test_a_damaged_reference_fmu_is_built_again(tmp_path, monkeypatch):
         reference_fmus.provide_reference_fmu(scenario)
         with zipfile.ZipFile(path) as archive:
             assert archive.testzip() is None
+
+
+def test_a_kept_reply_with_one_digit_changed_is_replaced(tmp_path):
+    cache = Cache(SimpleNamespace(prefix="LLM_", cache_folder=tmp_path, model="m"))
+    request, reply = {"question": "Too warm?"}, {"answer": {"verdict": 1}, "fault": ""}
+    cache.keep(request, reply)
+    (path,) = cache.folder.iterdir()
+    path.write_text(path.read_text().replace('"verdict": 1', '"verdict": 3'))
+    assert cache.get(request) is None
+    assert cache.keep(request, reply) == cache.get(request) == reply
+    path.write_text(json.dumps({"format": 1, "request": request, "reply": reply}))  # As published caches have it.
+    assert cache.get(request) == reply
 
 
 @pytest.mark.parametrize("write", [write_file, write_whole])

@@ -42,13 +42,15 @@ class Cache:
                     f"Upgrade cozy, or set {self._variable} to another folder."
                 )
             case {"request": asked, "reply": {"answer": dict() | None, "fault": str()} as reply} if asked == request:
-                return dict(reply)
+                if entry.get("checksum") in (None, _hash(reply)):  # The format does not require one.
+                    return dict(reply)
         return None
 
     def keep(self, request: Mapping[str, Any], reply: Mapping[str, Any]) -> dict[str, Any]:
         """Store a reply, and return the one to use: another job's if that came first, so that both runs replay."""
         path = self._path(request)
-        data = json.dumps({"format": FORMAT, "request": request, "reply": reply}, indent=1).encode() + b"\n"
+        entry = {"format": FORMAT, "request": request, "reply": reply, "checksum": _hash(reply)}
+        data = json.dumps(entry, indent=1).encode() + b"\n"
         draft = path.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -67,10 +69,14 @@ class Cache:
         return dict(reply)
 
     def _path(self, request: Mapping[str, Any]) -> Path:
-        return self.folder / f"{hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()[:32]}.json"
+        return self.folder / f"{_hash(request)}.json"
 
     def _unusable(self, error: OSError) -> InputError:
         return InputError(
             f"{error.filename or self.folder}: the model's replies cannot be kept there ({error.strerror}). "
             f"Set {self._variable} to a folder that you can read and write."
         )
+
+
+def _hash(document: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()[:32]

@@ -33,7 +33,7 @@ Facts = frozenset[tuple[str, Fact]]
 
 @dataclass
 class _Version:
-    """Runs of one unchanged strategy, which may each have opened other files."""
+    """Runs of one unchanged strategy, whose manifests may each list other files."""
 
     code: dict[str, Any]
     files: dict[str, str]

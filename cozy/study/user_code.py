@@ -18,7 +18,7 @@ Snapshot = dict[str, str]
 _LOG = "log"  # The state of a file that the command's own output went to.
 _UNSTEADY = "changed during the study"
 _KEY_NAME = re.compile(
-    r"^\.|\.env\b|\.(pem|p12|pfx|ppk|jks|kdbx|keytab)$|^id_(rsa|dsa|ecdsa|ed25519)|^(env|_netrc)$"
+    r"^\.|\.env\b|\.(pem|p12|pfx|ppk|jks|kdbx|keytab)$|^id_(rsa|dsa|ecdsa|ed25519)|^_netrc$"
     r"|(?<![a-z])(api)?(key|token|secret|credential|password)s?(?![a-z])",
     re.IGNORECASE,
 )

@@ -154,6 +154,27 @@ def test_a_swept_setting_reaches_the_building_and_the_manifest(tmp_path, flags, 
     assert cool["kpis"]["heating_kwh"] < warm["kpis"]["heating_kwh"]
 
 
+@pytest.mark.parametrize(
+    ("text", "flags", "is_refused"),
+    [
+        ("", {"comfort_data": "db.csv"}, True),
+        ("", {"comfort_data": "db.csv", "sensation": "pmv"}, True),
+        ("[settings]\ncomfort_data = 'db.csv'", {}, True),
+        ("", {"comfort_data": "db.csv", "sensation": "KNN"}, False),
+        ("[sweep]\nsensation = ['twin', 'knn']", {"comfort_data": "db.csv"}, False),
+        ("[settings]\ncomfort_data = 'db.csv'\nsensation = 'knn'", {"sensation": "twin"}, False),
+    ],
+)
+def test_comfort_data_is_refused_where_no_run_reads_it(plan, tmp_path, monkeypatch, text, flags, is_refused):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "db.csv", "")
+    if is_refused:
+        with pytest.raises(cozy.InputError, match=r"db\.csv.*--sensation knn"):
+            plan(text, **flags)
+    else:
+        assert plan(text, **flags).specs
+
+
 def test_time_remaining_goes_by_the_runs_that_are_simulated(capsys):
     from cozy.cli.progress import RunProgress
 
