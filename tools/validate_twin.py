@@ -1,4 +1,4 @@
-"""Score the twin and its rivals on office buildings that they were not fitted to, and print Markdown tables.
+"""Score the twin and its rivals on offices that they were not fitted to, test its tail, and print Markdown tables.
 
 python -m tools.validate_twin db_measurements_v2.1.0.csv.gz db_metadata.csv
 
