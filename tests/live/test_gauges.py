@@ -6,19 +6,25 @@ import cozy
 from tests.live.support import finish
 from tests.support import write, write_stays
 
+HOT_VISITOR = """
+class HotVisitor:
+    def feel(self, person, room):
+        return 3 if person.id == "13" else 0.4 * (room.operative_c - 22) + room.noise
+"""
+
 
 def test_the_gauges_have_the_worst_tenth_and_names_and_leave_out_a_visitor(tmp_path, service, scenario):
-    """The rooms are cold and the visitor likes warmth, so their own share is 100%."""
     stays = write_stays(tmp_path / "few.csv", zones=["East"] * 6 + ["West"] * 6, days=1)
     write(stays, stays.read_text() + "13,West,2023-01-02 10:00,2023-01-02 10:30\n")
-    rows = [f"{number},Name {number},{'warm' if number == 13 else ''}" for number in range(1, 14)]
-    profiles = write(tmp_path / "staff.csv", "\n".join(["id,name,preference", *rows]))
-    made = scenario(occupants=stays, profiles=profiles, co2=True, control={"centre_c": 19})
+    profiles = write(tmp_path / "staff.csv", "\n".join(["id,name", *(f"{n},Name {n}" for n in range(1, 14))]))
+    made = scenario(
+        occupants=stays, profiles=profiles, co2=True, sensation=str(write(tmp_path / "hot.py", HOT_VISITOR))
+    )
     live, batch = service("const", "maj", made), cozy.run(made, "const")
     finish(live)
 
     now = live.snapshot.metrics
-    assert (abs(batch.people.query("person == '13'").sensation) >= 2).all()
+    assert 0 < batch.kpis["worst_tenth_dissatisfied_pct"] <= batch.kpis["worst_person_dissatisfied_pct"] < 100
     assert now.savings.worst_tenth_dissatisfied_pct == pytest.approx(batch.kpis["worst_tenth_dissatisfied_pct"])
     shadow = live.report().baseline_scores["worst_tenth_dissatisfied_pct"]
     assert now.savings.baseline_worst_tenth_dissatisfied_pct == pytest.approx(shadow)
