@@ -94,7 +94,8 @@ def local_clock(scenario: Scenario, day: date) -> tuple[Clock, list[str]]:
 def clock_shift(clock: Clock, wall: datetime) -> timedelta:
     """How far the wall clock is ahead of standard time when it shows `wall`, in whole rounds."""
     standard = clock.to_standard(np.array([wall], dtype="datetime64[s]"))
-    return ROUND * round((clock.to_wall(standard) - standard)[0] / np.timedelta64(ROUND))
+    rounds = float((clock.to_wall(standard) - standard)[0] / np.timedelta64(ROUND))
+    return ROUND * round(rounds)
 
 
 def day_of(event: Event, day_starts: str) -> datetime:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import reprlib
 import tomllib
 from collections.abc import Callable, Mapping
 from math import inf
@@ -63,7 +64,8 @@ def validate(kind: type[S], data: Mapping[str, Any], source: object) -> S:
     try:
         return kind.model_validate(data)
     except ValidationError as error:
-        problems = dict.fromkeys(_explain(kind, problem) for problem in error.errors()[:8])
+        causes = [problem for problem in error.errors() if not _is_consequence(problem)]
+        problems = dict.fromkeys(_explain(kind, problem) for problem in causes[:8])
         raise InputError("\n".join(f"{source}: {problem}" for problem in problems)) from None
 
 
@@ -76,6 +78,18 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
+def _is_consequence(problem: ErrorDetails) -> bool:
+    """pydantic also calls a list too short if that is only because it has refused some of its items."""
+    return problem["type"] == "too_short" and len(problem["input"]) >= problem["ctx"]["min_length"]
+
+
+def _brief(value: object) -> str:
+    """A value as it was written, with a long text, list or table cut short."""
+    shorten = reprlib.Repr()
+    shorten.maxlevel, shorten.maxstring, shorten.maxother = 1, 80, 80
+    return shorten.repr(value)
+
+
 def _explain(kind: type[BaseModel], problem: ErrorDetails) -> str:
     location = problem["loc"]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
@@ -85,7 +99,7 @@ def _explain(kind: type[BaseModel], problem: ErrorDetails) -> str:
         return f"'{key}' is missing. Add it."
     if problem["type"] == "value_error":
         return f"{key + ': ' if key else ''}{problem['msg'].removeprefix('Value error, ').rstrip('.')}."
-    return f"{key} is {problem['input']!r}, but {problem['msg'][0].lower()}{problem['msg'][1:]}."
+    return f"{key} is {_brief(problem['input'])}, but {problem['msg'][0].lower()}{problem['msg'][1:]}."
 
 
 def _table_at(kind: type[BaseModel], location: tuple[int | str, ...]) -> type[BaseModel]:
