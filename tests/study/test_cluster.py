@@ -177,14 +177,18 @@ def test_a_cluster_that_loses_a_worker_equals_serial_and_parallel_runs(tmp_path,
 
 @pytest.mark.slow
 def test_a_strategy_that_hangs_on_a_cluster_is_named_and_lets_the_others_pass(cluster, project):
-    folder, flags, _ = project
+    """The worker has one thread, and `mine` answers only once the gate opens, which is after both runs of `maj`."""
+    folder, flags, mine = project
     cluster.add_worker("one", "--nthreads", "1")
-    line = ["-s", "code/mine.py:hangs,maj", *flags, "--sensation", "twin", "--days", "1", "--seeds", "2"]
-    assert cluster.start_client(*line, "--timeout", "4", "--out", "out").wait(timeout=300) == 1
-    assert "waiting for hangs s1_100 Paris/seed0" in cluster.log()
-    found = runs(folder / "out")
-    assert sorted((run["strategy"], run["status"]) for run in found) == [("hangs", "failed")] * 2 + [("maj", "ok")] * 2
-    assert all("in hangs" in run["error"] for run in found if run["status"] == "failed")
+    line = [*flags, "--sensation", "twin", "--days", "1", "--out", "out"]
+    client = cluster.start_client("-s", f"{mine},maj", *line, "--seeds", "2")
+    wait_for(lambda: len(list(folder.glob("out/*/*/maj*.json"))) == 2, client)
+    assert "waiting for mine@" in cluster.log()
+    (cluster.gate / "open").touch()
+    assert client.wait(timeout=300) == 0, cluster.log()
+
+    assert cluster.start_client("-s", "code/mine.py:hangs", *line, "--timeout", "1").wait(timeout=300) == 1
+    assert "in hangs" in cluster.log()
 
 
 @pytest.mark.slow
