@@ -93,3 +93,12 @@ def test_the_engine_has_the_right_weekday_and_weather_on_every_day(tmp_path, sta
     assert found["Environment,Site Day Type Index"][12:120:24] == [day.isoweekday() % 7 + 1 for day in clock.dates]
     noon_c = [float(weather.rows_of(day)[12].split(",")[6]) for day in clock.dates]
     assert found["Environment,Site Outdoor Air Drybulb Temperature"][12:120:24] == pytest.approx(noon_c)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("year", [2023, 2024])
+def test_a_run_may_fill_a_file_of_a_few_days(tmp_path, scenario, year):
+    days = write(tmp_path / "july.epw", "\n".join(LINES[:8] + LINES[8 + 190 * 24 : 8 + 192 * 24]))
+    run = {"start": f"{year}-07-10", "days": 2, "occupants": write_stays(tmp_path / "o.csv", first=date(year, 7, 10))}
+    part, whole = (cozy.run(scenario(weather=path, **run), "native").kpis["hvac_kwh"] for path in (days, CHICAGO))
+    assert part == pytest.approx(whole)

@@ -170,3 +170,17 @@ def test_the_engine_takes_daylight_from_the_radiation_and_not_from_the_illuminan
     lost = write(tmp_path / "lost.epw", without([16, 17, 18, 19], ROWS))
     (whole,), (derived,) = (bare_engine(tmp_path / "bare", idf, path).values() for path in (CHICAGO, lost))
     assert derived == whole and max(whole) > 5000
+
+
+def test_rows_of_half_an_hour_have_their_own_sun_and_their_own_short_gap():
+    header = [*HEADER[:7], "DATA PERIODS,1,2,Data,Sunday,7/10,7/16"]
+    halves = [row for row in JULY for _ in range(2)]
+    derived = column(without([DIRECT, DIFFUSE], halves, header=header), DIRECT)
+    assert derived.mean() == pytest.approx(column(WHOLE, DIRECT).mean(), rel=0.1)
+    gaps = [parse_weather(without([WIND], halves, range(20, 20 + rows), header=header), "").gaps for rows in (6, 7)]
+    assert list(map(list, gaps)) == [[], [(7, 10)]]
+
+
+def test_without_a_position_no_sun_is_derived():
+    weather = parse_weather(without([DIRECT], header=["LOCATION,Somewhere", *HEADER[1:]]), "w.epw")
+    assert len(weather.gaps) == 7
