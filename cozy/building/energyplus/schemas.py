@@ -1,4 +1,4 @@
-"""The schema of each EnergyPlus version: idfkit's from 9.0 on, and for 8.x ones derived from idfkit's for 8.9."""
+"""The schema of each EnergyPlus version: idfkit's from 8.9 on, and for 8.0 to 8.8 one derived from the next."""
 
 import re
 import tomllib
@@ -12,7 +12,6 @@ import idfkit
 
 from cozy.building.energyplus.installation import Version
 
-_OLDEST_IN_IDFKIT = idfkit.ENERGYPLUS_VERSIONS[0]
 VERSIONS: tuple[Version, ...] = (*((8, minor, 0) for minor in range(9)), *idfkit.ENERGYPLUS_VERSIONS)
 
 
@@ -20,16 +19,15 @@ def dotted(version: tuple[int, ...]) -> str:
     return f"{version[0]}.{version[1]}"
 
 
-def schema_of(version: Version) -> idfkit.EpJSONSchema:
-    return idfkit.get_schema(version) if version > _OLDEST_IN_IDFKIT else _derived_schema(version)
-
-
 @cache
-def _derived_schema(version: Version) -> idfkit.EpJSONSchema:
-    """The next version's schema with this version's order of fields, which is all that reading an IDF needs."""
-    newer = idfkit.get_schema(version) if version == _OLDEST_IN_IDFKIT else schema_of((8, version[1] + 1, 0))
-    layouts = tomllib.loads(Path(__file__).with_name("layouts-8.toml").read_text(encoding="utf-8"))[dotted(version)]
-    types: dict[str, Any] = {kind: newer.get_object_schema(kind) for kind in newer.object_types}
+def schema_of(version: Version) -> idfkit.EpJSONSchema:
+    """A derived schema has its own order of fields, which is all that reading an IDF needs, and the rest of 8.9's."""
+    is_derived = version < idfkit.ENERGYPLUS_VERSIONS[0]
+    base = schema_of((8, version[1] + 1, 0)) if is_derived else idfkit.get_schema(version)
+    layouts = tomllib.loads(Path(__file__).with_name("layouts.toml").read_text(encoding="utf-8")).get(dotted(version))
+    if layouts is None:
+        return base
+    types: dict[str, Any] = {kind: base.get_object_schema(kind) for kind in base.object_types}
     for kind, layout in layouts.items():
         if "fields" in layout:
             types[kind] = _new_type(layout["fields"], layout.get("group", []))
@@ -74,3 +72,5 @@ def _rearrange(schema: dict[str, Any], layout: dict[str, Any]) -> None:
         order["extensibles"].append(last)
         inner["properties"][order["extension"]]["items"]["properties"][last] = {"type": "string"}
         schema["extensible_size"] += 1
+    if "group_size" in layout:
+        schema["extensible_size"] = layout["group_size"]

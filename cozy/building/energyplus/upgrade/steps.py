@@ -164,10 +164,10 @@ def _rename_outputs(model: Model, renames: dict[str, str]) -> list[str]:
     for _, _, fields in objects_of(model, _READS_OUTPUTS):
         for group in with_groups(fields):
             for name in filter(_NAMES_AN_OUTPUT.fullmatch, group):
-                output = str(group[name])
+                output = stated = str(group[name])
                 for old, new in renames.items():
                     output = re.sub(old, new, output, flags=re.IGNORECASE)
-                if output != group[name] and upper(group[name]) not in own:
+                if output != stated and upper(stated) not in own:
                     group[name] = output
                     changes.append("the outputs that it reads took their new names")
     return changes
