@@ -60,7 +60,7 @@ RECALCULATED = {
 
 # Defaults that changed in the schema and not in the engine, which already took the new value for a blank.
 RESTATED = {
-    "9.1": "ZoneHVAC:EquipmentList .*_fraction_schedule_name",
+    "9.1": "ZoneHVAC:EquipmentList (.*_fraction_schedule_name|hourly_value)",  # No schedule means 1.
     "22.1": "CoolingTower:.* cell_control",
     "25.1": "HeatExchanger:Desiccant:BalancedFlow economizer_lockout|ThermalStorage:ChilledWater:.* deadband_.*",
 }

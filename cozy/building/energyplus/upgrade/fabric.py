@@ -13,7 +13,7 @@ def _daylighting_points(model: Model, kind: str, name: str, fields: Fields) -> N
     zone = fields["zone_name"]
     numbered = take(fields, r".*_[12]")
     fields["control_data"] = []
-    for number in range(1, int(float(fields.pop("number_of_points", 1))) + 1):
+    for number in (1, 2) if float(fields.pop("number_of_points", 1)) == 2 else (1,):
         position = {
             f"{axis}_coordinate_of_reference_point": numbered.get(f"{axis}_{number}", default)
             for axis, default in (("x", 0), ("y", 0), ("z", 0.8))

@@ -106,7 +106,7 @@ def _convert(model: Model, conversion: Conversion, outcome: Outcome) -> None:
             conversion.convert(model, kind, name, fields)
         except KeyError as error:
             outcome.problems.append(f"{kind} '{name}': {error} is missing")
-        except (CannotConvert, ValueError) as error:
+        except (CannotConvert, ValueError, ArithmeticError) as error:
             outcome.problems.append(f"{kind} '{name}': {error}")
         if conversion.summary:
             outcome.changes.append(conversion.summary)
