@@ -20,13 +20,13 @@ def test_a_july_day_in_mumbai():
     assert result.kpis["cooling_kwh"] > 10
     assert not any("sized for" in note for note in result.notes)
     assert result.kpis["hvac_kwh"] / result.kpis["hvac_kwh_per_m2"] == pytest.approx(267.5, abs=0.1)
-    assert any("'sch_occ_6' sets no People in zone 6" in note for note in result.notes)
 
 
 @pytest.mark.slow
 def test_a_year_of_four_strategies(tmp_path):
     assert command("-s", "const,maj,drift,fair", *FLAGS, "--out", "a", cwd=tmp_path).returncode == 0
     kpis = {run["strategy"]: run["kpis"] for run in json.loads((tmp_path / "a" / "summary.json").read_text())["runs"]}
+    assert kpis["maj"]["dissatisfied_pct"] <= 14
     assert min(kpis, key=lambda name: kpis[name]["total_itc"]) == "maj"
     assert min(kpis, key=lambda name: kpis[name]["equality_std"]) == "fair"
     for name in kpis:
@@ -47,5 +47,6 @@ def test_the_2024_protocol_gives_the_published_figures(tmp_path):
     (run,) = json.loads((tmp_path / "summary.json").read_text())["runs"]
     last = json.loads((tmp_path / "majs1_75.json").read_text())["2010-12-29"]
     assert run["kpis"]["person_rounds"] == 24_769
-    assert last["heating_consumption"] == pytest.approx(6.604e9, rel=0.10)
-    assert last["cooling_consumption"] == pytest.approx(0.975e9, rel=0.20)
+    assert last["heating_consumption"] == pytest.approx(6.604e9, rel=0.03)
+    assert last["cooling_consumption"] == pytest.approx(0.975e9, rel=0.15)
+    assert run["kpis"]["total_itc"] == pytest.approx(6_333, rel=0.12)

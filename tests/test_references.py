@@ -84,13 +84,13 @@ def test_unknown_names_get_the_cure(tmp_path, flags, message):
     assert message in done.stderr
 
 
-def test_a_model_in_other_weather_says_where_it_was_sized():
-    scenario = cozy.load_scenario(building="energyplus:RefBldgSmallOfficeNew2004_Chicago.idf", city="Miami")
-    clock = resolve_clock(scenario, None)
-    assert any("plant is sized for USA IL-CHICAGO" in note for note in load_blueprint(scenario, clock)[2])
-    assert not any(
-        "sized for" in note for note in load_blueprint(cozy.load_scenario("doe-small-office", city="Miami"), clock)[2]
-    )
+def test_a_model_that_keeps_its_design_days_in_other_weather_says_so():
+    def notes(**settings):
+        scenario = cozy.load_scenario(building="energyplus:RefBldgSmallOfficeNew2004_Chicago.idf", **settings)
+        return " ".join(load_blueprint(scenario, resolve_clock(scenario, None))[2])
+
+    assert "plant is sized for USA IL-CHICAGO" in notes(city="Miami", design_days="model")
+    assert "sized for" not in notes(city="Miami")
 
 
 @pytest.fixture

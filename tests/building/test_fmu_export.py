@@ -263,8 +263,8 @@ def test_a_users_own_at_a_reference_path_is_left_alone(tmp_path, exported, monke
 
 
 def test_a_later_format_is_refused(tmp_path, exported):
-    later = rezipped(exported, tmp_path / "a.fmu", lambda _, data: data.replace(b'"format": 1', b'"format": 2'))
-    with pytest.raises(cozy.InputError, match="format 2 is from a later cozy"):
+    later = rezipped(exported, tmp_path / "a.fmu", lambda _, data: data.replace(b'"format": 2', b'"format": 3'))
+    with pytest.raises(cozy.InputError, match="format 3 is from a later cozy"):
         cozy.run(later, "maj")
 
 

@@ -168,6 +168,16 @@ def test_a_released_zone_gets_start_values_and_full_occupancy_scales(room):
     assert_solved(heat(room(fmu={"full_occupancy": 4}), band=None), setpoint_c=18, people=0.5)
 
 
+def test_one_setpoint_gets_the_side_in_use_and_gives_way_inside_the_band(room):
+    """The room starts at 15 °C. In a wide band it cools down, as it does with two inputs."""
+    zone = {"temperature": "temp_1", "heating_setpoint": "sch_htg_1", "cooling_setpoint": "sch_htg_1"}
+    scenario = room(fmu={"zones": {"room": zone}})
+    assert_solved(heat(scenario, people=0), people=0)
+    set_back = heat(scenario, band=(10, 30), people=0)
+    assert set_back[-1].air_c[0] == pytest.approx(heat(room(), band=(10, 30), people=0)[-1].air_c[0], abs=0.2)
+    assert max(each.air_c[0] for each in set_back) < 15
+
+
 def test_time_is_seconds_since_new_year(room):
     hours = PLAIN | {"ec_fan": (HOURS, "J")}
     readings = heat(room(hours, step_minutes=30, fmu={"energy_outputs": "per_step"}), Clock(date(2020, 12, 31), 2, 30))

@@ -113,6 +113,20 @@ def test_decks_follow_the_extreme_setpoints_and_other_inputs_are_held(fmu):
     assert (seen.zones["1"].humidity_pct, seen.zones["2"].humidity_pct, seen.outdoor_c) == (22 + 6, 23 - 6, 0.25)
 
 
+def test_one_input_for_both_setpoints_holds_a_band_like_two(fmu, direct):
+    zones = {n: {"temperature": f"temp_{n}", "heating_setpoint": f"sch_htg_{n}"} for n in "12"}
+    zones = {n: zone | {"cooling_setpoint": zone["heating_setpoint"]} for n, zone in zones.items()}
+    idf = exported_box({"sch_clg_1": "", "sch_clg_2": ""}).replace("htg1,clg1", "htg1,htg1")
+    result = hold(fmu(idf, fmu={"zones": zones}), BAND)
+    assert result.zones.mean_air_c[48:].tolist() == pytest.approx(direct.zones.mean_air_c[48:].tolist(), abs=0.01)
+    assert result.kpis["cooling_kwh"] == 0
+
+
+def test_each_zone_gets_its_own_head_count_where_one_input_fills_two(fmu, direct):
+    result = hold(fmu(exported_box().replace("West people,West,occ2", "West people,West,occ1")), BAND)
+    assert result.kpis["hvac_kwh"] == pytest.approx(direct.kpis["hvac_kwh"], rel=1e-6)
+
+
 def test_full_occupancy_scales_the_head_count(fmu):
     halved = hold(fmu(zones=["1"] * 4, fmu={"full_occupancy": 20}), BAND).kpis["heating_kwh"]
     assert halved == pytest.approx(hold(fmu(zones=["1"] * 2), BAND).kpis["heating_kwh"], rel=1e-9)

@@ -66,7 +66,7 @@ def check_against_the_meter_file(tmp_path, scenario, prototype, month, zone):
     outputs += "Output:Meter,Electricity:Facility,RunPeriod;Output:Meter,InteriorLights:Electricity,RunPeriod;"
     bare = bare_engine(tmp_path / "bare", idf + outputs)
     stays = write_stays(tmp_path / "gone.csv", ["outside"], date(2023, month, 11))
-    result = cozy.run(scenario(idf, occupants=stays, days=2), "native")
+    result = cozy.run(scenario(idf, occupants=stays, days=2, plant="model"), "native")
 
     def kwh(pattern):  # Any values before the last are from sizing passes.
         return sum(values[-1] for name, values in bare.items() if re.fullmatch(pattern, name)) / 3.6e6
@@ -131,7 +131,8 @@ def test_a_step_too_long_for_the_round_is_shortened(scenario):
 def test_head_counts_drive_the_people_gains(tmp_path, scenario, idf):
     def heating_w(people):
         stays = write_stays(tmp_path / "n.csv", ["East"] * people + ["West"], hours=("00:00", "23:59"))
-        return hold(scenario(idf, occupants=stays), cozy.Band(21, 25)).energy.heating_j.iloc[-12:].mean() / 1800
+        both = scenario(idf, occupants=stays, control={"zones": ["East", "West"]})
+        return hold(both, cozy.Band(21, 25)).energy.heating_j.iloc[-12:].mean() / 1800
 
     # Of a seated person's 100 to 120 W, about 75 W are sensible at 21 °C.
     assert (heating_w(0) - heating_w(3)) / 3 == pytest.approx(78, abs=14)
@@ -173,32 +174,6 @@ def test_hvac_templates_are_expanded(scenario):
     assert templated == pytest.approx(plain, rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "why"),
-    [
-        ("East band;", "East band,,,,,,,0.5;", "cut-out"),
-        ("East thermostat,East,Dual", "East thermostat,East,Never", "control type is always 0"),
-        (
-            "ZoneControl:Thermostat,East thermostat,East,Dual,ThermostatSetpoint:DualSetpoint,East band;",
-            "ZoneControl:Thermostat:StagedDualSetpoint,Staged,East,1,Heat,1,-1,,,,1,Cool,1,1;",
-            "staged",
-        ),
-        (
-            "Zone,East;",
-            "Zone,East; EnergyManagementSystem:Actuator,A,East,Zone Temperature Control,Heating Setpoint;",
-            "EMS",
-        ),
-    ],
-)
-def test_thermostats_that_would_ignore_a_band_are_found_on_load(scenario, old, new, why):
-    clock = Clock(date(2023, 1, 2), 1, 30)
-    description = load_building(scenario(box().replace(old, new)), clock).description
-    assert [zone.controlled for zone in description.zones] == [False, True]
-    assert any("'East' ignores bands" in note and why in note for note in description.notes)
-    with pytest.raises(cozy.InputError, match=f"(?s)no zone whose setpoints.*{why}"):
-        load_building(scenario(box(["East"]).replace(old, new)), clock)
-
-
 def test_people_in_an_uncontrolled_zone_are_scored_and_noted(scenario):
     result = cozy.run(scenario(re.sub(r"ZoneControl:Thermostat,West[^;]*;|ZoneHVAC:\w+,West[^;]*;", "", box())), "maj")
     assert any("People visit West" in note for note in result.notes)
@@ -236,7 +211,7 @@ def test_energyplus_dir_selects_the_engine(tmp_path, scenario, monkeypatch):
             box().replace("Construction,Shell,Board", "Construction,Shell,Bored"),
             r"(?si)EnergyPlus refused.*Severe.*BORED",
         ),
-        (box(version="26.1"), "newer than EnergyPlus 25.2.0.*ENERGYPLUS_DIR"),
+        (box(version="27.1"), "27.1"),
         (box(extra="PythonPlugin:Instance,P,No,module,Class;"), "Python plug-ins"),
         ("", "no Version"),
     ],

@@ -1,13 +1,16 @@
 """Giving a band the same meaning on any model: whatever else acts on a zone's air is taken along."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from cozy.building.energyplus import availability, openings, radiant, sizing, thermostats, water_heaters
+from cozy.building.energyplus import availability, openings, ports, radiant, sizing, thermostats, water_heaters
 from cozy.building.energyplus.model import upper
 from cozy.building.energyplus.programs import Programs
-from cozy.building.energyplus.systems import SIDES, Systems
+from cozy.building.energyplus.setpoints_in_force import Variable, report_setpoints
+from cozy.building.energyplus.systems import SIDES, Side, Systems
 from cozy.building.energyplus.thermostats import RELEASED, Bands, BandVariables
 from cozy.building.energyplus.zones import ModelZone
+from cozy.building.wiring import Actuator, Thermostat
 from cozy.control.contract import Band
 from cozy.errors import listing
 from cozy.scenario import Scenario
@@ -33,10 +36,31 @@ _AIRFLOW_ACTUATORS = (
 )
 
 
+class Authority(NamedTuple):
+    """How bands go in and setpoints come out, by each zone's upper-case name."""
+
+    bands: Bands
+    setpoints: dict[str, list[Variable]]  # For every zone with a thermostat.
+    notes: list[str]
+
+    def thermostat(self, zone: str) -> Thermostat | None:
+        """These are nearly half of a zone's sensors. In a controlled zone they matter only while it is released."""
+        if zone not in self.setpoints:
+            return None
+        sensors = (ports.variable(*each) for each in self.setpoints[zone])
+        return Thermostat(*(each._replace(gather="asked" if zone in self.bands else "end") for each in sensors))
+
+    def actuators(self, zone: str, side: Side) -> tuple[Actuator, ...]:
+        if zone not in self.bands:
+            return ()
+        variable = self.bands[zone].heating if side == "heating" else self.bands[zone].cooling
+        return (Actuator("setting", (upper(variable),), f"{side.capitalize()} Setpoint", RELEASED),)
+
+
 def give_bands_authority(
     programs: Programs, zones: dict[str, ModelZone], controlled: Collection[str], scenario: Scenario
-) -> tuple[Bands, list[str]]:
-    """Returns the variables that take each controlled zone's band, and notes. Zones go by upper-case name."""
+) -> Authority:
+    """Add the programs that carry the bands of the `controlled` zones. Zones go by upper-case name."""
     model = programs.model
     thermostats.split_shared_thermostats(model)
     systems = Systems(model)
@@ -45,6 +69,8 @@ def give_bands_authority(
         for zone in zones
         if zone in controlled
     }
+    with_thermostats = [key for key, zone in zones.items() if zone.has_thermostat]
+    setpoints = {zone: report_setpoints(programs, zone, bands.get(zone)) for zone in with_thermostats}
     if scenario.plant == "demand":
         own = {zone: thermostats.own_setpoints(programs, zone) for zone in bands}
         sizing.size_for(programs, bands, own, Band.around(scenario.control.centre_c, scenario.control.width_k))
@@ -53,7 +79,7 @@ def give_bands_authority(
     radiant.follow_bands(programs, bands)
     openings.follow_bands(programs, bands, zones)
     water_heaters.meter_space_heat(programs, systems, zones)
-    return bands, list(_overrule_own_programs(programs, systems, bands))
+    return Authority(bands, setpoints, list(_overrule_own_programs(programs, systems, bands)))
 
 
 def _overrule_own_programs(programs: Programs, systems: Systems, bands: Bands) -> Iterator[str]:

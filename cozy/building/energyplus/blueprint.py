@@ -12,14 +12,13 @@ from cozy import limits
 from cozy.building.child import Meanwhile
 from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus import occupancy, ports, prepare, run_period, site
-from cozy.building.energyplus.authority import give_bands_authority
+from cozy.building.energyplus.authority import Authority, give_bands_authority
 from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
 from cozy.building.energyplus.lights import make_dimmable
 from cozy.building.energyplus.model import Model, parse_epjson, parse_idf, upper
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.templates import expand_templates
-from cozy.building.energyplus.thermostats import BandVariables
 from cozy.building.energyplus.upgrade import upgrade
 from cozy.building.energyplus.weather_file import weather_file
 from cozy.building.energyplus.zones import ALWAYS_CONTROLLED, ModelZone, discover_zones, list_members
@@ -174,7 +173,7 @@ def load_model(
         _used_zones(model, people, places),
     )
     controlled = {upper(zone.name) for zone in described if zone.controlled}
-    bands, band_notes = give_bands_authority(programs, zones, controlled, scenario)
+    authority = give_bands_authority(programs, zones, controlled, scenario)
     takes_head_counts = places is not None or not people or not occupancy.keeps_own_people(scenario)
     if takes_head_counts:
         notes += occupancy.hand_over_people(programs, list(zones.values()))
@@ -182,9 +181,7 @@ def load_model(
         ports.simulate_co2(model)
     programs.install()
 
-    wired = [
-        _zone_wiring(model, zone, bands.get(key), bool(scenario.co2), dimmers[zone.name]) for key, zone in zones.items()
-    ]
+    wired = [_zone_wiring(zone.name, authority, bool(scenario.co2), dimmers[zone.name]) for zone in zones.values()]
     outdoor = ports.variable("Site Outdoor Air Drybulb Temperature", "Environment")
 
     def wire(catalogue: ports.Catalogue) -> Wiring:
@@ -216,7 +213,7 @@ def load_model(
     if not scenario.control.zones:
         notes += _unused_note(described, zones)
     return make_blueprint(
-        model, scenario, clock, weather, files_beside(path), described, sensors, wire, notes + band_notes, people
+        model, scenario, clock, weather, files_beside(path), described, sensors, wire, notes + authority.notes, people
     )
 
 
@@ -239,17 +236,15 @@ def _unused_note(described: Sequence[Zone], zones: Mapping[str, ModelZone]) -> l
     return [f"Nobody uses these zones, so they keep the model's schedules: {listing(unused, 5)}. See control.zones."]
 
 
-def _zone_wiring(
-    model: Model, zone: ModelZone, band: BandVariables | None, co2: bool, dimmers: tuple[Actuator, ...]
-) -> ZoneWiring:
+def _zone_wiring(zone: str, authority: Authority, co2: bool, dimmers: tuple[Actuator, ...]) -> ZoneWiring:
     return ZoneWiring(
-        zone.name,
-        air=ports.variable("Zone Mean Air Temperature", zone.name),
-        operative=ports.variable("Zone Operative Temperature", zone.name),
-        humidity=ports.variable("Zone Air Relative Humidity", zone.name)._replace(gather="end"),
-        heating=(ports.setpoint("Heating", band.heating),) if band else (),
-        cooling=(ports.setpoint("Cooling", band.cooling),) if band else (),
-        thermostat=ports.thermostat(model, zone),
-        co2=ports.variable("Zone Air CO2 Concentration", zone.name)._replace(gather="end") if co2 else None,
+        zone,
+        air=ports.variable("Zone Mean Air Temperature", zone),
+        operative=ports.variable("Zone Operative Temperature", zone),
+        humidity=ports.variable("Zone Air Relative Humidity", zone)._replace(gather="end"),
+        heating=authority.actuators(upper(zone), "heating"),
+        cooling=authority.actuators(upper(zone), "cooling"),
+        thermostat=authority.thermostat(upper(zone)),
+        co2=ports.variable("Zone Air CO2 Concentration", zone)._replace(gather="end") if co2 else None,
         dimmers=dimmers,
     )

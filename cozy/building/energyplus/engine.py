@@ -14,6 +14,9 @@ from cozy.clock import Clock
 from cozy.errors import CozyError, EngineError, InputError
 from cozy.files import write_file
 
+# The closing check on setpoints is fatal, but names its nodes only in warnings.
+_GRAVE = r"(?:Severe|Fatal) +\*\*|Warning \*\* Missing '.*Setpoint' for node"
+
 
 class Engine:
     """A `Host`. It is created sized and warmed up, paused before the first step."""
@@ -90,6 +93,6 @@ class Engine:
 def _severe_lines(error_file: Path, most: int = 10) -> list[str]:
     """The engine's severe and fatal messages, with their first continuation lines."""
     text = error_file.read_text("utf-8", "replace") if error_file.exists() else ""
-    blocks = re.findall(r"^ *\*\* +(?:Severe|Fatal) +\*\*.*(?:\n *\*\* +~~~ +\*\*.*){0,2}", text, flags=re.MULTILINE)
+    blocks = re.findall(rf"^ *\*\* +(?:{_GRAVE}).*(?:\n *\*\* +~~~ +\*\*.*){{0,2}}", text, flags=re.MULTILINE)
     lines = [line.strip()[:300] for block in dict.fromkeys(blocks) for line in block.split("\n")]
     return lines if len(lines) <= most else [*lines[: most - 4], "...", *lines[-3:]]

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from cozy.building.energyplus.model import Model, upper
-from cozy.building.energyplus.thermostats import RELEASED, staged_setpoints
 from cozy.building.energyplus.zones import ModelZone
-from cozy.building.wiring import Actuator, Sensor, Thermostat
+from cozy.building.wiring import Actuator, Sensor
 from cozy.scenario.settings import FUELS
 from cozy.scoring.record import Meter
 
@@ -33,24 +32,6 @@ _FUELS = {fuel.replace("_", ""): fuel for fuel in FUELS}
 
 def variable(name: str, key: str) -> Sensor:
     return Sensor("variable", (name, upper(key)), name)
-
-
-def setpoint(side: str, erl_variable: str) -> Actuator:
-    return Actuator("setting", (upper(erl_variable),), f"{side} Setpoint", RELEASED)
-
-
-def thermostat(model: Model, zone: ModelZone) -> Thermostat | None:
-    """These are nearly half of a zone's sensors, and matter only while it is released."""
-    if not zone.has_thermostat:
-        return None
-    staged = staged_setpoints(model, upper(zone.name))
-    if staged:
-        model.add("Schedule:Constant", "cozy heats and cools", hourly_value=4)
-        sensors = [variable("Schedule Value", str(name)) for name in (*staged, "cozy heats and cools")]
-    else:
-        names = ("Heating Setpoint Temperature", "Cooling Setpoint Temperature", "Control Type")
-        sensors = [variable(f"Zone Thermostat {name}", zone.name) for name in names]
-    return Thermostat(*(sensor._replace(gather="asked") for sensor in sensors))
 
 
 def devices(model: Model) -> dict[str, Actuator]:

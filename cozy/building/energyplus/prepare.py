@@ -12,7 +12,6 @@ _OUTPUTS_THAT_MATTER = ("Meter:Custom", "Meter:CustomDecrement", "Output:Diagnos
 _NEEDS_ANOTHER_PROGRAM = {
     "PythonPlugin:Instance": "cozy's engine runs no Python plug-ins. Write its logic as EMS or as a cozy strategy",
     "ExternalInterface": "it waits for another program. Give the FMU made from it, or the model without the interface",
-    "GroundHeatTransfer:Control": "it needs the Slab or Basement preprocessor. Give the expanded model",
     "Parametric:SetValueForRun": "it needs the parametric preprocessor. Give one of the models that it generates",
 }
 

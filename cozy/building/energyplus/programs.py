@@ -12,14 +12,16 @@ from itertools import count
 from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.schedules import Schedules
 
-NEW_ENVIRONMENT = "BeginNewEnvironment"
 BEFORE_GAINS = "BeginZoneTimestepBeforeInitHeatBalance"
 BEFORE_SETPOINTS = "BeginTimestepBeforePredictor"
 BEFORE_PLANT = "AfterPredictorBeforeHVACManagers"
 AFTER_PLANT = "EndOfSystemTimestepBeforeHVACReporting"
+AFTER_STEP = "EndOfZoneTimestepBeforeZoneReporting"
 
 ACTUATOR = "EnergyManagementSystem:Actuator"
 _MANAGER = "EnergyManagementSystem:ProgramCallingManager"
+# The engine numbers its environments in this order, and then the run period.
+_SIZING_PERIODS = ("SizingPeriod:DesignDay", "SizingPeriod:WeatherFileDays", "SizingPeriod:WeatherFileConditionType")
 _DURING_PLANT = (BEFORE_PLANT, "AfterPredictorAfterHVACManagers", "InsideHVACSystemIterationLoop")
 
 
@@ -34,6 +36,9 @@ class Programs:
         self._own_actuators = dict(model.all(ACTUATOR))
         self._own_points = {upper(each.get("energyplus_model_calling_point")) for each in model.all(_MANAGER).values()}
         self._setters = {upper(key): name for name, key in self.own_actuators("Schedule Value").items()}
+        self.sizing_periods = [fields for kind in _SIZING_PERIODS for fields in model.all(kind).values()]
+        self.in_sizing = f"CurrentEnvironment <> {len(self.sizing_periods) + 1}"
+        self._starts: list[str] = []
         self._lines: dict[str, list[str]] = defaultdict(list)
         self._sensors: dict[tuple[str, str], str] = {}
         self._numbers = count(1)
@@ -60,7 +65,7 @@ class Programs:
     def variable(self, purpose: str, start: object = 0) -> str:
         """A new global variable."""
         name = self.name(purpose)
-        self._declare(name, start)
+        self.declare(name, start)
         return name
 
     def sensor(self, variable: str, key: object) -> str:
@@ -106,7 +111,6 @@ class Programs:
             own = self.scheduled(schedule)
         elif upper(schedule) in self._setters:
             own = self._setters[upper(schedule)]
-            self.add(NEW_ENVIRONMENT, f"SET {own} = Null")
         self._choose(actuator, condition, value, own, point, after_own_programs=upper(schedule) in self._setters)
         return name
 
@@ -118,7 +122,7 @@ class Programs:
 
     def disconnect(self, actuator: str) -> Fields:
         """Turn one of the model's actuators into a plain variable. Returns the fields that it had."""
-        self._declare(actuator, "Null")
+        self.declare(actuator, "Null")
         return self.model.objects[ACTUATOR].pop(actuator)
 
     def suspend(self, actuator: str, condition: str, point: str = BEFORE_SETPOINTS) -> None:
@@ -127,17 +131,27 @@ class Programs:
         self.model.add(ACTUATOR, name, **self.disconnect(actuator))
         self._choose(name, condition, "Null", actuator, point, after_own_programs=True)
 
-    def install(self) -> None:
-        for point, lines in self._lines.items():
-            name = self.name("program")
-            self.model.add("EnergyManagementSystem:Program", name, lines=[{"program_line": line} for line in lines])
-            manager = {name: {"energyplus_model_calling_point": point, "programs": [{"program_name": name}]}}
-            others = self.model.all(_MANAGER)
-            self.model.objects[_MANAGER] = manager | others if point == NEW_ENVIRONMENT else others | manager
-
-    def _declare(self, name: str, start: object) -> None:
+    def declare(self, name: str, start: object) -> None:
+        """Add a global variable. It has its start value until the run period begins."""
         self.model.add("EnergyManagementSystem:GlobalVariable", name, variables=[{"erl_variable_name": name}])
-        self.add(NEW_ENVIRONMENT, f"SET {name} = {start}")
+        self._starts.append(f"SET {name} = {start}")
+
+    def install(self) -> None:
+        first = self._managers("BeginNewEnvironment", self._starts)
+        if self.sizing_periods and self._starts:  # Zone sizing skips that calling point.
+            lines = [f"IF {self.in_sizing}", *self._starts, "ENDIF"]
+            first |= self._managers(BEFORE_GAINS, lines)
+        self.model.objects[_MANAGER] = first | self.model.all(_MANAGER)
+        for point, lines in self._lines.items():
+            self.model.objects[_MANAGER] |= self._managers(point, lines)
+
+    def _managers(self, point: str, lines: list[str]) -> dict[str, Fields]:
+        """Add a program, if it has lines. Returns the manager that calls it, by name."""
+        if not lines:
+            return {}
+        name = self.name("program")
+        self.model.add("EnergyManagementSystem:Program", name, lines=[{"program_line": line} for line in lines])
+        return {name: {"energyplus_model_calling_point": point, "programs": [{"program_name": name}]}}
 
     def _actuator(self, kind: str, control: str, key: str) -> str:
         name = self.name("actuator")

@@ -37,6 +37,13 @@ def follow_bands(programs: Programs, bands: Bands) -> None:
                 _follow_ranges(programs, fields, band)
 
 
+def _setpoint(band: BandVariables, side: str, gap_k: str) -> str:
+    """One side of a band, moved outward if need be to lie half of `gap_k` from its centre."""
+    if side == "heating":
+        return f"(@Min {band.heating} (({band.heating} + {band.cooling} - {gap_k}) / 2))"
+    return f"(@Max {band.cooling} (({band.heating} + {band.cooling} + {gap_k}) / 2))"
+
+
 def _throttled(programs: Programs, design: Fields, band: BandVariables) -> Fields:
     """A copy of a variable-flow design that follows a band."""
     design = dict(design)
@@ -45,7 +52,7 @@ def _throttled(programs: Programs, design: Fields, band: BandVariables) -> Field
     for side in sides:
         range_k = design.get(f"{side}_control_throttling_range", 0.5) if is_centred else 0
         gap_k = f"{range_k + _CLEARANCE_K if len(sides) == 2 else 0:.4f}"
-        setpoint = band.heating_apart(gap_k) if side == "heating" else band.cooling_apart(gap_k)
+        setpoint = _setpoint(band, side, gap_k)
         programs.override_field(design, f"{side}_control_temperature_schedule_name", band.holds, setpoint, blank=0)
     return design
 
@@ -62,10 +69,10 @@ def _follow_setpoints(programs: Programs, fields: Fields, band: BandVariables) -
 
 def _follow_ranges(programs: Programs, fields: Fields, band: BandVariables) -> None:
     """Constant-flow systems and ventilated slabs have a range on each side. It keeps its width, around the setpoint."""
-    for side, apart in (("heating", band.heating_apart), ("cooling", band.cooling_apart)):
+    for side in ("heating", "cooling"):
         high, low = (f"{side}_{end}_control_temperature_schedule_name" for end in ("high", "low"))
         if fields.get(high) and fields.get(low):
             width = f"({programs.scheduled(fields[high])} - {programs.scheduled(fields[low])})"
-            middle = apart(f"({width} + {_CLEARANCE_K})")
+            middle = _setpoint(band, side, f"({width} + {_CLEARANCE_K})")
             programs.override_field(fields, high, band.holds, f"{middle} + {width} / 2", blank=0)
             programs.override_field(fields, low, band.holds, f"{middle} - {width} / 2", blank=0)

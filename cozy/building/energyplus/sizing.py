@@ -7,19 +7,17 @@ that is designed for more than the band is left alone.
 
 from collections.abc import Mapping
 
-from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.model import Fields, upper
 from cozy.building.energyplus.programs import BEFORE_SETPOINTS, Programs
 from cozy.building.energyplus.thermostats import Bands, BandVariables, OwnSetpoints
 from cozy.control.contract import Band
 
-# The engine numbers its environments in this order, and then the run period.
-_SIZING_PERIODS = ("SizingPeriod:DesignDay", "SizingPeriod:WeatherFileDays", "SizingPeriod:WeatherFileConditionType")
 _WARMEST_HEATING_DAY_C = 15.0
 
 
 def size_for(programs: Programs, bands: Bands, own: Mapping[str, OwnSetpoints], design: Band) -> None:
     """Call this before anything that reads the bands, since it sets them."""
-    periods = _sizing_periods(programs.model)
+    periods = programs.sizing_periods
     on_heating_days = [line for zone in bands for line in _heating_day(programs, bands[zone], own[zone], design)]
     on_cooling_days = [line for zone in bands for line in _cooling_day(programs, bands[zone], own[zone], design)]
     if not periods or not (on_heating_days or on_cooling_days):
@@ -27,7 +25,7 @@ def size_for(programs: Programs, bands: Bands, own: Mapping[str, OwnSetpoints], 
     run_period, period, is_heating = len(periods) + 1, programs.variable("period"), programs.variable("heating_day")
     programs.add(
         BEFORE_SETPOINTS,
-        f"IF CurrentEnvironment <> {run_period}",
+        f"IF {programs.in_sizing}",
         f"SET {period} = CurrentEnvironment",
         f"IF {period} > {run_period}",  # Coincident plant sizing repeats the periods under later numbers.
         f"SET {period} = 1 + (@Mod ({period} - {run_period + 1}) {len(periods)})",
@@ -42,12 +40,6 @@ def size_for(programs: Programs, bands: Bands, own: Mapping[str, OwnSetpoints], 
         *(f"IF {is_heating} == 0", *on_cooling_days, "ENDIF"),
         "ENDIF",
     )
-
-
-def _sizing_periods(model: Model) -> list[Fields]:
-    if upper(model.first("SimulationControl").get("do_zone_sizing_calculation")) != "YES":
-        return []
-    return [fields for kind in _SIZING_PERIODS for fields in model.all(kind).values()]
 
 
 def _is_for_heating(period: Fields) -> bool:

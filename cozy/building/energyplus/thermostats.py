@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cozy.building.energyplus.model import Fields, Model, upper
-from cozy.building.energyplus.programs import Programs
+from cozy.building.energyplus.programs import BEFORE_SETPOINTS, Programs
 from cozy.building.energyplus.zones import (
     COMFORT_THERMOSTAT,
     STAGED_THERMOSTAT,
@@ -27,7 +27,8 @@ _HEATING, _COOLING = "heating_setpoint_temperature_schedule_name", "cooling_setp
 _STAGED_HEATING = "heating_temperature_setpoint_schedule_name"
 _STAGED_COOLING = "cooling_temperature_setpoint_base_schedule_name"
 _OPERATIVE = "ZoneControl:Thermostat:OperativeTemperature"
-_NEVER_HEATS_C, _NEVER_COOLS_C = -60.0, 100.0
+NEVER_HEATS_C, NEVER_COOLS_C = -60.0, 100.0
+_CHANGEOVER_K = 0.3
 
 
 class BandVariables(NamedTuple):
@@ -40,13 +41,6 @@ class BandVariables(NamedTuple):
     def holds(self) -> str:
         """The condition that the zone has a band."""
         return f"({self.heating} < {RELEASED - 1:g})"
-
-    def heating_apart(self, gap_k: object) -> str:
-        """The heating setpoint, lowered if need be to lie half of `gap_k` below the band's centre."""
-        return f"(@Min {self.heating} (({self.heating} + {self.cooling} - {gap_k}) / 2))"
-
-    def cooling_apart(self, gap_k: object) -> str:
-        return f"(@Max {self.cooling} (({self.heating} + {self.cooling} + {gap_k}) / 2))"
 
 
 Bands = Mapping[str, BandVariables]  # By the upper-case name of each controlled zone.
@@ -90,7 +84,7 @@ def own_setpoints(programs: Programs, zone: str) -> OwnSetpoints:
 
 
 def staged_setpoints(model: Model, zone: str) -> OwnSetpoints | None:
-    """The schedules in force, where a zone's thermostat is staged. The engine reports no control type for those."""
+    """The schedules of a zone's thermostat, if that is staged."""
     for staged in _of_zone(model, STAGED_THERMOSTAT, zone).values():
         return OwnSetpoints(staged.get(_STAGED_HEATING), staged.get(_STAGED_COOLING))
     return None
@@ -102,8 +96,8 @@ def follow_bands(programs: Programs, bands: Bands) -> None:
     for zone, band in bands.items():
         staged, plain = _of_zone(model, STAGED_THERMOSTAT, zone), _of_zone(model, THERMOSTAT, zone)
         for thermostat in staged.values():
-            programs.override_field(thermostat, _STAGED_HEATING, band.holds, band.heating, blank=_NEVER_HEATS_C)
-            programs.override_field(thermostat, _STAGED_COOLING, band.holds, band.cooling, blank=_NEVER_COOLS_C)
+            programs.override_field(thermostat, _STAGED_HEATING, band.holds, band.heating, blank=NEVER_HEATS_C)
+            programs.override_field(thermostat, _STAGED_COOLING, band.holds, band.cooling, blank=NEVER_COOLS_C)
         for thermostat in _of_zone(model, COMFORT_THERMOSTAT, zone).values():
             programs.override_field(thermostat, "thermal_comfort_control_type_schedule_name", band.holds, 0, blank=0)
         if not staged and not plain:
@@ -141,17 +135,12 @@ def _is_always_dual(programs: Programs, thermostat: Fields) -> bool:
 
 def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) -> None:
     model, is_always_dual = programs.model, _is_always_dual(programs, thermostat)
-    heating, cooling = band
     cut_out_k = thermostat.get("temperature_difference_between_cutout_and_setpoint", 0)
-    if cut_out_k > 0:
-        # The engine stops if heating and cooling overlap once the difference is added. Both sides can be running at
-        # the moment when a single-setpoint thermostat becomes dual.
-        gap_k = f"{(1 if is_always_dual else 2) * cut_out_k + 0.01:.4f}"
-        heating, cooling = band.heating_apart(gap_k), band.cooling_apart(gap_k)
+    heating, cooling = _with_room_to_cycle(programs, thermostat[_TARGET], band, cut_out_k) if cut_out_k > 0 else band
 
     dual = dict(setpoint_objects(model, thermostat).get("DualSetpoint", {}))
-    programs.override_field(dual, _HEATING, band.holds, heating, blank=_NEVER_HEATS_C)
-    programs.override_field(dual, _COOLING, band.holds, cooling, blank=_NEVER_COOLS_C)
+    programs.override_field(dual, _HEATING, band.holds, heating, blank=NEVER_HEATS_C)
+    programs.override_field(dual, _COOLING, band.holds, cooling, blank=NEVER_COOLS_C)
     name = programs.name("setpoints")
     model.add(_DUAL, name, **dual)
 
@@ -162,6 +151,33 @@ def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) ->
         if programs.schedules.values(thermostat.get("control_type_schedule_name")) == {0}:
             thermostat["control_type_schedule_name"] = _never_controlling(programs)
         programs.override_field(thermostat, "control_type_schedule_name", band.holds, _DUAL_TYPE, blank=0)
+
+
+def _with_room_to_cycle(programs: Programs, zone: str, band: BandVariables, cut_out_k: float) -> tuple[str, str]:
+    """The setpoints for a thermostat with a cut-out difference.
+
+    The engine stops if the ranges in which it heats and cools overlap. So in a narrow band the side in use keeps its
+    setpoint and the other gives way, until the room leaves both the band and the range in use.
+    """
+    air, is_cooling = programs.sensor("Zone Mean Air Temperature", zone), programs.variable("is_cooling")
+    gap_k = f"{2 * cut_out_k + 0.01:.4f}"
+    heating, cooling = programs.variable("heating"), programs.variable("cooling")
+    programs.add(
+        BEFORE_SETPOINTS,
+        f"IF {air} > (@Max {band.cooling} ({band.heating} + {cut_out_k})) + {_CHANGEOVER_K}",
+        f"SET {is_cooling} = 1",
+        f"ELSEIF {air} < (@Min {band.heating} ({band.cooling} - {cut_out_k})) - {_CHANGEOVER_K}",
+        f"SET {is_cooling} = 0",
+        "ENDIF",
+        f"IF {is_cooling} > 0",
+        f"SET {heating} = @Min {band.heating} ({band.cooling} - {gap_k})",
+        f"SET {cooling} = {band.cooling}",
+        "ELSE",
+        f"SET {heating} = {band.heating}",
+        f"SET {cooling} = @Max {band.cooling} ({band.heating} + {gap_k})",
+        "ENDIF",
+    )
+    return heating, cooling
 
 
 def _add_idle_thermostat(programs: Programs, zone: str, band: BandVariables) -> None:

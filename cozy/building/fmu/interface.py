@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cozy.building.energyplus.model import Model, upper
+from cozy.building.energyplus.programs import Programs
 from cozy.building.wiring import Actuator, Sensor
 
 _EXPORT = "ExternalInterface:FunctionalMockupUnitExport:"
@@ -20,6 +21,12 @@ class Interface:
         address = self.inputs[name].address
         return address[2] if len(address) == 3 and upper(address[1]) == "SCHEDULE VALUE" else None
 
+    def declare_globals(self, programs: Programs) -> None:
+        """Inputs that are EMS variables have their start values through sizing and warm-up."""
+        for each in self.inputs.values():
+            if each.kind == "global":
+                programs.declare(each.address[0], f"{each.start:.15f}")
+
 
 def take_interface(model: Model) -> Interface:
     """Replace the model's ExternalInterface objects, which would wait for a socket."""
@@ -35,20 +42,9 @@ def take_interface(model: Model) -> Interface:
         inputs[name] = Actuator("actuator", address, name, fields.get("initial_value"))
     for variable, fields in model.objects.pop(_EXPORT + "To:Variable", {}).items():
         name, start = fields["fmu_variable_name"], fields.get("initial_value", 0.0)
-        _add_global(model, variable, start)
         inputs[name] = Actuator("global", (upper(variable),), name, start)
     for fields in model.objects.pop(_EXPORT + "From:Variable", {}).values():
         name = fields["fmu_variable_name"]
         reported, key = fields["output_variable_name"], upper(fields["output_variable_index_key_name"])
         outputs[name] = Sensor("variable", (_SAME_AVERAGED.get(upper(reported), str(reported)), key), name)
     return Interface(inputs, outputs)
-
-
-def _add_global(model: Model, variable: str, start: float) -> None:
-    """An EMS global that has its start value through sizing and warm-up, before cozy sets it."""
-    program = f"cozy_start_{variable}"
-    model.add("EnergyManagementSystem:GlobalVariable", program, variables=[{"erl_variable_name": variable}])
-    model.add("EnergyManagementSystem:Program", program, lines=[{"program_line": f"SET {variable} = {start:.15f}"}])
-    calls = {"energyplus_model_calling_point": "BeginNewEnvironment", "programs": [{"program_name": program}]}
-    kind = "EnergyManagementSystem:ProgramCallingManager"
-    model.objects[kind] = {program: calls} | model.all(kind)

@@ -84,13 +84,15 @@ class _Rehosted:
         self._inner = {name: zone_of[zone.temperature] for name, zone in mapping.zones.items()}
         self.described = choose_controlled([self._describe(name) for name in mapping.zones], scenario)
         programs = Programs(model, set(filter(None, map(interface.schedule, inputs))))
+        interface.declare_globals(programs)
         controlled = [self._inner[zone.name] for zone in self.described if zone.controlled]
-        self._bands, self.notes = give_bands_authority(
+        self._authority = give_bands_authority(
             programs,
             self._model_zones,
             {upper(zone.name) for zone in controlled if zone and zone.has_thermostat},
             scenario,
         )
+        self.notes = list(self._authority.notes)
         self.zones = [self._zone_wiring(name) for name in mapping.zones]
 
         if held := [f"{name} = {inputs[name].start}" for name in undriven(mapping, inputs)]:
@@ -179,16 +181,16 @@ class _Rehosted:
     def _zone_wiring(self, name: str) -> ZoneWiring:
         zone, inner = self._mapping.zones[name], self._inner[name]
         inputs, outputs = self._interface.inputs, self._interface.outputs
+        key = upper(inner.name) if inner else ""
         wiring = ZoneWiring(
             name,
             air=outputs[zone.temperature],
             operative=outputs.get(zone.operative_temperature or ""),
             humidity=outputs.get(zone.humidity or ""),
-            thermostat=ports.thermostat(self._model, inner) if inner else None,
+            thermostat=self._authority.thermostat(key),
             **setpoint_wiring(zone, inputs.__getitem__),
         )
-        band = self._bands.get(upper(inner.name)) if inner else None
-        if not band:
+        if key not in self._authority.bands:
             return wiring
 
         def without_thermostat(actuators: tuple[Actuator, ...]) -> tuple[Actuator, ...]:
@@ -197,8 +199,8 @@ class _Rehosted:
 
         return replace(
             wiring,
-            heating=(*without_thermostat(wiring.heating), ports.setpoint("Heating", band.heating)),
-            cooling=(*without_thermostat(wiring.cooling), ports.setpoint("Cooling", band.cooling)),
+            heating=(*without_thermostat(wiring.heating), *self._authority.actuators(key, "heating")),
+            cooling=(*without_thermostat(wiring.cooling), *self._authority.actuators(key, "cooling")),
         )
 
     def _people(self, name: str, catalogue: ports.Catalogue, notes: list[str]) -> dict[Actuator, float]:
