@@ -48,6 +48,7 @@ def real(tmp_path_factory):
         building=write(home / "box.idf", box(zones, extra=late).replace(" plant,,", " plant,Late,")),
         occupants=write(home / "stays.csv", "\n".join(["person,zone,start,end", *stays])),
         weather=CHICAGO,
+        plant="model",
     )
     results = {label: cozy.run(scenario, label) for label in ("maj", "const", "const@width=6")}
     for result in results.values():
