@@ -17,6 +17,8 @@ from cozy.scenario import Scenario
 from cozy.twins.building.schedules import add_week
 from cozy.twins.building.uses import Week
 from cozy.twins.resolve import materialise
+from cozy.world import load_world
+from tests.building.test_fmu_import import room  # noqa: F401  A fixture.
 from tests.support import CHICAGO, bare_engine, box, write
 
 US_SUMMER_TIME = "RunPeriodControl:DaylightSavingTime,2nd Sunday in March,1st Sunday in November;"
@@ -183,3 +185,12 @@ def test_an_exported_fmu_keeps_the_calendar_of_the_direct_run(tmp_path):
         exported = cozy.run(cozy.load_scenario(building=tmp_path / "in.fmu", **period, **changes), "native")
         assert exported.energy.hvac_j.to_numpy() == pytest.approx(direct.energy.hvac_j.to_numpy(), rel=1e-3, abs=1)
         assert set(exported.people.time.dt.day) == {3, 6}
+
+
+def test_an_fmu_without_weather_takes_the_scenarios_zone_and_holidays(tmp_path, room):  # noqa: F811
+    stays = write(tmp_path / "utc.csv", "person,zone,start (UTC),end (UTC)\n1,1,2023-07-03 08:00,2023-07-03 09:00")
+    world = load_world(room(occupants=stays, timezone="Europe/Paris", holidays=["07-03"]))
+    assert np.flatnonzero(world.crowd.zone_of[:, 0] == 0).tolist() == [18, 19]  # From 09:00 in UTC+1.
+    assert not any(slot.is_open for slot in world.slots)
+    with pytest.raises(cozy.InputError, match="timezone"):
+        load_world(room(occupants=stays))
