@@ -11,7 +11,7 @@ from cozy.demand.consent import consent_facts
 from cozy.demand.events import Event, evening_events, read_events
 from cozy.demand.household import Household
 from cozy.demand.household_file import load_household, reference_households
-from cozy.demand.methods import OFFLINE, find_method
+from cozy.demand.methods import OFFLINE
 from cozy.demand.regions import Region, load_region, reference_regions
 from cozy.demand.scenario import DAY, DemandScenario, day_of, load_setting, local_clock
 from cozy.errors import InputError, suggest
@@ -42,13 +42,13 @@ class Choices:
 
 
 def plan_runs(choices: Choices, methods: Sequence[str], seeds: Sequence[int]) -> list[RunSpec]:
-    loaded, scenarios = load_strategies(methods or OFFLINE, find_method), demand_scenarios(choices)
+    loaded, scenarios = load_strategies(methods or OFFLINE, "demand"), demand_scenarios(choices)
     refuse_too_many(len(scenarios), list(loaded), seeds)
     specs = []
     for scenario, seed in product(scenarios, seeds):
         folder = "/".join([_safe(scenario.region), _safe(scenario.home), *[f"seed{seed}"] * (len(seeds) > 1)])
         one = scenario.model_copy(update={"seed": seed})
-        specs += [RunSpec(one, wanted, label, folder, error, "demand") for label, (wanted, error) in loaded.items()]
+        specs += [RunSpec(one, wanted, label, folder, file, "demand") for label, (wanted, file) in loaded.items()]
     return specs
 
 

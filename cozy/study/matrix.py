@@ -1,18 +1,19 @@
 """Every combination of strategies, cities, feedback modes, seeds and swept settings, as run specifications."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 
 from cozy import limits
-from cozy.control.loader import Strategy, drop_in_files, presumed_label, split_settings
+from cozy.control.loader import drop_in_files, presumed_label, split_settings
 from cozy.errors import InputError, suggest
 from cozy.files import read_bytes
 from cozy.plugins import split_reference
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
-from cozy.strategies import BUILT_IN, find_strategy
+from cozy.strategies import BUILT_IN
+from cozy.study.kinds import USUAL, find_kind
 from cozy.study.task import RunSpec
 from cozy.twins.cities import find_city
 from cozy.twins.reference_fmus import reference_fmu_city
@@ -88,17 +89,15 @@ def place_of(scenario: Scenario) -> str:
     return re.sub(r"[^\w-]", "_", name) or "weather"
 
 
-def load_strategies(
-    strategies: Sequence[str], find: Callable[[str], Strategy] = find_strategy
-) -> dict[str, tuple[str, Path | None]]:
+def load_strategies(strategies: Sequence[str], kind: str = USUAL) -> dict[str, tuple[str, Path | None]]:
     """By label, each strategy and its file; a built-in one has none.
 
     A user's file is not imported here, since it might hang or end this process. Its first run checks it.
     """
     loaded: dict[str, tuple[str, Path | None]] = {}
     for strategy in strategies:
-        file = _file_of(split_settings(strategy)[0])
-        label = presumed_label(strategy) if file else find(strategy).label
+        file = _file_of(split_settings(strategy)[0], kind)
+        label = presumed_label(strategy) if file else find_kind(kind).find(strategy).label
         if label in loaded:
             raise InputError(
                 f"'{loaded[label][0]}' and '{strategy}' would both be called '{label}'. Rename or drop one."
@@ -107,8 +106,8 @@ def load_strategies(
     return loaded
 
 
-def _file_of(reference: str) -> Path | None:
+def _file_of(reference: str, kind: str) -> Path | None:
     if found := split_reference(reference):
         read_bytes(found[0])  # It says why a file cannot be read.
         return found[0].parent.resolve() / found[0].name  # A link keeps its name, which is the label.
-    return None if reference.lower() in BUILT_IN else drop_in_files().get(reference)
+    return None if reference.lower() in BUILT_IN else find_kind(kind).drop_in_files().get(reference)

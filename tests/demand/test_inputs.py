@@ -7,9 +7,11 @@ import pytest
 
 from cozy.demand.household_file import load_household
 from cozy.demand.matrix import Choices, demand_scenarios, plan_runs
+from cozy.demand.methods import find_method
 from cozy.demand.scenario import load_setting
 from cozy.errors import InputError
 from cozy.files import shipped
+from cozy.plugins import UsageError
 from tests.demand.homes import TIME_OF_USE, edited, household
 from tests.support import CHICAGO, write
 
@@ -114,13 +116,19 @@ def test_a_price_file_with_gaps_is_refused_by_name(tmp_path):
         demand_scenarios(Choices(**ONE, prices=write(tmp_path / "short.csv", "\n".join(["time,price_per_kwh", *rows]))))
 
 
-def test_slips_in_names_are_told_before_any_run(tmp_path):
+def test_a_class_that_is_no_method_stops_the_study_as_it_is_loaded(tmp_path):
     own = write(tmp_path / "own.py", "class Idle: pass\nclass Needy:\n def __init__(self, k): pass\n propose = print")
+    with pytest.raises(UsageError, match="'Idle' is not a class with a method propose"):
+        find_method(f"{own}:Idle")
+    with pytest.raises(UsageError, match="'Needy' cannot be created: missing a required argument: 'k'"):
+        find_method(f"{own}:Needy")
+
+
+def test_slips_in_names_are_told_before_any_run():
     for choices, method, message in (
         (ONE, "mlip", "Unknown method 'mlip'. Did you mean 'milp'?"),
         (ONE, "milp@fast=1", "has no setting 'fast'"),
-        (ONE, f"{own}:Idle", "'Idle' is not a class with a method propose"),
-        (ONE, f"{own}:Needy", "'Needy' cannot be created: missing a required argument: 'k'"),
+        (ONE, "coldest", "Unknown method 'coldest'"),
         ({"homes": ["carer"]}, "milp", "Unknown home 'carer'. Did you mean 'carers'?"),
         ({"homes": ["6"]}, "milp", "there are 5 reference homes"),
         ({"regions": ["Berlin"]}, "milp", "Unknown region 'Berlin'"),

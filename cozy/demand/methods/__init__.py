@@ -1,11 +1,13 @@
 """The built-in methods, and finding the one that a name means. `cozy.demand.contract` says what a method is."""
 
 import inspect
+from pathlib import Path
 from pkgutil import resolve_name
 
 from cozy import plugins
 from cozy.control.loader import Strategy, split_settings, with_settings
 from cozy.errors import InputError, suggest
+from cozy.plugins import UsageError
 
 BUILT_IN = {  # Each is imported only when it is asked for.
     "no_dr": "cozy.demand.methods.no_dr:NoDr",
@@ -25,8 +27,8 @@ def find_method(wanted: str) -> Strategy:
         method = Strategy(reference.lower(), resolve_name(BUILT_IN[reference.lower()]))
     elif found := plugins.split_reference(reference):
         path, name = found
-        source = plugins.pick(plugins.load_module(path, "strategy"), name)
-        method = Strategy(name or path.stem, source, file=path.resolve())
+        module = plugins.load_module(path, "strategy")
+        method = Strategy(name or path.stem, plugins.pick(module, name), file=Path(str(module.__file__)))
         _check(method)
     else:
         raise InputError(
@@ -38,8 +40,8 @@ def find_method(wanted: str) -> Strategy:
 def _check(method: Strategy) -> None:
     place = f"{method.file}: '{method.name}'"
     if not inspect.isclass(method.source) or not callable(getattr(method.source, "propose", None)):
-        raise InputError(f"{place} is not a class with a method propose(self, request). Make it one.")
+        raise UsageError(f"{place} is not a class with a method propose(self, request). Make it one.")
     try:
         inspect.signature(method.source).bind()
     except TypeError as error:
-        raise InputError(f"{place} cannot be created: {error}. Give it a default; @NAME=VALUE then sets it.") from None
+        raise UsageError(f"{place} cannot be created: {error}. Give it a default; @NAME=VALUE then sets it.") from None
