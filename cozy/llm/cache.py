@@ -30,7 +30,7 @@ class Cache:
         """The reply that is kept for this request. A damaged file counts as none."""
         path = self._path(request)
         try:
-            entry = json_object(path.read_bytes())
+            entry = json_object(path.read_bytes()) or {}
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
