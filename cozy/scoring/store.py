@@ -110,6 +110,13 @@ class Store:
                     self._path(f"{name}.failed").unlink(missing_ok=True)
                 self._write_summary()
 
+    def forbid_reuse(self, records: Iterable[Entry]) -> None:
+        """Keep these finished runs, but never reuse them."""
+        with self.locked():
+            for path in (self._path(record["stem"]) for record in records):
+                if current := _read_record(path):
+                    write_whole(path, _encoded(current | {"reuse": None}))
+
     def records(self) -> list[Entry]:
         """Every record that can be read."""
         if not self._records.is_dir():

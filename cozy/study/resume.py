@@ -72,6 +72,7 @@ class Reuse:
         self._specs, self._say = specs, say
         self._snapshots: dict[UserCode, Snapshot] = {}
         self._too_large: dict[UserCode, str] = {}
+        self._earlier: dict[int, list[Entry]] = {}  # By index, the records of runs that are to be done again.
         for code in {code for spec in specs for code in spec.user_code.values()}:
             try:
                 self._snapshots[code] = code.snapshot()
@@ -103,6 +104,7 @@ class Reuse:
                 continue
             if spec.user_code and not resume:
                 self._say("Finished runs of your own code are done again. --resume reuses them.")
+                self._earlier[index] = records
                 continue
             unchanged = [each for each in records if not self._changes(spec, each, inputs)]
             if not unchanged:
@@ -122,6 +124,20 @@ class Reuse:
         except (KeyError, InputError):  # The files were too many then, or are now.
             return replace(outcome, reuse=None)
         return replace(outcome, reuse={**outcome.reuse, "files": files})
+
+    def compare_with_earlier(self, index: int, entry: Entry, store: Store) -> None:
+        """Call it with each run that has been stored.
+
+        If a run that was done again comes out otherwise, something that its code reads has changed. That code's other
+        earlier runs are then out of date too, and a later `--resume` must not mix them with the new ones.
+        """
+        earlier = self._earlier.pop(index, None)
+        if not earlier or earlier[0]["file"] == entry["file"]:
+            return
+        code = set(self._specs[index].user_code.values())
+        sharing = [other for other in self._earlier if code & set(self._specs[other].user_code.values())]
+        outdated = [*earlier, *(record for other in sharing for record in self._earlier.pop(other))]
+        store.forbid_reuse(record for record in outdated if record["file"] != entry["file"])
 
     def _changes(self, spec: RunSpec, record: Entry, inputs: CurrentInputs) -> list[str]:
         """What differs in a run's user code: its files, the modules that it imported from elsewhere, its libraries."""

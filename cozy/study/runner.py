@@ -45,6 +45,7 @@ def run_all(specs: Sequence[RunSpec], store: Store, executor: Executor, watcher:
                     check_inputs(specs[0])  # Bad input is told once. Good input never waits for this.
                 inputs_checked = inputs_checked or entry["status"] != "failed"
                 entries[index] = store.add(reuse.with_snapshots(spec, outcome), spec.subfolder)
+                reuse.compare_with_earlier(index, entries[index], store)
                 if entry["status"] == "ok":
                     working.add(spec.label)
                 else:
@@ -67,7 +68,7 @@ def _in_order(specs: Sequence[RunSpec], indices: Sequence[int]) -> list[int]:
 
 def _stops_the_study(unloadable: str, spec: RunSpec, specs: Sequence[RunSpec]) -> bool:
     """A slip in a name or setting does. A file that does not import does only if every run needs it."""
-    if unloadable not in spec.user_code:
+    if unloadable == "usage":
         return True
     file = spec.user_code[unloadable].file
     return all(any(code.file == file for code in other.user_code.values()) for other in specs)

@@ -82,7 +82,7 @@ def check_inputs(spec: RunSpec) -> None:
 
 
 def failure(spec: RunSpec, error: Exception) -> Outcome:
-    """The entry's `unloadable`, which the runner takes out, says that a user's code could not be loaded."""
+    """The entry's `unloadable`, which the runner takes out, is "usage" or the role of code that did not import."""
     status, cause = "refused" if isinstance(error, InputError) else "failed", explain(error)
     if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
         cause = (

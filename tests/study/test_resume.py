@@ -223,6 +223,24 @@ def test_what_cozy_cannot_see_never_gives_a_stale_result(tmp_path, flags, cozy_r
     assert verdict(1, 1, "--resume") == (2, True)  # The newest of the three.
 
 
+@pytest.mark.slow
+def test_a_repeat_that_came_out_otherwise_is_not_completed_with_old_runs(tmp_path, flags, cozy_run, monkeypatch):
+    source = "import os\nVERDICT = int(os.environ['BIAS'])\nassert not os.path.exists('stop')\n"
+    tree(
+        tmp_path,
+        {"code/mine.py": source + "def mine():\n    if VERDICT:\n        open('stop', 'w')\n    return VERDICT"},
+    )
+    line = ["-s", "code/mine.py", *flags, "--seeds", "2", "--out", "out", "--debug"]
+    monkeypatch.setenv("BIAS", "0")
+    assert cozy_run(*line)[0] == 0
+    monkeypatch.setenv("BIAS", "1")
+    assert cozy_run(*line)[0] == 1  # The first seed finishes, and keeps the second from starting.
+    (tmp_path / "stop").unlink()
+    assert "Reused 1 finished run" in cozy_run(*line, "--resume")[1]
+    newest = sorted((tmp_path / "out").glob("*/*/*-2.zones.parquet"))
+    assert [pd.read_parquet(table).verdict.max() for table in newest] == [1, 1]
+
+
 def test_resume_needs_a_folder(flags, cozy_run):
     code, shown = cozy_run("-s", "maj", *flags, "--resume")
     assert (code, "--resume needs --out" in shown) == (2, True)
