@@ -171,10 +171,12 @@ def test_a_released_zone_gets_start_values_and_full_occupancy_scales(room):
 def test_one_setpoint_gets_the_side_in_use_and_gives_way_inside_the_band(room):
     """The room starts at 15 °C. In a wide band it cools down, as it does with two inputs."""
     zone = {"temperature": "temp_1", "heating_setpoint": "sch_htg_1", "cooling_setpoint": "sch_htg_1"}
-    scenario = room(fmu={"zones": {"room": zone}})
+    scenario = room(fmu={"zones": {"room": zone}, "energy_outputs": "per_step"})
     assert_solved(heat(scenario, people=0), people=0)
     set_back = heat(scenario, band=(10, 30), people=0)
-    assert set_back[-1].air_c[0] == pytest.approx(heat(room(), band=(10, 30), people=0)[-1].air_c[0], abs=0.2)
+    assert set_back[-1].air_c[0] == pytest.approx(
+        heat(room(fmu={"energy_outputs": "per_step"}), band=(10, 30), people=0)[-1].air_c[0], abs=0.2
+    )
     assert max(each.air_c[0] for each in set_back) < 15
 
 

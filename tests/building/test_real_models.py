@@ -3,7 +3,7 @@
 import pytest
 
 import cozy
-from tests.support import PROTOTYPES, SHARED, needs_shared
+from tests.support import PROTOTYPES, SHARED, hold, needs_shared
 from tools.check_models import TOLERANCE, measure
 
 pytestmark = pytest.mark.slow
@@ -34,10 +34,10 @@ def test_native_equals_the_bare_engine_and_its_own_setpoints_equal_native(path):
 
 
 def test_the_warehouses_storage_halls_keep_their_own_heating():
-    maj, native = (cozy.run(two_days(WAREHOUSE), strategy) for strategy in ("maj", "native"))
-    assert maj.scenario.city == "Denver"
-    assert maj.kpis["hvac_kwh"] == pytest.approx(native.kpis["hvac_kwh"], rel=0.1)
-    assert maj.zones.query("zone == 'Zone3 Bulk Storage'").heating_c.max() < 8
+    const, native = (cozy.run(two_days(WAREHOUSE), strategy) for strategy in ("const", "native"))
+    assert const.scenario.city == "Denver"
+    assert const.kpis["hvac_kwh"] == pytest.approx(native.kpis["hvac_kwh"], rel=0.06)  # Its office is 1 K warmer.
+    assert const.zones.query("zone == 'Zone3 Bulk Storage'").heating_c.max() == 10
 
 
 @needs_shared
@@ -47,9 +47,10 @@ def test_server_halls_are_not_set_back():
 
 @needs_shared
 def test_the_radiant_house_follows_a_band():
-    zones = cozy.run(two_days(MODELS / "radiant-house-24.1.epJSON.gz"), "const@centre=24.5@width=1").zones
-    last_afternoon = zones[zones.time.between("2023-01-11 12:00", "2023-01-11 18:00") & (zones.heating_c >= 23)]
-    assert (last_afternoon.air_c - last_afternoon.heating_c).groupby(last_afternoon.zone).mean().dropna().min() > -1
+    """Its floors throttle over 2 K around their setpoint, and it stands at 19 to 20 °C under its own of 20 °C."""
+    zones = hold(two_days(MODELS / "radiant-house-24.1.epJSON.gz"), cozy.Band(24, 25)).zones
+    evening = zones[(zones.time >= "2023-01-11 18:00") & (zones.heating_c == 24)]
+    assert evening.groupby("zone").air_c.mean().tolist() == pytest.approx([24] * 8, abs=1)
 
 
 @needs_shared

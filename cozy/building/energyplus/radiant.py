@@ -2,14 +2,14 @@
 
 from cozy.building.energyplus.model import Fields, upper
 from cozy.building.energyplus.programs import Programs
-from cozy.building.energyplus.thermostats import Bands, BandVariables
+from cozy.building.energyplus.systems import SIDES
+from cozy.building.energyplus.thermostats import Bands, BandVariables, keep_apart
 from cozy.building.energyplus.zones import RADIANT_WITH_SETPOINTS, equipment_of
 from cozy.errors import InputError
 
 _SENSES_THE_ROOM = ("MEANAIRTEMPERATURE", "MEANRADIANTTEMPERATURE", "OPERATIVETEMPERATURE")
 _FOLLOWS_THE_THERMOSTAT = ("ZONETOTALLOAD", "ZONECONVECTIVELOAD")
 _VARIABLE_FLOW = "ZoneHVAC:LowTemperatureRadiant:VariableFlow"
-_CLEARANCE_K = 0.001  # The engine stops if a system's heating and cooling ranges overlap.
 
 
 def follow_bands(programs: Programs, bands: Bands) -> None:
@@ -31,29 +31,23 @@ def follow_bands(programs: Programs, bands: Bands) -> None:
                 )
             if kind == _VARIABLE_FLOW:
                 fields["design_object"] = programs.name("design")  # Other zones may share the original.
-                model.add(f"{kind}:Design", fields["design_object"], **_throttled(programs, design, band))
+                model.add(f"{kind}:Design", fields["design_object"], **_throttled(programs, design, zone, band))
             else:
                 _follow_setpoints(programs, fields, band)
-                _follow_ranges(programs, fields, band)
+                _follow_ranges(programs, fields, zone, band)
 
 
-def _setpoint(band: BandVariables, side: str, gap_k: str) -> str:
-    """One side of a band, moved outward if need be to lie half of `gap_k` from its centre."""
-    if side == "heating":
-        return f"(@Min {band.heating} (({band.heating} + {band.cooling} - {gap_k}) / 2))"
-    return f"(@Max {band.cooling} (({band.heating} + {band.cooling} + {gap_k}) / 2))"
-
-
-def _throttled(programs: Programs, design: Fields, band: BandVariables) -> Fields:
+def _throttled(programs: Programs, design: Fields, zone: str, band: BandVariables) -> Fields:
     """A copy of a variable-flow design that follows a band."""
     design = dict(design)
-    sides = [side for side in ("heating", "cooling") if design.get(f"{side}_control_temperature_schedule_name")]
-    is_centred = upper(design.get("setpoint_control_type")) != "ZEROFLOWPOWER"
-    for side in sides:
-        range_k = design.get(f"{side}_control_throttling_range", 0.5) if is_centred else 0
-        gap_k = f"{range_k + _CLEARANCE_K if len(sides) == 2 else 0:.4f}"
-        setpoint = _setpoint(band, side, gap_k)
-        programs.override_field(design, f"{side}_control_temperature_schedule_name", band.holds, setpoint, blank=0)
+    fields = [f"{side}_control_temperature_schedule_name" for side in SIDES]
+    setpoints = band
+    if all(map(design.get, fields)) and upper(design.get("setpoint_control_type")) != "ZEROFLOWPOWER":
+        above_k, below_k = (design.get(f"{side}_control_throttling_range", 0.5) / 2 for side in SIDES)
+        setpoints = keep_apart(programs, zone, band, above_k, below_k)
+    for field, setpoint in zip(fields, setpoints):
+        if design.get(field):
+            programs.override_field(design, field, band.holds, setpoint, blank=0)
     return design
 
 
@@ -67,12 +61,16 @@ def _follow_setpoints(programs: Programs, fields: Fields, band: BandVariables) -
             programs.override_field(fields, field, band.holds, setpoint, blank=0)
 
 
-def _follow_ranges(programs: Programs, fields: Fields, band: BandVariables) -> None:
+def _follow_ranges(programs: Programs, fields: Fields, zone: str, band: BandVariables) -> None:
     """Constant-flow systems and ventilated slabs have a range on each side. It keeps its width, around the setpoint."""
-    for side in ("heating", "cooling"):
-        high, low = (f"{side}_{end}_control_temperature_schedule_name" for end in ("high", "low"))
-        if fields.get(high) and fields.get(low):
-            width = f"({programs.scheduled(fields[high])} - {programs.scheduled(fields[low])})"
-            middle = _setpoint(band, side, f"({width} + {_CLEARANCE_K})")
-            programs.override_field(fields, high, band.holds, f"{middle} + {width} / 2", blank=0)
-            programs.override_field(fields, low, band.holds, f"{middle} - {width} / 2", blank=0)
+    ranges = {side: [f"{side}_{end}_control_temperature_schedule_name" for end in ("high", "low")] for side in SIDES}
+    half_widths = {
+        side: f"(({programs.scheduled(fields[high])} - {programs.scheduled(fields[low])}) / 2)"
+        for side, (high, low) in ranges.items()
+        if fields.get(high) and fields.get(low)
+    }
+    setpoints = keep_apart(programs, zone, band, *half_widths.values()) if len(half_widths) == 2 else band
+    for side, setpoint in zip(SIDES, setpoints):
+        if side in half_widths:
+            for field, sign in zip(ranges[side], "+-"):
+                programs.override_field(fields, field, band.holds, f"{setpoint} {sign} {half_widths[side]}", blank=0)

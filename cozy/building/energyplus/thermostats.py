@@ -28,7 +28,7 @@ _STAGED_HEATING = "heating_temperature_setpoint_schedule_name"
 _STAGED_COOLING = "cooling_temperature_setpoint_base_schedule_name"
 _OPERATIVE = "ZoneControl:Thermostat:OperativeTemperature"
 NEVER_HEATS_C, NEVER_COOLS_C = -60.0, 100.0
-_CHANGEOVER_K = 0.3
+_CHANGEOVER_K, _CLEARANCE_K = 0.3, 0.01
 
 
 class BandVariables(NamedTuple):
@@ -124,6 +124,33 @@ def any_band(programs: Programs, bands: Bands, zones: list[str]) -> str:
     return programs.any_of([bands[zone].holds for zone in zones])
 
 
+def keep_apart(programs: Programs, zone: str, band: BandVariables, above_k: object, below_k: object) -> BandVariables:
+    """Setpoints for a control that heats until `above_k` over one setpoint, and cools until `below_k` under the other.
+
+    The engine stops if those ranges overlap. So in a narrow band the side in use keeps its setpoint and the other gives
+    way, until the room has left both the band and the range in use.
+    """
+    air, is_cooling = programs.sensor("Zone Mean Air Temperature", zone), programs.variable("is_cooling")
+    heating, cooling, gap = (programs.variable(name) for name in ("heating", "cooling", "gap"))
+    programs.add(
+        BEFORE_SETPOINTS,
+        f"SET {gap} = {above_k} + {below_k} + {_CLEARANCE_K}",
+        f"IF {air} > (@Max {band.cooling} ({band.heating} + {above_k})) + {_CHANGEOVER_K}",
+        f"SET {is_cooling} = 1",
+        f"ELSEIF {air} < (@Min {band.heating} ({band.cooling} - {below_k})) - {_CHANGEOVER_K}",
+        f"SET {is_cooling} = 0",
+        "ENDIF",
+        f"IF {is_cooling} > 0",
+        f"SET {heating} = @Min {band.heating} ({band.cooling} - {gap})",
+        f"SET {cooling} = {band.cooling}",
+        "ELSE",
+        f"SET {heating} = {band.heating}",
+        f"SET {cooling} = @Max {band.cooling} ({band.heating} + {gap})",
+        "ENDIF",
+    )
+    return BandVariables(heating, cooling)
+
+
 def _of_zone(model: Model, kind: str, zone: str) -> dict[str, Fields]:
     return {name: fields for name, fields in model.all(kind).items() if upper(fields.get(_TARGET)) == zone}
 
@@ -136,7 +163,7 @@ def _is_always_dual(programs: Programs, thermostat: Fields) -> bool:
 def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) -> None:
     model, is_always_dual = programs.model, _is_always_dual(programs, thermostat)
     cut_out_k = thermostat.get("temperature_difference_between_cutout_and_setpoint", 0)
-    heating, cooling = _with_room_to_cycle(programs, thermostat[_TARGET], band, cut_out_k) if cut_out_k > 0 else band
+    heating, cooling = keep_apart(programs, thermostat[_TARGET], band, cut_out_k, cut_out_k) if cut_out_k > 0 else band
 
     dual = dict(setpoint_objects(model, thermostat).get("DualSetpoint", {}))
     programs.override_field(dual, _HEATING, band.holds, heating, blank=NEVER_HEATS_C)
@@ -151,33 +178,6 @@ def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) ->
         if programs.schedules.values(thermostat.get("control_type_schedule_name")) == {0}:
             thermostat["control_type_schedule_name"] = _never_controlling(programs)
         programs.override_field(thermostat, "control_type_schedule_name", band.holds, _DUAL_TYPE, blank=0)
-
-
-def _with_room_to_cycle(programs: Programs, zone: str, band: BandVariables, cut_out_k: float) -> tuple[str, str]:
-    """The setpoints for a thermostat with a cut-out difference.
-
-    The engine stops if the ranges in which it heats and cools overlap. So in a narrow band the side in use keeps its
-    setpoint and the other gives way, until the room leaves both the band and the range in use.
-    """
-    air, is_cooling = programs.sensor("Zone Mean Air Temperature", zone), programs.variable("is_cooling")
-    gap_k = f"{2 * cut_out_k + 0.01:.4f}"
-    heating, cooling = programs.variable("heating"), programs.variable("cooling")
-    programs.add(
-        BEFORE_SETPOINTS,
-        f"IF {air} > (@Max {band.cooling} ({band.heating} + {cut_out_k})) + {_CHANGEOVER_K}",
-        f"SET {is_cooling} = 1",
-        f"ELSEIF {air} < (@Min {band.heating} ({band.cooling} - {cut_out_k})) - {_CHANGEOVER_K}",
-        f"SET {is_cooling} = 0",
-        "ENDIF",
-        f"IF {is_cooling} > 0",
-        f"SET {heating} = @Min {band.heating} ({band.cooling} - {gap_k})",
-        f"SET {cooling} = {band.cooling}",
-        "ELSE",
-        f"SET {heating} = {band.heating}",
-        f"SET {cooling} = @Max {band.cooling} ({band.heating} + {gap_k})",
-        "ENDIF",
-    )
-    return heating, cooling
 
 
 def _add_idle_thermostat(programs: Programs, zone: str, band: BandVariables) -> None:
