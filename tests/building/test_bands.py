@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import cozy
+from cozy.building.energyplus.installation import installation
+from cozy.building.energyplus.model import parse_idf
+from cozy.building.energyplus.templates import expand_templates
 from tests.building.rooms import (
     BOILER,
     DESIGN_DAYS,
@@ -48,6 +51,16 @@ RADIANT = (
     MeanAirTemperature,1,Heat,0,Floor,1;"""
 )
 OFF_BY_NIGHT = IDEAL.replace("Ideal,,Supply", "Ideal,Day,Supply")
+NETWORK = """
+WindowMaterial:SimpleGlazingSystem,Pane,0.4,0.01; Construction,Glass,Pane;
+FenestrationSurface:Detailed,South,Window,Glass,Wall 0,,,,1,4,1,0,2,1,0,1,2,0,1,2,0,2;
+FenestrationSurface:Detailed,North,Window,Glass,Wall 2,,,,1,4,2,6,2,2,6,1,1,6,1,1,6,2;
+Schedule:Constant,Opens,,21.5;
+AirflowNetwork:SimulationControl,Network,MultizoneWithoutDistribution;
+AirflowNetwork:MultiZone:Zone,Room,{},1,0,100,0,300000;
+AirflowNetwork:MultiZone:Component:SimpleOpening,Sash,0.0000001,0.65,0.0001,0.6;
+AirflowNetwork:MultiZone:Surface,South,Sash,,0.5;
+AirflowNetwork:MultiZone:Surface,North,Sash,,0.5;"""
 
 # Each has the plain room's equipment, and something that would keep a band from it.
 ROOMS = {
@@ -77,6 +90,7 @@ ROOMS = {
     "a window": room("ZoneVentilation:DesignFlowRate,Window,Room,On,AirChanges/Hour,,,,6,Natural,,,1,0,0,0,21.5;"),
     "a sash": room("ZoneVentilation:WindandStackOpenArea,Sash,Room,0.5,On,,0,1,,21.5;"),
     "an earth tube": room("ZoneEarthtube,Room,On,0.3,21.5,-50,0,Natural,,,0.25,0.02,15,200,3,HeavyAndDamp,10,12,30,1;"),
+    "a network's window": room(NETWORK.format("Temperature,Opens")),
     "plant off by night": room(plant=OFF_BY_NIGHT),
     "heating off by night": room(plant=IDEAL.replace("Ideal,,Supply;", "Ideal,,Supply,,,,,,,,,,,,,Day;")),
     "no share by night": room(plant=IDEAL.replace("Ideal,1,1;", "Ideal,1,1,Day,Day;")),
@@ -261,6 +275,39 @@ def test_with_the_models_plant_its_operating_schedule_rules(tmp_path):
 def test_equipment_that_is_always_off_stays_off(tmp_path):
     never = room("Schedule:Constant,Never,,0;", plant=OFF_BY_NIGHT.replace("Day", "Never"))
     assert hold(scenario_of(tmp_path, never), BAND).kpis["hvac_kwh"] == 0
+
+
+AIR_LOOP = """
+HVACTemplate:Thermostat,Own,Heat,,Cool;
+HVACTemplate:Zone:Unitary,Room,Furnace,Own,0.4,,,Flow/Zone,,,0,,,None;
+HVACTemplate:System:Unitary,Furnace,Day,Room,0.4,On,0.7,100,0.9,1,SingleSpeedDX,,12.8,6000,0.8,3,Electric,,50,6000,
+  ,,0.4,0,,NoEconomizer;"""
+
+
+def test_an_air_loop_starts_for_a_band_and_rests_when_the_room_floats(tmp_path):
+    scenario = scenario_of(tmp_path, room(DESIGN_DAYS, thermostat="", plant=AIR_LOOP))
+    assert second_day(hold(scenario, BAND))[0].to_numpy() == pytest.approx(22, abs=0.1)
+    floating = hold(cozy.load_scenario(scenario, start="05-10", days=1), cozy.Band(15, 30)).energy[8:]
+    assert set(floating.time.dt.hour[floating.fan_j > 0]) == set(range(9, 17))
+
+
+@slow
+def test_optimum_start_does_not_overrule_a_band(tmp_path):
+    """From 06:00 it would heat to the day's setpoint. The band comes at 07:00, while it is doing so."""
+    model = expand_templates(parse_idf(room(DESIGN_DAYS, thermostat="", plant=AIR_LOOP), "room"), installation())
+    model.first("AvailabilityManagerAssignmentList")["managers"] = [
+        {"availability_manager_object_type": "AvailabilityManager:OptimumStart", "availability_manager_name": "Early"}
+    ]
+    early = """AvailabilityManager:OptimumStart,Early,On,Day,ControlZone,Room,,6,ConstantStartTime,,,,,3;
+    Schedule:Compact,Heat,,Through: 12/31,For: AllDays,Until: 9:00,16,Until: 17:00,21,Until: 24:00,16;"""
+    del model.objects["Schedule:Constant"]["Heat"]
+    scenario = scenario_of(tmp_path, model.to_idf() + early, days=1, envelope={"max_rate_k_per_h": 100})
+    with cozy.Simulation(scenario) as simulation:
+        for command in [cozy.RELEASE] * 14 + [cozy.Band(24, 26)] * 10:
+            simulation.advance({"Room": command})
+        zones = simulation.result().zones
+    assert zones.heating_c[13] == 21
+    assert zones.mean_air_c[16:].to_numpy() == pytest.approx(24, abs=0.1)
 
 
 AUTOSIZED = (

@@ -120,6 +120,11 @@ class Programs:
         """Override the schedule that a field names. `blank` is the value that an empty field stands for."""
         fields[field] = self.override(fields.get(field) or blank, condition, value, point)
 
+    def actuate(self, kind: str, control: str, key: str, condition: str, value: object) -> None:
+        """Set one of the engine's actuators while a condition holds."""
+        actuator = self._actuator(kind, control, key)
+        self._choose(actuator, condition, value, "Null", BEFORE_SETPOINTS, after_own_programs=False)
+
     def disconnect(self, actuator: str) -> Fields:
         """Turn one of the model's actuators into a plain variable. Returns the fields that it had."""
         self.declare(actuator, "Null")

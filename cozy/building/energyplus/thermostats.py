@@ -27,6 +27,7 @@ _HEATING, _COOLING = "heating_setpoint_temperature_schedule_name", "cooling_setp
 _STAGED_HEATING = "heating_temperature_setpoint_schedule_name"
 _STAGED_COOLING = "cooling_temperature_setpoint_base_schedule_name"
 _OPERATIVE = "ZoneControl:Thermostat:OperativeTemperature"
+_CYCLE_ON = 2  # An availability manager's status.
 NEVER_HEATS_C, NEVER_COOLS_C = -60.0, 100.0
 _CHANGEOVER_K, _CLEARANCE_K = 0.3, 0.01
 
@@ -112,7 +113,7 @@ def follow_bands(programs: Programs, bands: Bands) -> None:
         zones = [zone_of_thermostat[name] for name in names if name in zone_of_thermostat]
         if zones:
             programs.override_field(manager, "availability_schedule_name", any_band(programs, bands, zones), 0, blank=1)
-    _suspend_optimum_start(programs, bands)
+    _overrule_optimum_start(programs, bands)
     for side in ("Heating", "Cooling"):
         for actuator, zone in programs.own_actuators(f"{side} Setpoint", "Zone Temperature Control").items():
             if zone in bands:
@@ -203,13 +204,20 @@ def _refuse_adaptive_control(model: Model, thermostat: str, zone: str) -> None:
             )
 
 
-def _suspend_optimum_start(programs: Programs, bands: Bands) -> None:
-    """It sets thermostats to the values that their schedules state for later in the day."""
+def _overrule_optimum_start(programs: Programs, bands: Bands) -> None:
+    """While it starts the plant, it takes the setpoints that the schedules state for later in the day.
+
+    Switching the manager off would leave it stuck in that state, so the thermostat's own actuators overrule it.
+    """
     model = programs.model
-    for manager in model.all("AvailabilityManager:OptimumStart").values():
+    starting: dict[str, list[str]] = {}
+    for name, manager in model.all("AvailabilityManager:OptimumStart").items():
+        status = programs.sensor("Availability Manager Optimum Start Control Status", name)
         named = [manager.get("control_zone_name"), *list_members(model, manager.get("zone_list_name"))]
-        zones = [upper(name) for name in named if upper(name) in bands]
-        if zones:
-            programs.override_field(
-                manager, "applicability_schedule_name", any_band(programs, bands, zones), 0, blank=1
-            )
+        for zone in map(upper, named):
+            starting.setdefault(zone, []).append(f"({status} == {_CYCLE_ON})")
+    for zone, band in bands.items():
+        if zone in starting:
+            condition = f"{band.holds} && {programs.any_of(starting[zone])}"
+            for side, setpoint in zip(("Heating", "Cooling"), band):
+                programs.actuate("Zone Temperature Control", f"{side} Setpoint", zone, condition, setpoint)
