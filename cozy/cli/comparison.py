@@ -40,15 +40,15 @@ _DIFFERENCES = (
 
 def print_comparison(entries: Sequence[Entry], baseline: str | None = None) -> None:
     """Runs that did not finish are passed over."""
-    print_compared(compare(entries, baseline), with_differences=bool(baseline))
+    print_compared(compare(entries, baseline))
 
 
-def print_compared(comparison: Comparison, with_differences: bool) -> None:
-    """With several seeds the differences are always shown."""
+def print_compared(comparison: Comparison) -> None:
+    """Differences are shown where there are several seeds, or a baseline was named."""
     if not comparison.cases:
         return
     _print_scores(comparison)
-    if comparison.has_several_seeds or with_differences:
+    if comparison.has_several_seeds or comparison.baseline_was_named:
         _print_differences(comparison)
     say(f"\nDissat.: {caveats.DISSATISFIED}", "dim")
     say(caveats.ABOUT_WORST_TENTH, "dim")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cozy.errors import InputError, counted, suggest
+from cozy.errors import InputError, counted, listing, suggest
 
 _FORMATS = ("pdf", "svg", "png")
 
@@ -16,7 +16,8 @@ def report(
         list[Path], Argument(metavar="DIR_OR_JSON...", help="Result folders, parts of them, or Co-zyBench's results.")
     ],
     baseline: Annotated[
-        str | None, Option("--baseline", metavar="NAME", help="The strategy to compare with; maj, or else the first.")
+        str | None,
+        Option("--baseline", metavar="NAME", help="The strategy to compare with; the folder's own, maj, or the first."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -34,6 +35,7 @@ def report(
     from cozy.cli.comparison import print_compared, print_tables
     from cozy.cli.terminal import note, say
     from cozy.files import check_output
+    from cozy.study.baseline import remember_baseline
     from cozy.study.report import read_report, write_page
 
     if kind and kind.lower() not in _FORMATS:
@@ -42,8 +44,8 @@ def report(
         raise InputError("--format is for exported figures. Add --export DIR.")
     if export and export.exists() and not export.is_dir():
         raise InputError(f"{export} is a file. --export needs a folder.")
-    folder = sources[0] if len(sources) == 1 and sources[0].is_dir() else Path()
-    page = check_output(out or folder / "report.html", "--out", (".html", ".htm"), force=True)
+    own_page = sources[0] / "report.html" if len(sources) == 1 and sources[0].is_dir() else None
+    page = check_output(out or own_page or Path("report.html"), "--out", (".html", ".htm"), force=True)
 
     made = read_report(sources, baseline)
     known = made.comparison.strategies
@@ -51,7 +53,9 @@ def report(
         choices = suggest(baseline, known) if known else "Leave --baseline out."
         raise InputError(f"--baseline {baseline}: cozy has no finished run of that strategy there. {choices}")
     write_page(made, page)
-    print_compared(made.comparison, with_differences=bool(baseline))
+    if baseline and own_page and page.resolve() == own_page.resolve():
+        remember_baseline(own_page.parent, baseline)
+    print_compared(made.comparison)
     print_tables(made.headlines)
     for warning in made.warnings:
         if warning not in made.comparison.warnings:
@@ -63,7 +67,10 @@ def report(
 
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", MissingLetters)
-            files = export_files(made, export, (kind or _FORMATS[0]).lower())
+            exported = export_files(made, export, (kind or _FORMATS[0]).lower())
         for message in {str(warning.message) for warning in caught if warning.category is MissingLetters}:
             note(message)
-        say(f"Exported: {counted(len(files), 'file')} in {export}")
+        if exported.outdated:
+            note(f"From an earlier export, but kept since they were edited: {listing(exported.outdated, 5)}.")
+        removed = f"; removed {len(exported.removed):,} of an earlier export" if exported.removed else ""
+        say(f"Exported: {counted(len(exported.written), 'file')} in {export}{removed}")

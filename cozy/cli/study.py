@@ -11,6 +11,7 @@ from cozy.cli.progress import RunProgress
 from cozy.cli.terminal import err, note, say
 from cozy.errors import InputError, explain, listing
 from cozy.scoring.store import Entry, Store, new_result_folder
+from cozy.study.baseline import remember_baseline, remembered_baseline
 from cozy.study.definition import Study
 from cozy.study.executor import Executor, local_executor
 from cozy.study.runner import mixed_inputs, run_all
@@ -58,6 +59,7 @@ def run_study(study: Study, running: Running, print_scores: Callable[[list[Entry
     progress = RunProgress([spec.name for spec in specs])
     executor = _executor(specs, running, progress.note)
     with running.destination.opened(spec.subfolder for spec in specs) as (store, shown), progress:
+        remembered = remembered_baseline(store.folder)
         entries = run_all(specs, store, executor, progress, running.resume)
 
     for text in (*study.notes, *mixed_inputs(specs, entries)):
@@ -66,10 +68,14 @@ def run_study(study: Study, running: Running, print_scores: Callable[[list[Entry
         # A user's strategy has its final label only once it is loaded.
         labels = {spec.label: entry["strategy"] for spec, entry in zip(specs, entries) if entry["status"] == "ok"}
         baseline = study.baseline and labels.get(study.baseline, study.baseline)
+        if baseline:
+            remember_baseline(store.folder, baseline)
+        elif remembered in labels.values():  # The terminal compares only this command's runs.
+            baseline = remembered
         print_scores(finished, baseline)
         say()
         if not running.no_report:
-            _report(store, shown, baseline, running.debug)
+            _report(store, shown, running.debug)
         say(f"Results: {shown / finished[0]['file'] if len(specs) == 1 else shown}")
     if failed := [(spec.name, entry) for spec, entry in zip(specs, entries) if entry["status"] != "ok"]:
         _list_failures(failed, specs, shown)
@@ -84,13 +90,13 @@ def _executor(specs: Sequence[RunSpec], running: Running, tell: Callable[[str], 
     return local_executor(specs, running.jobs, running.timeout_s, running.debug)
 
 
-def _report(store: Store, shown: Path, baseline: str | None, debug: bool) -> None:
+def _report(store: Store, shown: Path, debug: bool) -> None:
     """The results are safe by now, whatever becomes of the report."""
     try:
         from cozy.study.report import write_report
 
         with store.locked():  # Of two commands' reports, the later must be the one that stays.
-            say(f"Report: {shown / write_report(store.folder, baseline).name}")
+            say(f"Report: {shown / write_report(store.folder).name}")
     except Exception as error:
         if debug:
             raise

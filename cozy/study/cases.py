@@ -6,9 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Any
 
 from cozy.scoring.revisions import revision_of
+from cozy.study.paths import without_folders
 
 Entry = Mapping[str, Any]
 Manifest = Mapping[str, Any]
@@ -109,9 +111,10 @@ def finished_at(entry: Entry) -> str:
 def strategy_names(entries: Sequence[Entry]) -> list[str]:
     """Each finished run's label and language model, with a short hash where one label has stood for different code."""
     alike: dict[tuple[str, str], list[int]] = defaultdict(list)
+    labels = _short_labels(entries)
     for index in sorted(range(len(entries)), key=lambda index: finished_at(entries[index]), reverse=True):
         strategy = entries[index]["manifest"]["strategy"]
-        name = entries[index]["strategy"] + (f" ({strategy['model']})" if strategy.get("model") else "")
+        name = labels[index] + (f" ({without_folders(str(strategy['model']))})" if strategy.get("model") else "")
         alike[name, json.dumps(strategy, sort_keys=True)].append(index)
 
     versions: dict[str, list[_Version]] = defaultdict(list)
@@ -131,6 +134,23 @@ def strategy_names(entries: Sequence[Entry]) -> list[str]:
         for index in version.indices
     }
     return [names[index] for index in range(len(entries))]
+
+
+def _short_labels(entries: Sequence[Entry]) -> list[str]:
+    """Each run's label. A setting that is a full path, which the label spells out, goes by the file's short name."""
+    settings = [entry["manifest"]["strategy"].get("settings", {}) for entry in entries]
+    values = (value for own in settings for value in own.values() if isinstance(value, str))
+    paths = list(dict.fromkeys(value for value in values if PureWindowsPath(value).root))
+    names = _shown([Fact(hashlib.sha256(path.encode()).hexdigest(), path) for path in paths])
+    short = {path: name.replace(" #", "#") for path, name in zip(paths, names)}  # After a space, it marks a version.
+    labels = []
+    for entry, own in zip(entries, settings):
+        label = entry["strategy"]
+        if any(str(value) in short for value in own.values()):
+            spelled = "".join(f"@{key}={short.get(str(value), value)}" for key, value in own.items())
+            label = label.partition("@")[0] + spelled + ("+steered" if entry.get("steered") else "")
+        labels.append(label)
+    return labels
 
 
 def path_tail(path: str, parts: int) -> str:
@@ -159,13 +179,18 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
+def _digest(fact: Fact) -> str:
+    """The start of a file's hash, or of a hash of the value."""
+    return (fact.value if fact.path else hashlib.sha256(fact.value.encode()).hexdigest())[:6]
+
+
 def _shown(column: Sequence[Fact | None]) -> list[str]:
     """One key's values for the reader. A file goes by the shortest name that tells it from the others."""
     distinct = [fact for fact in dict.fromkeys(column) if fact]
     for parts in (1, 2):
-        names = {fact: path_tail(fact.path, parts) or fact.value for fact in distinct}
+        names = {fact: path_tail(fact.path, parts) or without_folders(fact.value) for fact in distinct}
         if len(set(names.values())) == len(names):
             break
     else:
-        names = {fact: f"{path_tail(fact.path, 1)} #{fact.value[:6]}".lstrip() for fact in distinct}
+        names = {fact: f"{path_tail(fact.path, 1)} #{_digest(fact)}".lstrip() for fact in distinct}
     return [names[fact] if fact else "none" for fact in column]

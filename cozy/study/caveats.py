@@ -1,12 +1,31 @@
 """What a reader must know of a comparison's numbers. The terminal, the page and the exported tables all say it."""
 
+from collections.abc import Iterable
+
 from cozy.errors import listing
 from cozy.scoring.revisions import ABOUT_1
-from cozy.study.comparison import Comparison
+from cozy.study.comparison import Comparison, Entry
 
 DISSATISFIED = "the share of time that people felt 2 or more points too warm or cold."
 ABOUT_WORST_TENTH = "Worst tenth: that share for the worst-off people, who make up a tenth of everybody's time."
 NOT_COMPARABLE = "* Gives bands, not verdicts, so its ITC is not comparable."
+
+
+def about_seeds(runs: Iterable[Entry]) -> str:
+    """Which seeds some runs have, as in `seed 3` or `seeds 0 to 4, 7`."""
+    seeds = {run["seed"] for run in runs}
+    firsts = sorted(seed for seed in seeds if seed - 1 not in seeds)
+    lasts = sorted(seed for seed in seeds if seed + 1 not in seeds)
+    spans = [str(first) if first == last else f"{first} to {last}" for first, last in zip(firsts, lasts)]
+    return f"{'seed' if len(seeds) == 1 else 'seeds'} {', '.join(spans)}"
+
+
+def about_basis(comparison: Comparison) -> str:
+    """The scenarios, cases, periods and seeds behind a table or figure of all the runs."""
+    scenarios = listing(dict.fromkeys(run.get("scenario") for run in comparison.runs), 3)
+    cases = listing((case.in_a_list for case in comparison.cases), 5)
+    periods = listing(dict.fromkeys(case.period for case in comparison.cases), 3)
+    return f"{scenarios}: {cases}; {periods}; {about_seeds(comparison.runs)}"
 
 
 def about_intervals(comparison: Comparison) -> str:

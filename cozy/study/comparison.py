@@ -1,6 +1,7 @@
 """Entries of `summary.json`, grouped so that only like is averaged and paired with like."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -116,6 +117,7 @@ class Comparison:
     baseline: str
     failed: tuple[Entry, ...]
     warnings: tuple[str, ...]
+    baseline_was_named: bool = False  # Or else it is the default.
 
     @property
     def rows(self) -> list[Row]:
@@ -166,7 +168,8 @@ def compare(entries: Sequence[Entry], baseline: str | None = None, *, paired: bo
     repeats = [same for case in grouped.values() for by_seed in case.values() for same in by_seed.values()]
     warnings = [*_about_repeats(repeats, usage), *_about_strategies(cases, labels)]
     warnings += [*(_about_pairs(cases, chosen) if paired else ()), *_about_revisions(cases), *_about_versions(finished)]
-    return Comparison(tuple(cases), chosen, tuple(e for e in entries if e["status"] != "ok"), tuple(warnings))
+    failed = tuple(entry for entry in entries if entry["status"] != "ok")
+    return Comparison(tuple(cases), chosen, failed, tuple(warnings), baseline_was_named=bool(baseline))
 
 
 def _versions(entry: Entry) -> str:
@@ -213,7 +216,7 @@ def _about_strategies(cases: Sequence[Case], labels: Mapping[str, str]) -> list[
         )
     # A file's name says which version came later: it has the suffix.
     files = {row.strategy: row.first.get("file") for case in reversed(cases) for row in case.rows}
-    if edited := [name for name, label in labels.items() if name.rpartition(" #")[0].startswith(label)]:
+    if edited := [name for name in labels if re.search(r" #[0-9a-f]{6}$", name)]:
         warnings.append(
             f"{listing(dict.fromkeys(labels[name] for name in edited))} changed between runs, so each version counts "
             f"as a strategy: {listing(f'{name} wrote {files[name]}' for name in edited)}."

@@ -100,9 +100,9 @@ def test_names_stay_text_in_exported_tables():
     columns = [Column("=Name"), Column("Δ", "%", 1, interval=True)]
     table = Table("t", "T", columns, [[name, Estimate(-2.5, -4.0, -1.0)] for name in [*AWKWARD, "[a]", "-\n@"]])
     header, *rows = csv.reader(io.StringIO(as_csv(table)))
-    assert header == ["'=Name", "Δ (%)", "Δ (%) 95% low", "Δ (%) 95% high"]
+    assert header == ["'=Name", "Δ (%)", "Δ (%) 95% low", "Δ (%) 95% high", "Basis", "Warnings"]
     assert [row[0] for row in rows] == ["<script>", "'=1+1", *AWKWARD[2:], "[a]", "'-\n@"]
-    assert rows[0][1:] == ["-2.5", "-4.0", "-1.0"]
+    assert rows[0][1:4] == ["-2.5", "-4.0", "-1.0"]
     assert [line.split(" | ")[0][2:] for line in as_markdown(table).splitlines()[2:]] == [
         *(r"\<script\>", r"\=1+1", r"\$x\^2\$", r"a\|b", r"\_x", r"50%\&", "会议室", r"\[a\]", r"\- @")
     ]
@@ -254,7 +254,7 @@ def test_cozybenchs_results_are_shown_apart(real, tmp_path):
     assert "settings.json is not a daily result file" in report.warnings[0]
     export_files(report, tmp_path / "files", "svg")
     (row,) = records((tmp_path / "files" / "cozybench.csv").read_text(encoding="utf-8-sig"))
-    assert list(row.values()) == ["result_1", "maj", "s1_75", "2010-02-28", "2", "16.0", "3.0", "15.0", "1.0"]
+    assert list(row.values())[:-2] == ["result_1", "maj", "s1_75", "2010-02-28", "2", "16.0", "3.0", "15.0", "1.0"]
     assert "not purchased energy" in (tmp_path / "files" / "cozybench.md").read_text(encoding="utf-8")
     assert "Coil load (kWh)" in (tmp_path / "files" / "cozybench-months.svg").read_text(encoding="utf-8")
 

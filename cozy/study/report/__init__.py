@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cozy.errors import InputError
+from cozy.errors import InputError, listing
 from cozy.files import read_bytes, write_output
+from cozy.study.baseline import remembered_baseline
 from cozy.study.cases import natural
+from cozy.study.caveats import about_seeds
 from cozy.study.comparison import Comparison, Row, compare
 from cozy.study.kinds import KINDS, USUAL, find_kind
 from cozy.study.report.sources import Sources, read_sources
@@ -23,7 +25,7 @@ def write_report(folder: Path, baseline: str | None = None) -> Path:
 
 def read_comparison(paths: Sequence[Path], baseline: str | None = None) -> Comparison:
     """The runs under some paths, ready for `tables` and `overview_charts`."""
-    return _compared(_of_kind(read_sources(paths), USUAL), baseline)
+    return _compared(_of_kind(read_sources(paths), USUAL), paths, baseline)
 
 
 def read_report(paths: Sequence[Path], baseline: str | None = None) -> "Report":
@@ -32,10 +34,10 @@ def read_report(paths: Sequence[Path], baseline: str | None = None) -> "Report":
     from cozy.study.report.contents import assemble
 
     usual = _of_kind(sources, USUAL)
-    report = assemble(usual, _compared(usual, baseline))
+    report = assemble(usual, _compared(usual, paths, baseline))
     for name in KINDS:
         if (own := _of_kind(sources, name)).entries and (page := find_kind(name).page):
-            more = page(own)
+            more = _with_basis(page(own), own)
             report = replace(
                 report if report.sections else more,
                 warnings=list(dict.fromkeys([*report.warnings, *more.warnings])),
@@ -60,9 +62,33 @@ def _of_kind(sources: Sources, kind: str) -> Sources:
     return replace(sources, entries=[entry for entry in sources.entries if entry.get("kind", USUAL) == kind])
 
 
-def _compared(sources: Sources, baseline: str | None) -> Comparison:
+def _with_basis(report: "Report", sources: Sources) -> "Report":
+    """Give each section the facts at the head of its page, for the tables and figures that state no basis."""
+    facts = [f"{name}: {text}" for name, text in report.facts.items() if name not in ("Runs", "Seeds")]
+    basis = "; ".join([*facts, about_seeds(sources.entries)])
+    return replace(report, sections=[replace(section, basis=section.basis or basis) for section in report.sections])
+
+
+def _remembered_baselines(sources: Sources, paths: Sequence[Path]) -> list[str]:
+    """Those of the folders that were named, or else those of the result folders that the runs lie in."""
+    if len({entry["strategy"] for entry in sources.entries}) < 2:
+        return []
+    for folders in (paths, {entry["folder"] for entry in sources.entries}):
+        if found := {name for folder in folders if (name := remembered_baseline(folder))}:
+            return sorted(found)
+    return []
+
+
+def _compared(sources: Sources, paths: Sequence[Path], baseline: str | None) -> Comparison:
     """Folders list their runs in no useful order, so cases go by name, each with the baseline first."""
-    comparison = compare(sources.entries, baseline)
+    wanted = [baseline] if baseline else _remembered_baselines(sources, paths)
+    comparison = compare(sources.entries, wanted[0] if len(wanted) == 1 else None)
+    if len(wanted) > 1:
+        warning = (
+            f"The folders have different baselines ({listing(wanted, 5)}). Here every difference is from "
+            f"{comparison.baseline}; --baseline chooses another."
+        )
+        comparison = replace(comparison, warnings=(*comparison.warnings, warning))
 
     def order(row: Row) -> tuple[bool, list[tuple[str, float]]]:
         return row.strategy != comparison.baseline, natural(row.strategy)

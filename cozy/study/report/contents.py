@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cozy.errors import counted, listing
+from cozy.study.caveats import about_basis
 from cozy.study.comparison import Comparison
 from cozy.study.pareto import fixed_bands, point_of
 from cozy.study.report import origins, tables
@@ -42,7 +43,7 @@ def assemble(sources: Sources, comparison: Comparison) -> Report:
     if comparison.cases:
         sections.append(Section("pareto", "Energy against comfort", list(_pareto(comparison))))
         sections += detail_sections(comparison)
-        sections.append(Section("inputs", "Inputs", list(_inputs(comparison))))
+        sections.append(Section("inputs", "Inputs", list(_inputs(comparison)), about_basis(comparison)))
     if sources.cozybench:
         sections.append(cozybench_section(sources.cozybench))
     return Report(_title(sources, comparison), _facts(sources, comparison), warnings, sections, comparison)

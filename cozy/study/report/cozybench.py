@@ -1,5 +1,6 @@
 """Co-zyBench's own result files. They lack seed, settings and sensations, so they are shown apart, unpaired."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -30,11 +31,13 @@ def cozybench_section(files: Sequence[Daily]) -> Section:
     columns = [Column("Case"), Column("Strategy"), Column("Feedback"), Column("Totals until")]
     columns += [Column("People", "", 0), Column("Total ITC", "", 0), Column("Equality SD", "", 1)]
     columns += [Column("Heating coil", "kWh", 0), Column("Cooling coil", "kWh", 0)]
-    names = Counter(folder.name for folder in {file.path.resolve().parent for file in files})
+    homes = list(dict.fromkeys(file.path.resolve().parent for file in files))
+    names = Counter(home.name for home in homes)
+    shared = os.path.commonpath(homes)  # Folders of one name go by the part of their paths that differs.
     groups: dict[str, list[Daily]] = defaultdict(list)
     for file in files:
         home = file.path.resolve().parent
-        groups[home.name if names[home.name] == 1 else str(home)].append(file)
+        groups[home.name if names[home.name] == 1 else home.relative_to(shared).as_posix()].append(file)
     rows = [[folder, *_scores(file)] for folder, group in groups.items() for file in group]
     blocks: list[Block] = [_UNKNOWN, Table("cozybench", "Co-zyBench's results", columns, rows, [_APART])]
 

@@ -1,7 +1,7 @@
 """The sections that look inside single runs. Only the runs that are drawn are read."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -26,11 +26,23 @@ EQUALITY_LABEL = "Equality\n(extra loss, points)"
 class Sample:
     """One seed of one case."""
 
+    case: str
     basis: str  # The case and seed, in words.
     period: str
     suffix: str  # Of its files' names.
     details: Sequence[Detail]
     looks: dict[str, int]
+
+    def table(self, table: Table) -> Table:
+        """A table of this sample, whose files say which case and seed it is."""
+        row = self.details[0].row
+        return replace(
+            table,
+            name=table.name + self.suffix,
+            columns=[*table.columns, Column("Case", csv_only=True), Column("Seed", csv_only=True)],
+            rows=[[*cells, self.case, row.first["seed"]] for cells in table.rows],
+            basis=f"{self.basis}; {self.period}",
+        )
 
 
 def detail_sections(comparison: Comparison) -> list[Section]:
@@ -80,14 +92,16 @@ def _read_samples(comparison: Comparison) -> tuple[list[Sample], list[Gap]]:
                 focus = details[0].focus if details else None
                 details.append(read_detail(row, focus, _MOST_WEEK_PANELS // len(rows)))
             except InputError as error:
-                gaps.append(Gap(f"{row.title} in {case.name} is not drawn: {error}"))
+                # A file's name has the label, which spells out any setting that is a path.
+                stem = (row.first["folder"] / row.first["file"]).with_suffix("")
+                cause = str(error).replace(str(stem), "its *")
+                gaps.append(Gap(f"{row.title} in {case.name}, seed {row.first['seed']}, is not drawn: {cause}"))
         if details:
             synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
             basis = f"{case.name}, seed {rows[0].first['seed']}{synthetic}"
             looks = {run.row.title: look_of(comparison, run.row.strategy) for run in details}
-            samples.append(
-                Sample(basis, case.period, f"-{number}" if len(comparison.cases) > 1 else "", details, looks)
-            )
+            suffix = f"-{number}" if len(comparison.cases) > 1 else ""
+            samples.append(Sample(case.name, basis, case.period, suffix, details, looks))
     return samples, gaps
 
 
@@ -141,7 +155,12 @@ def _people_chart(sample: Sample) -> Chart:
 
 
 def _people_table(sample: Sample) -> Table:
-    columns = [Column("Person"), Column("Name"), Column("Strategy"), Column("Present", "h", 1)]
+    columns = [
+        Column("Person", verbatim=True),
+        Column("Name", verbatim=True),
+        Column("Strategy"),
+        Column("Present", "h", 1),
+    ]
     columns += [Column("Discomfort", "scale points", 2), Column("Dissatisfied", "%", 1), Column("Equality", "", 1)]
     columns += [Column("Visitor")]
     everyone = [(run, who, person) for run in sample.details for who, person in run.people.items()]
@@ -163,7 +182,7 @@ def _people_table(sample: Sample) -> Table:
     if not all(person.is_regular for _, _, person in everyone):
         notes.append("Visitors come last. They were present too little for their own figures to mean much.")
     heading = f"People, the worst off first: {sample.basis}"
-    return Table(f"people{sample.suffix}", heading, columns, rows, notes, most_rows=20)
+    return sample.table(Table("people", heading, columns, rows, notes, most_rows=20))
 
 
 def _week(sample: Sample) -> Iterator[Block]:
@@ -208,7 +227,7 @@ def _months(sample: Sample) -> Iterator[Block]:
     columns = [Column("Strategy"), Column("Month"), Column("Days", "", 0), *(Column(use, "kWh", 0) for use in names)]
     heading = f"Energy by month: {sample.basis}"
     notes = ["Other: pumps, heat rejection, humidifiers and heat recovery."] if "Other" in names else []
-    yield Folded(heading, [Table(f"months{sample.suffix}", heading, columns, rows, notes)])
+    yield Folded(heading, [sample.table(Table("months", heading, columns, rows, notes))])
 
 
 def _unmet(sample: Sample) -> Iterator[Block]:
@@ -217,7 +236,7 @@ def _unmet(sample: Sample) -> Iterator[Block]:
     if not zones:
         yield f"{sample.basis}: none in any of the {counted(len(hours), 'zone')}, under {listing(sample.looks)}."
         return
-    columns = [Column("Zone"), *(Column(title, "h", 1) for title in sample.looks)]
+    columns = [Column("Zone", verbatim=True), *(Column(title, "h", 1) for title in sample.looks)]
     rows: list[list[Cell]] = [[zone, *hours[zone]] for zone in zones]
     notes = [f"{sample.basis}. {len(hours) - len(zones):,} of the {counted(len(hours), 'zone')} had none."]
-    yield Table(f"unmet{sample.suffix}", "Unmet hours by zone", columns, rows, notes, most_rows=12)
+    yield sample.table(Table("unmet", "Unmet hours by zone", columns, rows, notes, most_rows=12))

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import Bbox
 
 from cozy.fonts import MissingLetters as MissingLetters
 from cozy.fonts import fallback_fonts
@@ -54,13 +55,27 @@ class Chart:
     alt: str
     draw: Callable[[], Figure]
     caption: str = ""
+    basis: str = ""  # The cases and seeds that it shows, unless its drawing says so. Its file has this below it.
 
 
-def render(chart: Chart, kind: str) -> bytes:
-    """A chart as `svg`, `pdf` or `png`."""
+def render(chart: Chart, kind: str, footnotes: Sequence[str] = ()) -> bytes:
+    """A chart as `svg`, `pdf` or `png`, made taller for any footnotes."""
     with matplotlib.style.context(["default", _STYLE]), fallback_fonts(kind):
-        chart.draw().savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=_UNDATED.get(kind))
+        figure, file = chart.draw(), io.BytesIO()
+        frame = _write_below(figure, footnotes) if footnotes else None
+        figure.savefig(file, format=kind, dpi=200, metadata=_UNDATED.get(kind), bbox_inches=frame)
     return file.getvalue()
+
+
+def _write_below(figure: Figure, footnotes: Sequence[str]) -> Bbox:
+    """Returns the frame, in inches, that holds the figure and its footnotes."""
+    width_in, height_in = figure.get_size_inches()
+    margin_in, letter_in, line_in = 0.15, 0.6 * FONT_PT / 72, 1.3 * FONT_PT / 72
+    letters = int((width_in - 2 * margin_in) / letter_in)
+    lines = [line for footnote in footnotes for line in plain(footnote, letters).splitlines()]
+    for number, line in enumerate(lines, start=1):
+        figure.text(margin_in / width_in, -number * line_in / height_in, line, color=GREY)
+    return Bbox.from_extents(0, -len(lines) * line_in - margin_in, width_in, height_in)
 
 
 class Sheet:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cozy.study.paths import without_folders
 from cozy.study.scores import decimals_for, estimate_texts
 from cozy.study.statistics import Estimate, Level
 
@@ -27,6 +28,7 @@ class Column:
     interval: bool = False
     csv_only: bool = False  # CSV has no footnotes, so what they would say gets columns.
     is_unit: bool = False  # Of the column before. For a reader it becomes that one's unit, if all rows agree.
+    verbatim: bool = False  # It holds ids, which may look like paths. In any other text, a path loses its folders.
 
     @property
     def heading(self) -> str:
@@ -39,8 +41,10 @@ class Column:
             return value, f"[{low}, {high}]"
         if isinstance(cell, Estimate):
             return estimate_texts(cell, self.decimals or 0)
-        if cell is None or isinstance(cell, str):
-            return "–" if cell is None else cell, ""
+        if cell is None:
+            return "–", ""
+        if isinstance(cell, str):
+            return cell if self.verbatim else without_folders(cell), ""
         star = "*" if isinstance(cell, Incomparable) else ""
         return f"{star}{cell:z,.{self.decimals or 0}f}", ""
 
@@ -53,6 +57,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
     most_rows: int | None = None  # On the page. Files have them all.
+    basis: str = ""  # The cases and seeds that it shows, in words. Its files say it; the page does in its own way.
+    warnings: Sequence[str] = ()  # The export adds the page's.
 
     @property
     def has_clear_difference(self) -> bool:
@@ -81,15 +87,32 @@ def _number(cell: Cell) -> float | None:
     return cell.value if isinstance(cell, Estimate) else None if isinstance(cell, str) else cell
 
 
+def footnotes(basis: str, warnings: Sequence[str], notes: Sequence[str] = ()) -> list[str]:
+    """What a reader is told below an exported table or figure."""
+    lines = [f"Warning: {warning}" for warning in warnings]
+    if basis:
+        lines.append(f"Basis: {basis}.")
+    return [without_folders(line) for line in (*lines, *notes)]
+
+
 def as_csv(table: Table) -> str:
-    """Unrounded numbers, with a column for each end of an interval. What is not known is blank."""
+    """Unrounded numbers, with a column for each end of an interval. What is not known is blank.
+
+    Every row has the basis and the warnings, since rows get filtered and tables joined.
+    """
+    table = replace(
+        table,
+        columns=[*table.columns, Column("Basis"), Column("Warnings")],
+        rows=[[*row, table.basis, " ".join(table.warnings)] for row in table.rows],
+    )
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     ends = ("", " 95% low", " 95% high")
     writer.writerow(_inert(column.heading + end) for column in table.columns for end in ends[: 1 + 2 * column.interval])
     for row in table.rows:
         cells: list[str | float | None] = []
         for column, cell in zip(table.columns, row, strict=True):
-            parts = list(cell) if isinstance(cell, Estimate) else [cell, None, None]
+            value = column.texts(cell)[0] if isinstance(cell, str) else cell
+            parts = list(value) if isinstance(value, Estimate) else [value, None, None]
             cells += parts[: 1 + 2 * column.interval]
         writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue()
@@ -105,7 +128,7 @@ def as_markdown(table: Table) -> str:
             for row in _texts(table)
         ),
     ]
-    notes = "".join(f"\n{in_markdown(note)}\n" for note in table.notes)
+    notes = "".join(f"\n{in_markdown(note)}\n" for note in footnotes(table.basis, table.warnings, table.notes))
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
 
 
@@ -122,7 +145,8 @@ def as_latex(table: Table) -> str:
         ]
         for row in _texts(table)
     ]
-    caption = rf"\caption{{{_latex(' '.join([f'{table.title}.', *table.notes]))}}}"
+    notes = footnotes(table.basis, table.warnings, table.notes)
+    caption = rf"\caption{{{_latex(' '.join([f'{table.title}.', *notes]))}}}"
     head = [r"\toprule", *(" & ".join(row) + r" \\" for row in (names, units) if any(row)), r"\midrule"]
     body = [*(" & ".join(row) + r" \\" for row in rows), r"\bottomrule"]
     if len(rows) > _MOST_ROWS_IN_A_FLOAT:

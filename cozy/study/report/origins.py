@@ -62,7 +62,7 @@ def _inputs(case: Case) -> Iterator[tuple[str, str, str]]:
         weather.get("synthetic")
     ]
     for key, fact in files.items():
-        source = path_tail(fact.path, 2)
+        source = path_tail(fact.path, 1)
         if key == "weather":
             source = f"{weather.get('place')}, {climate}: {path_tail(fact.path, 1)}"
         yield key.rpartition("inputs.")[2].replace("_", " ").capitalize(), source, fact.value.partition(":")[0]

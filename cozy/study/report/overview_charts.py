@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from cozy.errors import counted, listing
+from cozy.study.caveats import about_basis, about_seeds
 from cozy.study.comparison import Case, Comparison
 from cozy.study.pareto import COMFORT, ENERGY, fixed_bands, front, point_of
 from cozy.study.report.drawing import GREY, INK, WIDE_IN, Chart, Sheet, look_of, marker_of, number_axis, plain, size_pt
@@ -104,12 +105,13 @@ def differences_chart(comparison: Comparison) -> Chart:
         f"Each strategy's difference from {comparison.baseline} in comfort and energy, as in the table above.",
         draw,
         f"Paired differences from {comparison.baseline}, with 95% intervals. Left of zero is better.",
+        about_basis(comparison),
     )
 
 
 def _basis(case: Case) -> str:
-    counts = sorted({len(row.runs) for row in case.rows})
-    seeds = "One seed" if counts == [1] else f"Means of {' to '.join(map(str, sorted({counts[0], counts[-1]})))} seeds"
+    seeds = about_seeds(run for row in case.rows for run in row.runs.values())
+    seeds = f"Means of {seeds}" if any(len(row.runs) > 1 for row in case.rows) else seeds.capitalize()
     synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
     return f"{seeds}, {counted(case.manifest['period']['days'], 'day')}{synthetic}"
 

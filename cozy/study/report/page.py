@@ -7,6 +7,7 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from cozy import __version__
+from cozy.study.paths import without_folders
 from cozy.study.report.contents import Report
 from cozy.study.report.drawing import Chart, render
 
@@ -21,6 +22,7 @@ def as_html(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["without_folders"] = without_folders
     environment.globals |= {"zip": zip, "image": _image, "kind": lambda block: type(block).__name__}
     return environment.get_template("page.html").render(report=report, signature=SIGNATURE, version=__version__)
 

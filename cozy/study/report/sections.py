@@ -38,3 +38,4 @@ class Section:
     name: str  # Its anchor.
     title: str
     blocks: Sequence[Block]
+    basis: str = ""  # For those of its tables and figures that have none of their own.

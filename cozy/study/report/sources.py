@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cozy.errors import InputError
 from cozy.scoring.revisions import with_settings_as_run
+from cozy.study import baseline
 from cozy.study.cases import natural
 from cozy.study.comparison import Entry
 from cozy.study.kinds import KINDS, USUAL
@@ -90,8 +91,9 @@ def _add(path: Path, found: Sources) -> None:
         found.cozybench.append(_read_cozybench(path))
     else:
         for child in sorted(path.glob("[!.]*"), key=lambda child: natural(child.name)):
+            is_daily = child.suffix.lower() == ".json" and child.name != baseline.FILE
             try:
-                if child.suffix.lower() == ".json" or (child.is_dir() and not child.is_symlink()):
+                if is_daily or (child.is_dir() and not child.is_symlink()):
                     _add(child, found)
             except InputError as error:
                 found.gaps.append(f"Left out: {error}")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cozy.errors import listing
 from cozy.study import caveats
 from cozy.study.comparison import Case, Comparison, Row
 from cozy.study.pareto import fixed_bands, front, point_of, standing
@@ -177,7 +176,5 @@ def _about_scores(comparison: Comparison, scores: Sequence[str]) -> list[str]:
 
 
 def _noted(table: Table, comparison: Comparison) -> Table:
-    """A table may be read on its own, so it takes the warnings along."""
-    periods = listing(dict.fromkeys(case.period for case in comparison.cases), 3)
-    notes = [*table.notes, f"Period: {periods}.", *caveats.about_inputs(comparison), *comparison.warnings]
-    return replace(table, notes=notes)
+    notes = [*table.notes, *caveats.about_inputs(comparison)]
+    return replace(table, notes=notes, basis=caveats.about_basis(comparison))
