@@ -127,6 +127,15 @@ def test_each_zone_gets_its_own_head_count_where_one_input_fills_two(fmu, direct
     assert result.kpis["hvac_kwh"] == pytest.approx(direct.kpis["hvac_kwh"], rel=1e-6)
 
 
+@pytest.mark.slow
+def test_inputs_that_nothing_drives_overrule_neither_band_nor_head_count(fmu, direct):
+    extra = f"""
+    {EXPORT}:To:Actuator,A,East,Zone Temperature Control,Heating Setpoint,spare,0;
+    {EXPORT}:To:Actuator,B,East people,People,Number of People,crowd,40;"""
+    result = hold(fmu(exported_box(extra=extra)), BAND)
+    assert result.kpis["hvac_kwh"] == pytest.approx(direct.kpis["hvac_kwh"], rel=1e-6)
+
+
 def test_full_occupancy_scales_the_head_count(fmu):
     halved = hold(fmu(zones=["1"] * 4, fmu={"full_occupancy": 20}), BAND).kpis["heating_kwh"]
     assert halved == pytest.approx(hold(fmu(zones=["1"] * 2), BAND).kpis["heating_kwh"], rel=1e-9)

@@ -9,7 +9,7 @@ from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.setpoints_in_force import Variable, report_setpoints
 from cozy.building.energyplus.systems import SIDES, Side, Systems
 from cozy.building.energyplus.thermostats import RELEASED, Bands, BandVariables
-from cozy.building.energyplus.zones import ModelZone
+from cozy.building.energyplus.zones import Zones
 from cozy.building.wiring import Actuator, Thermostat
 from cozy.control.contract import Band
 from cozy.errors import listing
@@ -58,27 +58,28 @@ class Authority(NamedTuple):
 
 
 def give_bands_authority(
-    programs: Programs, zones: dict[str, ModelZone], controlled: Collection[str], scenario: Scenario
+    programs: Programs, zones: Zones, controlled: Collection[str], scenario: Scenario
 ) -> Authority:
     """Add the programs that carry the bands of the `controlled` zones. Zones go by upper-case name."""
-    model = programs.model
-    thermostats.split_shared_thermostats(model)
-    systems = Systems(model)
+    own_thermostats, systems = thermostats.Thermostats(programs), Systems(programs.model, zones)
     bands = {
         zone: BandVariables(programs.variable("heating", RELEASED), programs.variable("cooling", RELEASED))
         for zone in zones
         if zone in controlled
     }
-    with_thermostats = [key for key, zone in zones.items() if zone.has_thermostat]
-    setpoints = {zone: report_setpoints(programs, zone, bands.get(zone)) for zone in with_thermostats}
+    setpoints = {
+        key: report_setpoints(programs, own_thermostats, zone, bands.get(key))
+        for key, zone in zones.items()
+        if zone.has_thermostat
+    }
     if scenario.plant == "demand":
-        own = {zone: thermostats.own_setpoints(programs, zone) for zone in bands}
+        own = {zone: own_thermostats.own_setpoints(zone) for zone in bands}
         sizing.size_for(programs, bands, own, Band.around(scenario.control.centre_c, scenario.control.width_k))
         availability.run_on_demand(programs, systems, bands)
-    thermostats.follow_bands(programs, bands)
-    radiant.follow_bands(programs, bands)
+    thermostats.follow_bands(programs, bands, own_thermostats)
+    radiant.follow_bands(programs, bands, zones)
     openings.follow_bands(programs, bands, zones)
-    water_heaters.meter_space_heat(programs, systems, zones)
+    water_heaters.meter_space_heat(programs, systems)
     return Authority(bands, setpoints, list(_overrule_own_programs(programs, systems, bands)))
 
 

@@ -9,7 +9,6 @@ from cozy.building.energyplus.model import Fields, upper
 from cozy.building.energyplus.programs import BEFORE_PLANT, Programs
 from cozy.building.energyplus.systems import SIDES, Part, Side, Systems
 from cozy.building.energyplus.thermostats import Bands, BandVariables
-from cozy.building.energyplus.zones import equipment_entries
 
 # Where other equipment is always available, scheduled equipment starts only once the zone misses its band by this much.
 _TOLERANCE_K = 0.5
@@ -92,11 +91,10 @@ def _switches(programs: Programs, systems: Systems, parts: list[Part], zone: str
         if not part.kind.startswith(_NOT_NEEDED)
         for field in _operating_fields(part, systems.fields[part], side)
     ]
-    names = {part.name for part in parts}
     found += [
-        _Switch(entry, f"zone_equipment_sequential_{side}_fraction_schedule_name")
-        for entry in equipment_entries(programs.model, zone)
-        if upper(entry["zone_equipment_name"]) in names
+        _Switch(equipment.entry, f"zone_equipment_sequential_{side}_fraction_schedule_name")
+        for equipment in systems.zones[zone].equipment
+        if Part(equipment.kind, equipment.name) in parts
     ]
     return (switch for switch in found if _is_sometimes_off(programs, switch.fields.get(switch.field)))
 

@@ -39,6 +39,8 @@ class Model:
 
     def find(self, kind: str, name: object) -> Fields | None:
         """EnergyPlus ignores letter case in names."""
+        if name in self.all(kind):
+            return self.all(kind)[str(name)]
         wanted = upper(name)
         return next((fields for other, fields in self.all(kind).items() if upper(other) == wanted), None)
 

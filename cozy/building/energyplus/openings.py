@@ -3,7 +3,7 @@
 from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.thermostats import Bands, BandVariables
-from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone, equipment_of, split_by_member, zones_by_target
+from cozy.building.energyplus.zones import PEOPLE_TARGET, Zones, split_by_member, zones_by_target
 
 MARGIN_K = 1.0  # Nothing opens until the room is this far above its heating setpoint.
 _LOWEST_OPENING_C = 15.0  # A lower limit is frost protection for ventilation that is always wanted.
@@ -27,7 +27,7 @@ _FIXED_THRESHOLDS = {
 _NETWORK_THRESHOLD = "ventilation_control_zone_temperature_setpoint"
 
 
-def follow_bands(programs: Programs, bands: Bands, zones: dict[str, ModelZone]) -> None:
+def follow_bands(programs: Programs, bands: Bands, zones: Zones) -> None:
     model = programs.model
     on_temperature = [name for name, each in model.all(_VENTILATION).items() if _opens(programs, each, _MINIMUM_INDOOR)]
     split_by_member(model, _VENTILATION, PEOPLE_TARGET, on_temperature)
@@ -44,9 +44,8 @@ def follow_bands(programs: Programs, bands: Bands, zones: dict[str, ModelZone]) 
             if zone in bands and _opens(programs, fields, threshold):
                 _shut_while_cool(programs, fields, schedule, zone, bands[zone])
     for zone, band in bands.items():
-        for kind, name in equipment_of(model, zone):
-            fan = model.find(kind, name) if kind == "Fan:ZoneExhaust" else None
-            if fan and _opens(programs, fan, "minimum_zone_temperature_limit"):
+        for kind, _, fan, _ in zones[zone].equipment:
+            if kind == "Fan:ZoneExhaust" and _opens(programs, fan, "minimum_zone_temperature_limit"):
                 _raise_threshold(programs, fan, "minimum_zone_temperature_limit", band)
 
     for zone, fields in _network_controls(model):
@@ -61,6 +60,8 @@ def follow_bands(programs: Programs, bands: Bands, zones: dict[str, ModelZone]) 
 
 def _network_controls(model: Model) -> list[tuple[str, Fields]]:
     """An airflow network's venting controls, each with the upper-case name of the zone whose temperature it reads."""
+    if not model.all("AirflowNetwork:MultiZone:Zone"):
+        return []
     surfaces = {
         upper(name): fields
         for kind, name, fields in model.each()

@@ -33,7 +33,9 @@ class Programs:
 
     def __init__(self, model: Model, inputs: Collection[str] = ()) -> None:
         self.model, self.schedules, self.inputs = model, Schedules(model), inputs
-        self._own_actuators = dict(model.all(ACTUATOR))
+        self._own_actuators: dict[str, dict[str, Fields]] = defaultdict(dict)  # By control type.
+        for name, fields in model.all(ACTUATOR).items():
+            self._own_actuators[upper(fields.get("actuated_component_control_type"))][name] = fields
         self._own_points = {upper(each.get("energyplus_model_calling_point")) for each in model.all(_MANAGER).values()}
         self._setters = {upper(key): name for name, key in self.own_actuators("Schedule Value").items()}
         self.sizing_periods = [fields for kind in _SIZING_PERIODS for fields in model.all(kind).values()]
@@ -47,9 +49,8 @@ class Programs:
         """The model's own actuators of a control type, and what each acts on. `kind` starts their component type."""
         return {
             name: upper(fields.get("actuated_component_unique_name"))
-            for name, fields in self._own_actuators.items()
-            if upper(fields.get("actuated_component_control_type")) == upper(control)
-            and upper(fields.get("actuated_component_type")).startswith(upper(kind))
+            for name, fields in self._own_actuators[upper(control)].items()
+            if upper(fields.get("actuated_component_type")).startswith(upper(kind))
         }
 
     def is_driven(self, schedule: object) -> bool:

@@ -4,7 +4,7 @@ from cozy.building.energyplus.model import Fields, upper
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.systems import SIDES
 from cozy.building.energyplus.thermostats import Bands, BandVariables, keep_apart
-from cozy.building.energyplus.zones import RADIANT_WITH_SETPOINTS, equipment_of
+from cozy.building.energyplus.zones import RADIANT_WITH_SETPOINTS, Zones
 from cozy.errors import InputError
 
 _SENSES_THE_ROOM = ("MEANAIRTEMPERATURE", "MEANRADIANTTEMPERATURE", "OPERATIVETEMPERATURE")
@@ -12,12 +12,11 @@ _FOLLOWS_THE_THERMOSTAT = ("ZONETOTALLOAD", "ZONECONVECTIVELOAD")
 _VARIABLE_FLOW = "ZoneHVAC:LowTemperatureRadiant:VariableFlow"
 
 
-def follow_bands(programs: Programs, bands: Bands) -> None:
+def follow_bands(programs: Programs, bands: Bands, zones: Zones) -> None:
     model = programs.model
     for zone, band in bands.items():
-        for kind, name in equipment_of(model, zone):
-            fields = model.find(kind, name)
-            if kind not in RADIANT_WITH_SETPOINTS or fields is None:
+        for kind, name, fields, _ in zones[zone].equipment:
+            if kind not in RADIANT_WITH_SETPOINTS:
                 continue
             design = model.find(f"{kind}:Design", fields.get("design_object")) or {}
             stated = fields | design

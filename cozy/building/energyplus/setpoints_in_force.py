@@ -9,8 +9,8 @@ from typing import NamedTuple
 from cozy.building.energyplus.model import upper
 from cozy.building.energyplus.programs import AFTER_STEP, Programs
 from cozy.building.energyplus.systems import SIDES, Side
-from cozy.building.energyplus.thermostats import NEVER_COOLS_C, NEVER_HEATS_C, BandVariables, staged_setpoints
-from cozy.building.energyplus.zones import RADIANT_WITH_SETPOINTS, equipment_of
+from cozy.building.energyplus.thermostats import NEVER_COOLS_C, NEVER_HEATS_C, BandVariables, Thermostats
+from cozy.building.energyplus.zones import RADIANT_WITH_SETPOINTS, ModelZone
 from cozy.building.protocol import COOLS, HEATS
 
 Variable = tuple[str, str]  # An output variable's name and key.
@@ -26,10 +26,12 @@ class _Setpoint(NamedTuple):
     condition: str = "1"
 
 
-def report_setpoints(programs: Programs, zone: str, band: BandVariables | None) -> list[Variable]:
+def report_setpoints(
+    programs: Programs, thermostats: Thermostats, zone: ModelZone, band: BandVariables | None
+) -> list[Variable]:
     """The variables of a zone's two setpoints and its control type. Ask before anything follows a band."""
-    by_engine = [(f"Zone Thermostat {name}", zone) for name in _ENGINE_VARIABLES]
-    staged = staged_setpoints(programs.model, zone)
+    by_engine = [(f"Zone Thermostat {name}", zone.name) for name in _ENGINE_VARIABLES]
+    staged = thermostats.staged_setpoints(upper(zone.name))
     setpoints = list(_radiant_setpoints(programs, zone))
     if staged:
         setpoints += [_Setpoint(side, programs.scheduled(name)) for side, name in zip(SIDES, staged) if name]
@@ -55,11 +57,11 @@ def report_setpoints(programs: Programs, zone: str, band: BandVariables | None) 
     return [(name, "EMS") for name in (heating, cooling, control_type)]
 
 
-def _radiant_setpoints(programs: Programs, zone: str) -> Iterator[_Setpoint]:
+def _radiant_setpoints(programs: Programs, zone: ModelZone) -> Iterator[_Setpoint]:
     model = programs.model
-    for kind, name in equipment_of(model, zone):
-        fields = model.find(kind, name) if kind in RADIANT_WITH_SETPOINTS else None
-        if not fields or upper(fields.get("control_type")).startswith("ZONE"):  # Those follow the thermostat.
+    for kind, _, fields, _ in zone.equipment:
+        follows_thermostat = upper(fields.get("control_type")).startswith("ZONE")
+        if kind not in RADIANT_WITH_SETPOINTS or follows_thermostat:
             continue
         stated = fields | (model.find(f"{kind}:Design", fields.get("design_object")) or {})
         availability = stated.get("availability_schedule_name")

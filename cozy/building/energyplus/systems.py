@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.schedules import groups_of
-from cozy.building.energyplus.zones import equipment_of
+from cozy.building.energyplus.zones import Zones
 
 Side = Literal["heating", "cooling"]
 SIDES: tuple[Side, ...] = ("heating", "cooling")
@@ -38,8 +38,8 @@ class Part(NamedTuple):
 class Systems:
     """The links between a model's HVAC objects."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, zones: Zones) -> None:
+        self._model, self.zones = model, zones
         self.fields = {Part(kind, upper(name)): fields for kind, name, fields in model.each()}
         self._named: dict[str, list[Part]] = defaultdict(list)
         for part in self.fields:
@@ -57,8 +57,8 @@ class Systems:
     def serving(self, zone: str, side: Side) -> list[set[Part]]:
         """For each piece of a zone's equipment that can heat, or cool, everything that must run for it to do so."""
         found = []
-        for equipment in map(Part._make, equipment_of(self._model, zone)):
-            parts = set(self.parts_of(equipment))
+        for equipment in self.zones[zone].equipment:
+            parts = set(self.parts_of(Part(equipment.kind, equipment.name)))
             if equipment.kind == "ZoneHVAC:AirDistributionUnit":
                 for loop in self._air_loops_of(parts):
                     parts |= self.parts_of(loop)

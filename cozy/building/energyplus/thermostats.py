@@ -4,6 +4,7 @@ A band replaces the thermostat's scheduled setpoints, and makes it heat and cool
 with those setpoints still applies: operative control, a cut-out difference, stages, overcooling and faults.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -54,52 +55,48 @@ class OwnSetpoints(NamedTuple):
     cooling: str | None
 
 
-def split_shared_thermostats(model: Model) -> None:
-    """Give each zone of a list its own thermostat, and its own copy of what modifies that thermostat."""
-    for kind in (STAGED_THERMOSTAT, COMFORT_THERMOSTAT):
-        split_by_member(model, kind, _TARGET, list(model.all(kind)))
-    renamed = split_by_member(model, THERMOSTAT, _TARGET, list(model.all(THERMOSTAT)))
-    for kind in (_OPERATIVE, "ZoneControl:Thermostat:TemperatureAndHumidity"):
-        for key, fields in list(model.all(kind).items()):
-            for name in renamed.get(upper(fields.get("thermostat_name")), ()):
-                model.objects[kind].pop(key, None)
-                model.add(kind, name, **fields | {"thermostat_name": name})
-    for manager in model.all("DemandManager:Thermostats").values():
-        stated = [entry.get("thermostat_name") for entry in manager.get("thermostats", ())]
-        manager["thermostats"] = [
-            {"thermostat_name": name} for each in stated for name in renamed.get(upper(each), [each])
-        ]
+class Thermostats:
+    """A model's thermostats by zone. Making this splits those that are on a list of zones."""
+
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
+        _split_shared_thermostats(programs.model)
+        self._by_zone: dict[tuple[str, str], dict[str, Fields]] = defaultdict(dict)
+        for kind in (THERMOSTAT, STAGED_THERMOSTAT, COMFORT_THERMOSTAT):
+            for name, fields in programs.model.all(kind).items():
+                self._by_zone[kind, upper(fields.get(_TARGET))][name] = fields
+
+    def of(self, kind: str, zone: str) -> dict[str, Fields]:
+        """A zone's thermostats of one object type, by name."""
+        return self._by_zone[kind, zone]
+
+    def own_setpoints(self, zone: str) -> OwnSetpoints:
+        """Ask before `follow_bands`, which points the thermostats at other schedules."""
+        staged = self.staged_setpoints(zone)
+        if staged:
+            return staged
+        for thermostat in self.of(THERMOSTAT, zone).values():
+            if _is_always_dual(self._programs, thermostat) and not self.of(COMFORT_THERMOSTAT, zone):
+                dual = setpoint_objects(self._programs.model, thermostat).get("DualSetpoint", {})
+                return OwnSetpoints(dual.get(_HEATING), dual.get(_COOLING))
+        return OwnSetpoints(None, None)
+
+    def staged_setpoints(self, zone: str) -> OwnSetpoints | None:
+        """The schedules of a zone's thermostat, if that is staged."""
+        for staged in self.of(STAGED_THERMOSTAT, zone).values():
+            return OwnSetpoints(staged.get(_STAGED_HEATING), staged.get(_STAGED_COOLING))
+        return None
 
 
-def own_setpoints(programs: Programs, zone: str) -> OwnSetpoints:
-    """Ask before `follow_bands`, which points the thermostats at other schedules."""
-    model = programs.model
-    staged = staged_setpoints(model, zone)
-    if staged:
-        return staged
-    for thermostat in _of_zone(model, THERMOSTAT, zone).values():
-        if _is_always_dual(programs, thermostat) and not _of_zone(model, COMFORT_THERMOSTAT, zone):
-            dual = setpoint_objects(model, thermostat).get("DualSetpoint", {})
-            return OwnSetpoints(dual.get(_HEATING), dual.get(_COOLING))
-    return OwnSetpoints(None, None)
-
-
-def staged_setpoints(model: Model, zone: str) -> OwnSetpoints | None:
-    """The schedules of a zone's thermostat, if that is staged."""
-    for staged in _of_zone(model, STAGED_THERMOSTAT, zone).values():
-        return OwnSetpoints(staged.get(_STAGED_HEATING), staged.get(_STAGED_COOLING))
-    return None
-
-
-def follow_bands(programs: Programs, bands: Bands) -> None:
+def follow_bands(programs: Programs, bands: Bands, thermostats: Thermostats) -> None:
     model = programs.model
     zone_of_thermostat = {}
     for zone, band in bands.items():
-        staged, plain = _of_zone(model, STAGED_THERMOSTAT, zone), _of_zone(model, THERMOSTAT, zone)
+        staged, plain = thermostats.of(STAGED_THERMOSTAT, zone), thermostats.of(THERMOSTAT, zone)
         for thermostat in staged.values():
             programs.override_field(thermostat, _STAGED_HEATING, band.holds, band.heating, blank=NEVER_HEATS_C)
             programs.override_field(thermostat, _STAGED_COOLING, band.holds, band.cooling, blank=NEVER_COOLS_C)
-        for thermostat in _of_zone(model, COMFORT_THERMOSTAT, zone).values():
+        for thermostat in thermostats.of(COMFORT_THERMOSTAT, zone).values():
             programs.override_field(thermostat, "thermal_comfort_control_type_schedule_name", band.holds, 0, blank=0)
         if not staged and not plain:
             _add_idle_thermostat(programs, zone, band)
@@ -152,8 +149,21 @@ def keep_apart(programs: Programs, zone: str, band: BandVariables, above_k: obje
     return BandVariables(heating, cooling)
 
 
-def _of_zone(model: Model, kind: str, zone: str) -> dict[str, Fields]:
-    return {name: fields for name, fields in model.all(kind).items() if upper(fields.get(_TARGET)) == zone}
+def _split_shared_thermostats(model: Model) -> None:
+    """Give each zone of a list its own thermostat, and its own copy of what modifies that thermostat."""
+    for kind in (STAGED_THERMOSTAT, COMFORT_THERMOSTAT):
+        split_by_member(model, kind, _TARGET, list(model.all(kind)))
+    renamed = split_by_member(model, THERMOSTAT, _TARGET, list(model.all(THERMOSTAT)))
+    for kind in (_OPERATIVE, "ZoneControl:Thermostat:TemperatureAndHumidity"):
+        for key, fields in list(model.all(kind).items()):
+            for name in renamed.get(upper(fields.get("thermostat_name")), ()):
+                model.objects[kind].pop(key, None)
+                model.add(kind, name, **fields | {"thermostat_name": name})
+    for manager in model.all("DemandManager:Thermostats").values():
+        stated = [entry.get("thermostat_name") for entry in manager.get("thermostats", ())]
+        manager["thermostats"] = [
+            {"thermostat_name": name} for each in stated for name in renamed.get(upper(each), [each])
+        ]
 
 
 def _is_always_dual(programs: Programs, thermostat: Fields) -> bool:

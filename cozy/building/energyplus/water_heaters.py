@@ -4,7 +4,7 @@ The engine meters all of it under WaterSystems. A program moves the rooms' share
 cost and carbon follow from the meters as for a boiler.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from cozy.building.energyplus.model import upper
 from cozy.building.energyplus.programs import AFTER_PLANT, Programs
@@ -21,10 +21,10 @@ _HEAT_TAKEN = {  # By the start of an object type's name: the variable of the he
 }
 
 
-def meter_space_heat(programs: Programs, systems: Systems, zones: Iterable[str]) -> None:
+def meter_space_heat(programs: Programs, systems: Systems) -> None:
     if not any(programs.model.all(kind) for kind in _TANKS):
         return
-    heats_rooms = {part for zone in zones for parts in systems.serving(zone, "heating") for part in parts}
+    heats_rooms = {part for zone in systems.zones for parts in systems.serving(zone, "heating") for part in parts}
     for tank in sorted(part for part in heats_rooms if part.kind in _TANKS):
         heat_pumps = [
             part

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from cozy.building.energyplus.model import Fields, Model, upper
-from cozy.building.energyplus.schedules import groups_of
 
 PEOPLE_TARGET = "zone_or_zonelist_or_space_or_spacelist_name"
 THERMOSTAT = "ZoneControl:Thermostat"
@@ -21,13 +21,26 @@ RADIANT_WITH_SETPOINTS = (
 ALWAYS_CONTROLLED = "cozy controlled zones"  # The name of a ZoneList. Generated buildings put every zone in it.
 
 
+class Equipment(NamedTuple):
+    """A piece of HVAC equipment in a zone."""
+
+    kind: str
+    name: str  # In upper case.
+    fields: Fields
+    entry: Fields  # In the zone's ZoneHVAC:EquipmentList.
+
+
 @dataclass
 class ModelZone:
     name: str
     spaces: list[str] = field(default_factory=list)
     people: list[str] = field(default_factory=list)  # Names of People objects.
     has_thermostat: bool = False  # Of any kind, a radiant system's own included.
+    equipment: list[Equipment] = field(default_factory=list)
     setpoint_schedules: set[str] = field(default_factory=set)
+
+
+Zones = Mapping[str, ModelZone]  # By upper-case name.
 
 
 def discover_zones(model: Model) -> dict[str, ModelZone]:
@@ -46,9 +59,11 @@ def discover_zones(model: Model) -> dict[str, ModelZone]:
             for zone in named.get(upper(thermostat.get("zone_or_zonelist_name")), ()):
                 zone.has_thermostat = True
                 zone.setpoint_schedules |= set(_setpoint_schedules(model, thermostat))
-    for key, zone in zones.items():
-        if any(kind in RADIANT_WITH_SETPOINTS for kind, _ in equipment_of(model, key)):
-            zone.has_thermostat = True
+    for connections in model.all("ZoneHVAC:EquipmentConnections").values():
+        for zone in named.get(upper(connections.get("zone_name")), ()):
+            zone.equipment += _equipment(model, connections)
+            if any(each.kind in RADIANT_WITH_SETPOINTS for each in zone.equipment):
+                zone.has_thermostat = True
     return zones
 
 
@@ -92,27 +107,6 @@ def split_by_member(model: Model, kind: str, target: str, names: Collection[str]
     return renamed
 
 
-def equipment_of(model: Model, zone: str) -> list[tuple[str, str]]:
-    """The object type and upper-case name of each piece of HVAC equipment in a zone."""
-    return [
-        (model.schema.resolve_type_name(entry["zone_equipment_object_type"]) or "", upper(entry["zone_equipment_name"]))
-        for entry in equipment_entries(model, zone)
-    ]
-
-
-def equipment_entries(model: Model, zone: str) -> list[Fields]:
-    """The entries of a zone's ZoneHVAC:EquipmentList."""
-    return [
-        entry
-        for connections in model.all("ZoneHVAC:EquipmentConnections").values()
-        if upper(connections.get("zone_name")) == upper(zone)
-        for entry in groups_of(
-            model.find("ZoneHVAC:EquipmentList", connections.get("zone_conditioning_equipment_list_name")) or {}
-        )
-        if entry.get("zone_equipment_object_type") and entry.get("zone_equipment_name")
-    ]
-
-
 def setpoint_objects(model: Model, thermostat: Fields) -> dict[str, Fields]:
     """A ZoneControl:Thermostat's setpoint objects, by the end of their type's name, such as 'DualSetpoint'."""
     found = {}
@@ -122,6 +116,16 @@ def setpoint_objects(model: Model, thermostat: Fields) -> dict[str, Fields]:
         if setpoints is not None:
             found[kind.rpartition(":")[2]] = setpoints
     return found
+
+
+def _equipment(model: Model, connections: Fields) -> Iterator[Equipment]:
+    listed = model.find("ZoneHVAC:EquipmentList", connections.get("zone_conditioning_equipment_list_name")) or {}
+    for entry in listed.get("equipment", ()):
+        kind = model.schema.resolve_type_name(entry.get("zone_equipment_object_type", "")) or ""
+        name = entry.get("zone_equipment_name")
+        fields = model.find(kind, name)
+        if fields is not None:
+            yield Equipment(kind, upper(name), fields, entry)
 
 
 def _setpoint_schedules(model: Model, thermostat: Fields) -> Iterator[str]:

@@ -64,6 +64,10 @@ def _enclosed_weather(archive: Archive) -> Weather:
     return parse_weather(decode(archive.read(found[0]) or b"", source), source)
 
 
+def _address(actuator: Actuator) -> tuple[str, ...]:
+    return tuple(map(upper, actuator.address))
+
+
 class _Rehosted:
     """The wiring of a re-hosted FMU. The enclosed model says what its variables really reach."""
 
@@ -160,6 +164,9 @@ class _Rehosted:
             Meter(use, None): outputs[name]._replace(gather="energy") for use, name in self._energy_variables().items()
         }
         held = {inputs[name]: start for name in undriven(mapping, inputs) if (start := inputs[name].start) is not None}
+        # A start value must not overrule a band or a head count.
+        driven = {_address(each) for zone in zones for each in zone.people}
+        held = {each: start for each, start in held.items() if _address(each) not in driven and self._may_act(each)}
         metered = self._source == "meters"
         return Wiring(
             zones,
@@ -192,16 +199,16 @@ class _Rehosted:
         )
         if key not in self._authority.bands:
             return wiring
-
-        def without_thermostat(actuators: tuple[Actuator, ...]) -> tuple[Actuator, ...]:
-            """The engine's own actuators on a thermostat would cancel its operative control and its faults."""
-            return tuple(each for each in actuators if upper(each.address[0]) != "ZONE TEMPERATURE CONTROL")
-
         return replace(
             wiring,
-            heating=(*without_thermostat(wiring.heating), *self._authority.actuators(key, "heating")),
-            cooling=(*without_thermostat(wiring.cooling), *self._authority.actuators(key, "cooling")),
+            heating=(*filter(self._may_act, wiring.heating), *self._authority.actuators(key, "heating")),
+            cooling=(*filter(self._may_act, wiring.cooling), *self._authority.actuators(key, "cooling")),
         )
+
+    def _may_act(self, actuator: Actuator) -> bool:
+        """The engine's own actuator on a thermostat would overrule the band, its operative control and its faults."""
+        address = _address(actuator)
+        return address[0] != "ZONE TEMPERATURE CONTROL" or address[-1] not in self._authority.bands
 
     def _people(self, name: str, catalogue: ports.Catalogue, notes: list[str]) -> dict[Actuator, float]:
         """How a zone's head count reaches the model, with a note wherever it does not."""
@@ -213,10 +220,10 @@ class _Rehosted:
             other: count for other in self._interface.inputs if (count := self._full_count(other, inner, catalogue))
         }
         if inner and self._sets_directly(inner):
-            sent = {self._interface.inputs[variable]: 1 / fed_by[variable]} if variable and variable in fed_by else {}
-            return {each: share for each, share in sent.items() if upper(each.address[0]) != "PEOPLE"} | ports.people(
-                inner, catalogue
-            )
+            people = ports.people(inner, catalogue)
+            if variable in fed_by and self._interface.schedule(variable):  # Other objects may follow that schedule.
+                people[self._interface.inputs[variable]] = 1 / fed_by[variable]
+            return people
 
         others = listing(f"'{other}'" for other in fed_by if other != variable)
         source = f"follow {others}" if fed_by else "are the model's own"
