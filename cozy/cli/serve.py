@@ -46,7 +46,7 @@ def serve(
         Option(
             "--start",
             metavar="MM-DD[THH:MM]",
-            help="The first day, and a time to fast-forward to. By default it fast-forwards to the first arrival.",
+            help="The first day, and a clock time to fast-forward to. By default that is the first arrival.",
         ),
     ] = None,
     days: options.Days = None,
@@ -97,7 +97,7 @@ def serve(
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Not under nohup.
             signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))  # A closed terminal saves too.
         say(f"Console: {server.address_of(listener)}  (Ctrl-C stops and saves)")
-        server.serve(app, listener)
+        server.serve(app, listener, service.close)
         for number in _STOPS:
             signal.signal(number, signal.SIG_IGN)  # A second Ctrl-C must not cost the results.
 

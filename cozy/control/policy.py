@@ -147,6 +147,10 @@ class Thermostat:
         """Take note of a released zone's setpoints, so that control resumes from them."""
         self.applied = self._rule.within_limits(own)
 
+    def forget(self) -> None:
+        """Remember the scenario's first band again. The band in force stays, so that the rate limit still holds."""
+        self.remembered = self._rule.first
+
     def use(self, rule: BandRule) -> None:
         self._rule = rule
 

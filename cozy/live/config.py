@@ -29,8 +29,11 @@ def describe(pair: Pair, strategies: list[str]) -> Config:
     return Config(
         scenario.building.name if scenario.name == "custom" and scenario.building else scenario.name,
         scenario.city or (weather.place if weather else None),
+        clock.timezone,
         clock.time(0),
+        clock.clock_time(0),
         clock.time(clock.rounds),
+        clock.clock_time(clock.rounds),
         clock.round_minutes,
         scenario.envelope.model_dump(),
         list(lane.thermostats),

@@ -20,7 +20,7 @@ from cozy.strategies import BUILT_IN, find_strategy
 
 _START_S = 120
 _ASKS_A_SERVER = "llm"
-ENDED = "the strategy's process has ended. Choose the strategy again to restart it"
+ENDED = "the strategy's process has ended. Restart the strategy, or choose another"
 
 
 def is_built_in(wanted: str) -> bool:

@@ -21,7 +21,7 @@ def decided(lane: Lane, turn: Turn, before: Mapping[str, Decision], pmv: list[fl
             continue
         zone, hold, command = seen.zones[name], turn.holds.get(name), decision.command
         fired = stage.panel.fired(place)
-        is_news = hold.is_new or "rate" in fired if hold else zone.people or decision != before.get(name)
+        is_news = hold.since == index or "rate" in fired if hold else zone.people or decision != before.get(name)
         if not (is_news or decision.fallback):
             continue
 
@@ -35,12 +35,13 @@ def decided(lane: Lane, turn: Turn, before: Mapping[str, Decision], pmv: list[fl
         yield Decided(
             lane.rounds,
             seen.time,
+            seen.clock_time,
             name,
             hold.origin if hold else label,
             sendable(hold.reason if hold else decision.reason, _MOST_LETTERS) or None,
             fmean(zone.votes.values()) if zone.votes else None,
             command if isinstance(command, float) else None,
-            Setpoints(*command) if isinstance(command, Band) else None,
+            hold.asked if hold else Setpoints(*command) if isinstance(command, Band) else None,
             Setpoints(heating_c, cooling_c),
             command is RELEASE,
             fired,

@@ -4,6 +4,7 @@ import numpy as np
 
 from cozy.conditions.pmv import clothing_clo, zone_pmv
 from cozy.live.lane import Lane
+from cozy.live.overrides import held_now
 from cozy.live.views import (
     Control,
     Loser,
@@ -12,6 +13,7 @@ from cozy.live.views import (
     Sample,
     Savings,
     Setpoints,
+    Voted,
     ZoneNow,
     ZoneSample,
     known,
@@ -114,8 +116,12 @@ def last_sample(lane: Lane, pmv: list[float], baseline_kw: float | None, saving_
     air_c, people = record.air_c[index].tolist(), record.head_count[index].tolist()
     rows = (record.mean_air_c[index], record.heating_c[index], record.cooling_c[index], pmv, record.co2_ppm[index])
     zones = dict(zip(lane.zones, map(ZoneSample, air_c, *(map(known, row) for row in rows), people)))
-    time, outdoor_c = record.clock.time(index), known(record.outdoor_c[index])
-    return Sample(lane.rounds, time, outdoor_c, *power_kw(lane), baseline_kw, saving_kwh, zones)
+    time, clock_time, outdoor_c = (
+        record.clock.time(index),
+        record.clock.clock_time(index),
+        known(record.outdoor_c[index]),
+    )
+    return Sample(lane.rounds, time, clock_time, outdoor_c, *power_kw(lane), baseline_kw, saving_kwh, zones)
 
 
 def metrics(lane: Lane, pmv: list[float], tally: Tally, saved: Savings) -> Metrics:
@@ -139,7 +145,28 @@ def metrics(lane: Lane, pmv: list[float], tally: Tally, saved: Savings) -> Metri
             Setpoints(*target) if target else None,
             counts[name],
         )
-    return Metrics(lane.time, known(reading.outdoor_c), *power_kw(lane), zones, people, saved, tally.losers())
+    return Metrics(
+        lane.time,
+        lane.clock_time,
+        known(reading.outdoor_c),
+        *power_kw(lane),
+        zones,
+        people,
+        saved,
+        tally.losers(),
+        held_now(lane),
+        real_votes(lane),
+    )
+
+
+def real_votes(lane: Lane) -> list[Voted]:
+    """Those of the coming round, then those of the round after it."""
+    clock, names = lane.world.clock, lane.record.names
+    return [
+        Voted(person, vote, clock.time(index), clock.clock_time(index), names.get(person))
+        for index, votes in enumerate((lane.real_votes, lane.next_votes), start=lane.rounds)
+        for person, vote in votes.items()
+    ]
 
 
 def _people(lane: Lane) -> list[PersonNow]:

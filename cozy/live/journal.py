@@ -32,14 +32,20 @@ class Journal:
         with self._lock:
             self._rounds.append((sample, decisions))
 
-    def add_order(self, time: datetime, sender: Sender, action: str, summary: str, adjustments: list[str]) -> None:
+    def add_order(
+        self, time: datetime, clock_time: datetime, sender: Sender, action: str, summary: str, adjustments: list[str]
+    ) -> None:
         with self._lock:
             self.order_count += 1
-            self._orders.append(Order(self.order_count, time, datetime.now(UTC), *sender, action, summary, adjustments))
+            received = datetime.now(UTC)
+            self._orders.append(
+                Order(self.order_count, time, clock_time, received, *sender, action, summary, adjustments)
+            )
 
-    def orders(self) -> list[Order]:
+    def orders(self, after: int = 0) -> list[Order]:
+        """Those that are kept, and whose number is above `after`."""
         with self._lock:
-            return list(self._orders)
+            return list(islice(reversed(self._orders), self.order_count - after))[::-1]
 
     def page(self, since: int | None, most: int) -> Page:
         """The first rounds after a cursor, or with none the latest. A cursor from the future is another run's."""

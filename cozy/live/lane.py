@@ -2,27 +2,33 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from cozy.control.contract import Band, Command, Decision, Observation, Release
+from cozy.control.contract import RELEASE, Band, Command, Decision, Observation, Release
 from cozy.control.policy import Thermostat
 from cozy.live.answers import as_decision
 from cozy.live.pilot import Pilot
+from cozy.live.views import Setpoints
 from cozy.master import Simulation
 from cozy.scoring.record import Record
 
 
 @dataclass(frozen=True)
 class Hold:
-    """An operator's command for a zone. It goes to the envelope as it was asked, and comes out as `target`."""
+    """An operator's command for a zone. It goes to the envelope as it was asked, and comes out as `target`.
+
+    It acts from the round `since`. `asked` has only the sides that the operator gave.
+    """
 
     command: Band | Release
     target: Band | None
     origin: str
     reason: str
-    is_new: bool = True
+    since: int
+    asked: Setpoints | None = None
+    safety_adjustments: tuple[str, ...] = ()
 
 
 class Turn(NamedTuple):
@@ -54,6 +60,10 @@ class Lane:
         return self.world.clock.time(self.rounds)
 
     @property
+    def clock_time(self) -> datetime:
+        return self.world.clock.clock_time(self.rounds)
+
+    @property
     def is_running(self) -> bool:
         return not (self.error or self.simulation.done)
 
@@ -76,23 +86,29 @@ class Lane:
         movable = self.thermostats if self.world.slots[self.rounds].active else {}
         self.pilot.ask(self.simulation.observe(), {name: each.remembered.centre_c for name, each in movable.items()})
 
+    def change_strategy(self, pilot: Pilot) -> None:
+        """The new one starts from the scenario's first band. The old one's last may be that of an empty building."""
+        self.pilot.close()
+        self.pilot = pilot
+        for thermostat in self.thermostats.values():
+            thermostat.forget()
+        self.ask()
+
     def advance(self, due_at: float) -> Turn:
         """Simulate the coming round with what there is, and ask about the next."""
-        observation, thermostats, holds = self.simulation.observe(), self.thermostats, self.holds
+        observation, thermostats, holds = self.simulation.observe(), self.thermostats, dict(self.holds)
         answer = self.pilot.take(observation, due_at)
         remembered = {name: each.remembered for name, each in thermostats.items()}
         commands: dict[str, Command | Decision] = dict(answer.commands)
         if self.pilot.fault:
             commands = {zone: _plain(as_decision(each)) for zone, each in commands.items()}
         for zone, hold in holds.items():
-            reason = ": ".join(filter(None, (hold.origin, hold.reason)))
-            commands[zone] = Decision(hold.command, reason=reason) if hold.is_new else hold.command
+            commands[zone] = self._overridden(as_decision(commands.get(zone)), hold)
         self._follow_own_rule(answer.centres_c)
         self.simulation.advance(commands)
 
         for zone in holds:
             thermostats[zone].remembered = remembered[zone]  # The strategy resumes from its own band, not from this.
-        self.holds = {zone: replace(hold, is_new=False) if hold.is_new else hold for zone, hold in holds.items()}
         decisions = {zone: as_decision(commands[zone]) for zone in thermostats if zone in commands}
         self.rounds += 1
         self.decisions += len(decisions.keys() - holds.keys())
@@ -124,6 +140,16 @@ class Lane:
     def close(self) -> None:
         self.simulation.close()
         self.pilot.close()
+
+    def _overridden(self, decision: Decision, hold: Hold) -> Command | Decision:
+        """Held setpoints leave the lights as the strategy has them. A release to the schedule takes the lights too."""
+        lighting = decision.lighting
+        if hold.command is RELEASE:
+            lighting = None
+        elif lighting is None and decision.command is RELEASE and self.world.scenario.control.empty_lighting < 1:
+            lighting = 1.0  # The shared policy would dim a zone that has a band, but not a released one.
+        reason = ": ".join(filter(None, (hold.origin, hold.reason))) if hold.since == self.rounds else ""
+        return _plain(Decision(hold.command, lighting, reason))
 
     def _follow_own_rule(self, centres_c: Mapping[str, float] | None) -> None:
         """A strategy's `generate_set_point` has run with the strategy. The panel asks for its answers zone by zone."""

@@ -16,7 +16,8 @@ _STEERS = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempote
 _INSTRUCTIONS = (
     "A simulated building that is running now. Temperatures are in °C. Raising the cooling setpoint lets a room get "
     "warmer and saves energy; raising the heating setpoint warms it and costs energy. Votes run from -3 (cold) to "
-    "3 (hot). Try a change with what_if first, and tell the user of any safety_adjustments."
+    "3 (hot). Try a change with what_if first, and tell the user of any safety_adjustments. Quote times from the "
+    "clock_time fields, which are what the building's clocks show; the others lack daylight saving."
 )
 
 Celsius = Annotated[float, Field(strict=True, allow_inf_nan=False, description="In °C.")]

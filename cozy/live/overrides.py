@@ -1,14 +1,16 @@
 """Turning an operator's setpoints into holds, with a true account of what the envelope makes of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cozy.control.contract import Band, is_number
 from cozy.control.envelope import enforce, widest
 from cozy.errors import InputError, fahrenheit_problem, listing, suggest
 from cozy.live.lane import Hold, Lane
-from cozy.live.views import Overridden, Setpoints, ZoneOverridden
+from cozy.live.views import Held, Overridden, Setpoints, ZoneOverridden
 from cozy.scenario.settings import Envelope
+
+_RULES_OF_ONE_ROUND = ("timetable", "rate")
 
 
 class Sender(NamedTuple):
@@ -66,7 +68,7 @@ def plan_override(lane: Lane, wish: Wish, sender: Sender) -> tuple[dict[str, Hol
                 f"rate: setpoints move at most {envelope.max_rate_k_per_h:g} K an hour, "
                 f"so the next round has {band_text(coming)}"
             )
-        holds[name] = Hold(asked, target, *sender)
+        holds[name] = Hold(asked, target, *sender, lane.rounds, Setpoints(*wish[:2]), tuple(said))
         zones[name] = ZoneOverridden(Setpoints(*target), Setpoints(*coming), said)
 
     shared = _shared(each.target for each in zones.values())
@@ -74,9 +76,35 @@ def plan_override(lane: Lane, wish: Wish, sender: Sender) -> tuple[dict[str, Hol
         shared.heating_setpoint_c,
         shared.cooling_setpoint_c,
         _shared(each.next_round for each in zones.values()),
-        _merged(zones),
+        _merged({name: zone.safety_adjustments for name, zone in zones.items()}),
         lane.time,
+        lane.clock_time,
         zones,
+    )
+
+
+def held_now(lane: Lane) -> list[Held]:
+    """The holds in force, with the zones of one command together."""
+    commands: dict[object, dict[str, Hold]] = {}
+    for zone, hold in lane.holds.items():
+        commands.setdefault((hold.since, hold.origin, hold.asked), {})[zone] = hold
+    return [_held(lane, holds) for holds in commands.values()]
+
+
+def _held(lane: Lane, holds: dict[str, Hold]) -> Held:
+    first, clock = next(iter(holds.values())), lane.world.clock
+    rules = _merged({zone: hold.safety_adjustments for zone, hold in holds.items()})
+    if first.since < lane.rounds:
+        rules = [text for text in rules if not text.startswith(_RULES_OF_ONE_ROUND)]
+    targets = [Setpoints(*hold.target) for hold in holds.values() if hold.target]
+    return Held(
+        zones=list(holds),
+        band=_shared(targets) if targets else None,
+        origin=first.origin,
+        acts_from=clock.time(first.since),
+        acts_from_clock_time=clock.clock_time(first.since),
+        safety_adjustments=rules,
+        note=None if targets else lane.release_note or None,
     )
 
 
@@ -113,11 +141,11 @@ def _shared(bands: Iterable[Setpoints]) -> Setpoints:
     return Setpoints(*(side.pop() if len(side) == 1 else None for side in sides))
 
 
-def _merged(zones: dict[str, ZoneOverridden]) -> list[str]:
+def _merged(zones: Mapping[str, Sequence[str]]) -> list[str]:
     """A line for each rule, however many zones there are. Where they end at different bands, it gives only the rule."""
     lines = []
-    for rule in ("heating_limit", "cooling_limit", "gap", "timetable", "rate"):
-        said = {name: text for name, zone in zones.items() for text in zone.safety_adjustments if text.startswith(rule)}
+    for rule in ("heating_limit", "cooling_limit", "gap", *_RULES_OF_ONE_ROUND):
+        said = {name: text for name, of_zone in zones.items() for text in of_zone if text.startswith(rule)}
         if texts := set(said.values()):
             text = texts.pop() if len(texts) == 1 else texts.pop().partition(", so ")[0]
             lines.append(text if len(said) == len(zones) else f"{text} ({listing(list(said), 3)})")

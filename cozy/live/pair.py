@@ -80,7 +80,7 @@ class Pair:
         """Whether an engine has died since its last round. The next, which would tell, may be a long way off."""
         dead = [(lane, how) for lane in self.running if (how := lane.simulation._backstage.building.death)]
         for lane, how in dead:
-            lane.error = f"The engine stopped at {lane.time:%Y-%m-%d %H:%M}. {how}"
+            lane.error = f"The engine stopped at {lane.clock_time:%Y-%m-%d %H:%M}. {how}"
             lane.close()
         return bool(dead)
 

@@ -15,14 +15,16 @@ def prepare(pair: Pair) -> Callable[[], Report]:
     """Takes this moment's state. What it returns does the scoring, which is slow for a long run, in any thread."""
     building, shadow, steered = pair.building, pair.shadow, bool(pair.steering.rounds)
     ours, theirs = pair.steering.mark(result_of(building)), result_of(shadow)
-    in_step, until = shadow.rounds == building.rounds, building.time
+    in_step, clock, rounds = shadow.rounds == building.rounds, building.world.clock, building.rounds
     losers, commands = pair.tally.losers(), pair.journal.order_count
     banded = [result.strategy for result, lane in ((ours, building), (theirs, shadow)) if lane.record.gave_bands]
     return lambda: Report(
         ours.strategy,
         theirs.strategy,
-        building.world.clock.time(0),
-        until,
+        clock.time(0),
+        clock.clock_time(0),
+        clock.time(rounds),
+        clock.clock_time(rounds),
         steered,
         ours.kpis,
         theirs.kpis if in_step else None,
@@ -52,8 +54,9 @@ def as_markdown(report: Report) -> str:
     lines = [
         f"# {in_markdown(report.strategy)} against {in_markdown(report.baseline)}",
         "",
-        f"From {report.start:%Y-%m-%d %H:%M} to {report.until:%Y-%m-%d %H:%M}. The baseline runs in a second "
-        "simulation with the same weather and people, so each difference is measured.",
+        f"From {report.start_clock_time:%Y-%m-%d %H:%M} to {report.until_clock_time:%Y-%m-%d %H:%M}, by the "
+        "building's clocks. The baseline runs in a second simulation with the same weather and people, so each "
+        "difference is measured.",
         "",
         f"| Score | {in_markdown(report.strategy)} | {in_markdown(report.baseline)} | Difference |",
         "| --- | ---: | ---: | ---: |",

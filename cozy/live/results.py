@@ -11,7 +11,7 @@ from cozy.live.views import Order
 from cozy.scoring.result import Result, pack
 from cozy.scoring.store import Outcome, Store
 
-FORMAT = 1
+FORMAT = 2  # Of the audit trail. Format 1 has no clock_time.
 
 
 def result_of(lane: Lane) -> Result:

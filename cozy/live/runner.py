@@ -11,7 +11,7 @@ from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
 from cozy.errors import explain
-from cozy.live.errors import BusyError
+from cozy.live.errors import BusyError, NotNowError
 from cozy.live.pace import Pace
 from cozy.live.pair import Pair, health_of, label_of
 from cozy.live.results import save
@@ -57,6 +57,8 @@ class Runner:
         return self._snapshot
 
     def call(self, job: Callable[[], T]) -> T:
+        if self.is_stopping:
+            raise NotNowError("The server is stopping.")
         future: Future[T] = Future()
         self._jobs.put((job, future))
         if not wait([future], STALLED_S).done and future.cancel():
@@ -70,6 +72,7 @@ class Runner:
             self._state,
             building.error or self._error,
             building.time,
+            building.clock_time,
             building.rounds,
             building.world.clock.rounds,
             self.pace.speed,
@@ -106,7 +109,9 @@ class Runner:
     @property
     def _state(self) -> State:
         if self._has_ended:
-            return "failed" if self._pair.building.error or self._error else "finished"
+            if self._pair.building.error or self._error:
+                return "failed"
+            return "finished" if self._pair.building.simulation.done else "stopped"
         return "fast_forwarding" if self._is_fast_forwarding else "paused" if self.pace.paused else "running"
 
     def _is_stalled(self, seconds: float) -> bool:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import time
-from math import ceil
+from datetime import datetime, time
 from threading import BoundedSemaphore, Lock
 from typing import Literal, Self, TypeVar
 
@@ -45,7 +44,7 @@ class Service:
         watch_from: time | None = None,
         tell: Callable[[str], None] = lambda text: None,
     ) -> None:
-        """It fast-forwards to `watch_from` on the first day, or else to the first arrival. `tell` hears of an end."""
+        """It fast-forwards to the clock time `watch_from`, or else to the first arrival. `tell` hears of an end."""
         pace, pair = Pace(scenario.round_minutes * 60, speed, paused), Pair(scenario, strategy, baseline)
         self._pair, self._lane, self.journal = pair, pair.building, pair.journal
         self._what_ifs, self._switches = BoundedSemaphore(MOST_WHAT_IFS), BoundedSemaphore(1)
@@ -84,13 +83,14 @@ class Service:
             zones = zones_meant(lane, zone)
             lane.holds = {name: hold for name, hold in lane.holds.items() if name not in zones}
             if to == "schedule":
-                lane.holds |= dict.fromkeys(zones, Hold(RELEASE, None, *sender))
+                lane.holds |= dict.fromkeys(zones, Hold(RELEASE, None, *sender, lane.rounds))
             control = "schedule" if label_of(lane) == OWN_SCHEDULE else to
             taker = f"The strategy {label_of(lane)}" if control == "strategy" else "The building's own schedule"
             message = f"{taker} takes over in {self._place(zones)}"
             self._log(sender, "release", message)
             warning = lane.release_note if control == "schedule" else ""
-            return views.Released(control, f"{message}{f', but {warning}' if warning else '.'}", zones, lane.time)
+            message += f", but {warning}" if warning else "."
+            return views.Released(control, message, zones, lane.time, lane.clock_time)
 
         return self._command(act)
 
@@ -103,14 +103,14 @@ class Service:
                 raise InputError(f"There is no person '{person}'. {suggest(person, crowd.ids)}")
             if vote not in range(-3, 4):
                 raise InputError(f"{vote} is not a vote. Give a whole number from -3 (cold) to 3 (hot).")
-            when, name = lane.world.clock.time(coming), lane.record.names.get(person)
+            clock_time, name = lane.world.clock.clock_time(coming), lane.record.names.get(person)
             if coming == len(crowd.zone_of) or crowd.zone_of[coming, crowd.ids.index(person)] == ABSENT:
-                absent = f"Person '{with_name(person, name)}' is not in the building at {when:%H:%M}"
+                absent = f"Person '{with_name(person, name)}' is not in the building at {clock_time:%H:%M}"
                 raise NotNowError(f"{absent}, when the vote would count.")
             lane.next_votes[person] = vote
             who = with_name(person, name) if name else f"person {person}"
             self._log(sender, "vote", f"Voted {vote:+} for {who}")
-            return views.Voted(person, vote, when, name)
+            return views.Voted(person, vote, lane.world.clock.time(coming), clock_time, name)
 
         return self._command(act)
 
@@ -135,12 +135,11 @@ class Service:
             raise NotNowError(f"The scenario's per_strategy gives '{wanted}' other settings. Start a new run for it.")
 
         def act(lane: Lane) -> None:
-            old, lane.pilot = lane.pilot, pilot
-            old.close()
-            lane.ask()
+            old = label_of(lane)
+            lane.change_strategy(pilot)
             self._runner.watch_strategies()
-            self._pair.steering.new_strategy = label_of(lane)
-            self._log(sender, "strategy", f"Changed the strategy to {label_of(lane)}")
+            new = self._pair.steering.new_strategy = label_of(lane)
+            self._log(sender, "strategy", f"Restarted {new}" if new == old else f"Changed the strategy to {new}")
 
         with _one_of(self._switches, "Another strategy is starting."):
             pilot = Pilot(start_decider(wanted, self._lane.world.scenario.seed))
@@ -156,7 +155,7 @@ class Service:
             return not self._runner.is_stopping
 
         with _one_of(self._what_ifs, f"{MOST_WHAT_IFS} what-ifs are running."):
-            return self._command(lambda lane: what_if.prepare(lane, wish, hours, goes_on))()
+            return self._command(lambda lane: what_if.prepare(lane, wish, hours, self.journal.order_count, goes_on))()
 
     def report(self) -> views.Report:
         """Made once for each state of the run, however many ask."""
@@ -187,7 +186,7 @@ class Service:
         return self._runner.call(job)
 
     def _log(self, sender: Sender, action: str, summary: str, adjustments: list[str] | None = None) -> None:
-        self.journal.add_order(self._lane.time, sender, action, summary, adjustments or [])
+        self.journal.add_order(self._lane.time, self._lane.clock_time, sender, action, summary, adjustments or [])
 
     def _place(self, zones: list[str]) -> str:
         return listing(zones) if len(zones) == 1 else f"all {counted(len(zones), 'zone')}"
@@ -203,7 +202,8 @@ def _first_round(lane: Lane, watch_from: time | None) -> int:
     clock = lane.world.clock
     if watch_from is None:
         return int(np.argmax((lane.world.crowd.zone_of != ABSENT).any(axis=1)))
-    return ceil((watch_from.hour * 60 + watch_from.minute) / clock.round_minutes)
+    wanted = datetime.combine(clock.start, watch_from)
+    return next((index for index in range(clock.rounds) if clock.clock_time(index) >= wanted), clock.rounds)
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """What the service shows and answers. The field names are the API's, and docs/console.md explains them.
 
-Times are the building's local standard time. What cannot be known is None.
+Times are stamped in standard time, as in results. Beside each is its `clock_time`: what the building's clocks show,
+with daylight saving. What cannot be known is None.
 """
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, dataclass_transform
 
-State = Literal["fast_forwarding", "running", "paused", "stalled", "finished", "failed"]
+State = Literal["fast_forwarding", "running", "paused", "stalled", "finished", "stopped", "failed"]
 Control = Literal["strategy", "override", "schedule"]
 Scores = dict[str, float | int | None]
 Point = tuple[float, float]
@@ -47,6 +48,7 @@ class Status:
     state: State
     error: str | None
     time: datetime
+    clock_time: datetime
     cursor: int
     total_rounds: int
     speed: float
@@ -115,10 +117,37 @@ class Savings:
 
 
 @view
+class Held:
+    """Zones that one command took from the strategy, and that it still holds.
+
+    With no `band` they are on the building's own schedule, and `note` warns if it has none. A side on which the zones
+    differ is None.
+    """
+
+    zones: list[str]
+    band: Setpoints | None
+    origin: str
+    acts_from: datetime
+    acts_from_clock_time: datetime
+    safety_adjustments: list[str]
+    note: str | None
+
+
+@view
+class Voted:
+    person: str
+    vote: int
+    acts_from: datetime
+    acts_from_clock_time: datetime
+    name: str | None
+
+
+@view
 class Metrics:
-    """The building now. Power is the mean over the last round."""
+    """The building now. Power is the mean over the last round. `real_votes` are those whose round is still to run."""
 
     time: datetime
+    clock_time: datetime
     outdoor_c: float | None
     hvac_kw: float | None
     power_kw: dict[str, float]
@@ -126,6 +155,8 @@ class Metrics:
     people: list[PersonNow]
     savings: Savings
     losing_out: list[Loser]
+    held: list[Held]
+    real_votes: list[Voted]
 
 
 @view
@@ -147,6 +178,7 @@ class Sample:
 
     seq: int
     time: datetime
+    clock_time: datetime
     outdoor_c: float | None
     hvac_kw: float | None
     power_kw: dict[str, float]
@@ -160,11 +192,13 @@ class Decided:
     """What was decided for a zone in the round `seq`, and what followed.
 
     `expected_air_c` is an estimate: the air moves into the band and no further. `agreed` is the strategy's own account
-    of its fallback; `rule_agreed` is whether the `rule` strategy would have moved the band the same way.
+    of its fallback; `rule_agreed` is whether the `rule` strategy would have moved the band the same way. A side that an
+    operator left out is None in `asked`.
     """
 
     seq: int
     time: datetime
+    clock_time: datetime
     zone: str
     origin: str
     reason: str | None
@@ -189,6 +223,7 @@ class Order:
 
     number: int
     time: datetime
+    clock_time: datetime
     received: datetime
     origin: str
     reason: str
@@ -216,12 +251,16 @@ class Decisions:
 
 @view
 class Update:
-    """A message of the stream: the rounds after the client's cursor, and the building now."""
+    """A message of the stream: the rounds after the client's cursor, and the building now.
+
+    `commands` are the entries of the audit trail that this connection has not had yet.
+    """
 
     cursor: int
     gap: bool
     samples: list[Sample]
     decisions: list[Decided]
+    commands: list[Order]
     status: Status
     metrics: Metrics
 
@@ -245,6 +284,7 @@ class Overridden:
     next_round: Setpoints
     safety_adjustments: list[str]
     acts_from: datetime
+    acts_from_clock_time: datetime
     zones: dict[str, ZoneOverridden]
 
 
@@ -254,14 +294,7 @@ class Released:
     message: str
     zones: list[str]
     acts_from: datetime
-
-
-@view
-class Voted:
-    person: str
-    vote: int
-    acts_from: datetime
-    name: str | None
+    acts_from_clock_time: datetime
 
 
 @view
@@ -275,9 +308,12 @@ class WhatIf:
     """The coming hours with the setpoints held, and as things stand. `difference` is the first less the second.
 
     Where `exact`, each side is what will happen, with that override given now or without. If not, `notes` say why.
+    The scores are the whole building's. `commands` is the length of the audit trail when it was asked.
     """
 
     start: datetime
+    start_clock_time: datetime
+    commands: int
     hours: float
     exact: bool
     notes: list[str]
@@ -294,7 +330,9 @@ class Report:
     strategy: str
     baseline: str
     start: datetime
+    start_clock_time: datetime
     until: datetime
+    until_clock_time: datetime
     steered: bool
     scores: Scores
     baseline_scores: Scores | None
@@ -330,8 +368,11 @@ class Config:
 
     scenario: str
     place: str | None
+    timezone: str
     start: datetime
+    start_clock_time: datetime
     end: datetime
+    end_clock_time: datetime
     round_minutes: int
     envelope: dict[str, Any]
     zones: list[str]

@@ -1,16 +1,23 @@
 """Taking a port, and serving on it until a signal."""
 
+import asyncio
 import errno
 import re
 import socket
+from collections.abc import Callable
 from contextlib import suppress
+
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from cozy import limits
 from cozy.errors import InputError
 from cozy.live.web.guard import is_loopback
+from cozy.live.web.stream import LOOK_S
 
 _MOST_CONNECTIONS = 500
 _UNREAD_MS = 20_000
+_REQUEST_S = 10
 
 
 def check_token(token: str | None) -> None:
@@ -42,11 +49,37 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(app: object, listener: socket.socket) -> None:
-    import uvicorn
+class _Connection(H11Protocol):
+    """Closed unless a request's headers arrive in time.
+
+    uvicorn's own timer starts only after a first reply, and any byte stops it.
+    """
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.loop.call_later(_REQUEST_S, self._close_if_idle, self.cycle)
+
+    def on_response_complete(self) -> None:
+        self.loop.call_later(_REQUEST_S, self._close_if_idle, self.cycle)
+        super().on_response_complete()
+
+    def _close_if_idle(self, last_request: object) -> None:
+        if self.cycle is last_request and self in self.connections:  # One that became a WebSocket has left them.
+            self.transport.close()
+
+
+def serve(app: object, listener: socket.socket, stop: Callable[[], None]) -> None:
+    """At a signal it calls `stop` while the streams are still open, so that clients hear how the run ended."""
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            await asyncio.to_thread(stop)
+            await asyncio.sleep(2 * LOOK_S)
+            await super().shutdown(sockets)
 
     config = uvicorn.Config(
         app,  # type: ignore[arg-type]
+        http=_Connection,
         lifespan="off",
         log_level="error",
         access_log=False,
@@ -58,4 +91,4 @@ def serve(app: object, listener: socket.socket) -> None:
         timeout_graceful_shutdown=1,
     )
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        Server(config).run([listener])

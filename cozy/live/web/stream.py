@@ -1,9 +1,9 @@
-"""The WebSocket. A client's only state is its cursor, so nothing queues up for one that is slow."""
+"""The WebSocket. A client is only a place in the rounds and the audit trail, so nothing queues up for a slow one."""
 
 import asyncio
 from contextlib import suppress
 from time import monotonic
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 from pydantic import TypeAdapter
@@ -15,38 +15,47 @@ from cozy.live.views import Update
 PROTOCOL = "cozy"
 MOST_CLIENTS = 200
 STALLED_S = 10.0
-_LOOK_S, _HEARTBEAT_S = 0.1, 1.0
-_ZONE_ROUNDS_AT_ONCE = 6_000
+LOOK_S, _HEARTBEAT_S = 0.1, 1.0
+_ZONE_ROUNDS_AT_ONCE, _COMMANDS_AT_ONCE = 6_000, 500
 _BAD_REQUEST, _TRY_LATER = 1008, 1013
 
 _UPDATE = TypeAdapter(Update)
+
+
+class _Place(NamedTuple):
+    """The last round and the last command that a client has."""
+
+    cursor: int | None
+    command: int
 
 
 def streaming(service: Service) -> APIRouter:
     router, clients = APIRouter(), set[object]()
     most = max(_ZONE_ROUNDS_AT_ONCE // len(service.snapshot.metrics.zones), 1)
     first = min(24 * 60 // service.config.round_minutes, most)
-    latest: tuple[int | None, Snapshot, int, str] | None = None
+    latest: tuple[_Place, Snapshot, _Place, str] | None = None
 
-    def update(cursor: int | None, snapshot: Snapshot) -> tuple[int, str]:
+    def update(place: _Place, snapshot: Snapshot) -> tuple[_Place, str]:
         """Clients that are up to date all get the same text, which is made once."""
         nonlocal latest
-        if not (latest and latest[0] == cursor and latest[1] is snapshot):
-            page = service.journal.page(cursor, first if cursor is None else most)
-            latest = cursor, snapshot, page.cursor, _UPDATE.dump_json(Update(*page, *snapshot)).decode()
+        if not (latest and latest[0] == place and latest[1] is snapshot):
+            page = service.journal.page(place.cursor, first if place.cursor is None else most)
+            commands = service.journal.orders(after=place.command)[:_COMMANDS_AT_ONCE]
+            reached = _Place(page.cursor, commands[-1].number if commands else place.command)
+            latest = place, snapshot, reached, _UPDATE.dump_json(Update(*page, commands, *snapshot)).decode()
         return latest[2:]
 
     async def send(socket: WebSocket, cursor: int | None) -> None:
-        sent, sent_at = None, 0.0
+        place, sent, sent_at = _Place(cursor, 0), None, 0.0
         with suppress(TimeoutError, WebSocketDisconnect, RuntimeError):
             while True:
                 snapshot = service.snapshot
-                is_behind = cursor is None or cursor < snapshot.status.cursor
+                is_behind = (place.cursor or 0) < snapshot.status.cursor or place.command < snapshot.status.commands
                 if is_behind or snapshot is not sent or monotonic() - sent_at > _HEARTBEAT_S:
-                    cursor, text = update(cursor, snapshot)
+                    place, text = update(place, snapshot)
                     await asyncio.wait_for(socket.send_text(text), STALLED_S)
                     sent, sent_at = snapshot, monotonic()
-                await asyncio.sleep(_LOOK_S)
+                await asyncio.sleep(LOOK_S)
 
     async def listen(socket: WebSocket) -> None:
         while (await socket.receive())["type"] != "websocket.disconnect":

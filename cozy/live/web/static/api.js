@@ -22,7 +22,7 @@ export async function request(route, options = {}) {
   throw new (reply.status === 401 ? Locked : Error)(detail ?? `The server answered ${reply.status}.`);
 }
 
-export const get = async (route) => (await request(route, { signal: AbortSignal.timeout(2 * SILENCE_MS) })).json();
+const get = async (route) => (await request(route, { signal: AbortSignal.timeout(2 * SILENCE_MS) })).json();
 export const post = async (route, body = {}) =>
   (await request(route, { method: "POST", body: JSON.stringify(body) })).json();
 

@@ -4,6 +4,7 @@ import { day, hour, number } from "./format.js";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [40, 8, 8, 20];
 const HOUR_MS = 3600 * 1000;
+const QUARTER_MS = HOUR_MS / 4; // Every time zone is offset by whole quarters of an hour.
 
 function ticks(low, high) {
   const rough = (high - low) / 4;
@@ -24,6 +25,7 @@ function stretches(count, isKnown) {
 /**
  * A series has `name`, `colour` and `values`. With `lows` it is an area, with `steps` each value lasts a round, and
  * `text(index)` words its value. `reach` are values that the axis must show, and `shade` is a range to mark.
+ * `times` are standard times, which never jump. They are labelled with the clock time that `onClock` gives.
  */
 export class Chart {
   constructor(card) {
@@ -55,7 +57,7 @@ export class Chart {
 
   draw(data) {
     this.data = data;
-    const { times, roundMs, about, reach, shade, empty } = data;
+    const { times, onClock, roundMs, about, reach, shade, empty } = data;
     const series = data.series.filter((each) => each.values.some((value) => value != null));
     const { clientWidth: width, clientHeight: height } = this.figure;
     setText(this.about, about);
@@ -79,8 +81,10 @@ export class Chart {
       parts.push(svg("text", { class: "value", x: LEFT - 6, y: y(value) }, number(value, decimals)));
     }
     const every = HOUR_MS * ([1, 2, 3, 6, 12].find((hours) => x(start + hours * HOUR_MS) - LEFT > 52) ?? 24);
-    for (let time = Math.ceil(start / every) * every; x(time) < width - 18; time += every) {
-      const words = hour(time) === "00:00" ? day(time, { month: undefined }) : hour(time);
+    for (let time = Math.ceil(start / QUARTER_MS) * QUARTER_MS; x(time) < width - 18; time += QUARTER_MS) {
+      const shown = onClock(time);
+      if (shown % every) continue;
+      const words = hour(shown) === "00:00" ? day(shown, { month: undefined }) : hour(shown);
       parts.push(svg("text", { class: "time", x: x(time), y: height - 4 }, words));
     }
     parts.push(...series.map((each) => shape(each, times, roundMs, x, y)));
@@ -89,7 +93,7 @@ export class Chart {
     if (this.picked !== null) parts.push(svg("path", { class: "cursor", d: `M${x(times[at])},${TOP}V${height - BOTTOM}` }));
     this.figure.replaceChildren(...parts);
     this.legend.replaceChildren(
-      html("li", { class: "aside" }, hour(times[at])),
+      html("li", { class: "aside" }, hour(onClock(times[at]))),
       ...series.map(({ name, colour, lows, dashed, text }) => {
         const kind = lows ? "area" : dashed ? "dashed" : "line";
         return html("li", {}, html("i", { class: kind, style: { color: colour } }), `${name} `, html("b", {}, text(at)));

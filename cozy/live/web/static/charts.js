@@ -31,12 +31,22 @@ function stacked(samples) {
   });
 }
 
+/** A function from standard time to clock time, by the latest of the server's stamps that is not after it. */
+function wallClock(stamped) {
+  const stamps = stamped.map((each) => ({ time: instant(each.time), shift: instant(each.clock_time) - instant(each.time) }));
+  return (time) => time + (stamps.findLast((each) => each.time <= time) ?? stamps[0]).shift;
+}
+
 onChange((state) => {
-  const { samples, config, zone } = state;
+  const { samples, config, status, zone } = state;
   const zones = chosenZones(state);
   const over = (key, gather = mean) => samples.map((sample) => gather(zones.map((name) => sample.zones[name][key])));
   const highest = (values) => (values.every((value) => value == null) ? null : Math.max(...values));
-  const common = { times: samples.map((sample) => instant(sample.time)), roundMs: config.round_minutes * 60000 };
+  const common = {
+    times: samples.map((sample) => instant(sample.time)),
+    onClock: wallClock([...samples, status]),
+    roundMs: config.round_minutes * 60000,
+  };
   const place = zone ?? "mean of zones";
 
   const [lows, highs] = [over("heating_setpoint_c"), over("cooling_setpoint_c")];

@@ -1,6 +1,6 @@
 // The lists: decisions, who is losing out, and the audit trail.
 import { byId, html, setText, show } from "./dom.js";
-import { band, day, hour, instant, number, personName, signed, VOTES } from "./format.js";
+import { band, day, hour, instant, number, personName, plural, sides, signed, VOTES } from "./format.js";
 import { shownLevel } from "./plan.js";
 import { onChange } from "./state.js";
 
@@ -8,21 +8,26 @@ const MOST_DECISIONS = 30;
 
 const chip = (text, tone = "") => html("span", { class: `chip ${tone}` }, text);
 const orElse = (items, words) => (items.length ? items : html("li", { class: "aside" }, words));
-const stamp = (time) => html("time", { datetime: time, title: day(instant(time)) }, hour(instant(time)));
+
+/** With its date, unless that is `today`. */
+function stamp(clockTime, today = null) {
+  const date = clockTime.slice(0, 10) === today ? "" : `${day(instant(clockTime))} `;
+  return html("time", { datetime: clockTime }, date + hour(instant(clockTime)));
+}
 
 function command({ released, verdict, asked, mean_vote: meanVote }) {
   const votes = meanVote == null ? "" : ` on a mean vote of ${signed(meanVote)}`;
   if (released) return "Left to the building's own schedule";
   if (verdict != null) return `Verdict ${signed(verdict, Number.isInteger(verdict) ? 0 : 1)}${votes}`;
-  return asked ? `Asked for ${band(asked)}` : "Band unchanged";
+  return asked ? `Asked for ${sides(asked)}` : "Band unchanged";
 }
 
-function decision(each) {
+function decision(each, today) {
   const agreement = (who, agreed) => agreed != null && chip(`${who} ${agreed ? "agreed" : "differed"}`, agreed ? "good" : "");
   return html(
     "li",
     {},
-    html("p", { class: "head" }, stamp(each.time), html("b", {}, each.zone), html("span", { class: "end" }, band(each.applied))),
+    html("p", { class: "head" }, stamp(each.clock_time, today), html("b", {}, each.zone), html("span", { class: "end" }, band(each.applied))),
     html("p", {}, each.fallback ? "" : `${command(each)}. `, each.reason && html("q", {}, each.reason)),
     html(
       "p",
@@ -55,7 +60,7 @@ function loser({ person, name, too_cold_pct: cold, too_warm_pct: warm, hours }) 
   );
 }
 
-const order = ({ time, origin, summary, reason, safety_adjustments: rules }) =>
+const order = ({ clock_time: time, origin, summary, reason, safety_adjustments: rules }) =>
   html(
     "li",
     {},
@@ -63,12 +68,27 @@ const order = ({ time, origin, summary, reason, safety_adjustments: rules }) =>
     rules.map((text) => html("p", { class: "aside" }, text)),
   );
 
+let listed = null; // The newest entry of the audit trail that is on the page.
+
+/** Only new entries are drawn, since there may be thousands. */
+function listCommands(commands) {
+  const known = commands.lastIndexOf(listed) + 1;
+  if (!known) {
+    const dropped = commands.length ? commands[0].number - 1 : 0;
+    const note = dropped ? `${plural(dropped, "earlier command is", "earlier commands are")} not kept.` : !commands.length && "No command has been given.";
+    byId("commands").replaceChildren(...(note ? [html("li", { class: "aside" }, note)] : []));
+  }
+  byId("commands").prepend(...commands.slice(known).map(order).reverse());
+  listed = commands.at(-1);
+}
+
 onChange(({ config, decisions, commands, metrics, zone }) => {
   const level = shownLevel(config);
   const zones = new Set(zone === null ? level.rooms.map((room) => room.zone) : [zone]);
   const latest = decisions.filter((each) => zones.has(each.zone)).slice(-MOST_DECISIONS);
   setText(byId("feed-title"), ["Decisions", zone ?? (config.plan.length > 1 && level.name)].filter(Boolean).join(" · "));
-  show(byId("decisions"), latest.reverse(), (all) => orElse(all.map(decision), "No decision yet."));
+  const today = metrics.clock_time.slice(0, 10);
+  show(byId("decisions"), [today, latest.reverse()], () => orElse(latest.map((each) => decision(each, today)), "No decision yet."));
   show(byId("losers"), metrics.losing_out, (all) => orElse(all.map(loser), "Nobody has been too cold or too warm yet."));
-  show(byId("commands"), commands, (all) => orElse(all.map(order).reverse(), "No command has been given."));
+  listCommands(commands);
 });

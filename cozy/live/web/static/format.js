@@ -20,12 +20,18 @@ export function band({ heating_setpoint_c: heating, cooling_setpoint_c: cooling 
   return cooling == null ? `from ${number(heating)} °C` : `${number(heating)}–${number(cooling)} °C`;
 }
 
+/** Each setpoint by name. Unlike a range, this suits a side that is left out, and sides that cross. */
+export function sides({ heating_setpoint_c: heating, cooling_setpoint_c: cooling }) {
+  const named = [heating != null && `heating below ${withUnit(heating, "°C")}`, cooling != null && `cooling above ${withUnit(cooling, "°C")}`];
+  return named.filter(Boolean).join(" and ");
+}
+
 export function mean(values) {
   const known = values.filter((value) => value != null);
   return known.length ? known.reduce((sum, value) => sum + value) / known.length : null;
 }
 
-// The building's clock has no time zone, so it is read and shown as UTC wherever the browser is.
+// The server's times carry no offset, so they are read and shown as UTC wherever the browser is.
 export const instant = (time) => Date.parse(`${time}Z`);
 export const hour = (ms) => new Date(ms).toISOString().slice(11, 16);
 export const day = (ms, more = {}) =>

@@ -1,24 +1,22 @@
 // Starts the page, and keeps it honest about its connection.
-import { follow, get, Locked, request, token } from "./api.js";
+import { follow, Locked, request, token } from "./api.js";
 import { byId, html } from "./dom.js";
 import { day, hour, instant } from "./format.js";
-import { change, state, take } from "./state.js";
-import { showRefusal } from "./header.js";
+import { attempt, change, hasEnded, state, take } from "./state.js";
+import "./header.js";
 import "./tiles.js";
 import "./plan.js";
 import "./charts.js";
 import "./steer.js";
 import "./feeds.js";
 
-let knownCommands = 0;
-
 function onRun(config) {
-  knownCommands = 0;
-  change({ config, status: null, samples: [], decisions: [], commands: [], zone: null });
+  const zone = config.zones.includes(state.zone) ? state.zone : null;
+  change({ config, zone, status: null, samples: [], decisions: [], commands: [], whatIf: null });
   byId("place").textContent = [config.scenario, config.place].filter(Boolean).join(" · ");
   byId("notes").replaceChildren(...config.notes.map((note) => html("li", {}, note)));
   byId("about").hidden = !config.notes.length;
-  byId("reply").replaceChildren();
+  byId("timezone").textContent = config.timezone === "standard" ? "standard time" : config.timezone;
   for (const mark of document.querySelectorAll("[data-basis]")) {
     mark.textContent = config.basis[mark.dataset.basis];
     mark.className = `basis ${mark.textContent}`;
@@ -30,19 +28,16 @@ function onUpdate(update) {
   byId("lost").hidden = true;
   document.querySelector("main").hidden = false;
   take(update);
-  if (update.status.commands !== knownCommands) {
-    knownCommands = update.status.commands;
-    get("decisions?limit=40").then(({ commands }) => change({ commands }), () => (knownCommands = -1));
-  }
 }
 
 function onLost() {
-  const time = state.status && instant(state.status.time);
+  change({ connected: false });
+  if (hasEnded(state.status)) return; // What is shown is final, and cannot go stale.
+  const time = state.status && instant(state.status.clock_time);
   const stale = time ? `What you see is from ${hour(time)} on ${day(time)}. ` : "";
   document.body.dataset.link = "lost";
   if (byId("lost").hidden) byId("lost").textContent = `Connection lost. ${stale}Trying again…`;
   byId("lost").hidden = false;
-  change({ connected: false });
 }
 
 async function start() {
@@ -66,13 +61,14 @@ byId("login").addEventListener("submit", (event) => {
   start();
 });
 
-byId("download").addEventListener("click", async () => {
-  const reply = await request("report?format=markdown").catch(showRefusal);
-  if (!reply) return;
-  const href = URL.createObjectURL(await reply.blob());
-  html("a", { href, download: "cozy-report.md" }).click();
-  URL.revokeObjectURL(href);
-});
+byId("download").addEventListener("click", () =>
+  attempt("refused", async () => {
+    const reply = await request("report?format=markdown");
+    const href = URL.createObjectURL(await reply.blob());
+    html("a", { href, download: "cozy-report.md" }).click();
+    URL.revokeObjectURL(href);
+  }),
+);
 
 addEventListener("resize", () => change());
 start();

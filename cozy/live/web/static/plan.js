@@ -25,7 +25,7 @@ function draw(level, width) {
     const [[x, y], [right, bottom]] = [place([room.clear[0], room.clear[3]]), place([room.clear[2], room.clear[1]])];
     const [floor, inside] = [svg("path", { d }), svg("g")];
     const group = svg("g", { class: "room", role: "button", tabindex: 0 }, floor, inside);
-    const choose = () => change({ zone: state.zone === room.zone ? null : room.zone });
+    const choose = () => change({ zone: room.zone });
     group.addEventListener("click", choose);
     group.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" && event.key !== " ") return;
@@ -96,7 +96,7 @@ function paint({ zone: name, group, floor, inside, box }, zone, people) {
   const about = [name, `${number(zone.air_c)} °C`, band(zone), plural(people.length, "person", "people"), ...tally].join(", ");
   floor.setAttribute("fill", airColour(zone.air_c));
   group.setAttribute("aria-label", about);
-  group.setAttribute("aria-pressed", state.zone === name);
+  group.setAttribute("aria-current", state.zone === name);
   show(inside, [about, zone.control, people], () => {
     const [texts, rest] = labelled(name, zone, box);
     return [...texts, ...seated(people, rest.height > 4 && rest.width > 4 ? rest : box)];

@@ -1,42 +1,89 @@
-// Overrides, releases, what-ifs and real votes, each with the server's own answer.
+// Overrides, releases, what-ifs and real votes. What is said of them is drawn from the server's state, and ends with it.
 import { post } from "./api.js";
-import { byId, html, setChoices, show } from "./dom.js";
-import { band, hour, instant, number, personName, plural, signed, VOTES, withUnit } from "./format.js";
-import { change, chosenZones, onChange, state } from "./state.js";
+import { byId, html, setChoices, setText, show } from "./dom.js";
+import { band, day, hour, instant, number, personName, plural, sides, signed, VOTES } from "./format.js";
+import { attempt, change, chosenZones, hasEnded, onChange, refusalAt, state } from "./state.js";
 
 const SCORES = [
   ["hvac_kwh", "HVAC, kWh", "power"],
-  ["peak_kw", "Electric peak, kW", "power"],
+  ["peak_kw", "HVAC electric peak, kW", "power"],
   ["dissatisfied_pct", "Dissatisfied, %", "dissatisfied"],
   ["worst_tenth_dissatisfied_pct", "Worst tenth, %", "dissatisfied"],
 ];
+const PACE_ACTIONS = ["pause", "resume", "speed"]; // They change nothing in the building.
 
-const basis = (kind) => html("i", { class: `basis ${kind}` }, kind);
-
-function setpoints() {
-  const side = (id) => (byId(id).value === "" ? undefined : byId(id).valueAsNumber);
-  const sides = { heating_setpoint_c: side("heating"), cooling_setpoint_c: side("cooling") };
-  if (Object.values(sides).every((each) => each === undefined)) throw new Error("Enter a heating or a cooling setpoint.");
-  return { ...sides, zone: state.zone };
+function setpoint(side) {
+  const text = byId(side).value.trim();
+  if (!text) return undefined;
+  if (!/^-?\d+([.,]\d+)?$/.test(text)) throw new Error(`The ${side} setpoint '${text}' is not a number. Write it as 22.5.`);
+  return Number(text.replace(",", "."));
 }
 
-function sharedBand(bands) {
-  const { heating_setpoint_c: heating, cooling_setpoint_c: cooling } = bands;
-  if (heating == null) return cooling == null ? "a band for each zone" : `cooling above ${withUnit(cooling, "°C")}`;
-  return cooling == null ? `heating below ${withUnit(heating, "°C")}` : band(bands);
+function setpoints() {
+  const [heating, cooling] = ["heating", "cooling"].map(setpoint);
+  if (heating === undefined && cooling === undefined) throw new Error("Enter a heating or a cooling setpoint.");
+  return { heating_setpoint_c: heating, cooling_setpoint_c: cooling, zone: state.zone };
+}
+
+async function askWhatIf() {
+  const question = { ...setpoints(), hours: Number(byId("hours").value) };
+  const asked = { zone: state.zone, reply: null };
+  change({ whatIf: asked });
+  let answered = null;
+  try {
+    answered = { ...asked, reply: await post("what-if", question) };
+  } finally {
+    if (state.whatIf === asked) change({ whatIf: answered });
+  }
+}
+
+function on(id, event, act) {
+  byId(id).addEventListener(event, (happened) => {
+    happened.preventDefault();
+    change({ whatIf: null });
+    attempt("reply", act);
+  });
+}
+
+on("override", "submit", () => post("control/setpoint", setpoints()));
+on("try", "click", askWhatIf);
+for (const to of ["strategy", "schedule"]) on(`to-${to}`, "click", () => post("control/release", { zone: state.zone, to }));
+on("voting", "submit", () => post("vote", { person: byId("person").value, vote: Number(byId("vote").value) }));
+
+function when(clockTime) {
+  const date = clockTime.slice(0, 10) === state.status.clock_time.slice(0, 10) ? "" : ` on ${day(instant(clockTime))}`;
+  return hour(instant(clockTime)) + date;
+}
+
+function where(zones) {
+  if (zones.length === 1) return zones[0];
+  return zones.length === state.config.zones.length ? "all zones" : plural(zones.length, "zone");
+}
+
+function sharedBand(shared) {
+  const isWhole = shared.heating_setpoint_c != null && shared.cooling_setpoint_c != null;
+  return html("b", {}, isWhole ? band(shared) : sides(shared) || "a band for each zone");
 }
 
 function rules({ safety_adjustments: all }) {
   const item = (text) => html("li", {}, html("span", { class: "chip warn" }, text.split(":")[0]), text.slice(text.indexOf(":") + 1));
-  return html("ul", { class: "rules" }, all.map(item));
+  return all.length > 0 && html("ul", { class: "rules" }, all.map(item));
 }
 
-const overridden = (reply) => [
-  html("p", {}, "Holding ", html("b", {}, sharedBand(reply)), ` from ${hour(instant(reply.acts_from))}, until released.`),
-  rules(reply),
-];
+function holding(held) {
+  const rest = ` in ${where(held.zones)} from ${when(held.acts_from_clock_time)}, until released.`;
+  return [
+    held.band ? html("p", {}, "Holding ", sharedBand(held.band), rest) : html("p", {}, `The building's own schedule takes over${rest}`),
+    held.note && html("p", { class: "warn" }, `But ${held.note}`),
+    rules(held),
+  ];
+}
 
-function outlook(reply) {
+const voting = (vote) => html("p", {}, `${personName(vote)} votes ${signed(vote.vote, 0)} at ${when(vote.acts_from_clock_time)}.`);
+
+function outlook({ reply }, isStale) {
+  if (!reply) return [html("p", { class: "aside" }, "Simulating…")];
+  const basis = (kind) => html("i", { class: `basis ${kind}` }, kind);
   const row = ([key, name, figure]) =>
     html(
       "tr",
@@ -45,43 +92,37 @@ function outlook(reply) {
       [reply.unchanged, reply.proposed].map(({ scores }) => html("td", {}, number(scores[key]))),
       html("td", {}, html("b", {}, signed(reply.difference[key]))),
     );
-  const heads = ["", "As is", "Then", "Change"].map((name) => html("th", { scope: "col" }, name));
+  const heads = ["Whole building", "As is", "Then", "Change"].map((name) => html("th", { scope: "col" }, name));
+  const rest = ` in ${where(Object.keys(reply.override.zones))} for ${reply.hours} h from ${when(reply.start_clock_time)}:`;
   return [
-    html("p", {}, "With ", html("b", {}, sharedBand(reply.override)), ` for ${reply.hours} h from ${hour(instant(reply.start))}:`),
+    html("p", {}, "With ", sharedBand(reply.override), rest),
+    isStale && html("p", {}, html("span", { class: "chip warn" }, "Out of date"), " The building has moved on since."),
     html("table", {}, html("tr", {}, heads), SCORES.map(row)),
     ...reply.notes.map((note) => html("p", { class: "aside" }, note)),
     rules(reply.override),
   ];
 }
 
-let latest = 0;
-
-function on(id, event, ask, present) {
-  byId(id).addEventListener(event, async (happened) => {
-    happened.preventDefault();
-    const mine = ++latest;
-    byId("reply").replaceChildren(html("p", { class: "aside" }, "Asking the building…"));
-    let parts;
-    try {
-      parts = present(await ask());
-    } catch (error) {
-      parts = [html("p", { class: "warn" }, error.message)];
-    }
-    if (mine === latest) byId("reply").replaceChildren(...parts.filter(Boolean));
-  });
+function isOutOfDate(reply, { status, commands }) {
+  const latest = commands.findLast((each) => !PACE_ACTIONS.includes(each.action));
+  return status.time > reply.start || latest?.number > reply.commands;
 }
 
-on("override", "submit", () => post("control/setpoint", setpoints()), overridden);
-on("try", "click", () => post("what-if", { ...setpoints(), hours: Number(byId("hours").value) }), outlook);
-for (const to of ["strategy", "schedule"]) {
-  on(`to-${to}`, "click", () => post("control/release", { zone: state.zone, to }), (reply) => [html("p", {}, reply.message)]);
+function showReply(now) {
+  const { metrics, status, zone } = now;
+  const refusal = refusalAt(now, "reply");
+  const whatIf = now.whatIf?.zone === zone ? now.whatIf : null;
+  const isStale = Boolean(whatIf?.reply) && isOutOfDate(whatIf.reply, now);
+  const held = hasEnded(status) ? [] : metrics.held.filter((each) => zone === null || each.zones.includes(zone));
+  const votes = hasEnded(status) ? [] : metrics.real_votes;
+  const today = status.clock_time.slice(0, 10);
+  show(byId("reply"), [refusal, whatIf, isStale, held, votes, today], () => [
+    refusal && html("p", { class: "warn" }, refusal),
+    ...(whatIf ? outlook(whatIf, isStale) : []),
+    ...held.flatMap(holding),
+    ...votes.map(voting),
+  ]);
 }
-on(
-  "voting",
-  "submit",
-  () => post("vote", { person: byId("person").value, vote: Number(byId("vote").value) }),
-  (reply) => [html("p", {}, `${personName(reply)} votes ${signed(reply.vote, 0)} at ${hour(instant(reply.acts_from))}.`)],
-);
 
 function inForce(zones, strategy) {
   const same = (texts) => (new Set(texts).size === 1 ? texts[0] : null);
@@ -89,6 +130,20 @@ function inForce(zones, strategy) {
   const taken = zones.filter((zone) => zone.control !== "strategy").length;
   const who = same(zones.map((zone) => controls[zone.control])) ?? `${plural(taken, "zone")} of ${zones.length} taken from ${strategy}`;
   return { who, taken, bands: same(zones.map((zone) => band(zone.override ?? zone))) ?? "bands differ by zone" };
+}
+
+/** Everyone is always listed, so that the choice never passes to someone else as people come and go. */
+function listPeople({ config, metrics }) {
+  const nameOf = (person) => personName({ person, name: Object.hasOwn(config.names, person) && config.names[person] });
+  show(byId("person"), [config.people, config.names], () => {
+    const order = new Intl.Collator("en", { numeric: true });
+    const people = config.people.toSorted((one, other) => order.compare(nameOf(one), nameOf(other)));
+    return [html("option", { value: "" }, "Who?"), ...people.map((value) => html("option", { value }))];
+  });
+  const present = new Set(metrics.people.map((each) => each.person));
+  for (const option of [...byId("person").options].slice(1)) {
+    setText(option, nameOf(option.value) + (present.has(option.value) ? "" : " · out"));
+  }
 }
 
 onChange((now) => {
@@ -99,11 +154,8 @@ onChange((now) => {
     html("span", { class: taken ? "chip warn" : "chip" }, who),
     ` ${bands}`,
   ]);
-  if (document.activeElement !== byId("person")) {
-    const here = metrics.people.filter((each) => zone === null || each.zone === zone);
-    here.sort((one, other) => personName(one).localeCompare(personName(other), "en", { numeric: true }));
-    setChoices(byId("person"), here.length ? here.map((each) => [each.person, personName(each)]) : [["", "Nobody is in"]]);
-  }
+  showReply(now);
+  listPeople(now);
 });
 
 byId("zone").addEventListener("change", ({ target }) => change({ zone: target.value || null }));
