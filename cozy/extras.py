@@ -8,10 +8,20 @@ from cozy.files import checkout
 
 # All of each extra's modules: another extra, or another program, may have brought only some.
 _MODULES = {
-    "advisor": ("dotenv", "httpx2", "huggingface_hub", "mcp", "onnxruntime", "sqlalchemy", "tokenizers", "tzlocal"),
+    "advisor": (
+        "dotenv",
+        "httpx2",
+        "huggingface_hub",
+        "mcp",
+        "onnxruntime",
+        "openai",
+        "sqlalchemy",
+        "tokenizers",
+        "tzlocal",
+    ),
     "cluster": ("distributed",),
     "live": ("fastapi", "fastapi_offline", "httpx2", "mcp", "starlette", "uvicorn", "websockets"),
-    "llm": ("dotenv", "httpx2"),
+    "llm": ("dotenv", "httpx2", "openai"),
     "rl": ("gymnasium",),
 }
 

@@ -1,5 +1,6 @@
 """Asking a model for a JSON object or a tool call: from the cache if it was asked before, or else from its server."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PureWindowsPath
 from time import perf_counter
@@ -9,8 +10,9 @@ from cozy import limits
 from cozy.llm.breaker import Breaker
 from cozy.llm.cache import Cache
 from cozy.llm.config import Config
-from cozy.llm.server import Completion, NoReply, Server
-from cozy.llm.text import object_in, turn_of
+from cozy.llm.keys import NoReply
+from cozy.llm.server import Completion, Server
+from cozy.llm.text import AS_SENT, HIDDEN, object_in, turn_of
 
 MOST_TOKENS = 2000  # Room for a model that thinks before it answers.
 
@@ -41,7 +43,10 @@ class Client:
         return self._reply(messages, {"response_format": form}, _object_of, "the reply is not a JSON object")
 
     def turn(self, messages: Sequence[Message], functions: Sequence[Mapping[str, Any]], *, must_call: bool) -> Reply:
-        """One turn of a conversation with tools. The answer has `text`, and `calls` with `name` and `arguments`."""
+        """One turn of a conversation with tools. The answer has `text`, and `calls` with `name` and `arguments`.
+
+        It may also have `message`, the model's own, which is only for sending back.
+        """
         tools = [{"type": "function", "function": function} for function in functions]
         options = {"tools": tools} | ({"tool_choice": "required"} if must_call else {})
         return self._reply(messages, options, turn_of, "the reply has neither words nor a whole tool call")
@@ -49,23 +54,21 @@ class Client:
     def _reply(self, messages: Sequence[Message], options: Mapping[str, Any], read: _Reader, unreadable: str) -> Reply:
         request = {
             "model": self.config.model,
-            "messages": list(messages),
+            "messages": [{key: value for key, value in each.items() if key != AS_SENT} for each in messages],
             "temperature": 0,
             "max_tokens": MOST_TOKENS,
             **options,
         }
         if self._cache:
             if kept := self._cache.get(request):
-                return Reply(
-                    self._server.scrubber.json(kept["answer"]), self._server.scrubber.line(kept["fault"]), None
-                )
+                return self._as_reply(kept, None)
             self._server.reach(f", and {self._cache.folder} lacks a reply that this run needs")
         if not self._breaker.allows():
             return Reply(None, "not asked, since the server keeps failing", None)
 
         started = perf_counter()
         try:
-            completion = self._server.complete(request)
+            completion = self._server.complete(request | {"messages": [each.get(AS_SENT, each) for each in messages]})
         except NoReply as fault:  # It says nothing about the model, so it is not kept.
             self._breaker.record(replied=False)
             return Reply(None, str(fault), perf_counter() - started)
@@ -74,17 +77,29 @@ class Client:
         reply = self._read(completion, read, unreadable)
         if self._cache:  # A bad reply is kept too: a replay has to fall back where the run did.
             reply = self._cache.keep(request, reply)
-        return Reply(reply["answer"], reply["fault"], latency_s)
+        return self._as_reply(reply, latency_s)
 
-    def _read(self, completion: Completion, read: _Reader, fault: str) -> dict[str, Any]:
-        answer = None
-        if completion.message is None:
-            fault = f"the reply is longer than {limits.REPLY_BYTES.most // 1024} kB"
-        else:
-            answer = self._server.scrubber.json(read(completion.message))
+    def _read(self, completion: Completion, read: _Reader, unreadable: str) -> dict[str, Any]:
+        """A reply as the cache keeps it."""
+        scrubber = self._server.scrubber
+        answer = None if completion.fault else scrubber.json(read(completion.message))
+        fault = (completion.fault or unreadable) if answer is None else ""
         # Some servers name a model by its file, whose folder does not belong in a published cache.
-        served_by = PureWindowsPath(completion.served_by).name
-        return {"answer": answer, "fault": fault if answer is None else "", "served_by": served_by}
+        reply = {"answer": answer, "fault": fault, "served_by": PureWindowsPath(completion.served_by).name}
+        # Scrubbing would spoil a signed message, so one with a secret in it is not kept at all.
+        if (
+            answer
+            and read is turn_of
+            and HIDDEN not in json.dumps([answer, scrubber.json(completion.message, limits.NESTING.most)])
+        ):
+            reply["message"] = completion.message
+        return reply
+
+    def _as_reply(self, kept: Mapping[str, Any], latency_s: float | None) -> Reply:
+        answer = self._server.scrubber.json(kept["answer"])
+        if answer and "message" in kept:
+            answer["message"] = kept["message"]
+        return Reply(answer, self._server.scrubber.line(kept["fault"]), latency_s)
 
 
 def _object_of(message: Message) -> dict[str, Any] | None:

@@ -1,46 +1,48 @@
-"""Getting a chat completion from a server within a time limit: keys, retries, and what this server accepts.
+"""Getting a chat completion through OpenAI's client, which sends and retries, and learning what this server accepts.
 
 Messages name the variable that holds the address, since a failed run's message is kept with the results.
 """
 
-import base64
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from importlib import import_module
 from typing import Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import parse_qsl
 
+from httpx2 import AsyncClient, Response
+
+from cozy import limits
 from cozy.errors import InputError, suggest
 from cozy.llm.config import Config, setup_help
-from cozy.llm.exchange import Response, exchange
-from cozy.llm.text import Scrubber, json_object, shortened
+from cozy.llm.exchange import cause_of, is_too_long, within_limits
+from cozy.llm.keys import KeyPool, NoReply, basic_login, refuses_key
+from cozy.llm.text import REFUSED_CALL, Scrubber, json_object, server_error, shortened
 
-ATTEMPTS = 3
-FIRST_PAUSE_S = 0.25
-
-
-class NoReply(Exception):
-    """The model did not reply this time. Asking again may go better."""
+# Groq checks what the model wrote, and answers a slip with a 400 that has one of these codes.
+_SLIPS = {"tool_use_failed": REFUSED_CALL, "json_validate_failed": "the server refused the model's JSON"}
+# By `finish_reason`. What there is of such a reply may say the opposite of the whole.
+_CUT_SHORT = {
+    "length": "the reply was cut short at the limit on tokens",
+    "content_filter": "the reply was cut short by the server's filter",
+}
+# What Google documents for a tool call that Gemini did not sign.
+_NO_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
 class Completion(NamedTuple):
-    message: Mapping[str, Any] | None  # As the server sent it, so not yet scrubbed. None where it is too long.
+    message: Mapping[str, Any]  # As the server sent it, so not yet scrubbed.
     served_by: str  # The server's own name for the model.
+    fault: str = ""  # Why the model's reply cannot be used, if it cannot.
 
 
 class Server:
     def __init__(self, config: Config) -> None:
-        self._config = config
-        basic = _basic_login(config)
-        self.scrubber = Scrubber([*config.secrets, basic, *_places(config)])
-        # When each way of signing in may next be used. The one that has waited longest comes first.
-        logins: list[str | None] = [f"Bearer {key}" for key in config.keys]
-        self._free_at = dict.fromkeys(logins or [f"Basic {basic}" if basic else None], 0.0)
+        self._config, self._keys = config, KeyPool(config)
+        self.scrubber = Scrubber([*config.secrets, basic_login(config), *_places(config)])
         self._models: list[str] | None = None  # None until the server has been reached.
         self._has_replied = False
-        self._takes_schemas = self._takes_max_tokens = self._takes_tool_choice = True
+        self._refused: set[str] = set()  # The request fields that this server does not take as they are.
 
     def reach(self, why: str = "") -> None:
         """Make sure, once, that a server is there. Any status shows it, but that of a gateway with none behind."""
@@ -49,23 +51,18 @@ class Server:
         config = self._config
         if not config.url:
             raise InputError(f"{config.prefix}BASE_URL is not set{why}.\n{setup_help(config.prefix)}")
-        deadline = time.monotonic() + config.timeout_s
-        for attempt in range(ATTEMPTS):
-            try:
-                time.sleep(_pause_s(attempt - 1, deadline) if attempt else 0)
-                response = self._send("models", next(iter(self._free_at)), None, deadline)
-            except NoReply as fault:
-                cause = str(fault)
-                break
-            except ConnectionError as error:
-                cause = str(error)
-                continue
-            cause = self._said(response)
-            if response.status == 200 and "html" in response.headers.get("content-type", ""):
+        import_module("openai")  # It takes a second, which a replay is spared and no time limit should count.
+        try:
+            response = self._send(None, time.monotonic() + config.timeout_s)
+        except NoReply as fault:
+            cause = str(fault)
+        else:
+            if response.status_code == 200 and "html" in response.headers.get("content-type", ""):
                 raise InputError(f"{config.prefix}BASE_URL is a web page, not a model server. {self._check_url}")
-            if response.status not in (502, 503, 504):
+            if response.status_code not in (502, 503, 504):
                 self._models = self._names_in(response)
                 return
+            cause = self._said(response)
         raise InputError(
             f"The model server at {config.prefix}BASE_URL does not answer ({cause}){why}.\n"
             f"Start it, or correct {config.prefix}BASE_URL.\n{setup_help(config.prefix)}"
@@ -73,98 +70,83 @@ class Server:
 
     def complete(self, request: Mapping[str, Any]) -> Completion:
         """Raises NoReply; or InputError where the set-up is wrong, which it is not once the model has replied."""
-        deadline, failures = time.monotonic() + self._config.timeout_s, 0
-        untried = set(self._free_at)
+        deadline = time.monotonic() + self._config.timeout_s
+        refused = set(self._refused)
         while True:
-            login = self._next_login(deadline)
-            untried.discard(login)
+            response = self._send(_adapted(request, refused), deadline)
+            if completion := self._completion(response):
+                # Signatures are given up for one request: the next conversation has good ones.
+                self._has_replied, self._refused = True, refused - {"thought_signature"}
+                return completion
+            if field := next((each for each in self._suspects(request, response) if each not in refused), None):
+                refused.add(field)
+                continue
+            is_lasting = 300 <= response.status_code < 500 and response.status_code not in (408, 409, 425, 429)
+            if is_lasting and not self._has_replied:
+                raise InputError(self._cure(request, response))
+            raise NoReply(self._said(response))
+
+    def _send(self, body: Mapping[str, Any] | None, deadline: float) -> Response:
+        """Ask for a completion or, without a body, for the list of models. Any status is returned."""
+        import openai
+
+        config = self._config
+        assert config.url
+        query = dict(parse_qsl(config.url.query, keep_blank_values=True))
+
+        async def send(http: AsyncClient) -> Response:
+            http.auth = self._keys  # It replaces every header, and so the client's own key is only a stand-in.
+            client = openai.AsyncOpenAI(
+                api_key="unused", base_url=config.address, default_query=query, http_client=http, max_retries=2
+            )
             try:
-                response = self._send("chat/completions", login, self._adapted(request), deadline)
-            except ConnectionError as error:
-                fault = str(error)
-            else:
-                if response.status == 200 and (completion := self._completion(response)):
-                    self._has_replied = True
-                    return completion
-                fault = self._said(response)
-                if response.status in (401, 402, 403) and len(self._free_at) > 1:
-                    del self._free_at[login]
-                    continue
-                if not self._has_replied and self._adapt(request, response):
-                    continue
-                self._rest(login, response, failures)
-                if response.status == 429 and untried:
-                    continue
-                if 300 <= response.status < 500 and response.status not in (408, 409, 425, 429):
-                    raise NoReply(fault) if self._has_replied else InputError(self._cure(request, response))
-            failures += 1
-            if failures == ATTEMPTS or time.monotonic() + (pause_s := _pause_s(failures - 1, deadline)) >= deadline:
-                raise NoReply(fault)
-            time.sleep(pause_s)
+                if body is None:
+                    return await client.get("/models", cast_to=Response)
+                return await client.post("/chat/completions", body=body, cast_to=Response)
+            except openai.APIStatusError as error:
+                return error.response
+            except openai.APIConnectionError as error:
+                raise ConnectionError(cause_of(error.__cause__)) from None
 
-    def _rest(self, login: str | None, response: Response, failures: int) -> None:
-        """A 429 is about one key. Any other Retry-After is about the whole server."""
-        if response.status == 429:
-            self._free_at[login] = time.monotonic() + _retry_after_s(response, 2.0**failures)
-        elif wait_s := _retry_after_s(response, 0):
-            self._free_at = {each: max(at, time.monotonic() + wait_s) for each, at in self._free_at.items()}
-
-    def _next_login(self, deadline: float) -> str | None:
-        login = min(self._free_at, key=self._free_at.__getitem__)
-        now = time.monotonic()
-        wait_s = self._free_at[login] - now
-        if now + wait_s >= deadline and wait_s > 0:
-            # Rounds take no time, so a run that never waited would be over before a minute's limit had passed.
-            if wait_s <= 4 * self._config.timeout_s:
-                time.sleep(max(deadline - now, 0))
-            raise NoReply("the server asked for a longer wait than the time limit allows")
-        time.sleep(max(wait_s, 0))
-        self._free_at[login] = time.monotonic()
-        return login
-
-    def _send(self, route: str, login: str | None, body: Mapping[str, Any] | None, deadline: float) -> Response:
-        query = self._config.url.query if self._config.url else ""
-        url = f"{self._config.address}/{route}" + (f"?{query}" if query else "")
         try:
-            return exchange(url, login, body, max(deadline - time.monotonic(), 0))
+            return within_limits(config.address, send, max(deadline - time.monotonic(), 0))
         except TimeoutError:
-            raise NoReply(f"no reply within {self._config.timeout_s:g} s") from None
+            raise NoReply(f"no reply within {config.timeout_s:g} s") from None
+        except ConnectionError as error:
+            raise NoReply(str(error)) from None
 
-    def _adapted(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        body = dict(request)
-        if "response_format" in body and not self._takes_schemas:
-            body["response_format"] = {"type": "json_object"}
-        if "max_tokens" in body and not self._takes_max_tokens:
-            body["max_completion_tokens"] = body.pop("max_tokens")
-        if not self._takes_tool_choice:
-            body.pop("tool_choice", None)
-        return body
-
-    def _adapt(self, request: Mapping[str, Any], response: Response) -> bool:
-        """Give up something that the server may have refused. Returns whether there was any such thing."""
-        complaint, refused = self._said(response), response.status in (400, 422)
-        if refused and self._takes_max_tokens and "max_completion_tokens" in complaint:
-            self._takes_max_tokens = False
-            return True
-        blames_schema = response.status in (500, 501) and re.search("schema|response_format", complaint)
-        if "response_format" in request and self._takes_schemas and (refused or blames_schema):
-            self._takes_schemas = False
-            return True
-        if "tool_choice" in request and self._takes_tool_choice and refused:
-            self._takes_tool_choice = False
-            return True
-        return False
+    def _suspects(self, request: Mapping[str, Any], response: Response) -> list[str]:
+        """The fields that may have brought a refusal, the likeliest first."""
+        complaint = server_error(response.content).message
+        is_bad_request = response.status_code in (400, 422) and not refuses_key(response)
+        if is_bad_request and re.search("thought.signature", complaint):
+            return ["thought_signature"]
+        if self._has_replied:
+            return []
+        suspects = []
+        if is_bad_request:
+            named = {"max_tokens": "max_completion_tokens", "temperature": "temperature"}
+            suspects = [field for field, word in named.items() if word in complaint]
+            suspects += [field for field in ("response_format", "tool_choice") if field in request]
+        elif response.status_code in (500, 501) and re.search("schema|response_format", complaint):
+            suspects = ["response_format"]
+        return suspects
 
     def _completion(self, response: Response) -> Completion | None:
-        if response.body is None:
-            return Completion(None, "")
-        match reply := json_object(response.body) or {}:
-            case {"choices": [{"message": dict(message)}, *_]}:
-                return Completion(message, self._name(reply.get("model")))
+        if response.status_code == 400 and (error := server_error(response.content)).code in _SLIPS:
+            return Completion({}, "", f"{_SLIPS[error.code]}: {self._name(error.message)}")
+        if response.status_code != 200:
+            return None
+        if is_too_long(response):
+            return Completion({}, "", f"the reply is longer than {limits.REPLY_BYTES.most // 1024} kB")
+        match reply := json_object(response.content) or {}:
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                fault = _CUT_SHORT.get(str(choice.get("finish_reason")), "")
+                return Completion(message, self._name(reply.get("model")), fault)
         return None
 
     def _names_in(self, response: Response) -> list[str]:
-        match json_object(response.body or b""):
+        match json_object(response.content):
             case {"data": list(models)}:
                 return [self._name(model.get("id")) for model in models if isinstance(model, dict)]
         return []
@@ -173,28 +155,28 @@ class Server:
         return shortened(self.scrubber.line(value), 200) if isinstance(value, str) else ""
 
     def _said(self, response: Response) -> str:
-        if response.status == 200:
+        if response.status_code == 200:
             return "the reply is not a chat completion"
-        if response.status not in (401, 403):  # These often quote a part of the key, which could not be recognised.
-            match json_object(response.body or b""):
-                case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
-                    return f"HTTP {response.status}: {self._name(text)}"
-        return f"HTTP {response.status}"
+        message = server_error(response.content).message
+        # A refusal of a key often quotes a part of it, which could not be recognised.
+        if message and (response.status_code == 402 or not refuses_key(response)):
+            return f"HTTP {response.status_code}: {self._name(message)}"
+        return f"HTTP {response.status_code}"
 
     def _cure(self, request: Mapping[str, Any], response: Response) -> str:
         config, prefix, said = self._config, self._config.prefix, self._said(response)
         server = f"The model server at {prefix}BASE_URL"
-        if response.status in (401, 402, 403):
+        if refuses_key(response):
             if not config.keys:
                 return f"{server} wants a key ({said}). Set {prefix}API_KEY."
             which = "the key" if len(config.keys) == 1 else "every key"
             return f"{server} refused {which} ({said}). Check {prefix}API_KEY or {prefix}API_KEY_POOL, and its account."
-        if response.status < 400:
+        if response.status_code < 400:
             return f"{server} redirects ({said}), and keys are not sent on. Set {prefix}BASE_URL to its final address."
         refused = f"{server} refused the request for model '{config.model}' ({said}).\n"
-        if self._models and config.model in self._models and response.status != 404:
+        if self._models and config.model in self._models and response.status_code != 404:
             skill = "call tools" if "tools" in request else "reply in JSON"
-            return refused + f"Set {prefix}MODEL to a chat model that can {skill} at temperature 0."
+            return refused + f"Set {prefix}MODEL to a chat model that can {skill}."
         known = suggest(config.model, self._models) if self._models else self._check_url
         return refused + f"Check {prefix}MODEL; with Ollama, `ollama pull` it first. {known}"
 
@@ -203,28 +185,24 @@ class Server:
         return f"Check {self._config.prefix}BASE_URL, which usually ends in /v1."
 
 
-def _basic_login(config: Config) -> str:
-    """The name and password in the URL, as a proxy in front of a local server may want them."""
-    if not config.url or not (config.url.username or config.url.password):
-        return ""
-    return base64.b64encode(unquote(f"{config.url.username}:{config.url.password or ''}").encode()).decode()
+def _adapted(request: Mapping[str, Any], refused: set[str]) -> dict[str, Any]:
+    """The request, with each refused field left out or put in its other form."""
+    body = {field: value for field, value in request.items() if field not in refused}
+    if "response_format" in refused and "response_format" in request:
+        body["response_format"] = {"type": "json_object"}
+    if "max_tokens" in refused:
+        body["max_completion_tokens"] = request["max_tokens"]
+    if "thought_signature" in refused:
+        body["messages"] = [
+            {**message, "tool_calls": [call | _NO_SIGNATURE for call in message["tool_calls"]]}
+            if message.get("tool_calls")
+            else message
+            for message in request["messages"]
+        ]
+    return body
 
 
 def _places(config: Config) -> list[str]:
     """How a server may quote its address. A host of one word is left, since it may be a model's name too."""
     host = (config.url and config.url.hostname) or ""
-    return [config.address, *[host] * ("." in host or ":" in host)]
-
-
-def _pause_s(retry: int, deadline: float) -> float:
-    return max(min(FIRST_PAUSE_S * 2.0**retry, (deadline - time.monotonic()) / 4), 0)
-
-
-def _retry_after_s(response: Response, default_s: float) -> float:
-    """The header is a number of seconds or a date (RFC 9110, section 10.2.3)."""
-    text = response.headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
-        return float(text)
-    with suppress(ValueError, OverflowError):
-        return max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
-    return default_s
+    return [config.address, host] if "." in host or ":" in host else [config.address]

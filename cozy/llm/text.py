@@ -4,9 +4,19 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from cozy import limits
+
+REFUSED_CALL = "the server refused the model's tool call"  # How that fault starts.
+# A message's key for the form in which the server gets it. The rest of the message is what the cache knows it by.
+AS_SENT = "as_sent"
+HIDDEN = "[hidden]"
+
+
+class ServerError(NamedTuple):
+    message: str = ""
+    code: str = ""
 
 
 class Scrubber:
@@ -24,7 +34,7 @@ class Scrubber:
     def line(self, text: str) -> str:
         """One printable line with no secret in it. Shorten it only afterwards, or half a key may be left."""
         printable = "".join(letter if letter.isprintable() else " " for letter in text)
-        return self._secret.sub("[hidden]", " ".join(printable.split()))
+        return self._secret.sub(HIDDEN, " ".join(printable.split()))
 
     def json(self, value: Any, depth: int = 20) -> Any:
         """The same for every string in decoded JSON. What is nested more than `depth` deep is dropped."""
@@ -45,6 +55,16 @@ def json_object(text: str | bytes) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) and _is_shallow(value) else None
+
+
+def server_error(body: bytes) -> ServerError:
+    """What the body of a refusal says. Gemini puts it in a list."""
+    match json_object(body.strip().removeprefix(b"[").removesuffix(b"]")):
+        case {"error": {"message": str(message)} as error}:
+            return ServerError(message, str(error.get("code", "")))
+        case {"error": str(message)} | {"message": str(message)}:
+            return ServerError(message)
+    return ServerError()
 
 
 def object_in(content: str) -> dict[str, Any] | None:

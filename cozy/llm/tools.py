@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import BaseModel
 
 from cozy.errors import InputError, suggest
-from cozy.llm.text import shortened
+from cozy.llm.text import AS_SENT, REFUSED_CALL, json_object, shortened
 from cozy.scenario.documents import validate
 
 if TYPE_CHECKING:
@@ -68,18 +68,21 @@ def converse(
     for turn in range(1, most_turns + 1):
         reminder = lacking()
         answer, fault, _ = client.turn(messages, functions, must_call=bool(reminder))
-        if answer is None:
+        if fault.startswith(REFUSED_CALL):  # The call itself never arrived, so it has no name.
+            made = [Call("", None, f"Error: {fault}", failed=True)]
+            messages.append({"role": "user", "content": f"{made[0].result}\nTry again."})
+        elif answer is None:
             return Conversation("", fault, calls, turn)
-        if len(answer["calls"]) > MOST_CALLS_A_TURN:
+        elif len(answer["calls"]) > MOST_CALLS_A_TURN:
             return Conversation("", f"the model made more than {MOST_CALLS_A_TURN} calls at once", calls, turn)
-        if not answer["calls"] and not reminder:
+        elif not answer["calls"] and not reminder:
             return Conversation(answer["text"], "", calls, turn)
-
-        made = [_carry_out(by_name, call["name"], call["arguments"]) for call in answer["calls"]]
+        else:
+            made = [_carry_out(by_name, call["name"], call["arguments"]) for call in answer["calls"]]
+            messages += _sent_whole(_exchange(answer["text"], made, f"call{len(calls):03}"), answer.get("message"))
+            if not made:
+                messages.append({"role": "user", "content": reminder})
         repeats = repeats + 1 if all(call in calls for call in made) else 0
-        messages += _exchange(answer["text"], made, f"call{len(calls):03}")
-        if not made:
-            messages.append({"role": "user", "content": reminder})
         calls += made
         if repeats == MOST_REPEATS:
             return Conversation("", f"the model did nothing new in {repeats} turns", calls, turn)
@@ -115,3 +118,33 @@ def _exchange(text: str, calls: Sequence[Call], prefix: str) -> list["Message"]:
     ]
     results = [{"role": "tool", "tool_call_id": key, "content": call.result} for key, call in numbered.items()]
     return [{"role": "assistant", "content": text, "tool_calls": asked}, *results]
+
+
+def _sent_whole(exchange: list["Message"], own: "Message | None") -> list["Message"]:
+    """An exchange in which the server gets the model's own message back, since it may hold signed or hidden thinking.
+
+    Calls that the model wrote in its text, or with broken arguments, go back in the form that servers can read.
+    """
+    ours, *results = exchange
+    if own is None:
+        return exchange
+    listed = own["tool_calls"] if isinstance(own.get("tool_calls"), list) else []
+    if len(listed) != len(results):
+        return exchange
+    whole = {key: value for key, value in own.items() if value not in (None, [])}  # Servers refuse some empty fields.
+    whole |= {"role": "assistant", "content": own.get("content") or ""}
+    calls = []
+    for rebuilt, call in zip(ours.get("tool_calls", []), listed):
+        function = call["function"] if _has_readable_arguments(call) else rebuilt["function"]
+        calls.append(rebuilt | call | {"id": call.get("id") or rebuilt["id"], "function": function})
+    if calls:
+        whole["tool_calls"] = calls
+    answered = [{**result, AS_SENT: {**result, "tool_call_id": call["id"]}} for result, call in zip(results, calls)]
+    return [{**ours, AS_SENT: whole}, *answered]
+
+
+def _has_readable_arguments(call: Mapping[str, Any]) -> bool:
+    match call:
+        case {"function": {"arguments": str(arguments)}}:
+            return json_object(arguments) is not None
+    return False

@@ -25,7 +25,7 @@ def env(monkeypatch, tmp_path):
 
 @pytest.fixture
 def stub(env, monkeypatch):
-    monkeypatch.setattr("cozy.llm.server.FIRST_PAUSE_S", 0.001)
+    monkeypatch.setattr("openai._base_client.INITIAL_RETRY_DELAY", 0.001)
     server = Stub()
     env(BASE_URL=server.url, MODEL=MODEL)
     yield server

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import gzip
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -49,16 +50,18 @@ def kept(tmp_path):
 def test_the_request(stub, monkeypatch, dead_url):
     for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{name}", "not-for-this-server")
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Mine: not-for-this-server")
+    headers = (f"{name}: not-for-this-server" for name in ("X-Mine", "Authorization", "User-Agent", "Host"))
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "\n".join(headers))
     monkeypatch.setenv("OPENAI_BASE_URL", dead_url)
     monkeypatch.setenv("HTTP_PROXY", dead_url)
-    stub.answer = in_turn(FINE)
+    listings = []
+    stub.answer, stub.lists = in_turn(FINE), lambda handler: listings.append(str(handler.headers)) or FINE(handler)
     assert ask(start()).answer == {"a": 1}
     (request,) = stub.requests
     assert (request.path, request.body["model"], request.body["temperature"]) == ("/v1/chat/completions", MODEL, 0)
     assert request.body["response_format"]["json_schema"]["schema"] == SCHEMA
     assert "authorization" not in request.headers
-    assert "not-for-this-server" not in str(request)
+    assert "not-for-this-server" not in str(request) + listings[0]
 
 
 def test_a_login_and_query_in_the_url_are_sent_and_hidden(stub, env):
@@ -66,6 +69,22 @@ def test_a_login_and_query_in_the_url_are_sent_and_hidden(stub, env):
     stub.answer = lambda request: says(json.dumps({"a": f"{request.key} {request.path} open sesame"}))
     assert ask(start()).answer == {"a": "Basic [hidden] /v1/chat/completions?token=[hidden] [hidden]"}
     assert stub.requests[0].key == "Basic " + base64.b64encode(b"me:open sesame").decode()
+
+
+def test_no_key_is_logged(stub, env, caplog):
+    env(BASE_URL=f"{stub.url}?token=in-the-query", API_KEY=KEY)
+    caplog.set_level("DEBUG")
+    stub.answer = in_turn(fails(500, KEY), FINE)
+    assert ask(start()).answer == {"a": 1}
+    assert any(record.name.startswith("openai") for record in caplog.records)
+    assert KEY not in caplog.text and "in-the-query" not in caplog.text
+
+
+def test_a_compressed_reply_is_not_unpacked(stub):
+    packed = gzip.compress(json.dumps({"choices": [{"message": {"content": "{}" + " " * 10**6}}]}).encode())
+    stub.answer = in_turn(sends(200, packed, {"Content-Encoding": "gzip"}))
+    assert ask(start()).fault == "the reply is not a chat completion"
+    assert stub.requests[0].headers["accept-encoding"] == "identity"
 
 
 def test_it_works_inside_an_event_loop(stub):
@@ -81,7 +100,8 @@ def test_plain_json_mode_where_schemas_are_refused(stub, refusal):
     stub.answer = lambda request: refusal if "json_schema" in request.body["response_format"] else FINE
     client = start()
     assert ask(client, "one").answer == ask(client, "two").answer == {"a": 1}
-    assert [each.body["response_format"]["type"] for each in stub.requests] == ["json_schema", *["json_object"] * 2]
+    forms = [each.body["response_format"]["type"] for each in stub.requests]
+    assert (set(forms[:-2]), forms[-2:]) == ({"json_schema"}, ["json_object"] * 2)
 
 
 def test_the_newer_name_for_the_token_limit(stub):
@@ -120,12 +140,12 @@ def test_what_counts_as_an_answer(stub, content, answer):
         (hangs_up, "the connection broke", 3),
         (fails(500), "HTTP 500: Trouble.", 3),
         (fails(429, headers={"Retry-After": 0}), "HTTP 429: Trouble.", 3),
-        (sends(200, b"\xff\xfe\x00 junk"), "the reply is not a chat completion", 3),
-        (sends(200, {"choices": []}), "the reply is not a chat completion", 3),
+        (sends(200, b"\xff\xfe\x00 junk"), "the reply is not a chat completion", 1),
+        (sends(200, {"choices": []}), "the reply is not a chat completion", 1),
     ],
 )
 def test_passing_trouble_is_bounded_and_not_kept(stub, env, tmp_path, act, fault, requests):
-    env(TIMEOUT=0.5 if requests == 1 else 30)
+    env(TIMEOUT=0.5 if "within" in fault else 30)
     stub.answer = in_turn(act)
     assert ask(start())[:2] == (None, fault)
     assert (len(stub.requests), kept(tmp_path)) == (requests, [])
@@ -170,6 +190,14 @@ def test_the_pool_takes_turns_and_passes_over_limited_and_refused_keys(stub, env
     assert "".join(request.key for request in stub.requests) == "abcdefe"
 
 
+@pytest.mark.parametrize("other", [fails(401), fails(429, headers={"Retry-After": 100})])
+def test_the_pool_waits_for_the_key_that_is_free_first(stub, env, other):
+    env(API_KEY_POOL="a,b")
+    stub.answer = in_turn(fails(429, headers={"Retry-After": 0.05}), other, FINE)
+    assert ask(start()).answer == {"a": 1}
+    assert [request.key for request in stub.requests] == ["a", "b", "a"]
+
+
 @pytest.mark.parametrize(
     ("settings", "act", "message"),
     [
@@ -177,7 +205,7 @@ def test_the_pool_takes_turns_and_passes_over_limited_and_refused_keys(stub, env
         ({"API_KEY": KEY}, fails(401, f"Bad key {KEY[:12]}..."), r"refused the key \(HTTP 401\). Check LLM_API_KEY"),
         ({"API_KEY_POOL": "a,b"}, fails(403), "refused every key"),
         ({"MODEL": "stub:1"}, fails(404, "no model"), "(?s)no model.*ollama pull.*Did you mean 'stub:1b'"),
-        ({"API_KEY": KEY}, fails(400, f"{KEY}\x1b is odd"), r"(?s)HTTP 400: \[hidden\] is odd.*temperature 0"),
+        ({"API_KEY": KEY}, fails(400, f"{KEY}\x1b is odd"), r"(?s)HTTP 400: \[hidden\] is odd.*reply in JSON"),
         ({}, fails(307, headers={"Location": "/elsewhere"}), "redirects"),
     ],
 )

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cozy.files import exclusive
-from cozy.llm.exchange import exchange
+from cozy.llm.exchange import download
 from tests.advisor.homes import TIME_OF_USE, advisor
 from tests.demand import homes
 from tests.support import SHARED, command, write_stays
@@ -57,7 +57,7 @@ def stop(process):
 
 def is_ready(port):
     with suppress(OSError):
-        return exchange(f"http://127.0.0.1:{port}/health", None, None, 5).status == 200
+        return download(f"http://127.0.0.1:{port}/health", 5).status_code == 200
     return False
 
 
