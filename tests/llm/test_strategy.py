@@ -156,7 +156,7 @@ def test_a_server_that_dies_leaves_the_run_to_the_fallback(stub, scenario):
 def test_a_run_with_bad_replies_is_replayed_and_no_key_gets_out(stub, env, flags, dead_url, tmp_path):
     escaped = "".join(f"\\u{ord(letter):04x}" for letter in KEY)
     echoes = [picks("very hot", KEY), picks(KEY), says(KEY), says(f'{{"label": "very cold", "{KEY}": "{escaped}"}}')]
-    acts = cycle([fails(500, f"Bearer {KEY}"), *echoes])
+    acts = cycle([fails(500, f"Bearer {KEY}", {"Retry-After-Ms": 1}), *echoes])
     stub.answer = lambda request: next(acts)
     env(API_KEY=KEY)
     first = command("-s", "llm", *flags, "--out", "first", "--debug", cwd=tmp_path)

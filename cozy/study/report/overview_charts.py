@@ -111,9 +111,9 @@ def differences_chart(comparison: Comparison) -> Chart:
 
 def _basis(case: Case) -> str:
     seeds = about_seeds(run for row in case.rows for run in row.runs.values())
-    seeds = f"Means of {seeds}" if any(len(row.runs) > 1 for row in case.rows) else seeds.capitalize()
+    means = "means of " if any(len(row.runs) > 1 for row in case.rows) else ""
     synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
-    return f"{seeds}, {counted(case.manifest['period']['days'], 'day')}{synthetic}"
+    return f"{counted(case.manifest['period']['days'], 'day')}{synthetic}; {means}{seeds}"
 
 
 def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tuple[float, float]) -> None:
