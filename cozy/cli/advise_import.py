@@ -42,6 +42,25 @@ def import_(
         str | None,
         Option(metavar="NAME", help="What a file of one channel measures: meter, export, solar or a device."),
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="HEADING=CHANNEL", help="Read this column as this channel, and no unnamed one. Repeatable."),
+    ] = None,
+    rows: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=CHANNEL", help="Read the rows with this label as this channel, likewise. Repeatable."),
+    ] = None,
+    start: Annotated[
+        list[str] | None, Option(metavar="HEADING", help="The column of starts. Give it twice for a date and a time.")
+    ] = None,
+    end: Annotated[list[str] | None, Option(metavar="HEADING", help="The column of ends, likewise.")] = None,
+    cumulative: Annotated[
+        bool | None,
+        Option("--cumulative/--interval", help="Whether values are running totals, or each interval's energy."),
+    ] = None,
+    unknown_as_devices: Annotated[
+        bool, Option("--unknown-as-devices", help="Make a device of each heading that cozy does not know.")
+    ] = False,
     replace: Annotated[bool, Option("--replace", help="Replace stored readings that disagree with the file.")] = False,
     debug: Debug = False,
 ) -> None:
@@ -54,7 +73,15 @@ def import_(
     if db.is_dir():
         raise InputError(f"{db} is a folder. Give --db the name of a file, such as {db / 'advisor.db'}.")
     zone, origin = _zone(timezone, home or (beside if (beside := db.with_suffix(".toml")).exists() else None))
-    readings, needed_zone, notes = read_export(file, _hints(zone, date_order, unit, device))
+    hints = _hints(zone, date_order, unit, device)._replace(
+        start=start or (),
+        end=end or (),
+        columns=_channels("--column", column or []),
+        rows=_channels("--rows", rows or []),
+        is_cumulative=cumulative,
+        unknown_as_devices=unknown_as_devices,
+    )
+    readings, needed_zone, notes = read_export(file, hints)
     is_assumed = needed_zone and not origin
     name = file.name.encode(errors="replace").decode()  # A name need not be valid text, but SQLite's must.
     added = store.add(db, readings, store.Source(name, False, zone.key, is_assumed), replace)
@@ -111,6 +138,23 @@ def _hints(zone: "ZoneInfo", date_order: str | None, unit: str | None, device: s
         raise InputError(f"--device is '{device}'. Give a name, such as pool_pump.")
     order, channel = orders.get((date_order or "").lower()), channel_name(device) if device else None
     return Hints(zone, order, UNITS.get((unit or "").lower()), channel)
+
+
+def _channels(flag: str, pairs: list[str]) -> dict[str, str]:
+    """The channel of each name in NAME=CHANNEL. A column may have none, where its rows' labels give theirs."""
+    from cozy.advisor.importing.labels import channel_name
+
+    channels = {}
+    for pair in pairs:
+        name, _, channel = pair.rpartition("=") if "=" in pair else (pair, "", "")
+        is_missing = not channel_name(channel) and (flag == "--rows" or "=" in pair)
+        if is_missing or channel == "CHANNEL" or name in channels:
+            raise InputError(
+                f"{flag} is '{pair}'. Give each name once, with meter, export, solar or a device's name, "
+                f'as in {flag} "{name}=meter".'
+            )
+        channels[name] = channel_name(channel)
+    return channels
 
 
 def _report(name: str, db: Path, readings: "pd.DataFrame", zone: "ZoneInfo", added: "Added", notes: list[str]) -> None:

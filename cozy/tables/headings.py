@@ -44,14 +44,15 @@ class Headings:
         for name, found in rivals.items():
             found.sort()
             if len(found) > 1 and found[0][0] == found[1][0]:
-                raise both_mean(where, header[found[0][1]], header[found[1][1]], name)
+                first, second = (header[place] for _, place in found[:2])
+                raise InputError(f"{where}: columns '{first}' and '{second}' both mean '{name}'. Rename one.")
         return {name: found[0][1] for name, found in rivals.items()}
 
     def near_miss(self, heading: str, name: str) -> bool:
         """Whether a heading is a misspelling of a column, or has its name among other words."""
         bare = BRACKETS.sub("", heading)
         spellings = (name, *self._columns.get(name, ()))
-        if any(_words(each) <= _words(bare) for each in spellings if each not in _COMMON_WORDS):
+        if any(words_of(each) <= words_of(bare) for each in spellings if each not in _COMMON_WORDS):
             return True
         folded = fold(bare)
         alike = [each for each in map(fold, (*spellings, *self._best_of.get(name, ()))) if each[:1] == folded[:1]]
@@ -67,10 +68,6 @@ class Headings:
         return None
 
 
-def both_mean(where: str, first: str, second: str, name: str) -> InputError:
-    return InputError(f"{where}: columns '{first}' and '{second}' both mean '{name}'. Rename one.")
-
-
 def spellings(text: str) -> tuple[str, ...]:
     """A list of headings, written with commas between them."""
     return tuple(text.split(", "))
@@ -81,6 +78,6 @@ def fold(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
-def _words(heading: str) -> set[str]:
+def words_of(heading: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
     return set(re.findall(r"[^\W_]+", spaced.casefold()))

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.errors import InputError, listing
-from cozy.tables.dates import clock_seconds, split_clock
 from cozy.tables.headings import spellings
 from cozy.tables.stamps import (
     DATES,
@@ -21,8 +20,10 @@ from cozy.tables.stamps import (
     find_source,
     read_written,
     says_ending,
+    seconds_of_day,
+    spelling_of,
 )
-from cozy.tables.stated_zones import ZONE_COLUMN, Written, split_zone
+from cozy.tables.stated_zones import ZONE_COLUMN, Written
 from cozy.tables.table import Table
 from cozy.tables.zones import Times, instants, is_zone_name, to_utc
 
@@ -139,7 +140,7 @@ def read_periods(table: Table, date_order: OrderSetting | None = None) -> Period
     table = table.with_column(column, marked.cells)
     source = find_source(table, column, [name for name in ("start_date", "date") if name != column])
     assert source
-    (written,) = read_written(table, [source], date_order)
+    (written,) = read_written(table, [source], spelling_of(date_order))
     is_ending = _is_ending(table, source) if marked.is_ending is None else marked.is_ending
     return Periods(table, written, is_ending)
 
@@ -173,9 +174,9 @@ def _is_ending(table: Table, source: Source) -> bool:
     if source.column == "start" or re.search("start|begin", heading, re.IGNORECASE):
         return False
     cells = table.texts(source.column)
-    clocks = [_seconds_of_day(cell) for cell in cells]
+    clocks = [seconds_of_day(cell) for cell in cells]
     if "end" in table.columns:
-        end = _seconds_of_day(table.texts("end")[0])
+        end = seconds_of_day(table.texts("end")[0])
         return end is not None and clocks[0] is not None and (end - clocks[0]) % 86_400 == 0
     remarks = (*table.title, *(other[0] for _, other in table.others))
     if any(map(says_ending, table.headings.values())) or any(map(_REMARK_OF_ENDING.search, remarks)):
@@ -186,11 +187,6 @@ def _is_ending(table: Table, source: Source) -> bool:
             "Head it 'hour beginning' or 'hour ending'."
         )
     return 86_400 in clocks and 0 not in clocks
-
-
-def _seconds_of_day(cell: str) -> int | None:
-    hour = WHOLE_HOUR.fullmatch(cell)
-    return int(hour[1]) * 3600 if hour else clock_seconds(split_clock(f" {split_zone(cell)[0]}")[1])
 
 
 def _usual_step(times: Times) -> np.timedelta64:

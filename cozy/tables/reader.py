@@ -10,11 +10,11 @@ from typing import NamedTuple
 from cozy import limits
 from cozy.errors import InputError, listing
 from cozy.files import decode, read_bytes
-from cozy.tables.headings import Headings, Spellings, both_mean
+from cozy.tables.headings import Headings, Spellings
 from cozy.tables.table import Table
 from cozy.tables.workbook import is_workbook, sheets_as_text
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 30
 
 
@@ -29,7 +29,6 @@ def read_table(
     path: Path,
     columns: Spellings,
     required: Sequence[str] = (),
-    also: Callable[[str], bool] | None = None,
     *,
     best_of: Spellings | None = None,
     keep_others: bool = False,
@@ -39,24 +38,16 @@ def read_table(
     `columns` maps each wanted column to its other spellings. A heading that is only close to one of them is refused.
     `best_of` has spellings in order of preference: of several in one table, the earliest is read.
     Other columns are skipped, or with `keep_others` are the table's `others`.
-    Where headings cannot be listed beforehand, `also` tells the wanted ones, and every column is kept, by its heading.
     """
     known = Headings(columns, best_of or {})
-
-    def wanted(heading: str) -> str | None:
-        return heading if also and also(heading) else known.column(heading)
-
-    text, (_, separator, header_line, header) = _find_table(path, wanted)
+    text, (_, separator, header_line, header) = _find_table(path, known.column)
     where = f"{path}, line {header_line}"
-    if also:
-        places = _every_place(header, wanted, where)
-    else:
-        places = known.places(header, where)
-        for name in columns:
-            if name not in places:
-                _refuse_near_miss(known, name, header, where)
+    places = known.places(header, where)
+    for name in columns:
+        if name not in places:
+            _refuse_near_miss(known, name, header, where)
     missing = [name for name in required if name not in places]
-    if missing or (columns and not places and not also):
+    if missing or (columns and not places):
         usual = required or list(columns)
         raise InputError(
             f"{where}: no column named {listing(missing or usual)}; found {listing(header)}. "
@@ -68,10 +59,33 @@ def read_table(
 
     others = [place for place, cell in enumerate(header) if keep_others and cell and place not in places.values()]
     limits.TABLE_CELLS.check(text.count("\n") * (len(places) + len(others)), path)
-    cells: dict[int, list[str]] = {place: [] for place in (*places.values(), *others)}
+    rows = split_rows(path, text, separator)
+    title, lines, cells = read_body(path, rows, separator, header_line, header, [*places.values(), *others])
+    return Table(
+        path,
+        {name: cells[place] for name, place in places.items()},
+        lines,
+        {name: header[place] for name, place in places.items()},
+        separator,
+        header=header,
+        title=title,
+        others=[(header[place], cells[place]) for place in others],
+    )
+
+
+def read_body(
+    path: Path,
+    rows: Iterable[tuple[int, list[str]]],
+    separator: str,
+    header_line: int,
+    header: list[str],
+    places: Iterable[int],
+) -> tuple[list[str], list[int], dict[int, list[str]]]:
+    """The lines of the title, the line of each row below the header, and those rows' cells at some places."""
+    cells: dict[int, list[str]] = {place: [] for place in places}
     lines, title = [], []
     width = max(place for place, cell in enumerate(header) if cell) + 1
-    for line, row in split_rows(path, text, separator):
+    for line, row in rows:
         if line < header_line:
             title.append(" ".join(row).strip())
         if line <= header_line or (row[0].strip() == header[0] and [cell.strip() for cell in row] == header):
@@ -86,25 +100,7 @@ def read_table(
             column.append(sys.intern(row[place].strip()) if place < len(row) else "")
     if not lines:
         raise InputError(f"{path}: there are no rows below the header on line {header_line}. Add some.")
-    return Table(
-        path,
-        {name: cells[place] for name, place in places.items()},
-        lines,
-        {name: header[place] for name, place in places.items()},
-        separator,
-        header=header,
-        title=title,
-        others=[(header[place], cells[place]) for place in others],
-    )
-
-
-def _every_place(header: Sequence[str], wanted: Callable[[str], str | None], where: str) -> dict[str, int]:
-    places: dict[str, int] = {}
-    for place, cell in enumerate(header):
-        name = wanted(cell) or cell
-        if name and places.setdefault(name, place) != place:
-            raise both_mean(where, header[places[name]], cell, name)
-    return places
+    return title, lines, cells
 
 
 def _refuse_near_miss(known: Headings, name: str, header: Sequence[str], where: str) -> None:
@@ -122,12 +118,12 @@ def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     if is_workbook(data):
         sheets = {name: text for name, text in sheets_as_text(data, path).items() if text.strip(",\n")}
         if len(sheets) > 1:
-            raise _several_sheets(path, sheets)
+            raise several_sheets(path, sheets)
         text = "".join(sheets.values())
     else:
         text = decode(data, path)
     # A title may hold any mark, so the last row tells. Commas come last, as they may also be inside cells.
-    last = text.rstrip(_SEPARATORS + " \n").rpartition("\n")[2]
+    last = text.rstrip(SEPARATORS + " \n").rpartition("\n")[2]
     separator = next((mark for mark in ";\t|" if mark in last), ",")
     return ((line, [cell.strip() for cell in row]) for line, row in split_rows(path, text, separator))
 
@@ -154,7 +150,7 @@ def _lines(path: object, text: str) -> Iterator[str]:
         yield found[0]
 
 
-def _several_sheets(path: Path, names: Iterable[str]) -> InputError:
+def several_sheets(path: Path, names: Iterable[str]) -> InputError:
     return InputError(f"{path}: the sheets {listing(names)} could each be the table. Save one in a file of its own.")
 
 
@@ -163,12 +159,12 @@ def _find_table(path: Path, wanted: Callable[[str], str | None]) -> tuple[str, _
     data = read_bytes(path)
     if not is_workbook(data):
         text = decode(data, path)
-        return text, _find_header(text, wanted, _SEPARATORS)
+        return text, _find_header(text, wanted, SEPARATORS)
     sheets = {name: (text, _find_header(text, wanted, ",")) for name, text in sheets_as_text(data, path).items()}
     best = max(sheets.values(), key=lambda sheet: sheet[1].named)
     rivals = [name for name, (_, header) in sheets.items() if header.named >= min(max(best[1].named, 1), 2)]
     if len(rivals) > 1:
-        raise _several_sheets(path, rivals)
+        raise several_sheets(path, rivals)
     return best
 
 

@@ -78,7 +78,7 @@ def read_spans(table: Table, date_order: OrderSetting | None = None) -> Spans:
             f"{table.path}: '{table.heading(start.column)}' could be when a row starts or an hour later. "
             "Write the times at which rows start, under the heading 'start'."
         )
-    first, last = read_written(table, [start, end], date_order)
+    first, last = read_written(table, [start, end], spelling_of(date_order))
     if end.date_column not in (None, "end_date"):
         last = last._replace(times=_past_midnight(table, first.times, last.times))
     (begins, absolute), (ends, _) = _as_stamps(table, first), _as_stamps(table, last)
@@ -89,12 +89,17 @@ def read_spans(table: Table, date_order: OrderSetting | None = None) -> Spans:
 
 def read_moments(table: Table, column: str, lasting: np.timedelta64, date_order: OrderSetting | None = None) -> Spans:
     """A column of times, each of which holds for the same time."""
-    (written,) = read_written(table, [Source(column)], date_order)
+    (written,) = read_written(table, [Source(column)], spelling_of(date_order))
     times, absolute = _as_stamps(table, written)
     return Spans(times, times + lasting, absolute, (written.times, written.times + lasting))
 
 
-def read_written(table: Table, sources: Sequence[Source], date_order: OrderSetting | None) -> list[Written]:
+def spelling_of(date_order: OrderSetting | None) -> Spelling:
+    """How dates are read under a scenario's `date_order`."""
+    return Spelling(cure=_SETTLE, preferred=_ORDERS.get(date_order))
+
+
+def read_written(table: Table, sources: Sequence[Source], spelling: Spelling) -> list[Written]:
     """Several times of each row. They share one spelling of dates, and a zone that is stated for only one of them."""
     stated: list[Zones | None] = []
     own: list[Zones | None] = []
@@ -114,7 +119,7 @@ def read_written(table: Table, sources: Sequence[Source], date_order: OrderSetti
     for source in sources:
         if source.date_column:
             table = table.with_column(source.column, _dated(table, source.column, source.date_column))
-    spelling = Spelling(cure=_SETTLE, preferred=in_heading or _ORDERS.get(date_order))
+    spelling = spelling._replace(preferred=in_heading or spelling.preferred)
     times = table.times(*(source.column for source in sources), spelling=spelling)
     return [in_zones(table, *each) for each in zip(times, zones)]
 
@@ -178,6 +183,12 @@ def _past_midnight(table: Table, start: Times, end: Times) -> Times:
 
 def _time_of_day(times: Times) -> NDArray[np.timedelta64]:
     return np.asarray(times - times.astype("datetime64[D]"))
+
+
+def seconds_of_day(cell: str) -> int | None:
+    """The time of day in a cell, which may be a whole hour, or have a date and a zone too."""
+    hour = WHOLE_HOUR.fullmatch(cell)
+    return int(hour[1]) * 3600 if hour else clock_seconds(split_clock(f" {split_zone(cell)[0]}")[1])
 
 
 def says_ending(text: str) -> bool:

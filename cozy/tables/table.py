@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -65,6 +65,16 @@ class Table:
         """A copy in which a column has these cells."""
         headings = {**self.headings, column: heading or self.heading(column)}
         return replace(self, columns={**self.columns, column: cells}, headings=headings)
+
+    def with_rows(self, rows: Sequence[int]) -> "Table":
+        """A copy that has only these rows."""
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        others = [(heading, [cells[row] for row in rows]) for heading, cells in self.others]
+        return replace(self, columns=columns, lines=[self.lines[row] for row in rows], others=others)
+
+    def without(self, columns: Collection[str]) -> "Table":
+        """A copy that lacks these columns."""
+        return replace(self, columns={name: cells for name, cells in self.columns.items() if name not in columns})
 
     def texts(self, column: str) -> Sequence[str]:
         """A column as text; an absent one is blank."""

@@ -81,6 +81,15 @@ def read_zone(name: str) -> Zone:
     )
 
 
+def is_unambiguous(name: str) -> bool:
+    """Whether a name alone settles a zone. CST is both Chicago's and China's."""
+    try:
+        read_zone(name)
+    except BadZone:
+        return False
+    return name.upper() != "CST"
+
+
 def zones_in(heading: str) -> list[str]:
     """The parts of a heading that name a zone, as in start_utc."""
     return _IN_HEADING.findall(heading)

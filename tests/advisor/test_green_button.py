@@ -1,5 +1,6 @@
 """Green Button feeds, against hand-worked readings."""
 
+import re
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -87,6 +88,18 @@ def test_a_meter_that_followed_another(tmp_path):
     assert load(tmp_path, text, device="ev")[0] == [("ev", 12, 3600, 0.5), ("ev", 13, 3600, 0.75)]
 
 
+def untimed(block_s, values, **kind):
+    """A feed whose readings have no timePeriod."""
+    text = re.sub("<e:timePeriod>.*?</e:timePeriod>", "", feed(meter(1, values, **kind)))
+    interval = f"<e:interval><e:duration>{block_s}</e:duration><e:start>{NOON}</e:start></e:interval>"
+    return text.replace("<e:IntervalBlock>", f"<e:IntervalBlock>{interval}")
+
+
+def test_readings_without_times_follow_the_interval_length(tmp_path):
+    text = untimed(14_400, [500_000, 250_000, "", 750_000], intervalLength=3600, powerOfTenMultiplier=-3)
+    assert load(tmp_path, text)[0] == [("meter", 12, 3600, 0.5), ("meter", 13, 3600, 0.25), ("meter", 15, 3600, 0.75)]
+
+
 def test_a_unit_that_the_user_gives(tmp_path):
     assert load(tmp_path, feed(meter(1, [1.5], uom="")), unit="kWh")[0] == [("meter", 12, 3600, 1.5)]
 
@@ -95,7 +108,7 @@ def test_a_unit_that_the_user_gives(tmp_path):
     ("text", "message"),
     [
         (feed(meter(1, [1]), point(2), meter(2, [1], at=2)), "two electricity meters.*Point/1, Point/2"),
-        (feed(meter(1, [1], commodity=7)), "no readings of electricity.*1 reading of gas"),
+        (feed(meter(1, [1], commodity=7)), "a file of gas.*1 reading"),
         (feed(meter(1, [1], uom="")), "no unit.*--unit"),
         (feed(meter(1, ["1,5"])), "line 4: the value '1,5'"),
         (feed(meter(1, [1], first=NOON * 1000)), "line 4: .*between 1990 and 2100"),
@@ -105,9 +118,11 @@ def test_a_unit_that_the_user_gives(tmp_path):
         (feed(meter(1, [1]), meter(2, [1])).replace('"related"', '"via"'), "no ReadingType is linked"),
         (feed(meter(1, [1]))[:-30], "cut short"),
         (feed(meter(1, ["&a;"])).replace("\n", '<!DOCTYPE feed [<!ENTITY a "1">]>', 1), "DOCTYPE"),
+        (untimed(10_800, [1, 2], intervalLength=3600), "2 of 3600 s do not fill their block"),
+        (untimed(7200, [1, 2]), "no intervalLength"),
         ("<html><body>Please sign in</body></html>", "no Green Button readings"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_refusals(tmp_path, text, message):
     with pytest.raises(InputError, match=f"usage.xml.*{message}"):

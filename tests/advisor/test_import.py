@@ -2,7 +2,7 @@
 
 import io
 from datetime import date, time
-from zoneinfo import ZoneInfo
+from functools import partial
 
 import openpyxl
 import pandas as pd
@@ -11,31 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cozy import InputError
-from cozy.advisor.importing import Hints, read_export
 from cozy.advisor.importing.labels import NET, OTHER, PLAIN, USE, read_label
+from tests.advisor.exports import read_text, rows, totals
 
 LA, PARIS = "America/Los_Angeles", "Europe/Paris"
 
 
 @pytest.fixture(scope="module")
 def load(tmp_path_factory):
-    path = tmp_path_factory.mktemp("exports") / "usage.csv"
-
-    def read(content, zone="UTC", **hints):
-        path.write_bytes(content if isinstance(content, bytes) else content.replace("|", "\n").encode())
-        return read_export(path, Hints(ZoneInfo(zone), **hints))
-
-    return read
-
-
-def rows(imported):
-    """(channel, UTC start, minutes, kWh)."""
-    found = imported.readings.itertuples()
-    return [(row.channel, f"{row.start:%m-%d %H:%M}", row.seconds / 60, round(row.kwh, 9)) for row in found]
-
-
-def totals(imported):
-    return imported.readings.groupby("channel")["kwh"].sum().round(9).to_dict()
+    return partial(read_text, tmp_path_factory.mktemp("exports") / "usage.csv")
 
 
 TITLE = 'Name,A CUSTOMER|Address,"1 ELM ST, A TOWN"|Date,2024-08-01|Service,Service 1||'
@@ -280,23 +264,21 @@ def hourly(header, values, hours=range(24)):
         ("start,kWh|2024-03-10 01:00,1|2024-03-10 02:00,1", {"zone": LA}, "line 3: the clocks skip.*--timezone"),
         ("start,end,kWh|2024-01-01 02:00,2024-01-01 01:00,1", {}, "line 2: .*does not end after"),
         ("date,hour,kWh|2024-01-01,1,1|2024-01-01,2,1", {}, "starts or ends"),
-        ("date,time,kWh|2024-01-01,00:00-01:00,1|2024-01-01,01:00-02:00,1", {}, "line 2: .*one time of day"),
-        ("date,00:30,01:00|2024-01-01,1,2", {"unit": "kWh"}, "column for each time"),
         ("time,kWh|10:00,1|11:00,1", {}, "no column gives the date"),
         (hourly("usage,units", ["1,therms"] * 2), {}, "in therms"),
         (hourly("cost", [1, 2]), {}, "no column holds electricity"),
         (hourly("consumption_kwh,generation_kwh", ["1,2"] * 2), {}, "bought or all that the home used"),
-        (hourly("Day kWh,Night kWh", ["1,2"] * 2), {}, "mean the same"),
+        (hourly("Import kWh,Bought kWh", ["1,2"] * 2), {}, "mean the same"),
         (hourly("battery kWh", [1, -2]), {}, "line 3: 'battery' is negative"),
         (hourly("import kWh,export kWh", ["1,2"] * 2), {"device": "ev"}, "--device is for a file with one channel"),
         (hourly("kWh,device", ["1,oven", "1,"]), {}, "line 3: .*names no device"),
         (hourly("kWh,device", ["1,Home", "2,Total", "1,Home"], [0, 0, 1]), {}, "line 3: .*overlaps"),
         (hourly("usage,Demand (kW)", ["1,9"] * 2), {}, "unit of 'usage'"),
-        (hourly("kWh,Time zone", ["1,UTC"] * 2), {"zone": PARIS}, "line 2: the time zone is 'UTC'"),
+        (hourly("kWh,Time zone", ["1,CST"] * 2), {"zone": PARIS}, "line 2: CST could be"),
         ("Read date,kWh|2024-01-01,300|2024-02-01,280", {}, "a start and an end"),
         ("", {}, "empty"),
     ],
-    ids=range(35),
+    ids=range(33),
 )
 def test_refusals(load, content, hints, message):
     with pytest.raises(InputError, match=f"usage.csv.*{message}"):

@@ -79,6 +79,10 @@ def test_the_demo_gives_way(run, db):
         (["--unit", "J"], "--unit is 'J'"),
         (["--date-order", "ydm"], "--date-order is 'ydm'"),
         (["--device", "?"], "--device is"),
+        (["--column", "kWh=CHANNEL"], "--column is"),
+        (["--column", "Wh=meter"], "--column names .Wh.*Did you mean .kWh"),
+        (["--rows", "E1"], "--rows is"),
+        (["--start", "when"], "--start names"),
     ],
 )
 def test_a_refusal_leaves_no_database(run, db, flags, message):
@@ -93,3 +97,26 @@ def test_a_year_of_quarter_hours(run, db):
     lines = [f"{start:%m/%d/%Y %I:%M %p},{250 + index % 2 * 500}" for index, start in enumerate(starts)]
     assert "35,040 17,520.00" in run("\n".join(["start,Wh", *lines]), "--timezone", "America/Chicago")
     assert list(store.read(db, starts[0], starts[-1] + pd.Timedelta(days=1))["start"]) == list(starts)
+
+
+def test_the_flags_that_a_question_offers(run, db):
+    run(USAGE)
+    before = db.read_bytes()
+    content = "Dag;Klokke;Inn (kWh);Ut (kWh)\n16.01.2024;11:00;1,5;0\n16.01.2024;12:00;0,25;2\n"
+    with pytest.raises(InputError, match=r'--column "Inn \(kWh\)=CHANNEL"'):
+        run(content)
+    assert db.read_bytes() == before
+    flags = [
+        "--column",
+        "Inn (kWh)=meter",
+        "--column",
+        "ut kwh=Export",
+        "--end",
+        "Dag",
+        "--end",
+        "Klokke",
+        "--interval",
+    ]
+    said = run(content, *flags)
+    assert "export 2024-01-16 10:00 JST 2024-01-16 12:00 JST 2 2.00" in said
+    assert "meter 2024-01-16 10:00 JST 2024-01-16 12:00 JST 2 1.75" in said

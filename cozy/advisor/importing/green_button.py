@@ -5,6 +5,8 @@ A UsagePoint has MeterReadings; each has one ReadingType, which gives the unit a
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +14,10 @@ import numpy as np
 import pandas as pd
 from lxml import etree
 
+from cozy.advisor.importing.gas import gas_error
+from cozy.advisor.importing.hints import Hints
 from cozy.advisor.importing.labels import KWH_IN, NET
-from cozy.advisor.importing.series import Hints, Imported, finish, series
+from cozy.advisor.importing.series import Imported, finish, series
 from cozy.advisor.store import EXPORT, METER
 from cozy.errors import InputError, counted, listing
 from cozy.files import decode
@@ -35,6 +39,8 @@ class _Entry(NamedTuple):
 
 def read_green_button(path: Path, data: bytes, hints: Hints) -> Imported:
     entries = _entries(path, data)
+    if hints.start or hints.end or hints.columns or hints.rows or hints.is_cumulative is not None:
+        raise InputError(f"{path}: Green Button XML says what its readings are. Leave out the flags for tables.")
     if not entries["IntervalBlock"]:
         raise InputError(f"{path}: this XML has no Green Button readings. Download the usage data, as XML or CSV.")
     blocks: dict[tuple[int, int], list[Any]] = defaultdict(list)
@@ -56,6 +62,8 @@ def read_green_button(path: Path, data: bytes, hints: Hints) -> Imported:
         left_out["net energy, beside the energy bought"] += sum(map(len, found.pop(NET)))
     elif NET in found and EXPORT in found:
         left_out["export, which the net energy includes"] += sum(map(len, found.pop(EXPORT)))
+    if not found and list(left_out) == ["gas"]:
+        raise gas_error(path, f"it has {counted(left_out['gas'], 'reading')} of gas, and no other")
     joined = [_join(path, each, left_out) for each in found.values()]
     notes = [f"Left out: {counted(count, 'reading')} of {reason}." for reason, count in left_out.items() if count]
     return Imported(finish(path, joined, hints, notes), False, notes)
@@ -134,25 +142,47 @@ def _series(path: Path, readings: list[Any], kind: Any, hints: Hints) -> pd.Data
     if abs(power := _whole(path, kind, "powerOfTenMultiplier", 0)) > 12:
         raise InputError(f"{where}: powerOfTenMultiplier is {power}. It must be from -12 to 12.")
     usual_s = _whole(path, kind, "intervalLength", 0) or None
-    rows = [
-        (
-            _whole(path, each, "timePeriod/start"),
-            _whole(path, each, "timePeriod/duration", usual_s),
-            _value(path, each, text),
-            each.sourceline,
-        )
-        for each in readings
-        if (text := each.findtext("{*}value", "").strip())
-    ]
-    start_s, seconds, values, lines = np.array(rows, dtype=float).reshape(-1, 4).T
+    rows = []
+    for reading, start_s, length_s in _timed(path, readings, usual_s):
+        if text := reading.findtext("{*}value", "").strip():
+            rows.append((start_s, length_s, _value(path, reading, text), reading.sourceline))
+    starts_s, seconds, values, lines = np.array(rows, dtype=float).reshape(-1, 4).T
     seconds += seconds % 60 == 59  # Some end an interval with its last second.
     # Clipped so that a wild time is refused by its line, and does not overflow.
     start, end = (
         each.clip(0, 1e10).astype("int64").astype("datetime64[s]")
-        for each in (start_s.clip(0, 9e9), start_s.clip(0, 9e9) + seconds)
+        for each in (starts_s.clip(0, 9e9), starts_s.clip(0, 9e9) + seconds)
     )
     channel = _DIRECTIONS[_whole(path, kind, "flowDirection", 0)]
     return series(channel, start, end, values * 10.0**power * KWH_IN[unit], lines.astype(int).tolist())
+
+
+def _timed(path: Path, readings: list[Any], usual_s: int | None) -> Iterator[tuple[Any, int, int]]:
+    """Readings with their starts and lengths. Those without a timePeriod follow one another through their block."""
+    for block, members in groupby(readings, key=lambda reading: reading.getparent()):
+        in_block, next_s = list(members), None
+        if all(reading.find("{*}timePeriod") is None for reading in in_block):
+            next_s = _whole(path, block, "interval/start")
+            _check_filled(path, block, len(in_block), usual_s)
+        for reading in in_block:
+            if next_s is not None and usual_s:
+                yield reading, next_s, usual_s
+                next_s += usual_s
+            elif reading.findtext("{*}value", "").strip():
+                start_s = _whole(path, reading, "timePeriod/start")
+                yield reading, start_s, _whole(path, reading, "timePeriod/duration", usual_s)
+
+
+def _check_filled(path: Path, block: Any, count: int, usual_s: int | None) -> None:
+    """If a reading without a time were missing, all those after it would be placed too early."""
+    where = f"{path}, line {block.sourceline}: these readings have no times of their own"
+    if not usual_s:
+        raise InputError(f"{where}, and the ReadingType has no intervalLength. Download the data as CSV.")
+    block_s = _whole(path, block, "interval/duration", count * usual_s)
+    if abs(block_s - count * usual_s) > 1:
+        raise InputError(
+            f"{where}, and {count:,} of {usual_s} s do not fill their block of {block_s} s. Download the data as CSV."
+        )
 
 
 def _value(path: Path, reading: Any, text: str) -> float:

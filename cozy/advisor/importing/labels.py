@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from cozy.advisor.importing.gas import names_gas, names_volume
 from cozy.advisor.store import EXPORT, METER, SOLAR
 
 KWH_IN = {"kWh": 1.0, "Wh": 1e-3, "MWh": 1e3}
@@ -15,6 +16,8 @@ PLAIN = "(plain)"  # Just 'kWh' or 'value'.
 USE = "(use)"  # 'Consumption': what was bought or, in a solar monitor's file, all that the home used.
 NET = "(net)"
 OTHER = "(other)"  # Not electrical energy, or none that the store has a channel for.
+UNKNOWN = "(unknown)"  # Words that say nothing to cozy. They may well be another language's for the meter.
+WHOLE_HOME = (PLAIN, USE, NET, METER, EXPORT, SOLAR)
 
 KINDS = ("ev", "hvac")  # The advisor looks for these devices, so all of a kind are summed, whatever their names.
 
@@ -23,50 +26,79 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# Words are written without their accents.
 _FILLER = _words(
-    "active actual amount ae average avg billing bill data electric electrical electricity elec energia energie energy "
-    "estimated hr in interval kwh mean meter metered of power quantity read reading readings strom sum the total "
-    "valeur value values volume wert zahler daily hourly monthly calculated measured obis residential"
+    "active actief activa actual ae amount attiva average avg billing bill calculated consumida da daily data de del "
+    "di elec electric electrica electrical electricidad electricite electricity elektriciteit elettrica en energi "
+    "energia energie energy estimated gemessene gemessener gesamt hourly hr in interval kwh maara maengde mean "
+    "measured menge meter metered monthly obis of power profile puissance quantity read reading readings real "
+    "residential sensor state strom stroom sum the totaal total totale valeur valor valore value values volum volume "
+    "waarde wert zahler"
 )
-_BANDS = _words("dag day ht mid nacht night nt off offpeak on peak rate shoulder t1 t2 tariff")
-_REGISTER = _words("counter cumulative index lifetime meterstand register zaehlerstand zahlerstand")
+_TARIFFS = _words(
+    "creuses dag dal day f1 f2 f3 hc heures high hp ht laag llano low mid nacht night normaal nt off offpeak on onpeak "
+    "peak piek pleines punta rate shoulder super t1 t2 t3 t4 tarief tarif tariff valle"
+)
+_PHASES = _words("l1 l2 l3 leg phase")
+_REGISTER = _words("counter cumulative index lifetime meterstand register stand zaehlerstand zahlerstand")
 _USE = _words(
-    "consommation consumed consumo consumption demand home house household load site stromverbrauch usage use used "
-    "verbrauch verbruik whole"
+    "conso consommation consumed consumi consumo consumption demand forbruk forbrug forbrukning home house household "
+    "kulutus load site stromverbrauch usage use used verbrauch verbruik whole"
 )
-_BOUGHT = _words("afname bezug bought delivered import imported imports levering main mains netzbezug purchased smart")
+_BOUGHT = _words(
+    "afname bezug bought delivered import importada imported imports levering main mains netzbezug offtake pobrana "
+    "prelevata prelievo purchased smart soutirage soutiree"
+)
 _SENT = _words(
-    "einspeisung excedente excedentes export exported exports feed feedin injectie injection netzeinspeisung received "
-    "return returned sold surplus teruglevering vertida"
+    "einspeisung excedente excedentes export exportada exported exports feed feedin immessa immissione injectee "
+    "injectie injection netzeinspeisung oddana received return returned sold surplus teruglevering vertida"
 )
 _SOLAR = _words(
-    "ertrag erzeugung generacion generada generated generation inverter opwek panels photovoltaic produced production "
-    "produktion pv solar yield"
+    "ertrag erzeugung generacion generada generated generation inverter opwek panels photovoltaic prodotta produccion "
+    "produced production produksjon produktion produzione pv solar tuotanto yield"
 )
-_GRID = _words("customer from grid to utility")
+_GRID = _words("by customer from grid to utility")
 _OTHER = _words(
-    "account apparent autoconsumida autoconsumo carbon ccf co2 cost costs credit cups current discharge discharged "
-    "eigenverbrauch emissions eur factor flag forecast gal gallons gas gbp humidity id irradiance kosten kva kvah kvar "
-    "kvarh m2 m3 max maximum min minimum minute mpan mprn no note notes number percent preis price quality reactive "
-    "irradiation radiation self serial status tax temp temperature therm therms usd voltage weather weekday year zone"
+    "account address apparent autoconsumida autoconsumo carbon co2 cost costs credit cups current discharge "
+    "discharged eigenverbrauch emissions eur factor flag forecast gal gallons gbp humidity id irradiance kosten kva "
+    "kvah kvar kvarh m2 max maximum min minimum minute mpan mprn no note notes number percent powerwall preis price "
+    "quality reactive irradiation radiation self serial status tax temp temperature usd voltage weather weekday year "
+    "zone"
+)
+_DEVICES = _words(
+    "ac aircon appliance appliances aquarium basement bathroom battery bedroom boiler car charger charging circuit "
+    "computer conditioner conditioning cooker cooktop cooling dehumidifier desk dishwasher dryer ev evse fan freezer "
+    "fridge furnace garage geschirrspuler heater heating heatpump hob hvac kettle kitchen kuhlschrank laundry light "
+    "lighting lights microwave office outlet outlets oven plug plugs pool pump range refrigerator sauna server "
+    "sockets spa stove television trockner tub tv vehicle wallbox warmepumpe warmtepomp waschmaschine washer washing"
 )
 _WATER = _words("cold drinking water")
 _RESPELT = {  # In order.
     r"(?<=[a-z]{2})(?=[A-Z])|(?i:(?<=[a-z])(?=kwh))": " ",
     r"(?i)(?<![a-z])kilo[\W_]*(?=w)": "k",
-    r"(?i)(?<![a-z])([km]?)[\W_]?w(atts?)?[\W_]?h(ours?|rs?)?(?![a-z])": r" \1wh",
+    r"(?i)(?<![a-z])([km]?)[\W_]?w(atts?)?[\W_]?h(ours?|rs?|s)?(?![a-z])": r" \1wh",
     r"(?i)(?<![a-z])(k?)[\W_]?w(atts?)?(?![a-z])": r" \1w",
+    r"(?<![\d.])([12])\.8\.([1-4])\b": r"\1.8.0 t\2",
     r"(?<![\d.])1\.(8|29)\.0\b|\bA\+": " import ",  # The OBIS codes and signs that European meters show.
     r"(?<![\d.])2\.(8|29)\.0\b|\bA-(?!\w)": " export ",
 }
 
 
 class Label(NamedTuple):
-    meaning: str  # A channel, or one of the four above.
+    meaning: str  # A channel, or one of the five above.
     unit: str | None
     is_register: bool  # A running total.
     is_interval: bool  # It says that it is not.
-    is_band: bool  # Only a part, as in 'Off-peak import'.
+    part: str  # The tariff or the phase, if it is for only one, as 'Off-peak import' is.
+
+    @property
+    def is_device(self) -> bool:
+        return self.meaning not in (*WHOLE_HOME, OTHER, UNKNOWN)
+
+    @property
+    def suggestion(self) -> str:
+        """The channel to offer in a flag."""
+        return {PLAIN: METER, USE: METER, NET: METER, UNKNOWN: "CHANNEL"}.get(self.meaning, self.meaning)
 
 
 def read_label(text: str) -> Label:
@@ -77,9 +109,22 @@ def read_label(text: str) -> Label:
     is_ratio = re.search(r"(/|\bper\W*)\s*[km]?wh?\b|[%$€£¢°]", text.replace("_", " "), re.IGNORECASE)
     if "/" in text and _BOUGHT & {*words} and _SENT & {*words}:
         words = ["net"]
-    telling = [word for word in words if word not in _FILLER | _REGISTER and word not in UNITS]
-    meaning = OTHER if is_ratio or (unit in KW_IN and "peak" in words) else _meaning(telling)
-    return Label(meaning, unit, is_register and not is_interval, is_interval, bool(_BANDS & {*words}))
+    telling = _telling(words)
+    is_other = is_ratio or names_gas(text) or names_volume(text) or (unit in KW_IN and "peak" in words)
+    meaning = OTHER if is_other else _meaning(telling)
+    part = _part(telling) if meaning in WHOLE_HOME else ""
+    return Label(meaning, unit, is_register and not is_interval, is_interval, part)
+
+
+def device_name(heading: str) -> str:
+    """'Pool pump usage (kWh)' as pool_pump."""
+    return "_".join(word for word in _telling(_split(heading)) if word not in _USE)
+
+
+def names_generation(text: str) -> bool:
+    """Whether some text speaks of energy made or sent, and not of energy used."""
+    words = set(_split(text)) - {"export", "exported", "received", "return"}  # A title says these of the file.
+    return bool(words & (_SOLAR | _SENT)) and not words & (_USE | _BOUGHT)
 
 
 def channel_name(text: str) -> str:
@@ -91,27 +136,51 @@ def _split(text: str) -> list[str]:
     for spelling, word in _RESPELT.items():
         text = re.sub(spelling, word, text)
     # Accents go only where that gives a word of ours, so that a device keeps its name.
-    words = channel_name(text).split("_")
-    bare = ["".join(filter(str.isascii, unicodedata.normalize("NFKD", word))) for word in words]
-    return [plain if plain in _FILLER | _REGISTER | _SOLAR else word for word, plain in zip(words, bare) if word]
+    ours = _FILLER | _REGISTER | _SOLAR | _USE | _BOUGHT | _SENT
+    return [_bare(word) if _bare(word) in ours else word for word in channel_name(text).split("_") if word]
+
+
+def _bare(word: str) -> str:
+    return "".join(filter(str.isascii, unicodedata.normalize("NFKD", word.replace("æ", "ae"))))
+
+
+def _telling(words: list[str]) -> list[str]:
+    return [word for word in words if word not in _FILLER | _REGISTER and word not in UNITS]
+
+
+def _part(words: list[str]) -> str:
+    """The words that name a tariff or a phase, with their numbers or letters."""
+    if "mains" in words:
+        words = words[words.index("mains") :]
+    elif not (_TARIFFS | _PHASES) & {*words}:
+        return ""
+    return " ".join(word for word in words if word in _TARIFFS | _PHASES or _is_index(word))
+
+
+def _is_index(word: str) -> bool:
+    return word.isdigit() or word in ("a", "b", "c")
 
 
 def _meaning(words: list[str]) -> str:
-    said = {word for word in words if not word.isdigit()} - _BANDS
+    said = {word for word in words if not (word.isdigit() or (_is_index(word) and _part(words)))} - _TARIFFS - _PHASES
     if (
         said & _OTHER
         or (said - _USE and said - _USE <= _WATER)
-        or (said & _SOLAR and said & (_USE | _BOUGHT | {"net"}))
+        or (said & _SOLAR and said & (_USE | (_BOUGHT - {"main"}) | {"net"}))
     ):
         return OTHER
     if "net" in said and said <= {"net", "metering"} | _USE | _GRID | _BOUGHT:
         return NET
     if said & _SENT or ({"to", "grid"} <= said <= _GRID | _SOLAR | _BOUGHT):
-        return EXPORT if said <= _SENT | _GRID | _SOLAR | _BOUGHT else OTHER
+        return EXPORT if said <= _SENT | _GRID | _SOLAR | _BOUGHT else UNKNOWN
     if said & _SOLAR and (said <= _SOLAR or said & {"generation", "production", "produced", "generated", "pv"}):
         return SOLAR
     if said & (_BOUGHT | {"grid"}) and said <= _BOUGHT | _GRID | _USE:
         return METER
+    if "mains" in said and _part(words):  # A monitor puts its own name before 'Mains_A'.
+        return METER
     if said <= _USE:
         return USE if said else PLAIN
-    return "_".join(word for word in words if word not in _USE)
+    if any(_bare(word) in _DEVICES for word in said) or {"hot", "water"} <= said:
+        return "_".join(word for word in words if word not in _USE)
+    return UNKNOWN

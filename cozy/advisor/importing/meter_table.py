@@ -1,87 +1,123 @@
 """Meter data in a table: CSV or a workbook."""
 
-from dataclasses import replace
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cozy.advisor.importing.columns import COLUMNS, Found, find_meters, names_electricity
-from cozy.advisor.importing.labels import KW_IN, KWH_IN, NET, OTHER, read_label
+from cozy.advisor.importing.columns import Found, find_meters
+from cozy.advisor.importing.day_rows import with_row_for_each_time
+from cozy.advisor.importing.hints import Hints
+from cozy.advisor.importing.labels import NET
 from cozy.advisor.importing.periods import Periods
-from cozy.advisor.importing.series import Hints, Imported, finish, series
+from cozy.advisor.importing.row_labels import refuse_mixed_rows
+from cozy.advisor.importing.series import MOST_KW, Imported, finish, series
+from cozy.advisor.importing.time_columns import find_times
+from cozy.advisor.importing.units import UNIT, electric_rows, read_unit, with_units_apart
 from cozy.errors import InputError, counted, listing
-from cozy.tables import Table, read_table
+from cozy.tables import Table
+from cozy.tables.by_values import Shape, read_by_values, shape_of_cell
+from cozy.tables.zones import Times
 
 Floats = NDArray[np.float64]
 
 _RISES_A_FALL = 8  # Energy falls about as often as it rises. A running total falls only when it is reset.
+_SURE_RISES = 36  # No home's use rises so many times without once falling, even by the month.
 _LARGE_KW = 10
+
+
+class _Trend(NamedTuple):
+    """How a column's values move in time."""
+
+    never_falls: bool
+    may_be_total: bool
+    is_total: bool  # They cannot be each interval's energy.
 
 
 def read_meter_table(path: Path, hints: Hints) -> Imported:
     notes: list[str] = []
-    table = _electric_rows(read_table(path, COLUMNS, also=names_electricity), notes)
-    meters = find_meters(table, notes)
-    found, needs_zone = [], False
-    if meters:
-        periods = Periods(table, [meter.rows for meter in meters], hints, notes)
-        columns = list(dict.fromkeys(meter.column for meter in meters))
-        values = dict(zip(columns, table.amounts(*columns)))
-        for meter in meters:
-            read = _register if meter.label.is_register else _intervals
-            unit, factor = _unit(table, meter, hints)
-            found.append(read(table, meter, values[meter.column][meter.rows] * factor, unit, periods, notes))
-        needs_zone = periods.needs_zone
+    table = with_row_for_each_time(_without_totals(read_by_values(path), notes), notes)
+    times = find_times(electric_rows(with_units_apart(table), notes), hints)
+    table = times.table
+    rest = table.without({*times.used, UNIT})
+    meters = find_meters(rest, hints, notes)
+    if not meters:
+        return Imported(finish(path, [], hints, notes), False, notes)
+
+    columns = list(dict.fromkeys(meter.column for meter in meters))
+    written = list(zip(*(table.texts(name) for name in times.first or times.last or () if name)))
+    for meter in meters:
+        refuse_mixed_rows(rest.without(columns), meter.rows, written)
+    periods = Periods(times, [meter.rows for meter in meters], hints, notes)
+    amounts = dict(zip(columns, table.amounts(*columns)))
+    units, factors = zip(*(read_unit(table, meter, hints) for meter in meters))
+    values = [amounts[meter.column][meter.rows] * factor for meter, factor in zip(meters, factors)]
+    trends = [
+        _trend(each, periods.written(meter.rows)) if unit == "kWh" else _Trend(False, False, False)
+        for meter, each, unit in zip(meters, values, units)
+    ]
+    found = []
+    for meter, each, unit, trend in zip(meters, values, units, trends):
+        if _is_register(table, meter, trend, any(other.is_total for other in trends), hints):
+            for other in meters:  # A channel's parts can be added only where all were read.
+                if other.label.meaning == meter.label.meaning and other.rows is meter.rows:
+                    each[np.isnan(amounts[other.column][meter.rows])] = np.nan
+            found.append(_register(table, meter, each, periods, notes))
+        else:
+            found.append(_intervals(table, meter, each, unit, periods, notes))
+    _note_sums(meters, notes)
     readings = finish(path, found, hints, notes)
-    return Imported(readings, needs_zone, list(dict.fromkeys(notes)))
+    return Imported(readings, periods.needs_zone, list(dict.fromkeys(notes)))
 
 
-def _electric_rows(table: Table, notes: list[str]) -> Table:
-    """Without the rows that are in another commodity's unit, and without a last row of totals."""
-    foreign = [cell for cell in dict.fromkeys(table.texts("unit")) if read_label(cell).meaning == OTHER]
-    keep = [row for row, cell in enumerate(table.texts("unit")) if cell not in foreign]
-    if not keep:
-        raise InputError(f"{table.path}: the readings are in {listing(foreign)}. Give a file of electricity.")
-    if foreign:
-        notes.append(f"Left out as not electricity: {counted(len(table) - len(keep), 'row')} in {listing(foreign)}.")
-    if len(keep) > 1 and next(iter(table.columns.values()))[keep[-1]].casefold().rstrip(":") in (
-        "total",
-        "totals",
-        "sum",
-        "summe",
-    ):
-        notes.append(f"Left out: the totals on line {table.lines[keep.pop()]}.")
-    columns = {name: [cells[row] for row in keep] for name, cells in table.columns.items()}
-    return replace(table, columns=columns, lines=[table.lines[row] for row in keep])
+def _without_totals(table: Table, notes: list[str]) -> Table:
+    """Without a last row that has no digit where the first has its date."""
+    dates = [cells for cells in table.columns.values() if shape_of_cell(cells[0]) in (Shape.MOMENT, Shape.DATE)]
+    if not dates or any(letter.isdigit() for cells in dates for letter in cells[-1]):
+        return table
+    notes.append(f"Left out: line {table.lines[-1]}, which has no date and is taken for the totals.")
+    return table.with_rows(range(len(table) - 1))
 
 
-def _unit(table: Table, meter: Found, hints: Hints) -> tuple[str, Floats]:
-    """kWh or kW, and each row's factor to it."""
-    column = table.texts("unit")
-    cells, units = [column[row] for row in meter.rows], {}
-    for cell in dict.fromkeys(cells):
-        row = meter.rows[cells.index(cell)]
-        if cell and not read_label(cell).unit:
-            raise table.error(row, f"the unit is '{cell}'. Write one of: {listing(KWH_IN | KW_IN)}.")
-        said = {read_label(cell).unit, meter.label.unit, hints.unit} - {None}
-        if not said and not cell and any(cells):
-            raise table.error(row, "the unit is blank. Fill it in or delete the row.")
-        if not said:
-            raise InputError(
-                f"{table.path}: nothing gives the unit of '{meter.column}'. Say it with --unit: kWh or Wh for each "
-                "row's energy, kW or W for its mean power."
-            )
-        units[cell] = min(map(str, said))
-        if len(said) > 1:
-            both = " and ".join(sorted(map(str, said)))
-            raise table.error(row, f"'{meter.column}' is said to be in {both}. Correct the file, or leave out --unit.")
-    is_power = {unit in KW_IN for unit in units.values()}
-    if len(is_power) > 1 or (True in is_power and meter.label.is_register):
-        raise InputError(f"{table.path}: '{meter.column}' mixes energy and power. Keep only the energy.")
-    factors = {cell: (KWH_IN | KW_IN)[unit] for cell, unit in units.items()}
-    return "kW" if True in is_power else "kWh", np.array([factors[cell] for cell in cells])
+def _note_sums(meters: list[Found], notes: list[str]) -> None:
+    parts: dict[str, dict[str, None]] = defaultdict(dict)
+    for meter in meters:
+        parts[meter.label.meaning][meter.row_label or meter.column] = None
+    for channel, names in parts.items():
+        if len(names) > 1:
+            notes.append(f"'{channel.strip('()')}' is the sum of {listing(names)}.")
+
+
+def _trend(kwh: Floats, at: Times) -> _Trend:
+    known = ~np.isnan(kwh) & ~np.isnat(at)
+    kwh, at = kwh[known][np.argsort(at[known], kind="stable")], np.sort(at[known])
+    rises, falls = int((np.diff(kwh) > 0).sum()), int((np.diff(kwh) < 0).sum())
+    if not rises:
+        return _Trend(not falls, False, False)
+    hours = max((at[-1] - at[0]) / np.timedelta64(1, "h"), 1 / 3600)
+    mean_kw = kwh[1:].sum() / hours
+    is_high_and_level = not falls and mean_kw > _LARGE_KW and kwh[-1] < 2 * kwh[0]
+    is_total = (is_high_and_level and rises >= 3 and mean_kw > MOST_KW) or (not falls and rises >= _SURE_RISES)
+    return _Trend(not falls, bool(is_high_and_level or rises >= _RISES_A_FALL * max(falls, 1)), bool(is_total))
+
+
+def _is_register(table: Table, meter: Found, trend: _Trend, beside_total: bool, hints: Hints) -> bool:
+    """Whether a column is a running total: by the flag, or else by its heading, or else by its values."""
+    if hints.is_cumulative is not None:
+        return hints.is_cumulative
+    if meter.label.is_register or meter.label.is_interval:
+        return meter.label.is_register
+    if trend.never_falls and beside_total:  # A tariff's register stands still while the other tariff holds.
+        return True
+    if trend.may_be_total:
+        raise InputError(
+            f"{table.path}: '{meter.column}' keeps rising, like a running total. If it is one, add --cumulative. "
+            "If each row is its own interval's energy, add --interval."
+        )
+    return False
 
 
 def _intervals(
@@ -102,23 +138,10 @@ def _intervals(
             raise table.error(row, f"'{meter.column}' is power, which tells little of so long an interval. Export kWh.")
         notes.append(f"'{meter.column}' is power. It is taken as each interval's mean, and turned into kWh.")
         values = values * hours
-    elif not meter.label.is_interval and _looks_cumulative(values[np.argsort(start)], float(hours.sum())):
-        raise InputError(
-            f"{table.path}: '{meter.column}' keeps rising, like a running total. If it is one, put 'register' in its "
-            "heading. If each row is its own interval's energy, put 'interval' there."
-        )
-    return series(meter.label.meaning, start, end, values, [table.lines[row] for row in rows])
+    return series(meter.label.meaning, start, end, values, [table.lines[row] for row in rows], meter.label.part)
 
 
-def _looks_cumulative(kwh: Floats, hours: float) -> bool:
-    rises, falls = ((sign * np.diff(kwh) > 0).sum() for sign in (1, -1))
-    return bool(
-        rises >= _RISES_A_FALL * max(falls, 1)
-        or (rises and not falls and kwh.sum() > _LARGE_KW * hours and kwh[-1] < 2 * kwh[0])
-    )
-
-
-def _register(table: Table, meter: Found, kwh: Floats, _: str, periods: Periods, notes: list[str]) -> pd.DataFrame:
+def _register(table: Table, meter: Found, kwh: Floats, periods: Periods, notes: list[str]) -> pd.DataFrame:
     """The energy between one reading of a register and the next."""
     at, known = periods.moments(meter.rows), ~np.isnan(kwh)
     _refuse_skipped(table, meter.rows[np.isnat(at) & known])
@@ -129,10 +152,10 @@ def _register(table: Table, meter: Found, kwh: Floats, _: str, periods: Periods,
         raise table.error(
             row,
             f"the register '{meter.column}' falls. If the meter was changed or reset, split the file here. "
-            "If each row is its own interval's energy, put 'interval' in the heading.",
+            "If each row is its own interval's energy, add --interval.",
         )
-    notes.append(f"'{meter.column}' is a register, so each reading is the rise from one row to the next.")
-    return series(meter.label.meaning, at[:-1], at[1:], used, [table.lines[row] for row in rows[1:]])
+    notes.append(f"'{meter.column}' is a running total, so each reading is the rise from one row to the next.")
+    return series(meter.label.meaning, at[:-1], at[1:], used, [table.lines[row] for row in rows[1:]], meter.label.part)
 
 
 def _refuse_skipped(table: Table, rows: NDArray[np.intp]) -> None:

@@ -1,37 +1,58 @@
 """The interval that each row of a meter table stands for, in UTC."""
 
 import re
-from datetime import datetime
+from datetime import datetime, tzinfo
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.advisor.importing.series import Hints, span_in_words
-from cozy.advisor.importing.stamps import Stamps, read_stamps, says_ending
+from cozy.advisor.importing.hints import Hints
+from cozy.advisor.importing.series import span_in_words
+from cozy.advisor.importing.time_columns import TIME_CURE, TimeColumns
+from cozy.errors import InputError
 from cozy.tables import Table
-from cozy.tables.zones import Lengths, Times, instants, to_utc, to_wall
+from cozy.tables.dates import Spelling
+from cozy.tables.stamps import WHOLE_HOUR, Source, read_written, seconds_of_day
+from cozy.tables.zones import Lengths, Times, instants, is_unambiguous, to_utc, to_wall
 
 Rows = NDArray[np.intp]
 
 _NONE, _SECOND, _MINUTE, _HOUR, _DAY = (np.timedelta64(seconds, "s") for seconds in (0, 1, 60, 3600, 86_400))
 _NEVER = np.datetime64("9999-01-01", "s")
 _STEADY_ROWS = 6  # So many equal gaps in a row are no accident.
+_HAS_CLOCK = re.compile(r":|\d ?[ap]\.?m\b", re.IGNORECASE)
 _GIVE_ENDS = "Give each row a start and an end."
+
+
+class Stamps(NamedTuple):
+    """One time of each row, as it is written."""
+
+    column: str
+    wall: Times
+    ahead: Lengths | None  # Of UTC, where the file says.
+    rules: tzinfo | None  # Where the file names the place whose clocks it follows.
+    clock: Lengths | None  # Where it has a column of its own, and so is part of `wall` with another column's date.
+    has_clock: bool
 
 
 class Periods:
     """A table's times. Its rows come in series, one for each meter, since each has its own order and spacing."""
 
-    def __init__(self, table: Table, series: list[Rows], hints: Hints, notes: list[str]) -> None:
-        self._table, self._series, self._notes = table, series, notes
-        first, last = read_stamps(table, hints.date_order)
-        self._stamps, self._ends = next(each for each in (first, last) if each), last if first else None
-        self._has_lengths = bool(self._ends) or "duration" in table.columns
+    def __init__(self, times: TimeColumns, series: list[Rows], hints: Hints, notes: list[str]) -> None:
+        self._table, self._times, self._series, self._notes = times.table, times, series, notes
+        self._stamps, *ends = _read_stamps(times, hints)
+        self._ends = ends[0] if ends else None
+        self._has_lengths = bool(self._ends) or "duration" in self._table.columns
         self._zone = self._stamps.rules or hints.zone
         self.needs_zone = self._stamps.ahead is None and self._stamps.rules is None
-        if self.needs_zone and "time_zone" in table.columns:
-            self._check_zone()
+        if self._ends and not times.is_stated:
+            self._check_ends(self._ends)
+
+    def written(self, rows: Rows) -> Times:
+        """The first time in each row, in UTC, whatever it stands for. It is NaT where the clocks skip it."""
+        return self._utc(self._stamps, rows)
 
     def of(self, rows: Rows) -> tuple[Times, Times]:
         """The starts and ends of a series. A start is NaT where the clocks skip it."""
@@ -61,13 +82,15 @@ class Periods:
             problem = f"from here readings are {apart} apart, and elsewhere less. Split the file. Or: {_GIVE_ENDS}"
             raise self._table.error(rows[order[place]], problem)
 
-    def _check_zone(self) -> None:
-        """Abbreviations such as CST name several zones, so a column of them can only confirm the one in use."""
-        own = {"", str(self._zone), *(self._zone.tzname(datetime(2024, month, 1)) for month in (1, 7))}
-        for row, cell in enumerate(self._table.texts("time_zone")):
-            if cell not in own:
-                problem = f"the time zone is '{cell}', which is not {self._zone}. Name the file's zone with --timezone"
-                raise self._table.error(row, f"{problem}, or delete the column if it is the same.")
+    def _check_ends(self, ends: Stamps) -> None:
+        """Two times under unknown headings are a start and an end only if each row ends where the next begins."""
+        steps = np.diff(np.unique(self._stamps.wall))
+        slack = _MINUTE if ends.has_clock else _DAY
+        if len(steps) and abs(np.median(ends.wall - self._stamps.wall) - np.median(steps)) <= slack:
+            self._notes.append(f"'{self._stamps.column}' and '{ends.column}' are taken as each row's start and end.")
+            return
+        names = f"'{self._stamps.column}' or '{ends.column}'"
+        raise InputError(f"{self._table.path}: each row's time could be {names}. {TIME_CURE}")
 
     def _utc(self, stamps: Stamps, rows: Rows) -> Times:
         wall = stamps.wall[rows]
@@ -122,16 +145,16 @@ class Periods:
 
     def _days_or_months(self, rows: Rows) -> tuple[Times, Times]:
         local, ahead = self._local[rows], self._stamps.ahead
-        is_ending = bool(says_ending(self._table, self._stamps))
+        is_ending = bool(self._says_ending())
         is_dated = re.search(r"\w+\W+\w+\W+\w+", self._table.texts(self._stamps.column)[rows[0]])
         is_monthly = (local == local.astype("datetime64[M]")).all() and (len(np.unique(local)) > 1 or not is_dated)
         units = local.astype("datetime64[M]" if is_monthly else "datetime64[D]")
         steps = np.diff(np.unique(units)).astype(int)
         # The date on which a month was read, like an end date alone, could close its period or open it.
-        is_read = is_monthly and "read" in self._table.headings[self._stamps.column].lower()
+        is_read = is_monthly and "read" in self._stamps.column.lower()
         if (len(steps) and np.bincount(steps).argmax() != 1) or is_read or (is_ending and not self._stamps.has_clock):
             problem = f"these rows are not plainly one a day or one a month. {_GIVE_ENDS}"
-            raise self._table.error(rows[0], f"{problem} If they are a running total, put 'register' in the heading.")
+            raise self._table.error(rows[0], f"{problem} If they are a running total, add --cumulative.")
         edges = [(units + shift - is_ending).astype("datetime64[s]") for shift in (0, 1)]
         if ahead is None or (self._midnights(local) == self._utc(self._stamps, rows)).all():
             return self._midnights(edges[0]), self._midnights(edges[1])
@@ -178,16 +201,32 @@ class Periods:
 
     @cached_property
     def _is_ending(self) -> bool:
-        is_ending = says_ending(self._table, self._stamps)
-        name = self._table.headings[self._stamps.column]
+        is_ending = self._says_ending()
         if is_ending is None:  # Whole days that run from 00:15 to midnight.
             is_ending = _are_midnights(np.array([self._local.min() - self._lengths[0], self._local.max()]))
-        if self._stamps.column not in ("start", "end"):
+        if not self._times.is_stated:
+            name = self._stamps.column
             taken, other = ("end", "start") if is_ending else ("start", "end")
-            self._notes.append(
-                f"'{name}' is taken as each interval's {taken}. If it is the {other}, rename it '{other}'."
-            )
+            cure = f'If it is the {other}, import the file into a new database with --{other} "{name}".'
+            self._notes.append(f"'{name}' is taken as each interval's {taken}. {cure}")
         return is_ending
+
+    def _says_ending(self) -> bool | None:
+        """Whether a row's only time is its interval's end, by the heading or by 24:00. None if neither tells."""
+        name, clock = self._stamps.column, self._stamps.clock
+        cells = self._table.texts(name)
+        if self._times.is_stated or not self._stamps.has_clock:
+            return self._times.first is None
+        if clock is None:
+            return any(re.search(r"[ T]24:00", cell) for cell in cells) or None
+        if clock.max() >= _DAY:
+            return True
+        if WHOLE_HOUR.fullmatch(cells[0]) and clock.min():
+            raise InputError(
+                f"{self._table.path}: '{name}' has neither 0 nor 24, so its hours could be starts or ends. "
+                f'Say which with --start "{name}" or --end "{name}".'
+            )
+        return None
 
     def _starts_before(self, rows: Rows, length: Lengths) -> Times:
         if self._stamps.ahead is not None:
@@ -208,6 +247,36 @@ class Periods:
             if hours[-1] == day_length[days == day][0] == len(hours) * _HOUR or hours[-1] > _DAY:
                 start = np.where(days == day, midnight + clock[rows] - _HOUR, start)
         return start
+
+
+def _read_stamps(times: TimeColumns, hints: Hints) -> list[Stamps]:
+    """Each row's one time, or its start and its end."""
+    table = _without_own_zone(times.table, hints.zone)
+    sources = [source for source in (times.first, times.last) if source]
+    clocks: dict[Source, Lengths] = {}
+    for source in sources:
+        if source.date_column:
+            cells = table.texts(source.column)
+            seconds = {cell: seconds_of_day(cell) or 0 for cell in set(cells)}
+            clocks[source] = np.array([seconds[cell] for cell in cells], dtype="timedelta64[s]")
+            # The day on which the clocks go back has an hour numbered 25. It is added again below.
+            table = table.with_column(source.column, ["24" if seconds[cell] == 25 * 3600 else cell for cell in cells])
+    spelling = Spelling(hints.date_order, periods=True, cure="Say which with --date-order dmy or --date-order mdy.")
+    stamps = []
+    for source, (wall, ahead, rules) in zip(sources, read_written(table, sources, spelling)):
+        clock = clocks.get(source)
+        if clock is not None:
+            wall = wall + np.maximum(clock - _DAY, _NONE)
+        has_clock = clock is not None or any(map(_HAS_CLOCK.search, table.texts(source.column)))
+        stamps.append(Stamps(source.column, wall, ahead, rules, clock, has_clock))
+    return stamps
+
+
+def _without_own_zone(table: Table, zone: tzinfo) -> Table:
+    """An abbreviation such as CST names several zones, but in a column of zones it may confirm the home's."""
+    own = {zone.tzname(datetime(2024, month, 1)) for month in (1, 7)}
+    names = set(table.texts("time_zone"))
+    return table.without(["time_zone"]) if names <= own and not all(map(is_unambiguous, names)) else table
 
 
 def _are_midnights(times: Times) -> bool:

@@ -10,24 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cozy.advisor.importing.labels import KINDS, NET
+from cozy.advisor.importing.hints import Hints
+from cozy.advisor.importing.labels import NET
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.errors import InputError, counted, listing
-from cozy.tables.dates import DateOrder
 from cozy.tables.zones import Times
 
-_MOST_KW = 100  # More than a home's supply carries: 400 A at 240 V is 96 kW.
+MOST_KW = 100  # More than a home's supply carries: 400 A at 240 V is 96 kW.
 _IDLE_KW = 0.05  # An inverter's own draw at night, or a clamp's noise.
 _YEARS = (np.datetime64("1990"), np.datetime64("2100"))
-
-
-class Hints(NamedTuple):
-    """What the user says that a file may not."""
-
-    zone: ZoneInfo
-    date_order: DateOrder | None = None
-    unit: str | None = None
-    device: str | None = None
 
 
 class Imported(NamedTuple):
@@ -36,20 +27,21 @@ class Imported(NamedTuple):
     notes: list[str]
 
 
-def series(channel: str, start: Times, end: Times, kwh: NDArray[np.float64], lines: Sequence[int]) -> pd.DataFrame:
-    """One meter's readings, each with the line that it came from."""
-    return pd.DataFrame({"channel": channel, "start": start, "end": end, "kwh": kwh, "line": lines})
+def series(
+    channel: str, start: Times, end: Times, kwh: NDArray[np.float64], lines: Sequence[int], part: str = ""
+) -> pd.DataFrame:
+    """One meter's readings, each with the line that it came from. A channel is the sum of its parts."""
+    return pd.DataFrame({"channel": channel, "part": part, "start": start, "end": end, "kwh": kwh, "line": lines})
 
 
 def finish(path: Path, found: list[pd.DataFrame], hints: Hints, notes: list[str]) -> pd.DataFrame:
     """Join series into readings, adding to the notes."""
     meters = defaultdict(list)
-    for number, each in enumerate(each for each in found if len(each)):
-        channel = each["channel"].iloc[0]
-        meters[number if channel in KINDS else channel].append(each)
-    found = [_in_order(path, pd.concat(parts), hints.zone, notes) for parts in meters.values()]
+    for each in filter(len, found):
+        meters[each["channel"].iloc[0]].append(each)
+    found = [_added_up(path, pd.concat(parts), hints.zone, notes) for parts in meters.values()]
     if not found:
-        raise InputError(f"{path}: there are no readings of electricity in it. {' '.join(notes)} Export it again.")
+        raise InputError(f"{path}: there are no readings of electricity in it. {' '.join(notes)} Export those.")
     channels = {each["channel"].iloc[0] for each in found}
     if hints.device:
         if len(channels) > 1:
@@ -79,6 +71,15 @@ def _refuse_any(path: Path, rows: pd.DataFrame, problem: str) -> None:
         raise InputError(f"{path}, line {rows['line'].iloc[0]}: {problem}")
 
 
+def _added_up(path: Path, rows: pd.DataFrame, zone: ZoneInfo, notes: list[str]) -> pd.DataFrame:
+    """One channel's readings, from those of its tariffs, phases or devices."""
+    parts = [_in_order(path, each, zone, notes) for _, each in rows.groupby("part")]
+    if len(parts) == 1:
+        return parts[0]
+    added = pd.concat(parts).groupby(["channel", "start", "end"], as_index=False).agg({"kwh": "sum", "line": "min"})
+    return _in_order(path, added, zone, notes)
+
+
 def _in_order(path: Path, rows: pd.DataFrame, zone: ZoneInfo, notes: list[str]) -> pd.DataFrame:
     _refuse_any(path, rows[~(rows["end"] > rows["start"])], "this reading does not end after it starts. Correct it.")
     is_outside = (rows["start"] < _YEARS[0]) | (rows["end"] > _YEARS[1])
@@ -89,15 +90,15 @@ def _in_order(path: Path, rows: pd.DataFrame, zone: ZoneInfo, notes: list[str]) 
     for row in once.index[once["start"] < once["end"].shift()][:1]:
         raise InputError(
             f"{path}, line {once['line'][row]}: this reading overlaps the one on line {once['line'][row - 1]}, at "
-            f"{_local(once['start'][row], zone)}. Keep one meter in a file, or name each in a 'device' column. "
+            f"{_local(once['start'][row], zone)}. Keep one meter in a file, or choose its rows with --rows. "
             "If the clocks change there, check --timezone."
         )
     kw = once["kwh"].abs() * 3600 / _seconds(once)
     _refuse_any(
         path,
-        once[kw > _MOST_KW],
-        f"this reading means over {_MOST_KW} kW, which is more than a home draws. Check its unit and decimal mark. "
-        "If the column is a running total, put 'register' in its heading.",
+        once[kw > MOST_KW],
+        f"this reading means over {MOST_KW} kW, which is more than a home draws. Check its unit and decimal mark. "
+        "If the column is a running total, add --cumulative.",
     )
     return once
 
