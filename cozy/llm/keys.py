@@ -11,7 +11,6 @@ from urllib.parse import unquote
 
 import httpx2
 
-from cozy import __version__
 from cozy.llm.config import Config
 from cozy.llm.text import server_error
 
@@ -83,7 +82,7 @@ def basic_login(config: Config) -> str:
 
 def _signed(request: httpx2.Request, login: str) -> httpx2.Request:
     """The request with our headers alone. OpenAI's client adds any that OPENAI_* variables name, for any server."""
-    headers = {"Accept": "application/json", "Accept-Encoding": "identity", "User-Agent": f"cozy/{__version__}"}
+    headers = {"Accept": "application/json", "Accept-Encoding": "identity", "User-Agent": "cozy"}
     if request.content:
         headers["Content-Type"] = "application/json"
     if login:
