@@ -10,6 +10,7 @@ from cozy.live.pair import Pair
 from cozy.live.views import Order
 from cozy.scoring.result import Result, pack
 from cozy.scoring.store import Outcome, Store
+from cozy.study.baseline import remember_baseline
 
 FORMAT = 2  # Of the audit trail. Format 1 has no clock_time.
 
@@ -30,9 +31,13 @@ def save(pair: Pair, store: Store) -> None:
     building, shadow, steering = pair.building, pair.shadow, pair.steering
     ours = steering.mark(result_of(building))
     store.add(_outcome(building, ours, bool(steering.rounds), pair.journal.orders()))
-    if shadow.rounds and ((theirs := result_of(shadow)).manifest, theirs.kpis) != (ours.manifest, ours.kpis):
+    theirs = result_of(shadow)
+    is_another_run = shadow.rounds and (theirs.manifest, theirs.kpis) != (ours.manifest, ours.kpis)
+    if is_another_run:
         store.add(_outcome(shadow, theirs, False, []))
     store.summarise()
+    if is_another_run:
+        remember_baseline(store.folder, theirs.strategy)
 
 
 def _outcome(lane: Lane, result: Result, steered: bool, orders: Sequence[Order]) -> Outcome:

@@ -14,6 +14,7 @@ from cozy.building.wiring import WiredBuilding
 from cozy.live.errors import BusyError, NotNowError
 from cozy.live.overrides import Sender, Wish
 from cozy.live.views import Setpoints
+from cozy.study.report import read_comparison
 from tests.live.support import ME, OWN_RULE, WANDERER, finish, run_to, samples, saved, settled, strategy_file, until
 from tests.support import write_stays
 
@@ -101,6 +102,16 @@ def test_the_saving_is_the_difference_between_two_batch_runs(tmp_path, service, 
     assert set(saved(tmp_path / "out")) == {"const@centre=18", "native"}
     with pytest.raises(NotNowError, match="period is over"):
         live.set_setpoints(Wish(cooling_c=25), ME)
+
+
+def test_the_saved_folder_is_reported_against_the_shadow(tmp_path, service):
+    live = settled(service("maj", "const"))
+    change_kwh = live.report().difference["hvac_kwh"]
+    live.close()
+    comparison = read_comparison([tmp_path / "out"])
+    row, baseline = comparison.cases[0].pairs[0]
+    assert comparison.baseline == "const" and change_kwh != 0
+    assert row.difference(baseline, "hvac_kwh").value == pytest.approx(change_kwh)
 
 
 def test_an_override_does_what_its_reply_says_until_it_is_released(tmp_path, service):

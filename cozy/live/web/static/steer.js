@@ -93,7 +93,7 @@ function outlook({ reply }, isStale) {
       html("td", {}, html("b", {}, signed(reply.difference[key]))),
     );
   const heads = ["Whole building", "As is", "Then", "Change"].map((name) => html("th", { scope: "col" }, name));
-  const rest = ` in ${where(Object.keys(reply.override.zones))} for ${reply.hours} h from ${when(reply.start_clock_time)}:`;
+  const rest = ` in ${where(Object.keys(reply.override.zones))} for ${reply.hours}\u00a0h from ${when(reply.start_clock_time)}:`;
   return [
     html("p", {}, "With ", sharedBand(reply.override), rest),
     isStale && html("p", {}, html("span", { class: "chip warn" }, "Out of date"), " The building has moved on since."),
@@ -118,8 +118,8 @@ function showReply(now) {
   const today = status.clock_time.slice(0, 10);
   show(byId("reply"), [refusal, whatIf, isStale, held, votes, today], () => [
     refusal && html("p", { class: "warn" }, refusal),
-    ...(whatIf ? outlook(whatIf, isStale) : []),
-    ...held.flatMap(holding),
+    whatIf && html("div", {}, outlook(whatIf, isStale)),
+    ...held.map((each) => html("div", {}, holding(each))),
     ...votes.map(voting),
   ]);
 }
