@@ -30,7 +30,7 @@ class NoForecast(Exception):
 
 def fetch(url: str, latitude: float, longitude: float) -> pd.DataFrame:
     """Hours by their end in Unix time, from five days ago for as long as all values are given."""
-    from cozy.llm.exchange import exchange
+    from cozy.llm.exchange import download
 
     query = {
         "latitude": f"{latitude:.2f}",  # About a kilometre: all that the model needs to know of an address.
@@ -42,15 +42,15 @@ def fetch(url: str, latitude: float, longitude: float) -> pd.DataFrame:
         "forecast_days": 16,
     }
     try:
-        response = exchange(f"{url}?{urlencode(query, safe=',')}", None, None, LIMIT_S)
+        response = download(f"{url}?{urlencode(query, safe=',')}", LIMIT_S)
     except TimeoutError:
         raise NoForecast(f"no reply within {LIMIT_S:g} s") from None
     except ConnectionError as error:
         raise NoForecast(str(error)) from None
-    reply = json_object(response.body or b"") or {}
-    if response.status != 200:
+    reply = json_object(response.content) or {}
+    if response.status_code != 200:
         reason = shortened(Scrubber(()).line(str(reply.get("reason", ""))), 100)
-        raise NoForecast(f"HTTP {response.status} {reason}".strip())
+        raise NoForecast(f"HTTP {response.status_code} {reason}".strip())
     try:
         ends_s, hours = np.array(reply["hourly"]["time"], dtype=np.int64), {}
         for theirs, (ours, unit, low, high) in _VARIABLES.items():

@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
 from functools import cache
 from threading import Thread
-from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import httpx2
@@ -47,11 +46,6 @@ def within_limits(
 def download(url: str, limit_s: float) -> httpx2.Response:
     """GET a URL within the limits."""
     return within_limits(url, lambda client: client.get(url), limit_s)
-
-
-def exchange(url: str, _login: None, _body: None, limit_s: float) -> SimpleNamespace:
-    response = download(url, limit_s)
-    return SimpleNamespace(status=response.status_code, body=response.content)
 
 
 def is_too_long(response: httpx2.Response) -> bool:
