@@ -45,12 +45,14 @@ def gather(choices):
         home, members = setting.household.home, setting.household.members
         site = Site(scenario.home, scenario.region, 0, home, lambda bands, setting=setting: experiment(setting, bands))
         model = commission(site).house
-        with open_house(setting.scenario, setting.household, setting.starts[0], len(setting.starts)) as house:
+        with open_house(
+            setting.scenario, setting.household, setting.starts[0], len(setting.starts), setting.household.variation
+        ) as house:
             yesterday = house.settling[-1].trace
             for start in setting.starts:
                 told = tuple(member.disclosure(start) for member in members)
                 known = house.state, told, house.ordinary, setting.prices(start), *house.forecast(ROUNDS), yesterday
-                yield model, Request(setting.events[start], start, home, *known, None, ())
+                yield model, Request(setting.events[start], start, house.expected, *known, None, ())
                 yesterday = house.live(house.ordinary).trace
 
 

@@ -37,7 +37,15 @@ Regions = Annotated[
 ]
 Prices = Annotated[Path | None, Option("--prices", metavar="FILE", help="A table of time and price_per_kwh.")]
 Events = Annotated[
-    Path | None, Option("--events", metavar="FILE", help="A table of start and end; by default, 18:00 to 19:00 daily.")
+    Path | None, Option("--events", metavar="FILE", help="A table of start and end, in place of --programme.")
+]
+Programme = Annotated[
+    str | None,
+    Option(
+        "--programme",
+        metavar="NAME",
+        help="Daily events: evening, 18:00 to 19:00 (the default), or afternoon, 15:00 to 17:00.",
+    ),
 ]
 Consent = Annotated[str, Option("--consent", metavar="MODEL", help="formula, always, never or roleplay.")]
 Seed = Annotated[int | None, Option("--seed", min=0, metavar="N", help="One seed; 0 by default.")]
@@ -53,6 +61,7 @@ def run(
     weather: options.Weather = None,
     prices: Prices = None,
     events: Events = None,
+    programme: Programme = None,
     start: options.Start = None,
     days: Annotated[
         int | None, Option("--days", metavar="N", help="How many days; 7 by default, or all that --events covers.")
@@ -73,7 +82,8 @@ def run(
     from cozy.demand.matrix import Choices
     from cozy.study.matrix import split_list
 
-    choices = Choices(split_list(homes or []), split_list(regions or []), weather, prices, events, start, days, consent)
+    places = split_list(homes or []), split_list(regions or [])
+    choices = Choices(*places, weather, prices, events, start, days, consent, programme=programme)
     _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout))
 
 
@@ -85,6 +95,7 @@ def capacity(
     weather: options.Weather = None,
     prices: Prices = None,
     events: Events = None,
+    programme: Programme = None,
     days: Annotated[
         int | None, Option("--days", min=1, metavar="N", help="Only the first N events of each month.")
     ] = None,
@@ -105,7 +116,7 @@ def capacity(
     from cozy.study.matrix import split_list
 
     places = split_list(homes or []), split_list(regions or [])
-    choices = Choices(*places, weather, prices, events, days=days, consent=consent, holds_out=True)
+    choices = Choices(*places, weather, prices, events, days=days, consent=consent, holds_out=True, programme=programme)
     _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout))
 
 

@@ -92,10 +92,10 @@ class Request:
 
     event: Event
     start: datetime
-    home: Home
+    home: Home  # With today's ordinary starts of the chores. The car's arrival and distance are the usual ones.
     state: State
     members: tuple[Disclosure, ...]
-    ordinary: Plan  # What the household does if left alone. It is always valid.
+    ordinary: Plan  # What the household does if left alone, should the car come as usual. It is always valid.
     price_per_kwh: Series  # Published the day before, and so exact.
     outdoor_c: Series  # A forecast, with its error, like the next.
     solar_w_m2: Series

@@ -15,6 +15,7 @@ from cozy.tables import read_table
 from cozy.tables.stamps import SPAN_COLUMNS, read_spans
 
 ROUND = timedelta(minutes=ROUND_MINUTES)
+PROGRAMMES = {"evening": (time(18), time(19)), "afternoon": (time(15), time(17))}
 _COLUMNS = {"id": ("event", "event_id", "name")}
 
 
@@ -31,9 +32,10 @@ class Event:
         return range((self.start - day_start) // ROUND, (self.end - day_start) // ROUND)
 
 
-def evening_events(days: Iterable[date]) -> tuple[Event, ...]:
-    """The default: 18:00 to 19:00 on each day."""
-    return tuple(Event(str(day), datetime.combine(day, time(18)), datetime.combine(day, time(19))) for day in days)
+def daily_events(days: Iterable[date], programme: str = "evening") -> tuple[Event, ...]:
+    """A built-in programme's event on each day."""
+    start, end = PROGRAMMES[programme]
+    return tuple(Event(str(day), datetime.combine(day, start), datetime.combine(day, end)) for day in days)
 
 
 def read_events(path: Path, clock: Clock, date_order: DateOrder | None = None) -> tuple[Event, ...]:

@@ -9,7 +9,8 @@ from cozy.demand.household import Member
 from cozy.demand.offer import Offer
 from cozy.demand.plan import ROUND_HOURS, Series
 
-_K_PER_SCALE_POINT = 0.5  # An assumption. Single votes are noisy, so they count for less than the twins' slope implies.
+# An assumption, for a tolerance of 1 K. Single votes are noisy, so they count for less than the twins' slope implies.
+_K_PER_SCALE_POINT = 0.5
 
 
 def bill_of(day: Day, price_per_kwh: Series) -> float:
@@ -31,9 +32,10 @@ def lived_terms(offer: Offer, day: Day, ordinary: Day, price_per_kwh: Series) ->
 
 
 def _suffered_kh(member: Member, day: Day) -> tuple[float, float]:
-    """Too warm, and too cold: the air beyond the member's wishes, and what their twin felt."""
-    sensation, (low_c, high_c) = day.sensations[member.name], member.comfort_c
-    felt_k, air_c = _K_PER_SCALE_POINT * sensation, day.trace.start_c
+    """Too warm, and too cold: the air beyond the member's wishes at home, and what their twin felt while awake."""
+    low_c, high_c = member.comfort_c
+    air_c = np.where(np.isnan(day.sensations[member.name]), np.nan, day.trace.start_c)
+    felt_k = _K_PER_SCALE_POINT * member.tolerance_k * np.nan_to_num(day.waking_sensations[member.name])
     warm_k = np.maximum(air_c - high_c, 0) + np.maximum(felt_k, 0)
     cold_k = np.maximum(low_c - air_c, 0) + np.maximum(-felt_k, 0)
     return ROUND_HOURS * float(np.nansum(warm_k)), ROUND_HOURS * float(np.nansum(cold_k))

@@ -10,18 +10,20 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cozy.clock import Clock
 from cozy.control.contract import Band
 from cozy.demand.contract import Floats, Trace
 from cozy.demand.devices import Operation, operate
-from cozy.demand.home import BASE
+from cozy.demand.home import BASE, Home
 from cozy.demand.house_files import heat_shares, house_scenario
-from cozy.demand.household import Household
+from cozy.demand.household import STEADY, Household, Variation
 from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS, Plan, Series
 from cozy.demand.routine import timed_plan
 from cozy.demand.scenario import DAY, Setting, clock_shift, local_clock
 from cozy.demand.validation import problems
+from cozy.demand.variation import Days, carried_out
 from cozy.errors import InputError
 from cozy.master import Simulation
 from cozy.scenario import Scenario
@@ -36,16 +38,25 @@ _PERSON_KW = 0.075  # Sensible heat at rest. The engine has its own figure; this
 class Day:
     """One household day as it was lived."""
 
+    home: Home  # With that day's chores, arrival and distance.
     operation: Operation
     trace: Trace
     sensations: Mapping[str, Floats]  # By member and round; NaN while they are out.
+    asleep: Mapping[str, NDArray[np.bool_]]  # By member and round.
+
+    @property
+    def waking_sensations(self) -> dict[str, Floats]:
+        """NaN in sleep too. The twins were fitted to people who were awake."""
+        return {name: np.where(self.asleep[name], np.nan, felt) for name, felt in self.sensations.items()}
 
 
 class House:
     """The household lives by the wall clock, which is `shift` ahead of the engine's standard time."""
 
-    def __init__(self, simulation: Simulation, household: Household, shift: timedelta, notes: Sequence[str]) -> None:
-        self._shift = shift
+    def __init__(
+        self, simulation: Simulation, household: Household, days: Days, shift: timedelta, notes: Sequence[str]
+    ) -> None:
+        self._days, self._shift = days, shift
         self._simulation, self._household, self._home, self._notes = simulation, household, household.home, notes
         world = simulation._backstage.world
         description = world.blueprint.description
@@ -58,12 +69,18 @@ class House:
         self.state = self._home.leanest_state
         while self._clock_time() != self._home.day_starts:
             self._idle()
+        self._date = (simulation.observe().time + shift).date()  # On which the coming day begins.
         self.settling = [self.live(self.ordinary) for _ in range(_SETTLING_DAYS)]
+
+    @property
+    def expected(self) -> Home:
+        """The coming day's devices, as far as they are known when it begins."""
+        return self._days.on(self._date).expected
 
     @property
     def ordinary(self) -> Plan:
         """For the coming day."""
-        return timed_plan(self._home, self.state)
+        return timed_plan(self.expected, self.state)
 
     @property
     def indoor_c(self) -> float:
@@ -79,7 +96,8 @@ class House:
 
     def live(self, plan: Plan, steer: Callable[[int], Band] | None = None) -> Day:
         """Run the coming day under a valid plan. `steer` gives a round's band in place of the plan's."""
-        operation, members = operate(self._home, self.state, plan), self._household.members
+        today, members = self._days.on(self._date), self._household.members
+        operation = operate(today.actual, self.state, carried_out(plan, today, self.state))
         first, rows, felt = self._simulation._backstage.round, [], []
         for index in range(ROUNDS):
             band = steer(index) if steer else Band(plan.heating_c[index], plan.cooling_c[index])
@@ -89,7 +107,7 @@ class House:
             start_c = self.indoor_c
             hvac_kw, meter_kw = self._step(band, {name: kw[index] for name, kw in operation.power_kw.items()})
             rows.append((start_c, self.indoor_c, *band, hvac_kw, meter_kw))
-        self.state = operation.end
+        self.state, self._date = operation.end, self._date + DAY
 
         sensations, rounds = np.array(felt, dtype=float).T, slice(first, first + ROUNDS)
         gains_kw = _PERSON_KW * (~np.isnan(sensations)).sum(axis=0)
@@ -97,7 +115,9 @@ class House:
         measured, weather = np.array(rows).T, (self._outdoor_c[rounds], self._solar_w_m2[rounds])
         table = np.array([*measured[:2], *weather, *measured[2:4], gains_kw, *measured[4:]])
         table.setflags(write=False)  # Methods are handed these very arrays.
-        return Day(operation, Trace(*table), {member.name: row for member, row in zip(members, sensations)})
+        by_member = {member.name: row for member, row in zip(members, sensations)}
+        asleep = {member.name: np.isin(range(ROUNDS), list(member.asleep)) for member in members}
+        return Day(today.actual, operation, Trace(*table), by_member, asleep)
 
     @contextmanager
     def branch(self) -> Iterator[Self]:
@@ -130,15 +150,18 @@ class House:
 
 
 @contextmanager
-def open_house(scenario: Scenario, household: Household, start: datetime, days: int) -> Iterator[House]:
+def open_house(
+    scenario: Scenario, household: Household, start: datetime, days: int, variation: Variation = STEADY
+) -> Iterator[House]:
     """The house at the start of a household day, after some ordinary days, and able to live `days` more."""
     shift = clock_shift(local_clock(scenario, start.date())[0], start + days * DAY / 2)
     clock = Clock((start - shift - _SETTLING_DAYS * DAY).date(), _SETTLING_DAYS + days + 1, ROUND_MINUTES)
+    drawn = Days(household, variation, scenario.seed)
     with TemporaryDirectory(prefix="cozy-") as folder:
-        settled, notes = house_scenario(scenario, household, clock, Path(folder), shift)
+        settled, notes = house_scenario(scenario, household, drawn, clock, Path(folder), shift)
         simulation = Simulation(settled)
     with simulation:
-        yield House(simulation, household, shift, notes)
+        yield House(simulation, household, drawn, shift, notes)
 
 
 def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
@@ -146,12 +169,12 @@ def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
     days, rest = divmod(len(bands), ROUNDS)
     if rest or not days:
         raise InputError(f"An experiment cannot have {len(bands)} bands. Give {ROUNDS} for each of its days.")
-    home, traces = setting.household.home, []
-    with open_house(setting.scenario, setting.household, setting.starts[0] - days * DAY, days) as house:
+    household, traces = setting.household, []
+    with open_house(setting.scenario, household, setting.starts[0] - days * DAY, days, household.variation) as house:
         for first in range(0, len(bands), ROUNDS):
             heating_c, cooling_c = zip(*bands[first : first + ROUNDS])
             plan = replace(house.ordinary, heating_c=heating_c, cooling_c=cooling_c)
-            if wrong := problems(home, house.state, plan):  # The envelope would run other bands than the trace says.
+            if wrong := problems(house.expected, house.state, plan):  # The envelope would run other bands.
                 raise InputError(f"An experiment cannot run: {'; '.join(wrong)}. Give bands that a plan could have.")
             traces.append(house.live(plan.blind()).trace)
     return Trace(*map(np.concatenate, zip(*traces)))

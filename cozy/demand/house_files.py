@@ -15,12 +15,14 @@ from cozy.demand.home import BASE, Home
 from cozy.demand.household import Household
 from cozy.demand.plan import ROUND_MINUTES
 from cozy.demand.validation import LEAST_GAP_K
+from cozy.demand.variation import Days
 from cozy.files import naming, write_file
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Envelope
 from cozy.twins.resolve import model_of_plan
 
 _ANY_RATE_K_PER_H = 100.0  # A home's thermostat may jump, so what was agreed to is what runs.
+_PROFILE = ("id", "gender", "age", "weight_level", "offset_k", "slope")
 
 
 def heat_shares(home: Home) -> dict[str, float]:
@@ -29,7 +31,7 @@ def heat_shares(home: Home) -> dict[str, float]:
 
 
 def house_scenario(
-    settled: Scenario, household: Household, clock: Clock, folder: Path, shift: timedelta = timedelta(0)
+    settled: Scenario, household: Household, days: Days, clock: Clock, folder: Path, shift: timedelta = timedelta(0)
 ) -> tuple[Scenario, tuple[str, ...]]:
     """A scenario whose files are written to `folder`, and notes on the floor plan.
 
@@ -40,14 +42,15 @@ def house_scenario(
     _add_devices(model, household.home)
     building = folder / "house.idf"
     write_file(building, model.to_idf().encode())
-    people = (member.person[:4] for member in household.members)
+    people = ([getattr(member.person, key) for key in _PROFILE] for member in household.members)
+    stays = _stays(household, days, model, clock, shift)
     safe_c = household.home.safe_c
     scenario = Scenario(
         building=building,
         city=settled.city,
         weather=settled.weather,
-        occupants=_write(folder / "stays.csv", "person,zone,start,end", _stays(household, model, clock, shift)),
-        profiles=_write(folder / "people.csv", "id,gender,age,weight_level", people),
+        occupants=_write(folder / "stays.csv", "person,zone,start,end", stays),
+        profiles=_write(folder / "people.csv", ",".join(_PROFILE), people),
         seed=settled.seed,
         co2=False,
         timezone=STANDARD,
@@ -82,12 +85,16 @@ def _add_devices(model: Model, home: Home) -> None:
 
 
 def _stays(
-    household: Household, model: Model, clock: Clock, shift: timedelta
+    household: Household, days: Days, model: Model, clock: Clock, shift: timedelta
 ) -> Iterator[tuple[str, str, datetime, datetime]]:
     midnight = datetime.combine(clock.start, time())
+    eve = datetime.combine(clock.start - timedelta(days=2), time.fromisoformat(household.home.day_starts))
+    starts = [eve + timedelta(days=index) for index in range(clock.days + 3)]  # They cover the clock at any shift.
+    first = (midnight + shift - eve) // ROUND
     for member in household.members:
+        presence = [at_home for start in starts for at_home in days.at_home(member, start)]
         start, room = midnight, member.room or next(iter(model.all("Zone")))
-        for at_home, rounds in groupby(member.at_home(midnight + shift, clock.rounds)):
+        for at_home, rounds in groupby(presence[first : first + clock.rounds]):
             end = start + ROUND * len(list(rounds))
             if at_home:
                 yield member.person.id, room, start, end

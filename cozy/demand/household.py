@@ -20,6 +20,17 @@ class Weights(NamedTuple):
     grid: float
 
 
+class Variation(NamedTuple):
+    """Standard deviations from day to day."""
+
+    arrival_sd_h: float
+    distance_sd_share: float  # Of the usual distance.
+    chores_sd_h: float  # Of their ordinary starts.
+
+
+STEADY = Variation(0, 0, 0)
+
+
 class Disclosure(NamedTuple):
     """What one member has told the method. What they keep to themselves is None."""
 
@@ -38,6 +49,7 @@ class Member:
     says: str
     room: str | None  # None for the building's first.
     away: frozenset[int]  # Rounds of the week, from Monday 00:00.
+    asleep: frozenset[int]  # Rounds of the household day, if they are at home.
     comfort_c: tuple[float, float]
     tolerance_k: float
     routines: tuple[str, ...]
@@ -46,9 +58,10 @@ class Member:
     influence: float  # On the household's decision.
     shares: frozenset[str]  # Any of comfort, routines and calendar.
 
-    def at_home(self, start: datetime, rounds: int = ROUNDS) -> tuple[bool, ...]:
+    def at_home(self, start: datetime) -> tuple[bool, ...]:
+        """By their calendar, in each round of the household day from `start`."""
         first = start.weekday() * ROUNDS + (start.hour * 60 + start.minute) // ROUND_MINUTES
-        return tuple((first + index) % WEEK_ROUNDS not in self.away for index in range(rounds))
+        return tuple((first + index) % WEEK_ROUNDS not in self.away for index in range(ROUNDS))
 
     def disclosure(self, start: datetime) -> Disclosure:
         return Disclosure(
@@ -67,3 +80,4 @@ class Household:
     building: Path  # A floor plan.
     home: Home
     members: tuple[Member, ...]
+    variation: Variation

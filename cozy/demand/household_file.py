@@ -8,17 +8,19 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from cozy.demand.home import BASE, EV, HOTTEST_C, TAP_C, WATER, WATER_KWH_PER_L_K, Car, Chore, Home, Tank
-from cozy.demand.household import WEEK_ROUNDS, Household, Member, Weights
+from cozy.demand.household import WEEK_ROUNDS, Household, Member, Variation, Weights
 from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
 from cozy.demand.routine import timed_plan
 from cozy.demand.validation import problems
 from cozy.errors import InputError, suggest
 from cozy.files import shipped
-from cozy.occupants.profiles import Person
+from cozy.occupants.profiles import SLOPES_PER_K, Person
+from cozy.occupants.sensation.twin import FEMALE, MEDIAN_SLOPE_PER_K, neutral_c
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import WEEKDAYS, ClockTime, Lower, Settings, Share, Weekday, minute_of_day
 
 _NOT_FOR_CHORES = (BASE, WATER, EV, "too_warm", "too_cold", "bill", "grid")  # The last four name objections.
+_COOLING_WEATHER_C = 25.0  # The outdoor mean at which a twin is neutral in the middle of its member's wishes.
 
 
 def _on_a_round(clock_time: str) -> str:
@@ -93,6 +95,14 @@ class WeightsTable(Settings):
         return self
 
 
+class VariationTable(Settings):
+    """The defaults are assumptions."""
+
+    arrival_sd_h: float = Field(default=1, ge=0, le=6)
+    distance_sd_share: Share = 0.35
+    chores_sd_h: float = Field(default=1, ge=0, le=6)
+
+
 class AwayTable(Settings):
     days: tuple[Annotated[Weekday, Lower], ...] = WEEKDAYS[:5]
     hours: Hours
@@ -106,6 +116,7 @@ class MemberTable(Settings):
     says: str = ""
     room: str | None = None
     away: tuple[AwayTable, ...] = ()
+    asleep: Hours = ("23:00", "07:00")
     comfort_c: Span = (24, 26)
     tolerance_k: float = Field(default=1, gt=0)
     routines: tuple[str, ...] = ()
@@ -130,6 +141,7 @@ class HouseholdFile(Settings):
     chores: dict[str, ChoreTable] = Field(default_factory=dict)
     water_heater: WaterTable | None = None
     ev: EvTable | None = None
+    variation: VariationTable = VariationTable()
     member: tuple[MemberTable, ...] = Field(min_length=1)
 
 
@@ -159,7 +171,8 @@ def household_of(file: HouseholdFile, path: Path) -> Household:
     building = (
         path.parent / Path(file.building).expanduser() if file.building else shipped("models") / "homes/house.toml"
     )
-    return Household(path.stem, file.description, building.resolve(), home, members)
+    variation = Variation(**file.variation.model_dump())
+    return Household(path.stem, file.description, building.resolve(), home, members, variation)
 
 
 def _home(file: HouseholdFile) -> Home:
@@ -229,15 +242,18 @@ def _member(table: MemberTable, file: HouseholdFile, home: Home, household: str)
             away |= {(first + index) % WEEK_ROUNDS for index in range((returns - leaves) % ROUNDS or ROUNDS)}
     if len(away) == WEEK_ROUNDS:
         raise ValueError(f"{name} is never at home. Shorten their time away, or leave them out.")
+    falls_asleep, wakes = map(home.round_of, table.asleep)
+    asleep = {(falls_asleep + index) % ROUNDS for index in range((wakes - falls_asleep) % ROUNDS)}
     stated = table.weights or file.weights
     weights = (stated.comfort, stated.bill, stated.grid)
     return Member(
         name,
-        Person(f"{household}/{name}", table.gender, table.age, weight_level=2),
+        _twin(table, f"{household}/{name}"),
         table.about,
         table.says,
         table.room,
         frozenset(away),
+        frozenset(asleep),
         table.comfort_c,
         table.tolerance_k,
         tuple(dict.fromkeys(table.routines)),
@@ -246,3 +262,15 @@ def _member(table: MemberTable, file: HouseholdFile, home: Home, household: str)
         table.influence,
         frozenset(table.shares),
     )
+
+
+def _twin(table: MemberTable, person_id: str) -> Person:
+    """What the member states sets the twin's temperament. The rest is drawn from the seed."""
+    person = Person(person_id, table.gender, table.age, weight_level=2)
+    if "comfort_c" in table.model_fields_set:
+        average_c = float(neutral_c(_COOLING_WEATHER_C, FEMALE[person.gender], person.met))
+        person = person._replace(offset_k=sum(table.comfort_c) / 2 - average_c)
+    if "tolerance_k" in table.model_fields_set:
+        least, most = SLOPES_PER_K
+        person = person._replace(slope=min(max(MEDIAN_SLOPE_PER_K / table.tolerance_k, least), most))
+    return person

@@ -50,7 +50,7 @@ class Programme:
 
     def _meet(self, event: Event, start: datetime) -> Audit:
         house, household, method = self._house, self._setting.household, self._method
-        home, ordinary, window = household.home, house.ordinary, event.window(start)
+        home, ordinary, window = house.expected, house.ordinary, event.window(start)
         outdoor_c, solar_w_m2 = house.forecast(ROUNDS)
 
         devices_kwh = operate(home, house.state, ordinary).kwh_in(window)

@@ -8,7 +8,7 @@ from itertools import groupby, product
 from pathlib import Path
 
 from cozy.demand.consent import consent_facts
-from cozy.demand.events import Event, evening_events, read_events
+from cozy.demand.events import PROGRAMMES, Event, daily_events, read_events
 from cozy.demand.household import Household
 from cozy.demand.household_file import load_household, reference_households
 from cozy.demand.methods import OFFLINE
@@ -39,6 +39,7 @@ class Choices:
     days: int | None = None
     consent: str = "formula"
     holds_out: bool = False  # The capacity study: the first month is the pool, and `days` counts in each month.
+    programme: str | None = None  # Built-in events, in place of a file. The evening's by default.
 
 
 def plan_runs(choices: Choices, methods: Sequence[str], seeds: Sequence[int]) -> list[RunSpec]:
@@ -124,6 +125,7 @@ def _regions(choices: Choices) -> dict[str, Region]:
 def _period(choices: Choices, household: Household, region: Region) -> tuple[date, int, tuple[Event, ...], date | None]:
     """The first day, the number of days, their events, and the first day that is held out."""
     usual = FIRST_DAY, FIRST_DAY + (USUAL_DAYS - 1) * DAY
+    programme = _programme(choices)
     listed: tuple[Event, ...] = ()
     if choices.events:
         place = Scenario(city=region.city, weather=region.weather, timezone=region.timezone)
@@ -133,7 +135,7 @@ def _period(choices: Choices, household: Household, region: Region) -> tuple[dat
         return day_of(event, household.home.day_starts).date()
 
     if choices.holds_out:
-        listed = listed or evening_events(FIRST_DAY + index * DAY for index in range(_JUNE_AND_JULY_DAYS))
+        listed = listed or daily_events((FIRST_DAY + index * DAY for index in range(_JUNE_AND_JULY_DAYS)), programme)
         months = [list(group)[: choices.days] for _, group in groupby(listed, key=lambda event: f"{day(event):%Y-%m}")]
         if len(months) < 2:
             raise InputError(
@@ -149,12 +151,20 @@ def _period(choices: Choices, household: Household, region: Region) -> tuple[dat
     start = resolve_clock(asked, (first, last)).start if choices.start else first
     days = choices.days or ((last - start).days + 1 if listed else USUAL_DAYS)
     dates = [start + index * DAY for index in range(days)]
-    events = tuple(
-        event for event in listed or evening_events([start - DAY, *dates, start + days * DAY]) if day(event) in dates
-    )
+    listed = listed or daily_events([start - DAY, *dates, start + days * DAY], programme)
+    events = tuple(event for event in listed if day(event) in dates)
     if not events:
         raise InputError(f"{choices.events} has no event in the period from {start}. Change --start or --days.")
     return start, days, events, None
+
+
+def _programme(choices: Choices) -> str:
+    if choices.programme and choices.events:
+        raise InputError("--programme and --events are both given. Keep one.")
+    name = (choices.programme or "evening").lower()
+    if name not in PROGRAMMES:
+        raise InputError(f"Unknown programme '{choices.programme}'. {suggest(name, PROGRAMMES)}")
+    return name
 
 
 def _safe(name: str) -> str:

@@ -39,9 +39,10 @@ def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda 
             f"Consent is set up as {here} here, but as {scenario.consent_facts} for the study. Match them."
         )
     caller, consent = Caller(method), find_consent(scenario.consent)()
-    home = setting.household.home
-    caller.call("prepare", Site(scenario.home, scenario.region, scenario.seed, home, partial(experiment, setting)))
-    with open_house(setting.scenario, setting.household, setting.starts[0], len(setting.starts)) as house:
+    household = setting.household
+    site = Site(scenario.home, scenario.region, scenario.seed, household.home, partial(experiment, setting))
+    caller.call("prepare", site)
+    with open_house(setting.scenario, household, setting.starts[0], len(setting.starts), household.variation) as house:
         programme = Programme(setting, house, caller, consent)
         for done, start in enumerate(setting.starts, start=1):
             programme.live(start)

@@ -24,12 +24,16 @@ from cozy.twins.building import load_plan
 from cozy.twins.resolve import is_plan, with_weather
 
 DAY = timedelta(days=1)
+PROTOCOL = 2
+"""Raise it when the simulated households change. Stored runs of protocol 1 do not state it. In those, every day is the
+same, nobody sleeps, and the twins ignore their members' wishes."""
 
 
 class DemandScenario(Scenario):
     """`occupants` is the household's file, `building` its plan, and `start` a full date."""
 
     feedback: Literal[""] = ""  # type: ignore[assignment]  # A method hears no votes.
+    protocol: int = PROTOCOL
     home: str
     region: str
     events: tuple[Event, ...]

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from cozy.demand.audit import Audit
+from cozy.demand.audit import SOURCES, Audit
 from cozy.demand.house import Day
 from cozy.demand.plan import ROUND_HOURS
 from cozy.demand.proportions import wilson
@@ -35,6 +35,7 @@ def event_scores(audits: Sequence[Audit]) -> Mapping[str, float | None]:
     return scores | {
         "invalid_plans": sum(outcome.status == "invalid" for outcome in outcomes),
         "delivered_kwh": sum(outcome.delivered_kwh for outcome in outcomes),
+        **{f"delivered_{name}_kwh": sum(audit.delivered_by_source_kwh[name] for audit in audits) for name in SOURCES},
         "rebound_kwh": sum(outcome.rebound_kwh for outcome in outcomes),
         "saving": sum(outcome.saving for outcome in outcomes),
         "satisfaction": fmean(fmean(outcome.satisfaction.values()) for outcome in outcomes) if outcomes else None,
@@ -42,7 +43,7 @@ def event_scores(audits: Sequence[Audit]) -> Mapping[str, float | None]:
 
 
 def day_scores(days: Sequence[Day], bills: Sequence[float]) -> Mapping[str, float | None]:
-    felt = np.abs([row for day in days for row in day.sensations.values()])
+    felt = np.abs([row for day in days for row in day.waking_sensations.values()])
     felt = felt[~np.isnan(felt)]
     services = [not service.problem for day in days for service in day.operation.services]
     return {

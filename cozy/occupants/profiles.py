@@ -17,6 +17,7 @@ from cozy.tables import Table, identifier, read_table
 from cozy.tables.headings import spellings
 
 OFFICE_WORK_MET = 1.2
+OFFSETS_K, SLOPES_PER_K = (-15.0, 15.0), (0.01, 3.0)  # What a profile may state of its twin.
 
 _ROLES = spellings("employee, staff, worker, user, participant, subject, resident, student, member")
 _NUMBERS = spellings("id, number, no, nr, num, code")
@@ -39,6 +40,8 @@ _COLUMNS = {
     "weight_level": (),
     "met": ("activity",),
     "preference": (),
+    "offset_k": (),
+    "slope": (),
 }
 _BEST_OF = {
     "id": (*ID_HEADINGS, "identifier", "uid", "number", "no", "nr"),
@@ -80,6 +83,8 @@ class Person(NamedTuple):
     met: float = OFFICE_WORK_MET
     preference: str | None = None
     name: str | None = None  # For display. Unlike ids, names need not differ.
+    offset_k: float | None = None  # The twin's, like the next. None is drawn from the seed.
+    slope: float | None = None  # In scale points per kelvin.
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,8 @@ def read_profiles(path: Path, seed: int, wanted: Sequence[str] = ()) -> Profiles
         "weight_level": table.choices("weight_level", _WEIGHT_LEVELS),
         "met": _or_none(table.numbers("met", 0.7, 4)),
         "preference": table.choices("preference", _PREFERENCES),
+        "offset_k": _or_none(table.numbers("offset_k", *OFFSETS_K)),
+        "slope": _or_none(table.numbers("slope", *SLOPES_PER_K)),
         "name": [name or None for name in _names(table)],
     }
     people = tuple(

@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from cozy.demand.contract import Request, Trace
-from cozy.demand.events import evening_events
+from cozy.demand.events import daily_events
 from cozy.demand.household_file import load_household, reference_households
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.routine import timed_plan
@@ -34,7 +34,7 @@ def request_of(people, prices=TIME_OF_USE, outdoor_c=33.0):
     """A Monday's request, made without an engine."""
     home, state = people.home, people.home.leanest_state
     told = tuple(member.disclosure(MONDAY) for member in people.members)
-    (event,), yesterday = evening_events([MONDAY.date()]), Trace(*np.full((len(Trace._fields), 48), 25.0))
+    (event,), yesterday = daily_events([MONDAY.date()]), Trace(*np.full((len(Trace._fields), 48), 25.0))
     weather = (outdoor_c,) * 48, (0.0,) * 48
     return Request(event, MONDAY, home, state, told, timed_plan(home, state), prices, *weather, yesterday, None, ())
 

@@ -6,8 +6,10 @@ import pytest
 from cozy.clock import Clock
 from cozy.demand.house import experiment
 from cozy.demand.house_files import house_scenario
+from cozy.demand.household import STEADY
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import load_setting
+from cozy.demand.variation import Days
 from cozy.errors import InputError, StrategyError
 from cozy.files import shipped
 from cozy.plugins import forget_folders
@@ -94,7 +96,8 @@ def test_the_engines_own_facility_meter_counts_the_devices(tmp_path):
     )
     home = edited(tmp_path, "limit_kw", 'building = "plan.toml"\nlimit_kw')
     setting = load_setting(demand_scenarios(Choices([str(home)], ["phoenix"]))[0])
-    scenario, _ = house_scenario(setting.scenario, setting.household, Clock(setting.starts[0].date(), 1, 30), tmp_path)
+    days, clock = Days(setting.household, STEADY, 0), Clock(setting.starts[0].date(), 1, 30)
+    scenario, _ = house_scenario(setting.scenario, setting.household, days, clock, tmp_path)
     idf = scenario.building.read_text().replace("2023,\n  12,\n  31", "2023,\n  1,\n  1")
     idf = idf.replace("cozy device ev,\n  Number,\n  0;", "cozy device ev,\n  Number,\n  7400;")
     meters = ("Electricity:Facility", "Cooling:Electricity", "Heating:Electricity", "Fans:Electricity")

@@ -76,7 +76,8 @@ class Custom:
             return self._ask("feel", people, conditions, self._traits[conditions.who], self._noise.at(conditions))
 
     def estimate(self, conditions: Conditions, percent: int) -> Votes:
-        hidden = dict.fromkeys(["id", "name", "preference", *("age", "gender", "weight_level")[percent // 25 - 1 :]])
+        personal = ("id", "name", "preference", "offset_k", "slope")
+        hidden = dict.fromkeys([*personal, *("age", "gender", "weight_level")[percent // 25 - 1 :]])
         people = [self._people[index]._replace(**hidden) for index in conditions.who]
         with self._generators:
             return self._ask("estimate", people, conditions, np.zeros(len(people)), np.zeros(len(people)))

@@ -21,6 +21,7 @@ CUT_POINTS = (-2.5, -1.53, -0.63, 0.63, 1.53, 2.5)
 OFFSET_SD_K = 1.59
 MEDIAN_SLOPE_PER_K, SLOPE_LOG_SD = 0.307, 0.40
 NOISE_SD, SLOW_SHARE, SLOW_HOURS = 0.86, 0.4, 2.5
+FEMALE = {"female": 1.0, "male": 0.0, "other": 0.5}
 
 _MEAN_SLOPE_PER_K = MEDIAN_SLOPE_PER_K * math.exp(SLOPE_LOG_SD**2 / 2)
 
@@ -47,11 +48,16 @@ def _as_preferred(draw: float, preference: str | None) -> float:
 class Twin:
     def __init__(self, people: Sequence[Person], draws: Draws, round_minutes: int) -> None:
         self._draws, self._round_minutes = draws, round_minutes
-        self._female = np.array([{"female": 1.0, "male": 0.0}.get(person.gender, 0.5) for person in people])
+        self._female = np.array([FEMALE.get(person.gender, 0.5) for person in people])
         self._met = np.array([person.met for person in people])
         drawn = zip(draws.normal("twin/offset").tolist(), people)
         self._offset_k = OFFSET_SD_K * np.array([_as_preferred(draw, person.preference) for draw, person in drawn])
         self._slope_per_k = (MEDIAN_SLOPE_PER_K * np.exp(SLOPE_LOG_SD * draws.normal("twin/slope"))).tolist()
+        for index, person in enumerate(people):
+            if person.offset_k is not None:
+                self._offset_k[index] = person.offset_k
+            if person.slope is not None:
+                self._slope_per_k[index] = person.slope
         self._noise = RoundDraws(round_minutes, self._noise_of_day)
         self._outdoor_mean_c, self._time = math.nan, datetime.min
 

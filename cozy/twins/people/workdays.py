@@ -41,7 +41,7 @@ def generate_from_staff(staff: Staff, clock: Clock, seed: int) -> Population:
     )
     people, labels = [], []
     for drawn, worker in zip(seeded_people(ids, seed), staff.workers):
-        stated = {key: value for key in Person._fields[1:] if (value := getattr(worker.stated, key)) is not None}
+        stated = {key: value for key in Person._fields[1:] if (value := getattr(worker.stated, key, None)) is not None}
         people.append(drawn._replace(**stated)._replace(name=worker.name or None))
         labels.append(Label(worker.name, worker.stated.job or "", staff.rooms[worker.desk].name))
     spaces = tuple(Space(number, room.name) for number, room in enumerate(staff.rooms, start=1))
