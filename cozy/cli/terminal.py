@@ -6,6 +6,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+_MOST_SEPARATE_ROWS = 200
+
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
@@ -20,12 +22,16 @@ def note(text: str) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 99) -> None:
     """Columns after the first `text_columns` are numbers. However narrow the terminal, no number is cut."""
+    has_numbers, rows = text_columns < len(headings), list(rows)
+    if has_numbers and len(rows) > _MOST_SEPARATE_ROWS:
+        # rich takes a tenth of a millisecond for each cell. These rows never wrap, so a column can be one cell.
+        rows = [["\n".join(cell.replace("\n", " ") for cell in column) for column in zip(*rows)]]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
         table.add_column(heading, justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*row)
-    if text_columns < len(headings) or not out.is_terminal:
+    if has_numbers or not out.is_terminal:
         Console(markup=False, highlight=False, emoji=False, width=10_000).print(table)
     else:
         out.print(table)

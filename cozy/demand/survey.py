@@ -1,5 +1,6 @@
 """The analysis of a questionnaire. docs/survey.md describes it."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from cozy.demand.proportions import wilson
 from cozy.demand.survey_file import Responses
-from cozy.demand.survey_statistics import Values, bootstrap_mean, cochran_q, difference_of_shares, holm, mcnemar_p
+from cozy.demand.survey_statistics import Values, bootstrap_means, cochran_q, difference_of_shares, holm, mcnemar_p
 from cozy.errors import counted
 
 FORMAT = 1
@@ -19,9 +20,10 @@ def analyse(responses: Responses, model_counts: dict[str, tuple[int, int]], seed
     accepted, methods = responses.accepted, responses.methods
     complete = accepted[~np.isnan(accepted).any(axis=1)]
     test = cochran_q(complete)
+    scores = [np.sort(_given(column)) for column in responses.satisfaction.T]
     summaries = [
-        {"method": method, **_acceptance(decisions), "satisfaction": _satisfaction(scores, seed)}
-        for method, decisions, scores in zip(methods, accepted.T, responses.satisfaction.T)
+        {"method": method, **_acceptance(decisions), "satisfaction": _satisfaction(given, mean)}
+        for method, decisions, given, mean in zip(methods, accepted.T, scores, _means(scores, seed))
     ]
     return {
         "format": FORMAT,
@@ -54,25 +56,31 @@ def _share(accepted: int, judged: int) -> dict[str, Any]:
     return {"judged": judged, "accepted": accepted, "acceptance": share, "interval": wilson(accepted, judged)}
 
 
-def _satisfaction(scores: Values, seed: int) -> dict[str, Any] | None:
-    if not len(given := np.sort(_given(scores))):
+def _satisfaction(scores: Values, mean: dict[str, Any]) -> dict[str, Any] | None:
+    if not len(scores):
         return None
-    spread = float(given.std(ddof=1)) if len(given) > 1 else None
-    return _mean(given, seed) | {"sd": spread, "median": float(np.median(given))}
+    spread = float(scores.std(ddof=1)) if len(scores) > 1 else None
+    return mean | {"sd": spread, "median": float(np.median(scores))}
 
 
-def _mean(values: Values, seed: int) -> dict[str, Any]:
-    mean = fmean(values) if len(values) else None
-    return {"participants": len(values), "mean": mean, "interval": bootstrap_mean(values, seed)}
+def _means(samples: Sequence[Values], seed: int) -> list[dict[str, Any]]:
+    return [
+        {"participants": len(values), "mean": fmean(values.tolist()) if len(values) else None, "interval": interval}
+        for values, interval in zip(samples, bootstrap_means(samples, seed))
+    ]
 
 
 def _pairs(responses: Responses, seed: int) -> list[dict[str, Any]]:
     """Each comparison uses whoever answered for both of its methods."""
+    decisions, scores = (
+        [_given(first - second) for first, second in combinations(table.T, 2)]
+        for table in (responses.accepted, responses.satisfaction)
+    )
     pairs: list[dict[str, Any]] = []
-    for (first, name), (second, other) in combinations(enumerate(responses.methods), 2):
-        gaps = _given(responses.accepted[:, first] - responses.accepted[:, second])
+    for (name, other), gaps, in_acceptance, in_satisfaction in zip(
+        combinations(responses.methods, 2), decisions, _means(decisions, seed), _means(scores, seed)
+    ):
         only_first, only_second = int((gaps > 0).sum()), int((gaps < 0).sum())
-        scores = _given(responses.satisfaction[:, first] - responses.satisfaction[:, second])
         pairs.append(
             {
                 "first": name,
@@ -81,8 +89,8 @@ def _pairs(responses: Responses, seed: int) -> list[dict[str, Any]]:
                 "only_second": only_second,
                 "p": mcnemar_p(only_first, only_second) if len(gaps) else None,
                 "holm_p": None,
-                "acceptance_difference": _mean(gaps, seed),
-                "satisfaction_difference": _mean(scores, seed),
+                "acceptance_difference": in_acceptance,
+                "satisfaction_difference": in_satisfaction,
             }
         )
     tested = [pair for pair in pairs if pair["p"] is not None]

@@ -1,6 +1,7 @@
 """Tests and 95% intervals for answers that the same people gave about several methods."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from math import hypot
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from scipy.special import bdtr, chdtrc  # A fraction of scipy.stats' time to imp
 from cozy.demand.proportions import wilson
 
 REPLICATES = 10_000
+_TAIL = REPLICATES // 40  # 2.5% of them.
+_AT_ONCE = 200  # Samples, whose replicates then take 16 MB.
 
 Values = NDArray[np.float64]
 
@@ -44,15 +47,33 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def bootstrap_mean(values: Values, seed: int) -> tuple[float, float] | None:
-    """The percentile interval of the mean of one value a person. None for fewer than two."""
-    if len(values) < 2:
-        return None
-    # Drawing people with replacement is drawing how often each distinct value occurs, whatever the order of rows.
-    levels, counts = np.unique(values, return_counts=True)
-    drawn = np.random.default_rng(seed).multinomial(len(values), counts / len(values), size=REPLICATES)
-    low, high = np.quantile(drawn @ levels / len(values), [0.025, 0.975])
-    return float(low), float(high)
+def bootstrap_means(samples: Sequence[Values], seed: int) -> list[tuple[float, float] | None]:
+    """The percentile interval of each sample's mean. A sample has one value a person, and needs at least two."""
+    by_size = defaultdict(list)
+    for index, sample in enumerate(samples):
+        if len(sample) > 1:
+            by_size[len(sample)].append(index)
+    intervals: list[tuple[float, float] | None] = [None] * len(samples)
+    for indices in by_size.values():
+        rows = np.sort([samples[index] for index in indices])
+        for index, interval in zip(indices, _bootstrap(rows, seed)):
+            intervals[index] = interval
+    return intervals
+
+
+def _bootstrap(rows: Values, seed: int) -> Iterator[tuple[float, float]]:
+    """The two ends for each row of sorted values. One set of draws serves all rows.
+
+    Drawing people with replacement is drawing how often each rank occurs. Ranks that tie in every row are drawn as one.
+    """
+    size = rows.shape[1]
+    firsts = np.flatnonzero(np.r_[True, np.diff(rows).any(axis=0)])
+    drawn = np.random.default_rng(seed).multinomial(size, np.diff(firsts, append=size) / size, size=REPLICATES)
+    counts = drawn.T.astype(float)
+    for first in range(0, len(rows), _AT_ONCE):
+        sums = rows[first : first + _AT_ONCE, firsts] @ counts
+        sums.sort()
+        yield from zip((sums[:, _TAIL] / size).tolist(), (sums[:, -1 - _TAIL] / size).tolist())
 
 
 def difference_of_shares(

@@ -8,9 +8,10 @@ import pytest
 from scipy import stats
 
 from cozy.cli.dr_survey import survey
+from cozy.cli.terminal import print_table
 from cozy.demand.survey import analyse
 from cozy.demand.survey_file import read_model_counts, read_responses
-from cozy.demand.survey_statistics import bootstrap_mean, cochran_q, difference_of_shares, holm, mcnemar_p
+from cozy.demand.survey_statistics import bootstrap_means, cochran_q, difference_of_shares, holm, mcnemar_p
 from cozy.errors import InputError
 from tests.support import ROOT, command, write
 
@@ -66,6 +67,32 @@ def test_holm_keeps_the_order_and_stops_at_one():
 )
 def test_newcombes_published_differences(counts, interval):
     assert difference_of_shares(*counts)[1] == pytest.approx(interval, abs=5e-5)
+
+
+def bootstrap_mean(values, seed):
+    return bootstrap_means([values], seed)[0]
+
+
+def test_samples_that_share_draws_each_get_their_own_interval():
+    """Against the binomial's quantiles, to one person. There are more samples than one batch holds, of three sizes."""
+    cases = [(230, 5), (1, 1), *((220, ones) for ones in range(1, 211)), (230, 100)]
+    samples = [np.roll(np.arange(size) < ones, ones).astype(float) for size, ones in cases]
+    for (size, ones), interval in zip(cases, bootstrap_means(samples, 0), strict=True):
+        if size == 1:
+            assert interval is None
+        else:
+            assert np.multiply(interval, size) == pytest.approx(
+                stats.binom.ppf([0.025, 0.975], size, ones / size), abs=1.01
+            )
+
+
+def test_a_long_table_is_printed_like_a_short_one(capsys):
+    rows = [[f"method {number}", "-" if number % 2 else "12.5 [1.0, 20.0]"] for number in range(1000, 1300)]
+    printed = []
+    for some in (rows[:5], rows):
+        print_table(["Method", "Mean"], some, text_columns=1)
+        printed.append(capsys.readouterr().out.splitlines())
+    assert (printed[1][:7], len(printed[1])) == (printed[0], 302)
 
 
 def test_the_bootstrap_is_near_the_binomial_and_the_normal_interval():
