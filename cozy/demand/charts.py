@@ -19,6 +19,7 @@ from cozy.demand.pooling import Group, Pool
 from cozy.errors import InputError, counted
 from cozy.study.report.daily import read_json
 from cozy.study.report.drawing import BLUE, GREY, WIDE_IN, Chart, Sheet, legend_shape, marker_of, number_axis, plain
+from cozy.study.statistics import Estimate
 
 _SHADE = "#fbe3b3"
 _COLUMNS, _PANEL_IN, _PITCH_IN = 4, 1.6, 2.35
@@ -83,7 +84,7 @@ def load_chart(panels: Mapping[str, Mapping[str, Loads]], name: str) -> Chart:
 
 
 def delivery_chart(group: Group, name: str) -> Chart:
-    caption = "Upper right is better. Bars are Wilson's 95% intervals. A method with no accepted plan is left out."
+    caption = "Upper right is better. Bars are 95% intervals. A method with no accepted plan is left out."
     return Chart(name, "Energy delivered in an accepted event against acceptance", partial(_delivery, group), caption)
 
 
@@ -122,9 +123,10 @@ def _delivery(group: Group) -> Figure:
     axes = sheet.panel(0.7, 0.3 + legend_in, WIDE_IN - 1.0, 3.05)
     for index, each in shown:
         share, kwh = each.percent("acceptance"), each.each("delivered_kwh", "accepted")
-        assert share and share.low is not None and share.high is not None and kwh is not None
-        reach = [[share.value - share.low], [share.high - share.value]]
-        drawn = axes.errorbar([share.value], [kwh], xerr=reach, capsize=3, linestyle="", **marker_of(index))
+        assert share and kwh
+        drawn = axes.errorbar(
+            [share.value], [kwh.value], _reach(kwh), _reach(share), capsize=3, linestyle="", **marker_of(index)
+        )
         handles.append(drawn.lines[0])
     low_kwh, high_kwh = axes.get_ylim()
     axes.set(xlim=(0, 101), ylim=(min(low_kwh, 0), max(1.1 * high_kwh, 0.1)))
@@ -132,3 +134,8 @@ def _delivery(group: Group) -> Figure:
     number_axis(axes, "y", "Delivered if accepted (kWh an event)")
     sheet.legend(handles, names, 0.7, 0.08, columns)
     return sheet.figure
+
+
+def _reach(estimate: Estimate) -> list[list[float]] | None:
+    value, low, high = estimate
+    return None if low is None or high is None else [[value - low], [high - value]]

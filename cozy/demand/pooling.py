@@ -1,21 +1,27 @@
-"""Finished runs, pooled over homes, regions and seeds. Those of other events, consent or revision stay apart."""
+"""Finished runs, pooled over homes, regions and seeds. Those of another protocol, events or consent stay apart."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from typing import Any
 
+from cozy.demand.intervals import Totals, in_percent, ratio_of, share_of
 from cozy.demand.methods import BUILT_IN
-from cozy.demand.proportions import wilson
-from cozy.demand.scores import shares
+from cozy.demand.scenario import PROTOCOL
+from cozy.demand.scores import SHARES
 from cozy.errors import counted, listing
 from cozy.scoring.revisions import REVISION, revision_of
 from cozy.study.cases import finished_at, natural
 from cozy.study.comparison import Case, Comparison, Entry, Row, compare
-from cozy.study.statistics import Level
+from cozy.study.paths import without_folders
+from cozy.study.statistics import Estimate
 
-_PROTOCOL = ("consent", "consent_facts", "events", "held_out_from")
+_OF_A_GROUP = ("protocol", "consent", "consent_facts", "events", "held_out_from")
+_ABOUT_PROTOCOL_1 = (
+    "Some runs are of protocol 1, in which every day is the same, nobody sleeps and the twins ignore their members' "
+    "wishes. They are kept apart: repeat them to compare them with the others."
+)
 
 
 @dataclass(frozen=True)
@@ -39,19 +45,28 @@ class Pool:
     def total(self, score: str) -> float:
         return float(sum(run["kpis"][score] for run in self.runs))
 
-    def each(self, score: str, count: str) -> float | None:
-        """A total over a count of events or days."""
-        return self.total(score) / self.total(count) if self.total(count) else None
+    def totals(self, score: str, count: str | None) -> Totals:
+        """A home's regions are added up. Without a `count`, the runs that have the score count alike."""
+        totals: dict[tuple[str, int], tuple[float, float]] = {}
+        for run in self.runs:
+            key, kpis = (run["home"], run["seed"]), run["kpis"]
+            summed, number = totals.get(key, (0.0, 0.0))
+            if kpis.get(score) is not None:
+                summed, number = summed + kpis[score], number + (kpis[count] if count else 1)
+            totals[key] = summed, number
+        return totals
 
-    def mean(self, score: str) -> float | None:
-        """Over the runs that have the score, so that each home counts alike."""
-        return fmean(known) if (known := [x for run in self.runs if (x := run["kpis"][score]) is not None]) else None
+    def each(self, score: str, count: str | None = None) -> Estimate | None:
+        """A total over a count of events or days; or else the mean over runs."""
+        return ratio_of(self.totals(score, count))
 
-    def percent(self, share: str) -> Level | None:
-        counts = {name: round(self.total(name)) for name in ("events", "accepted", "accurate")}
-        successes, trials = shares(**counts)[share]
-        interval = wilson(successes, trials)
-        return Level(100 * successes / trials, 100 * interval[0], 100 * interval[1]) if interval else None
+    def percent(self, share: str) -> Estimate | None:
+        return in_percent(share_of(self.totals(*SHARES[share])))
+
+    def met_by(self, other: "Pool") -> "Pool":
+        """The runs whose home, region and seed the other method ran too."""
+        places = set(map(_place, other.runs))
+        return Pool(self.method, [run for run in self.runs if _place(run) in places])
 
     def by(self, key: Callable[[Entry], str]) -> dict[str, "Pool"]:
         values = sorted({key(run) for run in self.runs}, key=natural)
@@ -80,11 +95,14 @@ def pool(entries: Sequence[Entry]) -> Pooled:
     protocols: dict[str, dict[tuple[str, str], list[Case]]] = defaultdict(lambda: defaultdict(list))
     for case in comparison.cases:
         settings = case.manifest["settings"]
-        protocol = json.dumps([case.revision, *(settings.get(key) for key in _PROTOCOL)], sort_keys=True)
+        protocol = json.dumps([case.revision, *(settings.get(key) for key in _OF_A_GROUP)], sort_keys=True)
         protocols[protocol][settings["home"], settings["region"]].append(case)
 
+    manifests = [next(iter(by_place.values()))[0].manifest for by_place in protocols.values()]
+    if len({manifest["settings"].get("protocol") for manifest in manifests}) > 1:
+        warnings.append(_ABOUT_PROTOCOL_1)
     groups: list[Group] = []
-    for by_place in protocols.values():
+    for by_place, manifest, name in zip(protocols.values(), manifests, _names(manifests)):
         runs: dict[str, list[Entry]] = defaultdict(list)
         for (home, region), cases in by_place.items():
             if len(cases) > 1:
@@ -92,13 +110,7 @@ def pool(entries: Sequence[Entry]) -> Pooled:
             for row in max(cases, key=_last_finished).rows:
                 runs[row.strategy] += row.runs.values()
         pools = [Pool(method, runs[method]) for method in sorted(runs, key=_usual_order)]
-        manifest = pools[0].runs[0]["manifest"]
-        settings = manifest["settings"]
-        name = _name(settings)
-        if revision_of(manifest) != REVISION:
-            name += f", revision {revision_of(manifest)}"
-        name += f" ({len(groups) + 1})" * any(group.name == name for group in groups)
-        groups.append(Group(name, bool(settings["held_out_from"]), pools))
+        groups.append(Group(name, bool(manifest["settings"]["held_out_from"]), pools))
         warnings += _about_coverage(pools)
     return Pooled(groups, comparison, list(dict.fromkeys(warnings)))
 
@@ -112,16 +124,45 @@ def _usual_order(method: str) -> tuple[int, list[tuple[str, float]]]:
     return [*BUILT_IN, name].index(name), natural(method)
 
 
-def _name(settings: Mapping[str, object]) -> str:
-    events, facts = settings["events"], settings["consent_facts"]
-    assert isinstance(events, list) and isinstance(facts, dict)
-    held_out = f", held out from {settings['held_out_from']}" if settings["held_out_from"] else ""
-    model = f" ({facts['model']})" if facts.get("model") else ""
-    first = events[0]["start"][:10]
-    return f"{counted(len(events), 'event')} from {first}{held_out}, consent: {settings['consent']}{model}"
+def _place(run: Entry) -> tuple[str, str, int]:
+    return run["home"], run["region"], run["seed"]
+
+
+def _names(manifests: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Protocols that would share a name each add their first event that the namesakes do not all have."""
+    plain = list(map(_name, manifests))
+    events = [[f"{each['start'][:10]} {_hours(each)}" for each in one["settings"]["events"]] for one in manifests]
+    names = []
+    for name, own in zip(plain, events):
+        shared = set.intersection(*(set(theirs) for other, theirs in zip(plain, events) if other == name))
+        names.append(next((f"{name}, with {event}" for event in own if event not in shared), name))
+    uses = Counter(names)
+    return [f"{name} ({number})" if uses[name] > 1 else name for number, name in enumerate(names, start=1)]
+
+
+def _name(manifest: Mapping[str, Any]) -> str:
+    settings = manifest["settings"]
+    events, model = settings["events"], settings["consent_facts"].get("model")
+    hours = listing(sorted(set(map(_hours, events))), 3)
+    parts = [f"{counted(len(events), 'event')} at {hours} from {events[0]['start'][:10]}"]
+    if settings["held_out_from"]:
+        parts.append(f"held out from {settings['held_out_from']}")
+    parts.append(f"consent: {settings['consent']}" + (f" ({without_folders(model)})" if model else ""))
+    if settings.get("protocol") != PROTOCOL:
+        parts.append(f"protocol {settings.get('protocol', 1)}")
+    if revision_of(manifest) != REVISION:
+        parts.append(f"revision {revision_of(manifest)}")
+    return ", ".join(parts)
+
+
+def _hours(event: Mapping[str, str]) -> str:
+    return f"{event['start'][11:16]}-{event['end'][11:16]}"
 
 
 def _about_coverage(pools: Sequence[Pool]) -> Iterator[str]:
-    met = {each.method: {(run["home"], run["region"], run["seed"]) for run in each.runs} for each in pools}
+    met = {each.method: set(map(_place, each.runs)) for each in pools}
     if lacking := [method for method, places in met.items() if places != set().union(*met.values())]:
-        yield f"{listing(lacking)} did not run in every home, region and seed, so the pooled scores are not alike."
+        yield (
+            f"{listing(lacking)} did not run in every home, region and seed, so the pooled scores are not alike. "
+            "Go by the differences, which use only the runs that both methods have."
+        )

@@ -11,9 +11,11 @@ from cozy.demand.pooling import Group, Pooled, pool
 from cozy.demand.scenario import DemandScenario
 from cozy.demand.tables import headline_tables, tables_by
 from cozy.errors import InputError, counted, listing
+from cozy.study.caveats import about_seeds
 from cozy.study.comparison import Entry, compare
 from cozy.study.report import origins
 from cozy.study.report.contents import Report
+from cozy.study.report.drawing import Chart
 from cozy.study.report.formats import Cell, Column, Table
 from cozy.study.report.sections import Block, Folded, Gap, Section
 from cozy.study.report.sources import Sources
@@ -28,6 +30,10 @@ class _Scores(BaseModel):
     invalid_plans: int
     days: int
     delivered_kwh: float
+    delivered_hvac_kwh: float | None = None  # Runs of protocol 1 lack these four.
+    delivered_ev_kwh: float | None = None
+    delivered_water_kwh: float | None = None
+    delivered_chores_kwh: float | None = None
     rebound_kwh: float
     cost: float
     discomfort: float | None
@@ -92,7 +98,15 @@ def _figures(pooled: Pooled, draw: Callable[[Group, str], Iterator[Block]]) -> I
     for number, group in enumerate(pooled.groups, start=1):
         yield from [f"{group.name}."] * several
         is_empty = not any(each.total("accepted") for each in group.pools)
-        yield from ["No plan was accepted."] if is_empty else draw(group, f"-{number}" * several)
+        for block in ["No plan was accepted."] if is_empty else draw(group, f"-{number}" * several):
+            yield replace(block, basis=_basis(group)) if isinstance(block, Chart) else block
+
+
+def _basis(group: Group) -> str:
+    """What an exported figure shows."""
+    runs = [run for each in group.pools for run in each.runs]
+    regions, homes = (listing(sorted({run[key] for run in runs}), 5) for key in ("region", "home"))
+    return f"Protocol: {group.name}; Regions: {regions}; Homes: {homes}; {about_seeds(runs)}"
 
 
 def _load(group: Group, suffix: str) -> Iterator[Block]:

@@ -11,14 +11,12 @@ from cozy.demand.plan import ROUND_HOURS
 from cozy.demand.proportions import wilson
 from cozy.scoring.comfort import DISSATISFIED
 
-
-def shares(events: int, accepted: int, accurate: int) -> dict[str, tuple[int, int]]:
-    """Each share's successes and trials. The last is the product of the others."""
-    return {
-        "acceptance": (accepted, events),
-        "accuracy_given_acceptance": (accurate, accepted),
-        "accurate_coverage": (accurate, events),
-    }
+# Each share's successes and trials. The last is the product of the others.
+SHARES = {
+    "acceptance": ("accepted", "events"),
+    "accuracy_given_acceptance": ("accurate", "accepted"),
+    "accurate_coverage": ("accurate", "events"),
+}
 
 
 def event_scores(audits: Sequence[Audit]) -> Mapping[str, float | None]:
@@ -28,7 +26,8 @@ def event_scores(audits: Sequence[Audit]) -> Mapping[str, float | None]:
         "accurate": sum(audit.accurate for audit in audits),
     }
     scores: dict[str, float | None] = dict(counts)
-    for name, (successes, trials) in shares(**counts).items():
+    for name, keys in SHARES.items():
+        successes, trials = (counts[key] for key in keys)
         scores[name] = successes / trials if trials else None
         scores[f"{name}_low"], scores[f"{name}_high"] = wilson(successes, trials) or (None, None)
     outcomes = [audit.outcome for audit in audits]

@@ -1,10 +1,15 @@
 """The tables of demand response, for the terminal, the page and export."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 
+from cozy.demand.audit import SOURCES
+from cozy.demand.intervals import difference_of, in_percent
 from cozy.demand.pooling import Pool, Pooled
+from cozy.demand.scores import SHARES
 from cozy.study.report.formats import Cell, Column, Table
+from cozy.study.statistics import Estimate, Level
 
 Named = Sequence[tuple[str, Pool]]  # Each pool with the name of its case, or with nothing.
 
@@ -16,7 +21,7 @@ _CONSENT = [
     Column("Invalid plans", decimals=0),
 ]
 _METER = [
-    Column("Delivered", "kWh an event", 2),
+    Column("Delivered", "kWh an event", 2, interval=True),
     Column("If accepted", "kWh an event", 2),
     Column("Rebound", "kWh an event", 2),
     Column("Cost", "a day", 2),
@@ -25,17 +30,40 @@ _METER = [
     Column("Satisfaction", "1 to 5", 2),
     Column("Services met", "%", 1),
 ]
-_INTERVALS = "In brackets, Wilson's 95% interval. It takes events as independent, which one home's are not quite."
+_BY_SOURCE = [Column(title, "kWh", 2) for title in (*SOURCES.values(), "All")]
+_DIFFERENCES = [
+    Column("Runs", decimals=0),
+    Column("Acceptance", "points", 1, interval=True),
+    Column("Accurate coverage", "points", 1, interval=True),
+    Column("Delivered", "kWh an event", 2, interval=True),
+    Column("Cost", "a day", 2, interval=True),
+    Column("Currency", is_unit=True),
+    Column("Satisfaction", "points", 2, interval=True),
+]
+_INTERVALS = "In brackets, 95% intervals from resampling homes and seeds. One home with one seed has none."
 _NO_POOL = "A run's first accepted event has no report, and counts as a miss. The capacity study gives each a pool."
 _ASSUMED = "The weights of consent and satisfaction are assumptions. An ordinary day's satisfaction is 3."
+_PAIRED = (
+    "Over the homes, regions and seeds that both methods ran. The intervals are not adjusted for the number of pairs."
+)
 
 
 def headline_tables(pooled: Pooled) -> list[Table]:
-    several = len(pooled.groups) > 1
-    named = [(group.name * several, each) for group in pooled.groups for each in group.pools]
-    consent, meter = _tables(named, "", "")
-    lacks_pool = not all(group.holds_out for group in pooled.groups)
-    return [replace(consent, notes=[_INTERVALS, *[_NO_POOL] * lacks_pool]), replace(meter, notes=[_ASSUMED])]
+    """Those that have rows."""
+    cases = [group.name if len(pooled.groups) > 1 else "" for group in pooled.groups]
+    named = [(case, each) for case, group in zip(cases, pooled.groups) for each in group.pools]
+    consent, meter, sources = _tables(named, "", "")
+    notes = [_INTERVALS] if all(group.holds_out for group in pooled.groups) else [_INTERVALS, _NO_POOL]
+    pairs = [
+        [case, *_differences(later.met_by(earlier), earlier.met_by(later))]
+        for case, group in zip(cases, pooled.groups)
+        for earlier, later in combinations(group.pools, 2)
+        if later.met_by(earlier).runs
+    ]
+    columns = [Column("Case"), Column("Method"), Column("Less"), *_DIFFERENCES]
+    differences = Table("demand-differences", "Paired differences between methods", columns, pairs, [_PAIRED])
+    tables = replace(consent, notes=notes), replace(meter, notes=[_ASSUMED]), sources, differences
+    return [table for table in tables if table.rows]
 
 
 def tables_by(pooled: Pooled, key: str) -> Iterator[Table]:
@@ -43,40 +71,65 @@ def tables_by(pooled: Pooled, key: str) -> Iterator[Table]:
     named = []
     for group in pooled.groups:
         parts = [part for each in group.pools for part in each.by(lambda run: str(run[key])).items()]
-        suffix = f": {group.name}" * (len(pooled.groups) > 1)
+        suffix = f": {group.name}" if len(pooled.groups) > 1 else ""
         named += [(value + suffix, part) for value, part in sorted(parts, key=lambda pair: pair[0])]
-    yield from _tables(named, f"-by-{key}", f", by {key}")
+    yield from (table for table in _tables(named, f"-by-{key}", f", by {key}") if table.rows)
 
 
-def _tables(named: Named, suffix: str, words: str) -> tuple[Table, Table]:
-    who = [Column("Case"), Column("Method")]
+def _tables(named: Named, suffix: str, words: str) -> tuple[Table, Table, Table]:
+    def table(name: str, title: str, columns: list[Column], cells: Callable[[Pool], list[Cell]]) -> Table:
+        rows = [[case, each.title, *row] for case, each in named if (row := cells(each))]
+        return Table(f"demand-{name}{suffix}", title + words, [Column("Case"), Column("Method"), *columns], rows)
+
     return (
-        Table(
-            f"demand-consent{suffix}",
-            f"Consent and capacity reports{words}",
-            [*who, *_CONSENT],
-            [[name, each.title, *_consent(each)] for name, each in named],
-        ),
-        Table(
-            f"demand-meter{suffix}",
-            f"At the meter and in the home{words}",
-            [*who, *_METER],
-            [[name, each.title, *_meter(each)] for name, each in named],
-        ),
+        table("consent", "Consent and capacity reports", _CONSENT, _consent),
+        table("meter", "At the meter and in the home", _METER, _meter),
+        table("sources", "Delivery by source in an accepted event", _BY_SOURCE, _by_source),
     )
 
 
 def _consent(pool: Pool) -> list[Cell]:
-    percents = map(pool.percent, ("acceptance", "accuracy_given_acceptance", "accurate_coverage"))
-    return [pool.total("events"), *percents, pool.total("invalid_plans")]
+    return [pool.total("events"), *(_level(pool.percent(share)) for share in SHARES), pool.total("invalid_plans")]
 
 
 def _meter(pool: Pool) -> list[Cell]:
     return [
-        pool.each("delivered_kwh", "events"),
-        pool.each("delivered_kwh", "accepted"),
-        pool.each("rebound_kwh", "events"),
-        None if pool.currency is None else pool.each("cost", "days"),
+        _level(pool.each("delivered_kwh", "events")),
+        _value(pool.each("delivered_kwh", "accepted")),
+        _value(pool.each("rebound_kwh", "events")),
+        None if pool.currency is None else _value(pool.each("cost", "days")),
         pool.currency,
-        *map(pool.mean, ("discomfort", "satisfaction", "services_met_pct")),
+        *(_value(pool.each(score)) for score in ("discomfort", "satisfaction", "services_met_pct")),
     ]
+
+
+def _by_source(pool: Pool) -> list[Cell]:
+    """Nothing where no plan was accepted, or for runs of protocol 1, which did not record it."""
+    scores = [*(f"delivered_{source}_kwh" for source in SOURCES), "delivered_kwh"]
+    cells: list[Cell] = [_value(pool.each(score, "accepted")) for score in scores]
+    return [] if None in cells else cells
+
+
+def _differences(pool: Pool, other: Pool) -> list[Cell]:
+    def gap(score: str, count: str | None = None) -> Estimate | None:
+        return difference_of(pool.totals(score, count), other.totals(score, count))
+
+    return [
+        pool.title,
+        other.title,
+        len(pool.runs),
+        in_percent(gap(*SHARES["acceptance"])),
+        in_percent(gap(*SHARES["accurate_coverage"])),
+        gap("delivered_kwh", "events"),
+        None if pool.currency is None else gap("cost", "days"),
+        pool.currency,
+        gap("satisfaction"),
+    ]
+
+
+def _level(estimate: Estimate | None) -> Cell:
+    return Level(*estimate) if estimate and estimate.low is not None else _value(estimate)
+
+
+def _value(estimate: Estimate | None) -> float | None:
+    return estimate.value if estimate else None

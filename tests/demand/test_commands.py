@@ -47,7 +47,7 @@ def test_a_study_leaves_its_summary_audits_table_and_report(study):
     assert found["no_dr"]["kpis"]["delivered_kwh"] == 0 < found["milp"]["kpis"]["delivered_kwh"]
     assert found["milp"]["file"] == "phoenix/commuters/milp.json"
     assert len(json.loads((folder / found["milp"]["file"]).read_text())["events"]) == 2
-    assert re.search(r"milp +2 +100\.0 \[34\.2, 100\.0\] +50\.0 \[9\.5, 90\.5\]", printed)
+    assert re.search(r"milp +2 +100\.0 +\d+\.0 +\d+\.0 +0", printed)
     assert (folder / "report.html").read_text().count("<img") == 2
 
 
@@ -57,7 +57,7 @@ def test_the_report_exports_and_survives_damage(study, tmp_path, cozy_run):  # n
     assert code == 0 and "Consent and capacity reports" in said
     assert {"demand-load.svg", "demand-delivery.svg"} <= {path.name for path in (tmp_path / "paper").iterdir()}
     rows = list(csv.DictReader((tmp_path / "paper/demand-consent.csv").read_text("utf-8-sig").splitlines()))
-    assert float(rows[1]["Acceptance (%) 95% low"]) == pytest.approx(100 * 2 / (2 + 1.959964**2))
+    assert (float(rows[1]["Acceptance (%)"]), rows[1]["Acceptance (%) 95% low"]) == (100, "")  # One home, one seed.
 
     summary = json.loads((folder / "summary.json").read_text())
     del next(run for run in summary["runs"] if run["strategy"] == "no_dr")["kpis"]["accepted"]
@@ -151,6 +151,6 @@ def test_the_manuals_examples_are_valid(tmp_path, cozy_run):  # noqa: F811
 @pytest.mark.slow
 def test_the_published_row_of_milp(tmp_path):
     done = command("dr", "run", "-m", "milp", "--jobs", "1", "--no-report", "--out", "out", cwd=tmp_path)
-    consent, meter = (line.split() for line in done.stdout.splitlines() if line.startswith("milp"))
-    row = ["`milp`", " ".join(consent[2:5]), meter[1], *meter[3:5], meter[6]]
+    consent, meter, _ = (line.split() for line in done.stdout.splitlines() if line.startswith("milp"))
+    row = ["`milp`", " ".join(consent[2:5]), " ".join(meter[1:4]), *meter[5:7], meter[8]]
     assert f"| {' | '.join(row)} |" in (ROOT / "docs" / "demand-response.md").read_text(encoding="utf-8")

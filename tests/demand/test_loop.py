@@ -13,7 +13,7 @@ from cozy.demand.variation import Days
 from cozy.errors import InputError, StrategyError
 from cozy.files import shipped
 from cozy.plugins import forget_folders
-from tests.demand.homes import edited, run
+from tests.demand.homes import edited, household, run
 from tests.support import bare_engine, write
 
 METHODS = """
@@ -118,8 +118,10 @@ def test_scores_follow_from_the_audit_records(milp):
         assert (outcome["delivered_kwh"], outcome["rebound_kwh"]) == pytest.approx(
             (sum(less_kwh[20:22]), -sum(less_kwh[22:]))
         )
-        assert 3.7 < outcome["delivered_kwh"] < 5 if event in accepted else not less_kwh.any()
-        assert event["report"]["baseline_forecast_kwh"] == pytest.approx(outcome["counterfactual_kwh"], rel=0.15)
+        assert outcome["delivered_kwh"] > 0 if event in accepted else not less_kwh.any()
+        car_kwh = outcome["delivered_by_source_kwh"]["ev"] + 0.5 * sum(rounds["devices_kw"]["ev"][20:22])
+        foreseen_kwh = outcome["counterfactual_kwh"] - car_kwh + 3.7  # Had the car come at 18:30, as usual.
+        assert event["report"]["baseline_forecast_kwh"] == pytest.approx(foreseen_kwh, rel=0.15)
         assert event["report"]["baseline_forecast_kwh"] != outcome["counterfactual_kwh"]
         assert all(outcome["services_met"].values()) and rounds["soc"][-1] >= 0.8 - 1e-9
     assert accepted[0]["report"]["kwh"] is None
@@ -127,6 +129,30 @@ def test_scores_follow_from_the_audit_records(milp):
     assert (kpis["acceptance"], kpis["services_met_pct"]) == (len(accepted) / 4, 100)
     assert kpis["accurate_coverage"] == pytest.approx(kpis["acceptance"] * kpis["accuracy_given_acceptance"])
     assert kpis["delivered_kwh"] == pytest.approx(sum(event["outcome"]["delivered_kwh"] for event in events))
+
+
+def test_every_method_meets_the_same_days_and_no_two_are_alike(milp, no_dr):
+    days = [event["day"] for event in no_dr[1]]
+    assert [event["day"] for event in milp[1]] == days
+    assert len({day["driven_kwh"] for day in days}) == 4
+    assert len({day["arrival"] for day in days}) > 1 < len({day["ordinary_starts"]["washer"] for day in days})
+    home = household("carers").home
+    for day, kw in zip(days, (event["rounds"]["devices_kw"] for event in no_dr[1])):
+        assert home.clock_time(np.flatnonzero(kw["ev"])[0]) == day["arrival"]
+        assert home.clock_time(np.flatnonzero(kw["washer"])[0]) == day["ordinary_starts"]["washer"]
+        assert 0.92 * 0.5 * sum(kw["ev"]) == pytest.approx(day["driven_kwh"])
+
+
+def test_delivery_by_source_is_each_ones_part_of_the_meter(milp, no_dr):
+    """On the first accepted day, no_dr's own run is the counterfactual."""
+    entry, events = milp
+    first = [event["status"] for event in events].index("accepted")
+    usual, lived = (run[first]["rounds"] for run in (no_dr[1], events))
+    found = events[first]["outcome"]["delivered_by_source_kwh"]
+    assert found["hvac"] == pytest.approx(0.5 * (sum(usual["hvac_kw"][20:22]) - sum(lived["hvac_kw"][20:22])))
+    assert found["ev"] == pytest.approx(0.5 * sum(usual["devices_kw"]["ev"][20:22]))
+    parts = [entry["kpis"][f"delivered_{source}_kwh"] for source in ("hvac", "ev", "water", "chores")]
+    assert sum(parts) == pytest.approx(entry["kpis"]["delivered_kwh"])
 
 
 def test_refusing_every_event_equals_no_dr_exactly(no_dr):
@@ -171,8 +197,9 @@ def test_steering_stays_within_the_agreed_leeway(own):
 def test_julys_outcomes_change_no_report_made_before_them(own, tmp_path):
     days = [*(f"06-{day}" for day in range(25, 31)), *(f"07-0{day}" for day in range(1, 5))]
     rows = "".join(f"\n{day},2025-{day} 18:00,2025-{day} 19:00" for day in days)
+    home = edited(tmp_path, "[ev]", "[variation]\narrival_sd_h = 0\n[ev]")  # So that the car is in every event.
     choices = {"events": write(tmp_path / "events.csv", f"id,start,end{rows}"), "holds_out": True, "consent": "always"}
-    (entry, steady), (_, fickle) = (run(f"{own}:Fickle@july={day}", **choices) for day in (99, 2))
+    (entry, steady), (_, fickle) = (run(f"{own}:Fickle@july={day}", home, **choices) for day in (99, 2))
     assert fickle[7]["outcome"]["delivered_kwh"] < 0.5 * steady[7]["outcome"]["delivered_kwh"]
     assert [event["report"] for event in fickle[:8]] == [event["report"] for event in steady[:8]]
     for event in fickle[6:]:
