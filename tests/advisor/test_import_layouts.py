@@ -84,6 +84,10 @@ FOUR_HOURS = {
     "row numbers and units in cells": table(",when,amount", "{n},{s},0.5 kWh"),
     "a row of units": table("Time;Consumption;Cost|;[Wh];EUR", "{s};500;0,1"),
     "totals": table("Site,time,kWh", "Home,{s},0.5") + "|Gesamt,,2",
+    "times without a colon": table("Date,Time,kWh", "{s:%F,%H%M},0.5"),
+    "columns in reverse": "kWh unit,03:00,02:00,01:00,00:00,Date|kWh,0.5,0.5,0.5,0.5,2024-06-17",
+    "tariffs named unalike": table("start,Peak import kWh,Off-peak kWh", "{s},0.2,0.3"),
+    "registers beside the use": table("start,Start reading (kWh),End reading (kWh),Usage (kWh)", "{s},10{n},11{n},0.5"),
     "zone in a title": table("All times are in UTC|time,kWh", "{s},0.5", first="2024-06-16 22:00"),
     "a tariff called Solar": table("time,kWh,Tariff", "{s},0.5,Solar"),
 }
@@ -176,6 +180,7 @@ POLISH = table("Data;Zużycie [kWh];Oddanie [kWh]", "{s};1;2")
             {},
             {"meter": 5},
         ),
+        ("Date,kWh,Peak time|2024-06-17,12,17:00|2024-06-18,11,18:00|2024-06-19,10,17:00", {}, {"meter": 33}),
         (table("start,Day kWh,Night kWh", "{s},1,1"), {}, {"meter": 8}),
         (table("start,1.8.1 (kWh),1.8.2 (kWh),2.8.0 (kWh)", "{s},1,2,4"), {}, {"meter": 12, "export": 16}),
         (
@@ -253,6 +258,12 @@ def test_channels(load, content, hints, expected):
         (table("start,kWh,Laji", each("{s},1,", "BN01", "BN02")), '--rows "BN01=CHANNEL" --rows "BN02=CHANNEL"'),
         (table("start,kWh,EAN", each("{s},1,", "54140001", "54140002")), '--rows "54140001=CHANNEL"'),
         (table("start,kWh,Flow", each("{s},1,", "Usage", "Solar")), '--rows "Usage=meter" --rows "Solar=export"'),
+        (table("start,kWh,Rate", each("{s},", "1,Peak", "2,Off-peak", "4,Blorp")), "overlaps.*--rows"),
+        (table("Date,Period,kWh", "2024-06-17,{n},1", 48), "same time, and differ in 'Period'"),
+        (table("start,Solar roof (kWh)", "{s},1"), r'--column "Solar roof \(kWh\)=CHANNEL"'),
+        (STATES.replace("grid", "solar_roof"), '--rows "sensor.solar_roof_energy=CHANNEL"'),
+        (table("Date,Usage (CCF),Type", "{s},1,Water"), "no column holds electricity"),
+        (table("Installed,Updated,kWh", "2020-01-15,{s},1"), "differ in 'Updated'.*--start"),
         (STATES, "unit of 'state'.*--unit"),
         (table("System size,5 kW|Name,John W|start,value", "{s},1"), "--unit"),
         (table("Solar production report|start,kWh", "{s},1"), "--device solar"),
@@ -260,7 +271,7 @@ def test_channels(load, content, hints, expected):
         (table("a,b,c,kWh", "{s},{e},{e:%Y-07-%d %H}:30,1"), "several columns.*--start"),
         (table("2024-06-16 23:00,1", "{s},1"), "no line names the columns"),
     ],
-    ids=range(14),
+    ids=range(20),
 )
 def test_what_is_ambiguous_is_asked(load, content, message):
     with pytest.raises(InputError, match=f"usage.csv.*{message}"):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from cozy.advisor.importing.gas import gas_error, is_converted, names_gas, names_volume, stated_as_gas
+from cozy.advisor.importing.gas import gas_error, is_converted, names_gas, names_volume, names_water, stated_as_gas
 from cozy.advisor.importing.hints import Hints, find_name
 from cozy.advisor.importing.labels import (
     KW_IN,
@@ -17,6 +17,7 @@ from cozy.advisor.importing.labels import (
     WHOLE_HOME,
     Label,
     device_name,
+    may_be_generation,
     names_generation,
     read_label,
 )
@@ -106,7 +107,7 @@ def _value_columns(table: Table, hints: Hints, notes: list[str]) -> dict[str, La
     labels = energy or named or power or plain or labels
     if not labels:
         for name in numeric:
-            if names_gas(name) or (names_volume(name) and "water" not in name.lower()):
+            if names_gas(name) or (names_volume(name) and not names_water(table)):
                 raise gas_error(table.path, f"its readings are headed '{name}'")
         raise InputError(
             f"{table.path}: no column holds electricity; found {shown(table, list(table.columns))}. "
@@ -117,9 +118,8 @@ def _value_columns(table: Table, hints: Hints, notes: list[str]) -> dict[str, La
             if any(cell.startswith("-") for cell in table.texts(name)):
                 del labels[name]
     labels = _without_rivals(table, _without_unknown(table, labels, hints, notes))
-    if any(label.meaning in WHOLE_HOME[1:] for label in labels.values()):
-        is_split = any(label.meaning in (METER, USE, NET) for label in labels.values())
-        labels = {name: label for name, label in labels.items() if label.meaning != PLAIN or not is_split}
+    if any(label.meaning in (METER, USE, NET) for label in labels.values()):
+        labels = {name: label for name, label in labels.items() if label.meaning != PLAIN}
     if unused := [name for name in numeric if name not in labels]:
         notes.append(f"Columns of numbers left out: {listing(unused)}.")
     return labels
@@ -139,7 +139,7 @@ def _without_unknown(table: Table, labels: dict[str, Label], hints: Hints, notes
     unknown = [name for name, label in labels.items() if label.meaning == UNKNOWN]
     if hints.unknown_as_devices:
         return labels | {name: labels[name]._replace(meaning=device_name(name)) for name in unknown}
-    if len(labels) == len(unknown) == 1:
+    if len(labels) == len(unknown) == 1 and (hints.device or not may_be_generation(unknown[0])):
         if not hints.device:
             notes.append(
                 f"'{unknown[0]}' is the only column of readings, so it is taken as the home's meter. "
@@ -154,6 +154,11 @@ def _without_unknown(table: Table, labels: dict[str, Label], hints: Hints, notes
 
 def _without_rivals(table: Table, labels: dict[str, Label]) -> dict[str, Label]:
     """Of columns that mean the same, keep the total, or else all of its parts, such as two tariffs or three phases."""
+    bought = {name: label for name, label in labels.items() if label.meaning in (PLAIN, USE, METER)}
+    parts = {label.part for label in bought.values()}
+    if "" not in parts and len(parts) == len(bought) > 1:  # As in 'Peak import' and 'Off-peak'.
+        meaning = next(each for each in (METER, USE, PLAIN) if each in {label.meaning for label in bought.values()})
+        labels = labels | {name: label._replace(meaning=meaning) for name, label in bought.items()}
     kept = []
     for meaning in dict.fromkeys(label.meaning for label in labels.values()):
         rivals = [name for name, label in labels.items() if label.meaning == meaning]

@@ -1,5 +1,6 @@
 """Tables with a row for each day and a column for each time of day."""
 
+import re
 from dataclasses import replace
 
 from cozy.tables import Table
@@ -7,6 +8,7 @@ from cozy.tables.by_values import Shape, shape_of_cell, shape_of_column
 from cozy.tables.headings import fold
 from cozy.tables.stamps import seconds_of_day
 
+_MIDNIGHT = re.compile(r"0?0:00(:00)?|12(:00){0,2} ?am", re.IGNORECASE)
 _UNITS = ("kWh", "Wh", "kW")
 
 
@@ -23,7 +25,8 @@ def with_row_for_each_time(table: Table, notes: list[str]) -> Table:
     elif fold(table.header[0]) == "giorno":
         unit = "kWh"
         notes.append("The file gives no unit, but has the layout of e-distribuzione, which writes kWh.")
-    if seconds_of_day(clocks[-1]) == 0:
+    is_rising = (seconds_of_day(clocks[0]) or 0) <= (seconds_of_day(clocks[-2]) or 0)
+    if is_rising and _MIDNIGHT.fullmatch(clocks[-1]):
         clocks[-1] = "24:00"
 
     # Other numbers are the day's, such as its total.

@@ -30,6 +30,12 @@ def names_volume(text: str) -> bool:
     return bool(_VOLUME.search(text.lower()))
 
 
+def names_water(table: Table) -> bool:
+    """Whether a table's volumes are of water, which is metered in the same units."""
+    texts = [table.path.name, *table.title, *table.columns, *(cells[0] for cells in table.columns.values())]
+    return bool(re.search(r"water|wasser|\beau\b|agua|acqua", " ".join(texts).lower()))
+
+
 def gas_error(path: Path, evidence: str, cure: str = "") -> InputError:
     return InputError(
         f"{path}: this is a file of gas: {evidence}. The advisor takes electricity only, "

@@ -63,7 +63,7 @@ _OTHER = _words(
     "discharged eigenverbrauch emissions eur factor flag forecast gal gallons gbp humidity id irradiance kosten kva "
     "kvah kvar kvarh m2 max maximum min minimum minute mpan mprn no note notes number percent powerwall preis price "
     "quality reactive irradiation radiation self serial status tax temp temperature usd voltage weather weekday year "
-    "zone"
+    "zone closing district end fernwarme oil opening previous start warme warmte"
 )
 _DEVICES = _words(
     "ac aircon appliance appliances aquarium basement bathroom battery bedroom boiler car charger charging circuit "
@@ -121,6 +121,11 @@ def device_name(heading: str) -> str:
     return "_".join(word for word in _telling(_split(heading)) if word not in _USE)
 
 
+def may_be_generation(text: str) -> bool:
+    """Whether a heading or label has a word for energy made or sent, whatever its other words mean."""
+    return bool(set(_split(text)) & (_SOLAR | _SENT))
+
+
 def names_generation(text: str) -> bool:
     """Whether some text speaks of energy made or sent, and not of energy used."""
     words = set(_split(text)) - {"export", "exported", "received", "return"}  # A title says these of the file.
@@ -136,7 +141,7 @@ def _split(text: str) -> list[str]:
     for spelling, word in _RESPELT.items():
         text = re.sub(spelling, word, text)
     # Accents go only where that gives a word of ours, so that a device keeps its name.
-    ours = _FILLER | _REGISTER | _SOLAR | _USE | _BOUGHT | _SENT
+    ours = _FILLER | _REGISTER | _SOLAR | _USE | _BOUGHT | _SENT | _OTHER
     return [_bare(word) if _bare(word) in ours else word for word in channel_name(text).split("_") if word]
 
 

@@ -42,15 +42,15 @@ def read_meter_table(path: Path, hints: Hints) -> Imported:
     table = with_row_for_each_time(_without_totals(read_by_values(path), notes), notes)
     times = find_times(electric_rows(with_units_apart(table), notes), hints)
     table = times.table
-    rest = table.without({*times.used, UNIT})
-    meters = find_meters(rest, hints, notes)
+    meters = find_meters(table.without({*times.used, UNIT}), hints, notes)
     if not meters:
         return Imported(finish(path, [], hints, notes), False, notes)
 
     columns = list(dict.fromkeys(meter.column for meter in meters))
-    written = list(zip(*(table.texts(name) for name in times.first or times.last or () if name)))
+    timed = [name for name in times.first or times.last or () if name]
+    written = list(zip(*map(table.texts, timed)))
     for meter in meters:
-        refuse_mixed_rows(rest.without(columns), meter.rows, written)
+        refuse_mixed_rows(table.without([*columns, *timed, UNIT]), meter.rows, written)
     periods = Periods(times, [meter.rows for meter in meters], hints, notes)
     amounts = dict(zip(columns, table.amounts(*columns)))
     units, factors = zip(*(read_unit(table, meter, hints) for meter in meters))

@@ -19,6 +19,7 @@ from cozy.advisor.importing.labels import (
     WHOLE_HOME,
     Label,
     channel_name,
+    may_be_generation,
     read_label,
 )
 from cozy.advisor.importing.periods import Rows
@@ -76,21 +77,24 @@ def refuse_mixed_rows(table: Table, rows: Rows, times: Sequence[object]) -> None
     if distinct > 0.75 * len(rows):
         return
     for name, cells in table.columns.items():
+        if len({(times[row], cells[row]) for row in rows}) < 1.3 * distinct:
+            continue
         labels = dict.fromkeys(cells[row] for row in rows)
-        is_label = shape_of_column(list(labels)) is Shape.TEXT or all(
-            len(each) > 5 and each.isdigit() for each in labels
+        is_id = all(len(label) > 5 and label.isdigit() for label in labels)
+        if len(labels) <= _MOST_LABELS and (is_id or shape_of_column(list(labels)) is Shape.TEXT):
+            raise _ask(table, name, {label: _NOTHING._replace(meaning=UNKNOWN) for label in labels})
+        raise InputError(
+            f"{table.path}: many rows have the same time, and differ in '{name}' ({listing(labels, 3)}). "
+            "If that is a time, write it like 09:30 and name it with --start. If it names meters, choose with --rows."
         )
-        is_few = 1 < len(labels) <= len(rows) / 2
-        if is_label and is_few and len({(times[row], cells[row]) for row in rows}) > 1.3 * distinct:
-            raise _ask(table, name, {label: read_label(label)._replace(meaning=UNKNOWN) for label in labels})
 
 
 def _ask(table: Table, column: str, labels: Mapping[str, Label]) -> InputError:
     unknown = [f"'{cell}'" for cell, label in labels.items() if label.meaning == UNKNOWN]
     flags = [f'--rows "{cell}={label.suggestion}"' for cell, label in labels.items() if cell and label.meaning != OTHER]
     return InputError(
-        f"{table.path}: '{column}' tells several series apart, and cozy does not know {listing(unknown)}. "
-        f"Name those to read, each with meter, export, solar or a device's name: {' '.join(flags[:12])}"
+        f"{table.path}: cozy does not know what {listing(unknown)} means in '{column}'. "
+        f"Name the rows to read, each with meter, export, solar or a device's name: {' '.join(flags[:12])}"
     )
 
 
@@ -153,15 +157,15 @@ def _labels(table: Table, column: str, hints: Hints) -> dict[str, Label] | None:
     labels = {}
     for cell in cells:
         label = read_label(cell)
-        is_device = label.meaning not in (*WHOLE_HOME, OTHER, UNKNOWN)
         is_commodity = names_gas(cell) or re.search("water|reactive|kvar", cell, re.IGNORECASE)
-        if (is_device and not is_source) or (label.meaning == OTHER and not is_commodity):
+        if (label.is_device and not is_source) or (label.meaning == OTHER and not is_commodity):
             label = label._replace(meaning=UNKNOWN)
         if label.meaning == UNKNOWN and is_source and hints.unknown_as_devices:
             label = _device(cell)
         labels[cell] = label
     meanings = {label.meaning for label in labels.values()}
-    if UNKNOWN in meanings and meanings - {UNKNOWN, PLAIN, OTHER}:
+    may_be_sent = is_source and any(may_be_generation(cell) for cell in cells if labels[cell].meaning == UNKNOWN)
+    if UNKNOWN in meanings and (may_be_sent or meanings - {UNKNOWN, PLAIN, OTHER}):
         raise _ask(table, column, labels)
     labels = {cell: _NOTHING if label.meaning == UNKNOWN else label for cell, label in labels.items()}
     return labels if set(labels.values()) != {_NOTHING} else None

@@ -73,11 +73,13 @@ def _refuse_any(path: Path, rows: pd.DataFrame, problem: str) -> None:
 
 def _added_up(path: Path, rows: pd.DataFrame, zone: ZoneInfo, notes: list[str]) -> pd.DataFrame:
     """One channel's readings, from those of its tariffs, phases or devices."""
-    parts = [_in_order(path, each, zone, notes) for _, each in rows.groupby("part")]
-    if len(parts) == 1:
-        return parts[0]
-    added = pd.concat(parts).groupby(["channel", "start", "end"], as_index=False).agg({"kwh": "sum", "line": "min"})
-    return _in_order(path, added, zone, notes)
+    is_part = rows["part"] != ""
+    if not is_part.any():
+        return _in_order(path, rows, zone, notes)
+    parts = pd.concat(_in_order(path, each, zone, notes) for _, each in rows[is_part].groupby("part"))
+    added = parts.groupby(["channel", "start", "end"], as_index=False).agg({"kwh": "sum", "line": "min"})
+    # A reading that names no part may be the parts' total, so it is never added to them.
+    return _in_order(path, pd.concat([added, rows.loc[~is_part, added.columns]]), zone, notes)
 
 
 def _in_order(path: Path, rows: pd.DataFrame, zone: ZoneInfo, notes: list[str]) -> pd.DataFrame:

@@ -36,6 +36,8 @@ _CLERICAL = re.compile(r"revis|creat|updat|modif|publi|receiv|upload|download|ex
 _RANGE = re.compile(r"(.*?[\dmMZ])(?:\s+(?:-|to|bis|tot)\s+|\s?–\s?)(\d.*|[A-Z][a-z]{2,8} \d.*)")
 _TIGHT_RANGE = re.compile(r"(.*?\d:\d\d)-(\d\d?:\d\d(?::\d\d)?)")  # Or a time with its offset from UTC.
 _COMPACT = re.compile(r"(20\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])(?:[T ]?([0-2]\d):?([0-5]\d)(?:\d\d)?)?")
+_FOUR_DIGITS = re.compile(r"([01]\d|2[0-4])[0-5]\d")
+_EXTREME = re.compile(r"peak|max|\bmin(imum)?\b", re.IGNORECASE)  # The time of a day's peak is not its row's.
 _UNIX = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?")
 _LENGTH = re.compile(r"(?:pt?)?(\d{0,4})[ -]?(m|min|minutes?|h|hr|hours?|hourly)", re.IGNORECASE)
 _TIMES = (Shape.MOMENT, Shape.DATE, Shape.CLOCK)
@@ -78,7 +80,7 @@ def _rewritten(table: Table, column: str, rewrite: Callable[[str], str]) -> Tabl
 
 
 def _with_plain_times(table: Table, named: Sequence[str]) -> Table:
-    """With dates for 20240617, for seconds since 1970, and for columns of year, month and day."""
+    """With usual dates and times for 20240617, 0930, seconds since 1970, and columns of year, month and day."""
     for name, cells in table.columns.items():
         # A meter's number may look the same, but is the same in every row.
         is_dated = re.search("dat|time|day", name, re.IGNORECASE) or name in named
@@ -86,6 +88,8 @@ def _with_plain_times(table: Table, named: Sequence[str]) -> Table:
             table = _rewritten(table, name, _from_compact)
         elif all(map(_UNIX.fullmatch, cells)) and (is_dated or len(set(cells)) > max(2, len(cells) / 4)):
             table = _rewritten(table, name, lambda cell: datetime.fromtimestamp(int(cell[:10]), UTC).isoformat())
+        elif "time" in words_of(name) and all(map(_FOUR_DIGITS.fullmatch, cells)):
+            table = _rewritten(table, name, lambda cell: f"{cell[:2]}:{cell[2:]}")
         elif shape_of_cell(cells[0]) in _TIMES:
             table = _rewritten(table, name, lambda cell: " ".join(cell.split()))
     parts = {_NAMED.column(name): name for name, cells in table.columns.items() if cells[0].isdigit()}
@@ -194,13 +198,13 @@ def _side(heading: str) -> str | None:
 def _sources(table: Table, times: dict[str, Shape], sides: dict[str, str | None]) -> list[Source]:
     """Each time that a row has: a column of its own, or a time of day with its date."""
     dated = [name for name in table.columns if times.get(name) in (Shape.MOMENT, Shape.DATE)]
-    dated = [name for name in dated if not _CLERICAL.search(name)] or dated
+    dated = [name for name in dated if not _CLERICAL.search(name) and not _EXTREME.search(name)] or dated
     if not dated:
         raise InputError(
             f"{table.path}: no column gives the date; found {shown(table, list(table.columns))}. "
-            "Write dates as 2023-07-31, or name their column with --start."
+            "Write dates as 2023-07-31. If a spreadsheet has turned them into numbers, format them as dates."
         )
-    clocks = [name for name in table.columns if times.get(name) is Shape.CLOCK]
+    clocks = [name for name in table.columns if times.get(name) is Shape.CLOCK and not _EXTREME.search(name)]
     dates = [name for name in dated if clocks and _is_date(table, name, times[name])]
     paired = [Source(clock, _date_of(table, clock, dates or dated, sides)) for clock in clocks]
     alone = [Source(name) for name in dated if name not in dates]

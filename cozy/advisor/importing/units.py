@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.advisor.importing.columns import Found
-from cozy.advisor.importing.gas import gas_error, is_converted, names_volume
+from cozy.advisor.importing.gas import gas_error, is_converted, names_volume, names_water
 from cozy.advisor.importing.hints import Hints
 from cozy.advisor.importing.labels import KW_IN, KWH_IN, OTHER, UNITS, read_label
 from cozy.errors import InputError, counted, listing
 from cozy.tables import Table
+from cozy.tables.by_values import Shape, shape_of_cell
 
 UNIT = "(unit)"  # The column of units, whatever its heading.
 
@@ -26,10 +27,7 @@ def with_units_apart(table: Table) -> Table:
     """The table with its column of units under UNIT, and with a unit that follows each number in its heading."""
     for name, cells in table.columns.items():
         values = [cell for cell in dict.fromkeys(cells) if cell]
-        is_named = _SAYS_UNIT.fullmatch(name.replace("_", " ")) and not any(
-            cell[-1].isdigit() for cell in values[:1] if not names_volume(cell)
-        )
-        if UNIT not in table.columns and values and (is_named or all(map(_is_unit, values))):
+        if UNIT not in table.columns and values and _are_units(name, values):
             table = table.without([name]).with_column(UNIT, cells, name)
             continue
         plain = {cell: "" for cell in values if cell.casefold() in _NO_READING}
@@ -46,8 +44,10 @@ def with_units_apart(table: Table) -> Table:
     return table
 
 
-def _is_unit(cell: str) -> bool:
-    return cell.lower() in (*UNITS, "kvarh") or (names_volume(cell) and len(cell) <= 6)
+def _are_units(heading: str, values: list[str]) -> bool:
+    if _SAYS_UNIT.fullmatch(heading.replace("_", " ")):
+        return shape_of_cell(values[0]) is not Shape.NUMBER  # A British bill counts its kWh as 'units'.
+    return all(cell.lower() in (*UNITS, "kvarh") or (names_volume(cell) and len(cell) <= 6) for cell in values)
 
 
 def electric_rows(table: Table, notes: list[str]) -> Table:
@@ -58,8 +58,7 @@ def electric_rows(table: Table, notes: list[str]) -> Table:
         return table
     kept = table.with_rows([row for row, cell in enumerate(units) if cell not in foreign])
     volumes = table.with_rows([row for row, cell in enumerate(units) if names_volume(cell)])
-    is_water = any("water" in cells[0].lower() for cells in table.columns.values())
-    if not len(kept) and len(volumes) and not is_water:
+    if not len(kept) and len(volumes) and not names_water(table):
         raise gas_error(table.path, f"the readings are in {listing(foreign)}")
     if not len(kept):
         raise InputError(f"{table.path}: the readings are in {listing(foreign)}. Give a file of electricity.")
