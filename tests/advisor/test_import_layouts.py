@@ -40,6 +40,8 @@ FOUR_HOURS = {
         "Name,A Person|UOM,kWh|Meter Number,Date,Start Time,Duration,Consumption,Generation,Net",
         "1,6/17/2024,{s:%I:%M %p},60,0.5,,0.5",
     ),
+}
+MORE_FOUR_HOURS = {
     "SDG&E workbook": table(
         "Name : A Person,,,,|Total Usage: 2,,,,|UOM: kWh,,,,|,,,,|Meter Number,Date,Start Time,Duration,Consumed",
         "0000000,06/17/2024,{s:%I:%M:%S %p},Hour,0.5",
@@ -93,11 +95,15 @@ FOUR_HOURS = {
 }
 
 
-@pytest.mark.parametrize("name", FOUR_HOURS)
+@pytest.mark.parametrize(
+    "name", [*FOUR_HOURS, *(pytest.param(name, marks=pytest.mark.slow) for name in MORE_FOUR_HOURS)]
+)
 def test_the_same_four_hours(load, name):
     hints = {"Enedis": {"end": ["horodate"]}, "a column for each end": {"end": ["time of day"]}}.get(name, {})
     starts = ["06-16 22:00", "06-16 23:00", "06-17 00:00", "06-17 01:00"]
-    assert rows(load(FOUR_HOURS[name], PARIS, **hints)) == [("meter", start, 60, 0.5) for start in starts]
+    assert rows(load((FOUR_HOURS | MORE_FOUR_HOURS)[name], PARIS, **hints)) == [
+        ("meter", start, 60, 0.5) for start in starts
+    ]
 
 
 def test_days_under_updated_time(load):
