@@ -13,7 +13,7 @@ from cozy.demand.proportions import wilson
 
 REPLICATES = 10_000
 _TAIL = REPLICATES // 40  # 2.5% of them.
-_AT_ONCE = 200  # Samples, whose replicates then take 16 MB.
+_AT_ONCE = 200  # Samples, whose replicates then take 8 MB.
 
 Values = NDArray[np.float64]
 
@@ -69,11 +69,12 @@ def _bootstrap(rows: Values, seed: int) -> Iterator[tuple[float, float]]:
     size = rows.shape[1]
     firsts = np.flatnonzero(np.r_[True, np.diff(rows).any(axis=0)])
     drawn = np.random.default_rng(seed).multinomial(size, np.diff(firsts, append=size) / size, size=REPLICATES)
-    counts = drawn.T.astype(float)
+    counts = drawn.T.astype(np.float32)  # Twice as quick, and its rounding is far below the error of sampling.
     for first in range(0, len(rows), _AT_ONCE):
-        sums = rows[first : first + _AT_ONCE, firsts] @ counts
+        sums = rows[first : first + _AT_ONCE, firsts].astype(np.float32) @ counts
         sums.sort()
-        yield from zip((sums[:, _TAIL] / size).tolist(), (sums[:, -1 - _TAIL] / size).tolist())
+        for low, high in sums[:, [_TAIL, -1 - _TAIL]].tolist():
+            yield low / size, high / size
 
 
 def difference_of_shares(
