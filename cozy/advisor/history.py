@@ -1,5 +1,6 @@
-"""What the stored readings say of past use and solar power."""
+"""What the stored readings say of past use and solar power, and of what another tariff would have cost."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -9,67 +10,135 @@ import pandas as pd
 
 from cozy.advisor import store
 from cozy.advisor.context import Context
-from cozy.advisor.readings import Channel, Readings, last_day
-from cozy.advisor.results import DeviceUse, SolarHistory, UsageHistory
+from cozy.advisor.readings import ALWAYS, Channel, Part, Readings, last_day
+from cozy.advisor.results import DeviceUse, SolarHistory, TariffComparison, UsageHistory
 from cozy.advisor.store import EXPORT, METER, SOLAR
-from cozy.advisor.timeline import DAY
+from cozy.advisor.timeline import DAY, WHOLE_DAY
 from cozy.demand.plan import ROUND_HOURS, ROUNDS
 from cozy.demand.program import Floats
-from cozy.errors import InputError
+from cozy.errors import InputError, suggest
 
 USUAL_DAYS = 30
 OTHER = "other"  # What the devices' own meters leave of the whole.
 
+HVAC = "hvac"
+HVAC_CHANNELS = r"hvac|heat_?pump|air_?con|^ac$|heating|cooling"
+
 _WORTH_LISTING = 0.005
+_MONTH_DAYS = 365 / 12
 
 
-def usage_history(context: Context, first: date | None, last: date | None) -> UsageHistory:
+def usage_history(
+    context: Context, first: date | None, last: date | None, part: Part = ALWAYS, devices: Sequence[str] = ()
+) -> UsageHistory:
     channels = [name for name in store.spans(context.db) if name not in (SOLAR, EXPORT)]
-    readings = _readings(context, channels, first, last, "use")
+    readings = _readings(context, channels, first, last, "use", part)
     line, meter, whole = readings.line, readings.channels.get(METER), readings.whole_home()
     used = whole if meter else readings.all_devices()
+    if part.hours != WHOLE_DAY:
+        used = readings.timed_use()
+    listed = [channel for name in devices for channel in _channels_of(name, readings)]
     main = used or meter
     assert main
     prices, notes = context.tariff.prices(line) if context.known_home else (np.full(line.rounds, np.nan), ())
     gaps = (
-        f"The readings of {name} cover {100 * each.covered.mean():.0f}% of that time, and so does its total."
+        f"The readings of {name} cover {100 * readings.coverage(each):.0f}% of that time, and so does its total."
         for name, each in readings.devices.items()
         if each.covered.mean() < 0.95 * main.covered.mean()
     )
 
     use_kw = pd.Series(readings.use_kw())
-    by_day, by_hour = use_kw.groupby(line.wall_rounds // ROUNDS), use_kw.groupby(line.wall_rounds % ROUNDS // 2).mean()
-    lowest_kw, daily_kwh = (each[by_day.count() >= ROUNDS - 2] for each in (by_day.min(), ROUND_HOURS * by_day.sum()))
-    always_on_kw = lowest_kw.median() if len(lowest_kw) else None
+    by_day, by_hour = use_kw.groupby(readings.day_numbers), use_kw.groupby(line.wall_rounds % ROUNDS // 2).mean()
+    is_complete = by_day.count() >= max(readings.is_counted.sum() / readings.days - 2, 1)
+    lowest_kw, daily_kwh = (each[is_complete] for each in (by_day.min(), ROUND_HOURS * by_day.sum()))
+    always_on_kw = lowest_kw.median() if len(lowest_kw) and part.hours == WHOLE_DAY else None
+    cost, timed_use, home = meter and _cost(meter, prices), readings.timed_use(), context.known_home
+    has_own_supply = SOLAR in readings.channels or bool(home and home.battery)
+    use_cost = (
+        _cost(timed_use, prices) if meter and timed_use and timed_use.is_alike(meter) and has_own_supply else None
+    )
     return UsageHistory(
         **_period(context, readings, main, [*notes, *readings.notes, *gaps]),
         used_kwh=used and used.kwh.sum(),
         bought_kwh=meter and meter.kwh.sum(),
         kwh_per_day=main.kwh.sum() / _days_covered(readings, main),
-        cost=meter and _cost(meter, prices),
-        dearest_hours_pct=_dearest_pct(readings, meter or main, prices),
+        cost=cost,
+        use_cost=use_cost,
+        solar_saving=None if use_cost is None or cost is None else use_cost - cost,
+        dearest_hours_pct=_dearest_pct(readings, meter or main, prices) if part.hours == WHOLE_DAY else None,
         top_day=line.first + int(daily_kwh.idxmax()) * DAY if len(daily_kwh) > 1 else None,
         top_day_kwh=daily_kwh.max() if len(daily_kwh) > 1 else None,
         busiest_at=f"{by_hour.idxmax():02}:00" if by_hour.count() == 24 else None,
         always_on_kw=always_on_kw,
         always_on_kwh_per_year=always_on_kw and always_on_kw * 8760,
-        devices=_device_uses(readings, used, prices),
+        devices=[each for each in _device_uses(readings, used, prices) if not devices or each.device in listed],
     )
 
 
-def solar_history(context: Context, first: date | None, last: date | None) -> SolarHistory:
+def _channels_of(device: str, readings: Readings) -> list[str]:
+    pattern = HVAC_CHANNELS if device == HVAC else f"^{re.escape(device)}$"
+    if not (found := [name for name in readings.devices if re.search(pattern, name)]):
+        known = suggest(device, readings.devices) if readings.devices else "Ask about the whole home."
+        raise InputError(f"There are no separate readings of '{device}' in that time. {known}")
+    return found
+
+
+def compare_tariffs(
+    context: Context,
+    first: date | None,
+    last: date | None,
+    price_per_kwh: float | None,
+    time_of_use: Sequence[tuple[tuple[str, str], float]],
+    export_price_per_kwh: float | None,
+    monthly_fee: float,
+) -> TariffComparison:
+    """What the other tariff does not state is as in the home's own."""
+    if price_per_kwh is None and not time_of_use and export_price_per_kwh is None:
+        raise InputError("The other tariff has no price. Give price_per_kwh, time_of_use or export_price_per_kwh.")
+    readings = _readings(context, [METER], first, last, "the home's meter")
+    meter, export = readings.channels[METER], readings.channels.get(EXPORT)
+    prices, notes = context.tariff.prices(readings.line)
+    other_prices = prices.copy() if price_per_kwh is None else np.full(len(prices), price_per_kwh)
+    for hours, price in time_of_use:
+        other_prices[readings.line.daily([hours])] = price
+    cost, other_cost = _cost(meter, prices), _cost(meter, other_prices)
+    if cost is None or other_cost is None:
+        raise InputError(
+            "Comparing tariffs needs readings by the hour, and your own prices for all of that time. "
+            "Import finer readings, or ask about other days."
+        )
+    if export_price_per_kwh is not None and not export:
+        raise InputError("There are no readings of export in that time. Import some, or leave out the export price.")
+    exported_kwh, own_export_price = export.kwh.sum() if export else 0.0, context.home.export_price_per_kwh
+    credit = exported_kwh * own_export_price
+    other_credit = credit if export_price_per_kwh is None else exported_kwh * export_price_per_kwh
+    fee = monthly_fee * _days_covered(readings, meter) / _MONTH_DAYS
+    unchanged = "Both bills are for the same readings. Other hours of use, or another season, may change the result."
+    return TariffComparison(
+        **_period(context, readings, meter, [*notes, unchanged]),
+        bought_kwh=meter.kwh.sum(),
+        cost=cost,
+        other_cost=other_cost,
+        other_fee_cost=fee,
+        export_credit=credit,
+        other_export_credit=other_credit,
+        saving=(cost - credit) - (other_cost + fee - other_credit),
+    )
+
+
+def solar_history(context: Context, first: date | None, last: date | None, part: Part) -> SolarHistory:
     """A utility's meter sees only the export. That stands in where there are no readings of generation."""
     try:
-        readings = _readings(context, [SOLAR], first, last, "solar generation")
+        readings = _readings(context, [SOLAR], first, last, "solar generation", part)
     except InputError:
         if EXPORT not in store.spans(context.db):
             raise
-        readings = _readings(context, [EXPORT], first, last, "solar generation or export")
+        readings = _readings(context, [EXPORT], first, last, "solar generation or export", part)
     solar, export = readings.channels.get(SOLAR), readings.channels.get(EXPORT)
     main = solar or export
     assert main
     kwh = solar.kwh.sum() if solar else None
-    by_day = np.bincount(readings.line.wall_rounds // ROUNDS, solar.kwh) if solar and solar.is_fine else None
+    by_day = np.bincount(readings.day_numbers.clip(0), solar.kwh) if solar and solar.is_fine else None
     exported_kwh = export.kwh.sum() if export and export.is_alike(main) else None
     price = context.known_home.export_price_per_kwh if context.known_home else None
     return SolarHistory(
@@ -103,19 +172,26 @@ def _device_uses(readings: Readings, used: Channel | None, prices: Floats) -> li
     ]
 
 
-def _readings(context: Context, channels: Sequence[str], first: date | None, last: date | None, what: str) -> Readings:
+def _readings(
+    context: Context, channels: Sequence[str], first: date | None, last: date | None, what: str, part: Part = ALWAYS
+) -> Readings:
     """By default the latest USUAL_DAYS. A period is cut to the days that have readings."""
     spans = [span for name, span in store.spans(context.db).items() if name in channels]
     if not spans or not (latest := last_day(context, channels)):
         raise InputError(f"{context.db} has no readings of {what}. Add some with `cozy advise import FILE`.")
     earliest = min(start for start, _ in spans).tz_convert(context.zone).date()
     until = last or (context.today if first else latest)
+    if not (first or last) and part.hours[1] <= part.hours[0] and earliest < latest:
+        until -= DAY  # The latest night is not over.
     since = first or until - (USUAL_DAYS - 1) * DAY
     if since > until:
         raise InputError(f"The period starts on {since}, after it ends on {until}. Put the earlier day first.")
     if max(since, earliest) <= min(until, latest):
-        readings = Readings(context, max(since, earliest), min(until, latest))
-        if readings.channels.keys() & set(channels):
+        readings = Readings(context, max(since, earliest), min(until, latest), part)
+        found = [each for name, each in readings.channels.items() if name in channels and each.covered.any()]
+        if part.hours != WHOLE_DAY and not all(each.is_fine for each in found):
+            raise InputError(f"The readings of {what} span more than an hour each. Ask about whole days.")
+        if found:
             return readings
     raise InputError(
         f"There are no readings of {what} from {since} to {until}; they run from {earliest} to {latest}. "
@@ -125,7 +201,7 @@ def _readings(context: Context, channels: Sequence[str], first: date | None, las
 
 def _period(context: Context, readings: Readings, main: Channel, notes: Sequence[str]) -> dict[str, Any]:
     line, notes = readings.line, list(notes)
-    if (covered := main.covered.mean()) < 0.995:
+    if (covered := readings.coverage(main)) < 0.995:
         notes.append(f"The readings cover {100 * covered:.0f}% of that time, and the totals leave out the rest.")
     if not main.is_fine:
         notes.append("Some readings span more than an hour. They are taken to accrue evenly.")
@@ -137,8 +213,10 @@ def _period(context: Context, readings: Readings, main: Channel, notes: Sequence
     )
     return {
         "first_day": line.first,
-        "last_day": line.last,
-        "days": (line.last - line.first).days + 1,
+        "last_day": readings.last,
+        "days": readings.days,
+        "hours": None if readings.part.hours == WHOLE_DAY else readings.part.hours,
+        "weekdays": list(readings.part.weekdays),
         "covered_pct": 100 * covered,
         "currency": context.tariff.currency if context.known_home else "",
         "notes": notes,
@@ -146,13 +224,13 @@ def _period(context: Context, readings: Readings, main: Channel, notes: Sequence
 
 
 def _days_covered(readings: Readings, channel: Channel) -> float:
-    return float(channel.covered.mean()) * ((readings.line.last - readings.line.first).days + 1)
+    return readings.coverage(channel) * readings.days
 
 
 def _cost(channel: Channel, prices: Floats) -> float | None:
     """None where a price is missing, or where it matters when the energy was used and that is not known."""
     met = prices[channel.covered > 0]
-    is_known = not np.isnan(met).any() and (channel.is_fine or np.ptp(met) < 1e-9)
+    is_known = len(met) and not np.isnan(met).any() and (channel.is_fine or np.ptp(met) < 1e-9)
     return float(channel.kwh[channel.covered > 0] @ met) if is_known else None
 
 

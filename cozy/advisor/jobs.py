@@ -28,6 +28,8 @@ class Wishes:
     stays_home: bool = False
     earliest: str | None = None
     finish_by: str | None = None
+    avoid: Sequence[tuple[str, str]] = ()  # Hours, on every day, in which nothing may run.
+    start_at: str | None = None
     not_before: datetime | None = None
     priced_rounds: int = 10**6  # From the day's midnight. Nothing, usual or planned, runs beyond them.
 
@@ -41,12 +43,15 @@ class Jobs:
     usual_kw: dict[str, Floats]
     home: household.Home
     is_away: np.ndarray  # The car, by round.
+    is_avoided: np.ndarray
     least_ev_kw: float
 
     def program(self) -> Devices:
         starts = {chore.name: chore.usual_start for chore in self.home.chores}
         usual = Plan((), (), starts, (), tuple(self.usual_kw.get(EV, ())))
         program = Devices(self.home, household.State(None, 1.0), usual)
+        if self.is_avoided.any():
+            program.require({name: kw[self.is_avoided] for name, kw in program.power_kw.items()}, high=0)
         if car := self.home.car:
             program.blocks[EV].high *= ~self.is_away
             each = np.eye(self.line.rounds)[program.blocks[EV].high > 0]
@@ -77,11 +82,12 @@ def jobs_of(home: Home, names: Sequence[str], day: date, wishes: Wishes) -> Jobs
     chores = [_chore(name, home.appliances[name], line, day, windows[name]) for name in names if name != EV]
     devices = household.Home(tuple(chores), None, None, (0.0,) * line.rounds, np.inf, 0, 0, (0, 0))
     usual_kw = {chore.name: np.array(chore_kw(devices, chore, {chore.name: chore.usual_start})) for chore in chores}
-    is_away, least_kw = np.zeros(line.rounds, dtype=bool), 0.0
+    is_away, is_avoided, least_kw = np.zeros(line.rounds, dtype=bool), line.daily(wishes.avoid), 0.0
     if EV in names and (ev := home.ev):
         kwh, is_away = wishes.kwh or ev.daily_kwh, _away(ev, line) & (not wishes.stays_home)
         needed = ceil(kwh / ev.power_kw / ROUND_HOURS - 1e-9)
         at_home, usually = ([index for index in each[EV] if not is_away[index]] for each in (windows, usual_windows))
+        at_home = [index for index in at_home if not is_avoided[index]]
         if len(at_home) < needed:
             raise InputError(
                 f"The EV can take only {len(at_home) * ROUND_HOURS * ev.power_kw:g} kWh by "
@@ -96,18 +102,31 @@ def jobs_of(home: Home, names: Sequence[str], day: date, wishes: Wishes) -> Jobs
         usual_kw[EV][usually[first : first + needed]] = np.minimum(left_kw, ev.power_kw)
         devices = replace(devices, car=household.Car(ev.power_kw, kwh, 1.0, windows[EV], kwh, 1.0))
         least_kw = min(ev.least_kw, kwh / ROUND_HOURS / needed)  # So that some split always fits.
-    return Jobs(line, windows, {name: usual_kw[name] for name in names}, devices, is_away, least_kw)
+    return Jobs(line, windows, {name: usual_kw[name] for name in names}, devices, is_away, is_avoided, least_kw)
 
 
 def _window(home: Home, name: str, line: Timeline, day: date, wishes: Wishes) -> range:
     """A car has the 24 hours up to the next morning's deadline."""
     opens, closes = (home.ev.ready_by,) * 2 if name == EV and home.ev else home.appliances[name].window
-    if name == EV and wishes.finish_by and not wishes.earliest and wishes.finish_by <= "12:00":
+    if wishes.start_at:
+        first = line.index(day, wishes.start_at)
+        window = range(first, first + _rounds_from_start(home, name, wishes))
+    elif name == EV and wishes.finish_by and not wishes.earliest and wishes.finish_by <= "12:00":
         window = range(line.index(day, opens), line.index(day + DAY, wishes.finish_by))
     else:
         window = line.between(day, (wishes.earliest or opens, wishes.finish_by or closes))
     start = max(window.start, line.index_from(wishes.not_before) if wishes.not_before else 0)
     return range(start, min(window.stop, wishes.priced_rounds))
+
+
+def _rounds_from_start(home: Home, name: str, wishes: Wishes) -> int:
+    """Until a device has finished, if it starts at once, or as soon as the one that it waits for is done."""
+    if name == EV and home.ev:
+        return ceil((wishes.kwh or home.ev.daily_kwh) / home.ev.power_kw / ROUND_HOURS - 1e-9)
+    chain = [name]
+    while (earlier := home.appliances[chain[-1]].after) and earlier not in chain:
+        chain.append(earlier)
+    return sum(home.appliances[each].rounds for each in chain)
 
 
 def _chore(name: str, appliance: Appliance, line: Timeline, day: date, window: range) -> household.Chore:

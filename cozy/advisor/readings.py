@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 from cozy.advisor import store
 from cozy.advisor.context import Context
 from cozy.advisor.store import EXPORT, METER, SOLAR
-from cozy.advisor.timeline import ROUND_S, Timeline, spread
-from cozy.demand.plan import ROUND_HOURS, ROUNDS
+from cozy.advisor.timeline import DAY, ROUND_S, WHOLE_DAY, Timeline, spread
+from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
 from cozy.demand.program import Floats
+from cozy.scenario.settings import WEEKDAYS, minute_of_day
 
 _ALIKE = 0.99  # Of the rounds, how many two channels must both cover, or both lack, for their totals to be combined.
 
@@ -33,17 +35,43 @@ class Channel(NamedTuple):
         )
 
 
+class Part(NamedTuple):
+    """Of each week."""
+
+    hours: tuple[str, str] = WHOLE_DAY
+    weekdays: tuple[str, ...] = ()  # Empty for all.
+
+
+ALWAYS = Part()
+
+
 class Readings:
-    def __init__(self, context: Context, first: date, last: date) -> None:
-        self._home, self.line = context.known_home, Timeline(context.zone, first, last)
+    """Every channel is empty outside `part`. Hours past midnight count with the day before."""
+
+    def __init__(self, context: Context, first: date, last: date, part: Part = ALWAYS) -> None:
+        start, end = part.hours
+        self._home, self.part, self.last = context.known_home, part, last
+        self.line = Timeline(context.zone, first, *((last + DAY, end) if end <= start else (last,)))
+        self.day_numbers = (self.line.wall_rounds - minute_of_day(start) // ROUND_MINUTES) // ROUNDS
+        is_on_weekday = np.isin(np.take(WEEKDAYS, (first.weekday() + self.day_numbers) % 7), part.weekdays or WEEKDAYS)
+        self.is_counted = self.line.daily([part.hours]) & is_on_weekday & (self.day_numbers >= 0)
+        self.days = len(np.unique(self.day_numbers[self.is_counted]))
         edges_s, self.channels = self.line.edges_s, dict[str, Channel]()
         begins, ends = pd.to_datetime(edges_s[[0, -1]], unit="s", utc=True)
         for name, rows in store.read(context.db, begins, ends).sort_values("start").groupby("channel"):
             starts_s, seconds = pd.DatetimeIndex(rows["start"]).as_unit("s").asi8, rows["seconds"].to_numpy()
             amounts = rows["kwh"].to_numpy(), seconds / ROUND_S
-            kwh, covered = (spread(starts_s, starts_s + seconds, each, edges_s) for each in amounts)
+            kwh, covered = (spread(starts_s, starts_s + seconds, each, edges_s) * self.is_counted for each in amounts)
             self.channels[str(name)] = Channel(kwh, covered, bool(seconds.max() <= 3600))
         self.devices = {name: each for name, each in self.channels.items() if name not in (METER, EXPORT, SOLAR)}
+        self._context = context
+
+    @cached_property
+    def _devices_hold_most(self) -> bool:
+        """Judged over whole days, in which a battery gives back what it takes."""
+        days = self if self.part == ALWAYS else Readings(self._context, self.line.first, self.last)
+        use, devices = days.whole_home(), days.all_devices()
+        return bool(use and devices and devices.kwh.sum() >= 0.9 * use.kwh.sum())
 
     def whole_home(self) -> Channel | None:
         """All that was used, by the meters. None where they miss some solar power."""
@@ -65,14 +93,22 @@ class Readings:
         only_devices = f"No meter covers the whole home, so only these devices count: {', '.join(self.devices)}."
         return [] if METER in self.channels else [only_devices]
 
-    def use_kw(self, without: Collection[str] = ()) -> Floats:
-        """The home's use in each round, less some devices that have a meter of their own. NaN where it is not known."""
+    def coverage(self, channel: Channel) -> float:
+        """The share of the counted time that has readings."""
+        return float(channel.covered[self.is_counted].mean())
+
+    def timed_use(self, without: Collection[str] = ()) -> Channel | None:
+        """All that was used, in the rounds in which it was used. None where no meter shows that."""
         use, devices = self.whole_home(), self.all_devices()
         if METER not in self.channels:
             use = devices if self.devices.keys() - set(without) else None
         elif self._home and self._home.battery:  # It moves energy between rounds, unseen by the meters.
-            use = devices if use and devices and devices.kwh.sum() >= 0.9 * use.kwh.sum() else None
-        if not use:
+            use = devices if use and devices and self._devices_hold_most else None
+        return use
+
+    def use_kw(self, without: Collection[str] = ()) -> Floats:
+        """The home's use in each round, less some devices that have a meter of their own. NaN where it is not known."""
+        if not (use := self.timed_use(without)):
             return np.full(self.line.rounds, np.nan)
         left_out = (np.nan_to_num(self.devices[name].kw) for name in without if name in self.devices)
         return np.asarray(np.maximum(use.kw - sum(left_out), 0))

@@ -33,6 +33,7 @@ class Span(Record):
 class WeatherForecast(Result):
     day: date
     is_forecast: bool
+    hours: Span | None = None  # None for the whole day.
     lowest_c: Number
     highest_c: Number
     warmest_at: datetime
@@ -42,6 +43,7 @@ class WeatherForecast(Result):
 class SolarForecast(Result):
     day: date
     is_forecast: bool
+    hours: Span | None = None
     kwh: Number
     peak_kw: Number
     best_hours: Span | None  # In which the panels give at least half of their peak.
@@ -64,6 +66,8 @@ class Period(Result):
     first_day: date
     last_day: date
     days: int
+    hours: tuple[str, str] | None = None  # Of each day. Those past midnight count with the day before.
+    weekdays: list[str] = []  # Empty for all.
     covered_pct: Number  # Of that time, what the readings cover. Gaps are never filled.
     currency: str
 
@@ -80,15 +84,28 @@ class UsageHistory(Period):
     bought_kwh: Number | None
     kwh_per_day: Number  # Of the first of those that is known, over the time covered.
     cost: Number | None  # Of what was bought, without standing charges or export credit.
-    dearest_hours_pct: (
-        Number | None
-    )  # Of what was bought, the share in hours nearer the day's top price than its lowest.
+    use_cost: Number | None = None  # Of all that was used, had it all been bought. Only with panels or a battery.
+    solar_saving: Number | None = None  # What they took off that, to leave `cost`.
+    # Of what was bought, the share in hours nearer the day's top price than its lowest.
+    dearest_hours_pct: Number | None
     top_day: date | None  # Of use, like the next two. None for a single day.
     top_day_kwh: Number | None
     busiest_at: str | None  # The hour of the day, as 18:00.
     always_on_kw: Number | None
     always_on_kwh_per_year: Number | None
     devices: list[DeviceUse]
+
+
+class TariffComparison(Period):
+    """The same readings under the home's tariff and another. A bill is the cost and any fee, less the export credit."""
+
+    bought_kwh: Number
+    cost: Number
+    other_cost: Number
+    other_fee_cost: Number
+    export_credit: Number
+    other_export_credit: Number
+    saving: Number  # Of the other tariff's bill.
 
 
 class SolarHistory(Period):
@@ -172,6 +189,7 @@ class Savings(Result):
     runs_per_week: Number | None = None
     yearly_kwh: Number | None = None  # Generated, or saved.
     yearly_saving: Number
+    monthly_saving: Number  # A twelfth of that.
     investment: Number | None = None
     payback_years: Number | None = None  # None without an investment, or without a saving.
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cozy.advisor.context import Context
+from cozy.advisor.history import usage_history
 from cozy.advisor.home import BATTERY, SOLAR, Battery, Home, Pv
 from cozy.advisor.jobs import Wishes, jobs_of, with_partners
 from cozy.advisor.planner import dispatch
@@ -27,23 +28,47 @@ _SAMPLED = "A year's figure is from every 13th day of a typical year, at your pr
 _SIMPLE = "Payback is the investment over the yearly saving, without interest, upkeep, ageing or price changes."
 
 
-def savings(context: Context, measure: str, amount: float | None, investment: float | None, extra: bool) -> Savings:
+def savings(
+    context: Context,
+    measure: str,
+    amount: float | None,
+    investment: float | None,
+    extra: bool,
+    cut_pct: float | None,
+    wishes: Wishes,
+) -> Savings:
     """`amount` is in kWp for panels, in kWh for a battery, in kWh a year for less use, or a stated yearly saving."""
+    is_moved = measure not in (LESS_USE, STATED, SOLAR, BATTERY) and not cut_pct
+    if wishes != Wishes() and not is_moved:
+        raise InputError("Hours apply only to a device that is moved. Leave them out.")
+    if cut_pct:
+        if amount or measure in (STATED, SOLAR, BATTERY):
+            raise InputError("cut_pct is for a device or less_use, in place of an amount. Give one or the other.")
+        measure, amount = LESS_USE, cut_pct / 100 * _kwh_in_a_year(context, measure)
     if measure in (LESS_USE, STATED) and amount is None:
         raise InputError(f"'{measure}' needs an amount for a year. Give it.")
     notes: list[str] = []
     found: dict[str, Any] = (
-        {"yearly_saving": amount} if measure == STATED else _Year(context, notes).of(measure, amount, extra)
+        {"yearly_saving": amount} if measure == STATED else _Year(context, notes).of(measure, amount, extra, wishes)
     )
     pays_back = investment is not None and found["yearly_saving"] >= 0.005
     return Savings(
         measure=measure,
         currency=context.tariff.currency if context.known_home else "",
         **found,
+        monthly_saving=found["yearly_saving"] / 12,
         investment=investment,
         payback_years=investment / found["yearly_saving"] if pays_back else None,
         notes=[*dict.fromkeys(notes), *[_SIMPLE] * pays_back],
     )
+
+
+def _kwh_in_a_year(context: Context, measure: str) -> float:
+    """Of a device, or of the whole home, at the rate of the latest readings."""
+    if measure == LESS_USE:
+        return _YEAR_DAYS * usage_history(context, None, None).kwh_per_day
+    history = usage_history(context, None, None, devices=[measure])
+    return _YEAR_DAYS * sum(each.kwh for each in history.devices) / history.days
 
 
 class _Year:
@@ -52,21 +77,21 @@ class _Year:
     def __init__(self, context: Context, notes: list[str]) -> None:
         self._context, self._home, self._notes = context, context.home, notes
 
-    def of(self, measure: str, amount: float | None, extra: bool) -> dict[str, Any]:
+    def of(self, measure: str, amount: float | None, extra: bool, wishes: Wishes) -> dict[str, Any]:
         if measure == SOLAR:
             return self._panels(amount, extra)
         if measure == BATTERY:
             return self._battery(amount, extra)
-        return self._less_use(amount or 0.0) if measure == LESS_USE else self._moved(measure)
+        return self._less_use(amount or 0.0) if measure == LESS_USE else self._moved(measure, wishes)
 
-    def _moved(self, device: str) -> dict[str, Any]:
+    def _moved(self, device: str, wishes: Wishes) -> dict[str, Any]:
         check_devices(self._context, [device])
         home, devices = self._home, with_partners(self._home, [device])
         other = self._other(devices)
         self._notes += [WITH_BATTERY] * bool(home.battery)
 
         def saving(day: date) -> float:
-            jobs = jobs_of(home, devices, day, Wishes())
+            jobs = jobs_of(home, devices, day, wishes)
             supply = supply_of(self._context, home, jobs.line, typical=True).supply
             usual, best = usual_and_best(jobs, supply, other.on(jobs.line), "cost")
             return usual.bill - best.bill

@@ -68,6 +68,10 @@ def check_devices(context: Context, names: Sequence[str]) -> None:
 def best_schedule(context: Context, names: Sequence[str], day: date, goal: Goal, wishes: Wishes) -> Schedule:
     check_devices(context, names)
     home, line, moved = context.home, context.whole(day), with_partners(context.home, names)
+    if not moved and (wishes.earliest or wishes.finish_by or wishes.avoid or wishes.start_at):
+        raise InputError("The battery is planned for a whole day. Leave the hours out.")
+    if wishes.start_at and (wishes.earliest or wishes.finish_by):
+        raise InputError("start_at fixes the hours. Leave out earliest and finish_by.")
     context.tariff.all_prices(line)
     wide = Timeline(context.zone, day, day + 2 * DAY)
     priced = int(np.isnan([*context.tariff.prices(wide).per_kwh, np.nan]).argmax())

@@ -1,6 +1,6 @@
 """Days as the clock on the wall has them, in half hours. One may have 23 or 25 hours."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
@@ -18,6 +18,7 @@ from cozy.scenario.settings import WEEKDAYS, minute_of_day
 
 DAY = timedelta(days=1)
 ROUND_S = int(ROUND.total_seconds())
+WHOLE_DAY = ("00:00", "24:00")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,14 @@ class Timeline:
     def between(self, day: date, hours: tuple[str, str]) -> range:
         """Hours that end no later than they start run into the next day."""
         return range(self.index(day, hours[0]), self.index(day + DAY * (hours[1] <= hours[0]), hours[1]))
+
+    def daily(self, spans: Iterable[tuple[str, str]]) -> NDArray[np.bool_]:
+        """Which rounds are in any of these hours, on any day."""
+        found = np.zeros(self.rounds, dtype=bool)
+        for hours in spans:
+            for day in pd.date_range(self.first - DAY, self.last).date:
+                found[self.between(day, hours)] = True
+        return found
 
     def _instant(self, day: date, clock_time: str) -> int:
         wall = datetime.combine(day, time()) + timedelta(minutes=minute_of_day(clock_time))

@@ -13,11 +13,13 @@ from pydantic import BaseModel, BeforeValidator, Field, create_model
 from cozy.advisor import history, outlooks, results, savings, schedule
 from cozy.advisor.context import Context, parse_now
 from cozy.advisor.jobs import Wishes
+from cozy.advisor.readings import Part
 from cozy.advisor.timeline import day_of
 from cozy.advisor.tips import Library
-from cozy.demand.household_file import Time
+from cozy.demand.household_file import Hours, Time
+from cozy.errors import InputError
 from cozy.scenario.documents import validate
-from cozy.scenario.settings import Settings
+from cozy.scenario.settings import Settings, Weekday
 
 
 def _name(text: Any) -> Any:
@@ -28,10 +30,16 @@ Day = Annotated[str, BeforeValidator(lambda day: day.isoformat() if isinstance(d
 Name = Annotated[str, BeforeValidator(_name)]
 Names = Annotated[list[Name], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 Positive = Annotated[float, Field(gt=0, le=1e9)]
+Price = Annotated[float, Field(ge=0, le=1e6)]
 Method = TypeVar("Method", bound=Callable[..., results.Result])
 
 ARGUMENTS: dict[str, type[BaseModel]] = {}
 """What each tool takes, by its name."""
+
+
+class PricedHours(Settings):
+    hours: Hours
+    price_per_kwh: Price
 
 
 def _tool(method: Method) -> Method:
@@ -65,29 +73,61 @@ class Tools:
         self._context = Context(db_path, home_path, parse_now(now))
 
     @_tool
-    def weather_forecast(self, day: Day = "tomorrow") -> results.WeatherForecast:
+    def weather_forecast(
+        self, day: Day = "tomorrow", start: Time = "00:00", end: Time = "24:00"
+    ) -> results.WeatherForecast:
         """Temperature and sun on a coming day."""
-        return outlooks.weather_forecast(self._context, self._context.coming_day(day))
+        return outlooks.weather_forecast(self._context, self._context.coming_day(day), (start, end))
 
     @_tool
-    def solar_forecast(self, day: Day = "tomorrow") -> results.SolarForecast:
+    def solar_forecast(
+        self, day: Day = "tomorrow", start: Time = "00:00", end: Time = "24:00"
+    ) -> results.SolarForecast:
         """What the solar panels will give on a coming day."""
-        return outlooks.solar_forecast(self._context, self._context.coming_day(day))
+        return outlooks.solar_forecast(self._context, self._context.coming_day(day), (start, end))
 
     @_tool
-    def prices(self, day: Day = "tomorrow") -> results.Prices:
+    def prices(self, day: Day = "tomorrow", start: Time = "00:00", end: Time = "24:00") -> results.Prices:
         """The price of electricity through a day."""
-        return outlooks.prices(self._context, day_of(day, self._context.today))
+        return outlooks.prices(self._context, day_of(day, self._context.today), (start, end))
 
     @_tool
-    def usage_history(self, first_day: Day | None = None, last_day: Day | None = None) -> results.UsageHistory:
-        """Past use and its cost, by device. By default, the latest 30 days."""
-        return history.usage_history(self._context, *self._days(first_day, last_day))
+    def usage_history(
+        self,
+        first_day: Day | None = None,
+        last_day: Day | None = None,
+        start: Time = "00:00",
+        end: Time = "24:00",
+        weekdays: list[Weekday] | None = None,
+        devices: Names | None = None,
+    ) -> results.UsageHistory:
+        """Past use and its cost, by device, from start to end of each day. By default, the latest 30 days."""
+        part = Part((start, end), tuple(weekdays or ()))
+        return history.usage_history(self._context, *self._days(first_day, last_day), part, devices or ())
 
     @_tool
-    def solar_history(self, first_day: Day | None = None, last_day: Day | None = None) -> results.SolarHistory:
+    def solar_history(
+        self, first_day: Day | None = None, last_day: Day | None = None, start: Time = "00:00", end: Time = "24:00"
+    ) -> results.SolarHistory:
         """Past solar generation and export. By default, the latest 30 days."""
-        return history.solar_history(self._context, *self._days(first_day, last_day))
+        return history.solar_history(self._context, *self._days(first_day, last_day), Part((start, end)))
+
+    @_tool
+    def compare_tariffs(
+        self,
+        price_per_kwh: Price | None = None,
+        time_of_use: list[PricedHours] | None = None,
+        export_price_per_kwh: Price | None = None,
+        monthly_fee: Price = 0,
+        first_day: Day | None = None,
+        last_day: Day | None = None,
+    ) -> results.TariffComparison:
+        """What past use would have cost on another tariff: price_per_kwh, except in the hours of time_of_use."""
+        periods = [(each.hours, each.price_per_kwh) for each in time_of_use or ()]
+        first, last = self._days(first_day, last_day)
+        return history.compare_tariffs(
+            self._context, first, last, price_per_kwh, periods, export_price_per_kwh, monthly_fee
+        )
 
     @_tool
     def best_schedule(
@@ -99,11 +139,14 @@ class Tools:
         ev_stays_home: bool = False,
         earliest: Time | None = None,
         finish_by: Time | None = None,
+        avoid: list[Hours] | None = None,
+        start_at: Time | None = None,
     ) -> results.Schedule:
-        """The best hours for ev, battery or appliances, and the saving. By default, for all but the battery."""
+        """The best hours for ev, battery or appliances, and the saving. By default, for all but the battery.
+        Nothing runs in the hours to avoid. start_at gives the cost of one start instead."""
         context = self._context
         names = list(dict.fromkeys(devices or context.home.movable))
-        wishes = Wishes(ev_kwh, ev_stays_home, earliest, finish_by)
+        wishes = Wishes(ev_kwh, ev_stays_home, earliest, finish_by, tuple(avoid or ()), start_at)
         return schedule.best_schedule(context, names, context.coming_day(day), goal, wishes)
 
     @_tool
@@ -117,21 +160,37 @@ class Tools:
         instead_of_c: float | None = None,
         mode: Literal["heating", "cooling"] | None = None,
         price_factor: Annotated[float, Field(gt=0, le=1000)] = 1,
+        setpoint_f: float | None = None,
+        change_f: float | None = None,
+        instead_of_f: float | None = None,
     ) -> results.ThermostatEffect:
         """Simulate another setpoint for some hours, or find a good one. price_factor multiplies the price in them."""
         from cozy.advisor.thermostat import Change, thermostat_effect  # Only this needs the engine.
 
+        setpoint_c = _celsius("setpoint", setpoint_c, setpoint_f)
+        instead_of_c = _celsius("instead_of", instead_of_c, instead_of_f)
+        change_k = _celsius("change", change_k, change_f, zero_f=0)
         change = Change((start, end), setpoint_c, change_k, instead_of_c, mode, price_factor)
         return thermostat_effect(self._context, self._context.coming_day(day), change)
 
     @_tool
     def savings(
-        self, measure: Name, amount: Positive | None = None, investment: Positive | None = None, extra: bool = False
+        self,
+        measure: Name,
+        amount: Positive | None = None,
+        investment: Positive | None = None,
+        extra: bool = False,
+        cut_pct: Annotated[float, Field(gt=0, le=100)] | None = None,
+        earliest: Time | None = None,
+        finish_by: Time | None = None,
+        avoid: list[Hours] | None = None,
+        start_at: Time | None = None,
     ) -> results.Savings:
         """A year's saving, and the payback of an investment. The measure is a device to run at its best hours, solar
         (amount in kWp), battery (kWh), less_use (kWh a year), or stated (money a year).
-        extra is on top of the home's own."""
-        return savings.savings(self._context, measure, amount, investment, extra)
+        extra is on top of the home's own. With cut_pct, the device or the home (less_use) uses that much less."""
+        wishes = Wishes(earliest=earliest, finish_by=finish_by, avoid=tuple(avoid or ()), start_at=start_at)
+        return savings.savings(self._context, measure, amount, investment, extra, cut_pct, wishes)
 
     @_tool
     def search_tips(
@@ -150,6 +209,14 @@ class Tools:
     def _days(self, *texts: str | None) -> tuple[date | None, date | None]:
         first, last = (day_of(text, self._context.today) if text else None for text in texts)
         return first, last
+
+
+def _celsius(name: str, celsius: float | None, fahrenheit: float | None, zero_f: float = 32) -> float | None:
+    if fahrenheit is None:
+        return celsius
+    if celsius is not None:
+        raise InputError(f"{name} is given in both °C and °F. Keep one.")
+    return (fahrenheit - zero_f) / 1.8
 
 
 def description(tool: str) -> str:
