@@ -4,9 +4,11 @@ from typing import Literal
 
 from cozy import limits
 from cozy.advisor.answers import grounding, wording
+from cozy.advisor.answers.arguments import Declined
 from cozy.advisor.answers.desk import Desk, Evidence
-from cozy.advisor.answers.inquiry import Declined, Inquiry
-from cozy.advisor.answers.topics import from_templates
+from cozy.advisor.answers.meaning import meaning_of
+from cozy.advisor.answers.plan import Step, plan_of, read_for
+from cozy.advisor.answers.templates import from_templates
 from cozy.advisor.results import Record, Tips
 from cozy.advisor.tools import Tools
 from cozy.errors import InputError, listing
@@ -22,6 +24,7 @@ class Answer(Record):
     declined: bool
     simulated: bool
     model: str | None  # The language model that wrote it. None for a template.
+    plan: list[Step]  # The calls that the question was taken to mean.
     tools: list[str]
     figures: int
     unverified: list[str]  # Those figures that no tool gave.
@@ -40,39 +43,51 @@ class Advisor(Tools):
                 "Ask one such as: When should I charge my car?"
             )
         config = load_config() if model or (model is None and is_set_up()) else None
-        desk, declined, writer, notes = Desk(), False, None, []
+        context, desk, read = self._context, Desk(), read_for(question, self._context)
+        declined, writer, notes = False, None, []
         try:
-            text = from_templates(Inquiry(self, desk, question))
+            steps = plan_of(read, context)
+            result = _checked(from_templates(steps, self, desk), desk.evidence)
         except Declined as refusal:
-            text, declined = str(refusal), True
+            steps, declined, result = [], True, grounding.Checked(str(refusal), 0, [])
 
-        def checked(text: str) -> grounding.Checked:
-            return grounding.check(text, [each.digest() for each in desk.evidence])
+        # Nothing could check a model's reading of words that the rules did not understand.
+        if config and not (declined and read.of_kind("unread")):
+            from cozy.advisor.answers.agent import ask_model, keeps_to
 
-        result = checked(text)
-        if config:
-            from cozy.advisor.answers.agent import ask_model
-
-            said, fault, *_ = ask_model(config, self, desk, question)
+            said, fault, *_ = ask_model(config, self, desk, question, read)
+            made = [(Step(tool=each.tool, arguments=each.arguments), each) for each in desk.evidence if each.result]
+            kept = [(step, each) for step, each in made if step in steps or keeps_to(read, step, context)]
             if fault:
                 notes.append(f"The language model gave no answer ({fault}), so this one is from a template.")
-            elif any(each.result for each in desk.evidence):  # Without a result it could only have guessed.
-                result, declined, writer = _beside(checked(said), None if declined else text, desk), False, config.model
+            elif kept:  # Without such a result it could only have guessed.
+                # The day's cheapest hours are among the prices, and may be the very ones that the question rules out.
+                grounds = [each for _, each in kept] if read.of_kind("hours") else desk.evidence
+                result = _beside(_checked(said, grounds), None if declined else result.text, desk)
+                steps, declined, writer = steps or [step for step, _ in kept], False, config.model
         notes += (note for each in desk.evidence if each.result for note in each.result.notes)
         notes += (f"{each.tool} gave nothing: {each.error}" for each in desk.evidence if each.error)
-        simulated = self._context.simulated
+        paragraphs = [result.text]
+        if not declined:
+            meaning = meaning_of(steps, context.today, context.tariff.currency if context.known_home else "")
+            paragraphs = [meaning, SIMULATED, result.text] if context.simulated else [meaning, result.text]
         return Answer(
             question=question,
-            answer=_printable(f"{SIMULATED}\n\n" * (simulated and not declined) + result.text),
+            answer=_printable("\n\n".join(paragraphs)),
             declined=declined,
-            simulated=simulated,
+            simulated=context.simulated,
             model=writer,
+            plan=steps,
             tools=list(dict.fromkeys(each.tool for each in desk.evidence)),
             figures=result.figures,
             unverified=result.unverified,
             notes=list(map(_printable, dict.fromkeys(notes))),
             evidence=desk.evidence,
         )
+
+
+def _checked(text: str, evidence: list[Evidence]) -> grounding.Checked:
+    return grounding.check(text, [each.digest() for each in evidence])
 
 
 def _beside(said: grounding.Checked, template: str | None, desk: Desk) -> grounding.Checked:

@@ -1,4 +1,4 @@
-"""A language model's answer. It starts from the results that the question's kind needs, and may call more tools."""
+"""A language model's answer. It starts from the plan's results, and its own calls must keep to the question's details."""
 
 import json
 import re
@@ -8,9 +8,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from cozy.advisor.answers import wording
+from cozy.advisor.answers.arguments import Declined, calls_of
 from cozy.advisor.answers.desk import Desk
+from cozy.advisor.answers.plan import Step
 from cozy.advisor.answers.question import Question
+from cozy.advisor.context import Context
 from cozy.advisor.savings import STATED
+from cozy.advisor.timeline import day_of
 from cozy.advisor.tools import ARGUMENTS, Tools, description
 from cozy.errors import InputError
 from cozy.llm.client import Client, Message
@@ -19,6 +23,8 @@ from cozy.llm.tools import Call, Conversation, Tool, as_if_made, converse
 
 MOST_TURNS = 6
 
+_BACKGROUND = ("prices", "weather_forecast", "solar_forecast", "search_tips")  # They propose nothing.
+_SUMS = ("investment", "price_per_kwh", "time_of_use", "export_price_per_kwh", "monthly_fee")
 _INSTRUCTIONS = (
     "You advise a household on electricity. Answer in a few sentences, with specific hours, setpoints and savings. "
     "Copy every figure from a tool's result, with its unit, and do no arithmetic. If the tools cannot answer, say so. "
@@ -26,7 +32,7 @@ _INSTRUCTIONS = (
 )
 
 
-def ask_model(config: Config, tools: Tools, desk: Desk, question: str) -> Conversation:
+def ask_model(config: Config, tools: Tools, desk: Desk, question: str, read: Question) -> Conversation:
     context = tools._context
     home, now = context.known_home, f"It is {context.now:%H:%M} on {wording.day(context.today)} ({context.today})."
     devices = f"The home has: {', '.join([*home.movable, *['battery'] * bool(home.battery)])}." if home else ""
@@ -36,7 +42,7 @@ def ask_model(config: Config, tools: Tools, desk: Desk, question: str) -> Conver
     ]
     consulted = [Call(each.tool, each.arguments, json.dumps(each.digest()), not each.result) for each in desk.evidence]
     offered = [
-        Tool(name, description(name), arguments, partial(_run, tools, desk, Question.of(question), name))
+        Tool(name, description(name), arguments, partial(_run, tools, desk, read, name))
         for name, arguments in ARGUMENTS.items()
     ]
     opening += as_if_made(consulted, f"Answer from those results, in plain words: {question}") if consulted else []
@@ -44,16 +50,37 @@ def ask_model(config: Config, tools: Tools, desk: Desk, question: str) -> Conver
     return said._replace(fault="it wrote data, not sentences") if re.search(r'\{\s*"', said.text) else said
 
 
+def keeps_to(question: Question, step: Step, context: Context) -> bool:
+    """Whether a call's arguments hold every detail of the question, and no sum of money that it does not state."""
+    try:
+        allowed = calls_of(step.tool, question, context) if question.details else [{}]
+    except (Declined, InputError):
+        return False
+    given = _comparable(step.tool, step.arguments, context)
+    # A result repeats the money that it was given, which would make a sum of the model's own look grounded.
+    names = [*_SUMS, "amount"] if given.get("measure") == STATED else list(_SUMS)
+    for arguments in allowed:
+        wanted = _comparable(step.tool, arguments, context) if arguments else {}
+        held = [name for name in arguments if name not in ("query", "most")]
+        if all((given.get(name) or None) == (wanted.get(name) or None) for name in [*held, *names]):
+            return True
+    return False
+
+
+def _comparable(tool: str, arguments: dict[str, Any], context: Context) -> dict[str, Any]:
+    """With the defaults filled in, days as dates, and devices in any order."""
+    full = ARGUMENTS[tool].model_validate(arguments).model_dump()
+    days = {name: day_of(value, context.today) for name, value in full.items() if name.endswith("day") and value}
+    return full | days | {"devices": set(full.get("devices") or ())}
+
+
 def _run(tools: Tools, desk: Desk, question: Question, name: str, arguments: BaseModel) -> Any:
-    given = arguments.model_dump(exclude_unset=True)
-    _check_sums(given, question)
-    result = desk.call(getattr(tools, name), **given)
+    step = Step(tool=name, arguments=arguments.model_dump(mode="json", exclude_unset=True))
+    if name not in _BACKGROUND and not keeps_to(question, step, tools._context):
+        try:
+            needed = f"Use these arguments: {json.dumps(calls_of(name, question, tools._context))}"
+        except Declined:
+            needed = "This tool cannot take all of it."
+        raise InputError(f"That call does not keep to what the question states. {needed}")
+    result = desk.call(getattr(tools, name), **step.arguments)
     return next(each for each in desk.evidence if each.result is result).digest()
-
-
-def _check_sums(given: dict[str, Any], question: Question) -> None:
-    """A result repeats the money that it was given, which would make a sum of the model's own look grounded."""
-    stated = {round(each.amount * times, 2) for each in question.money() for times in (1, 12, 52, 365)}
-    for amount in (given.get("investment"), given.get("amount") if given.get("measure") == STATED else None):
-        if amount and round(amount, 2) not in stated:
-            raise InputError("Give only sums of money that the question states. Leave the others out.")

@@ -76,6 +76,11 @@ OWN_USE = _any(
 )
 CARBON = r"carbon|co2|emissions?\b|green|clean(est|er)|footprint|climate(?! control)|environment|planet|pollut"
 
+TARIFF = _any(
+    r"(flat|fixed|single|standard)[ -](\w+ )?(rate|price|plan|tariff)|flat\b|(another|different|new|other|ev|a) (\w+ )?(plan|tariff)",
+    r"switch\w* (to|plans?|tariffs?|suppliers?|providers?)|offer|better off|(would|'d) (\w+ )?have (paid|cost|been|saved)",
+)
+
 # When.
 PAST = _any(
     r"did\b|was\b|were\b|(have|has) (i|we|my|our|the|it)|[iw]e?'ve|used\b|spent|consumed|generated|produced|exported",
@@ -87,16 +92,15 @@ COMING = _any(
     r"tomorrow|tmrw|tonight|today|(mon|tues|wednes|thurs|fri|satur|sun)day|weekend|this (morning|afternoon|evening)",
     r"next week|will\b|going to|expect|forecast|predict|now\b",
 )
-COMPARED = r"compar|versus|vs\b|than\b|(up|down) on\b|(week|month|day|one) before|previous"
 YEARLY = r"year|annual|month|long run|in total"
 
 # Details.
-AT_HOME = r"work\w* (from|at) home|wfh|day off|(be|is|stay\w*|am|i'm|we're) (at )?home all|on the drive|not driving"
 EXTRA = r"another|extra|additional|second|more\b|add(ing)?\b|expan"
 SPIKE = r"spik|surg|soar|jump|shoot|skyrocket|go(es)? up|through the roof|(price|rate)s? (rise|increase|climb)"
 COOLING = r"a/?c\b|air[ -]?con|(pre-?)?cool(ing)?\b|chill"
 HEATING = r"heating|heater|heat\b(?! pump| ?wave)|furnace|radiator|pre-?heat"
-LOWER = r"lower|down|drop|reduc|decreas|cooler|colder|less|cut|back"
+HIGHER = r"rais|warmer|higher|increas|up\b|bump"
+LOWER = r"lower|down\b|drop|reduc|decreas|cooler|colder"
 NEW_HOURS = _any(
     r"(what|which) (time|hour)|schedul|reschedul|timer|timing|(off|on)?[ -]?peak|overnight|at night|shift|wait",
     r"mov(e|ing)\b(?! out| house| in\b)|middle of the|(after|before) \d\d? ?[ap]m|late\b",
@@ -120,6 +124,7 @@ BEYOND = _any(
 
 MARKS = {
     "solar": SOLAR,
+    "tariff": TARIFF,
     "weather": WEATHER,
     "prices": PRICES,
     "thermostat": THERMOSTAT,

@@ -55,7 +55,7 @@ class Desk:
 def _brief(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _brief(part) for key, part in value.items() if part != []}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return list(map(_brief, value))
     if isinstance(value, date):
         return f"{value:%A} {value.day} {value:%B}" + (

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from cozy.advisor.answers.when import MONTH, NUMBERS, month_of
+from cozy.advisor.answers.days import MONTH, month_of
+from cozy.advisor.answers.question import NUMBERS
 
 FLAG = " [unverified]"
 
@@ -38,10 +39,7 @@ _UNITS = {
     "day": r"days?\b",
     "other": r"[mg]?wh?\b|watts?|months?\b|tonnes?",
 }
-_WORDS = NUMBERS | dict(
-    zip(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), range(20, 100, 10))
-)
-_WORDS |= {"eleven": 11, "twelve": 12, "fifteen": 15, "hundred": 100, "thousand": 1000}
+_WORDS = NUMBERS | {"hundred": 100, "thousand": 1000}
 _DIGITS, _UNIT = r"(?<![a-z\d_])(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?", "|".join(_UNITS.values())
 _FIGURE = re.compile(
     rf"(?P<iso>\d{{4}}-\d\d-\d\d)"

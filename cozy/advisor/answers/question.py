@@ -1,131 +1,109 @@
-"""What a question in English mentions: subjects, devices and figures."""
+"""A question in English, from which readers take the words that they understand."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterator
 from difflib import get_close_matches
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
-from cozy.advisor.answers.when import MONTH, NUMBERS, count_of, spelt_out
-from cozy.advisor.home import BATTERY, EV
+TAKEN = "·"  # Stands for each letter that a reader has taken.
+WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+NUMBERS = dict(zip(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), range(1, 11)))
+NUMBERS |= {"eleven": 11, "twelve": 12, "fourteen": 14, "fifteen": 15}
+NUMBERS |= dict(zip(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), range(20, 100, 10)))
 
-# Each device's usual name in a home's file, and what else people call it.
-_DEVICES = {
-    EV: r"(?:ev|car|auto|vehicle|tesla|leaf|ioniq|zoe|bolt|phev|hybrid|van|wall ?box)(?: battery| charger)?",
-    BATTERY: r"(?<!car )(?<!ev )(?<!'s )batter(?:y|ies)|power ?wall|storage|accumulator",
-    "dishwasher": r"dish ?washer|dishes|dishwashing|dishy|plates|crockery|washing[ -]up",
-    "washer": r"(?<!dish )washer|washing(?![ -]up| (?:the )?dishes)|laundry|clothes(?! dryer)|(?:a|the|to) wash"
-    r"|load of",
-    "dryer": r"(?<!hair )dr[iy]er|tumble\w*|laundry|dry(?:ing)? (?:my|the|them|it|clothes)",
-    "pool_pump": r"pool|filtration|(?<!heat )(?<!heat-)pump",
-    "water_heater": r"water[ -]heat\w+|hot[ -]water|immersion|geyser|heat (?:the |my )?water",
+_KEY_WORDS = ("dishwasher", "thermostat", "battery", "tomorrow", "yesterday", "afternoon", "midnight", *WEEKDAY_NAMES)
+_SPELLINGS = {
+    r"\b([ap])\.m\b\.?": r"\1m",
+    r"\b(tmrw?|tmw|tomoz|tomoro|2moro)\b": "tomorrow",
+    r"\btonite\b": "tonight",
+    r"\barvo\b": "afternoon",
+    r"\b(till?|'til)\b": "until",
+    r"\bcannot\b": "can't",
+    r"\b(ca|do|does|did|is|are|was|wo|would|should|must|could|have|has)nt\b": r"\1n't",
+    r"\b(off|on)[ -]?peak\b": r"\1-peak",
+    r"\bper ?cent\b": "%",
+    r"\bkilowatt[ -]hours?\b": "kwh",
+    r"\b(a couple(?: of)?)(?= (degrees|days|weeks|months|tips|ways|ideas))": "2",
+    r"\bhalf a(?= degree)": "0.5",
+    r"\b(?:a|one)(?=[ -]degree)|\bone(?= ?[ap]m\b| o'clock| (?:to|until) \d| (?:day|week|month|hour|tip|way)\b)": "1",
+    r"(?:(?<=\bto )|(?<=until )|(?<=after )|(?<=before )|(?<=\bby ))one\b(?! [a-z])": "1",
+    r"\bhalf past (\d\d?)": r"\1:30",
+    r"\b(\d\d?) o'?clock": r"\1",
+    r"\b12 ?(noon|midday|midnight)": r"\1",
+    r"(\d) ?-?ish\b": r"\1",
 }
-_NUMBER = r"(\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?|\d+(?:[.,]\d+)?)"
-_DEGREES = r"\s*(?:°|º|degrees?|deg\b)?\s*(fahrenheit|celsius|[fc]\b)?"
-_CURRENCY = r"dollars?|bucks|euros?|pounds?|quid|usd|eur|gbp|rupees"
-_TIMES = {"k": 1e3, "grand": 1e3, "thousand": 1e3, "lakh": 1e5}
-_KEY_WORDS = ("dishwasher", "thermostat", "battery", "tomorrow", "yesterday", "wednesday", "thursday", "saturday")
 
 
-class Sum(NamedTuple):
-    amount: float
-    before: str  # The words on each side.
-    after: str
+class Detail(NamedTuple):
+    """Something that a question states, and that must go into a tool's argument."""
+
+    kind: str
+    value: Any
+    start: int
+    end: int
 
 
-@dataclass(frozen=True)
 class Question:
-    text: str  # In lower case, with plain spaces and quotes.
-
-    @classmethod
-    def of(cls, typed: str) -> "Question":
-        plain = unicodedata.normalize("NFKC", typed.replace("º", "°")).replace("’", "'").lower()
-        return cls(spelt_out(re.sub(r"[a-z]{6,}", _respelt, " ".join(plain.split()))))
+    def __init__(self, typed: str) -> None:
+        self.text = _plain(typed)
+        self.rest = self.text  # What no reader has taken, in its place.
+        self.details: list[Detail] = []
 
     def has(self, pattern: str) -> bool:
         """Whether a word begins with a match."""
         return re.search(rf"(?<!\w)(?:{pattern})", self.text) is not None
 
-    def devices(self, own: Iterable[str]) -> list[str]:
-        """By the home's own names where it has the device, and otherwise by the usual ones."""
-        spoken = {name: name.replace("_", " ") for name in own}
-        found = [
-            name for name, words in spoken.items() if name not in _DEVICES and self.has(rf"{re.escape(words)}s?\b")
-        ]
-        for usual, pattern in _DEVICES.items():
-            if self.has(rf"(?:{pattern})s?\b"):
-                alike = (name for name, words in spoken.items() if re.search(rf"\b(?:{pattern})\b", words))
-                found.append(usual if usual in spoken else next(alike, usual))
-        if not found and self.has(r"charg(?:e|ing)\b|plug(?:ging)? in|top(?:ping)? up"):
-            found = [EV]
-        if self.has("laundry") and (known := [name for name in found if name in spoken]):
-            found = known  # It is whichever of the two machines the home has.
-        return list(dict.fromkeys(found))
+    def find(self, pattern: str) -> Iterator[re.Match[str]]:
+        """Whole words, among those that are not taken."""
+        return re.finditer(rf"(?<![\w'])(?<!\d[.:,])(?:{pattern})(?!\w|[.:,]\d)", self.rest)
 
-    def amount(self, unit: str) -> float | None:
-        found = re.search(rf"{_NUMBER}[ -]?(?:{unit})(?!\w)", self.text)
-        return found and _value(found[1])
+    def take(self, found: re.Match[str], kind: str | None = None, value: Any = None) -> None:
+        """Without a kind, the words state nothing that an answer depends on."""
+        start, end = found.span()
+        self.rest = self.rest[:start] + TAKEN * (end - start) + self.rest[end:]
+        if kind:
+            self.details.append(Detail(kind, value, start, end))
 
-    def money(self) -> list[Sum]:
-        times = "|".join(_TIMES)
-        signed = rf"(?:[$€£₹]|\brs\.?)\s?{_NUMBER}\s?(?:({times})\b)?"
-        named = rf"{_NUMBER}\s?({times})?\s?(?:{_CURRENCY}|€|£|(?<=grand)|(?<=lakh))"
-        bare = r"(?:cost\w*|paid|pay|spen[dt]|quoted?|invest\w*)(?: me| us| of| about| around)* "
-        bare += rf"{_NUMBER}(?: ?({times})\b)?"
-        sums = {}
-        for pattern in (rf"{bare}(?![\d.,]*\s?(?:k?w|%|cent|p\b|\d))", signed, named):
-            for found in re.finditer(pattern, self.text):
-                amount, at = _value(found[1]) * _TIMES.get(found[2], 1), found.start(1)
-                sums[at] = Sum(amount, self.text[:at], self.text[found.end() :])
-        return [sums[place] for place in sorted(sums)]
+    def take_all(self, pattern: str, kind: str | None = None, value: Any = None) -> None:
+        for found in self.find(pattern):
+            self.take(found, kind, value)
 
-    def count(self) -> int | None:
-        """Of the tips or ways that are asked for."""
-        found = re.search(
-            rf"\b(\d\d?|{'|'.join(NUMBERS)}|couple)(?: \w+){{0,2}} (?:way|tip|thing|idea|step|suggestion|change)",
-            self.text,
-        )
-        return found and count_of(found[1])
+    def follows(self, place: re.Match[str] | Detail, pattern: str) -> bool:
+        """Whether the words just before a place match."""
+        start = place.start if isinstance(place, Detail) else place.start()
+        return re.search(rf"(?<!\w)(?:{pattern}) ?$", self.text[:start]) is not None
 
-    def setpoints_c(self) -> tuple[float | None, float | None]:
-        """One to try, and one to compare it with. A figure that no thermostat could have in Celsius is Fahrenheit."""
-        two = r"(?<![\d:.,$£€])(\d\d(?:[.,]\d)?)(?![\d:]|,\d|\s?(?:[ap]\.?m|%|kw|h\b|hour|min|st|nd|rd|th))"
-        outdoors = rf"{two}{_DEGREES}\s*(?:outside|outdoors|day)|(?:hit|reach\w*|be) {two}"
-        text = re.sub(rf"{outdoors}|{two} (?:of )?{MONTH}|{MONTH} {two}|\d{{4}}-\d\d-\d\d", "", self.text)
-        values = [value for each in re.findall(two, text) if 15 <= (value := _value(each)) <= 32 or 55 <= value <= 90]
-        values_c = [round((value - 32) / 1.8, 1) if value > 32 else value for value in values[:2]]
-        first, second = [*values_c, None, None][:2]
-        return (
-            (second, first)
-            if second and re.search(rf"from {two}{_DEGREES} (?:up |down )?to", text)
-            else (first, second)
-        )
+    def precedes(self, place: re.Match[str], pattern: str) -> bool:
+        return re.match(rf" ?(?:{pattern})(?!\w)", self.text[place.end() :]) is not None
 
-    def step_k(self) -> float | None:
-        """The size of a change of setpoint."""
-        words = "|".join([*NUMBERS, "a couple of", "half a", "a"])
-        if not (
-            found := re.search(rf"(?<![\d.,])\b(\d(?:[.,]\d)?|{words})[ -]?(?=°|deg|[cfk]\b){_DEGREES}", self.text)
-        ):
-            return None
-        size = {"a": 1, "half a": 0.5, "a couple of": 2}.get(found[1]) or NUMBERS.get(found[1]) or _value(found[1])
-        return round(size / 1.8, 1) if (found[2] or "").startswith("f") else size
+    def of_kind(self, *kinds: str) -> list[Detail]:
+        return sorted((each for each in self.details if each.kind in kinds), key=lambda each: each.start)
 
-    def price_factor(self) -> float | None:
-        """By how much the question supposes that prices rise."""
-        if found := re.search(rf"{_NUMBER} ?(?:x\b|times|-?fold)", self.text):
-            return _value(found[1])
-        if (percent := self.amount("%|percent")) and self.has("price|rate"):
-            return 1 + percent / 100
-        return next((factor for word, factor in {"doubl|twice": 2, "tripl|trebl": 3}.items() if self.has(word)), None)
+    def words(self, detail: Detail) -> str:
+        return self.text[detail.start : detail.end].strip()
 
 
-def _respelt(word: re.Match[str]) -> str:
+def _plain(typed: str) -> str:
+    """In lower case, with one spelling of each word that is read, and numbers in figures."""
+    text = unicodedata.normalize("NFKC", typed.replace("º", "°")).lower()
+    text = " ".join(text.translate(str.maketrans(f"’–—{TAKEN}", "'-- ")).split())
+    text = re.sub(r"[a-z]{6,}", lambda found: _respelt(found[0]), text)
+    # "Sat" and "sun" are days only after a word that leads to one.
+    short = r"\b(mon|tues?|weds?|thu(?:rs?)?|fri|(?:(?<=on )|(?<=this )|(?<=next )|(?<=last ))(?:sat|sun))\b"
+    text = re.sub(short, lambda found: next(day for day in WEEKDAY_NAMES if day.startswith(found[0][:3])), text)
+    tens, units = "|".join(word for word in NUMBERS if word.endswith("ty")), "|".join(list(NUMBERS)[:9])
+    text = re.sub(rf"\b({tens})[ -]({units})\b", lambda found: str(NUMBERS[found[1]] + NUMBERS[found[2]]), text)
+    text = re.sub(rf"\b({'|'.join(list(NUMBERS)[1:])})\b", lambda found: str(NUMBERS[found[0]]), text)
+    for pattern, spelling in _SPELLINGS.items():
+        text = re.sub(pattern, spelling, text)
+    return text
+
+
+@cache
+def _respelt(word: str) -> str:
     """A slip in a device or a day would be answered for another."""
-    return [*get_close_matches(word[0], _KEY_WORDS, n=1, cutoff=0.87), word[0]][0]
-
-
-def _value(text: str) -> float:
-    """A comma before exactly three digits parts thousands."""
-    return float(re.sub(r"[, ](?=\d{3}(?!\d))", "", text).replace(",", "."))
+    if word.removesuffix("s") in _KEY_WORDS:
+        return word
+    return [*get_close_matches(word, _KEY_WORDS, n=1, cutoff=0.83), word][0]

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from cozy.advisor.answers import cues
-from cozy.advisor.answers.question import Question
+from cozy.advisor.answers.details import read
+from cozy.advisor.answers.question import Detail, Question
+from cozy.advisor.history import HVAC
 from cozy.advisor.tools import ARGUMENTS
 from cozy.files import shipped
 from cozy.tables import read_table
@@ -17,18 +20,15 @@ NONE = "none"
 LABELS = (*ARGUMENTS, NONE)
 
 # These were chosen by leave-one-out tests on the examples.
-_NEEDED = 0.22  # A needless tool adds a true sentence, and a missed one leaves a gap. So the bar is low.
+_LIKELY = 0.25
 _OFF_TOPIC = 0.6  # What the lack of any word for a subject adds to the case for declining.
-# Their advice would be beside the point, as a second answer to a question without one of these marks.
-_SUBJECTS = {"thermostat_effect": {"thermostat", "degrees"}, "best_schedule": {"device", "appliances", "own use"}}
 _RIDGE, _MARKS_WEIGHT = 0.3, 0.55
+_ANY_DAY = date(2026, 7, 13)  # The examples are read as on this day. Their marks do not depend on it.
 
 
-def needs_of(question: Question, devices: Sequence[str]) -> list[str]:
+def likely_tools(question: Question) -> list[str]:
     """The most likely first. None for a question to decline."""
-    if question.has(cues.COMMAND):
-        return []
-    features = marked(question, devices)
+    features = marked(question)
     return chosen(_fitted()([features])[0], features[1])
 
 
@@ -36,27 +36,33 @@ def chosen(scores: np.ndarray, marks: Sequence[str]) -> list[str]:
     *by_tool, against = scores
     if against + _OFF_TOPIC * ("no subject" in marks) > max(by_tool):
         return []
-    first, *others = sorted(zip(ARGUMENTS, by_tool), key=lambda each: -each[1])
-    likely = (name for name, score in others if score >= _NEEDED)
-    return [first[0], *(name for name in likely if name not in _SUBJECTS or _SUBJECTS[name] & {*marks})]
+    return [name for name, score in sorted(zip(ARGUMENTS, by_tool), key=lambda each: -each[1]) if score >= _LIKELY]
 
 
-def marked(question: Question, devices: Sequence[str]) -> tuple[str, list[str]]:
+def marked(question: Question) -> tuple[str, list[str]]:
     """Its words, and its marks: each says that it has one of many words for one thing, such as a device of any name."""
     marks = [name for name, pattern in cues.MARKS.items() if question.has(pattern)]
-    figures = {"device": devices, "sum": question.money(), "degrees": question.setpoints_c()[0] or question.step_k()}
-    marks += [name for name, found in figures.items() if found]
-    marks += ["no subject"] * (not (devices or figures["degrees"] or question.has(cues.SUBJECTS)))
+    kinds = {_mark_of(detail) for detail in question.details} - {"unread", "hint"}
+    marks += sorted(f"has {kind}" for kind in kinds)
+    if not (kinds & {"device", "temperature", "step", "rate"} or question.has(cues.SUBJECTS)):
+        marks.append("no subject")
     pairs = [f"{first}+{second}" for index, first in enumerate(marks) for second in marks[:index]]
     return re.sub(r"\d+", "0", question.text), [*marks, *pairs, "any"]
+
+
+def _mark_of(detail: Detail) -> str:
+    if detail.kind == "days":
+        return "a coming day" if detail.value.coming else "a past day"
+    if detail.kind == "hours":
+        return f"hours {detail.value.sense}"
+    return HVAC if detail.kind == "device" and detail.value == HVAC else detail.kind
 
 
 def examples() -> tuple[list[tuple[str, list[str]]], np.ndarray]:
     """The marked questions, and for each a row with a 1 for every label that it has."""
     table = read_table(shipped("models") / "advisor" / "examples.csv", {"tools": (), "question": ()})
-    questions = map(Question.of, table.texts("question"))
     labels = [[name in tools.split() for name in LABELS] for tools in table.texts("tools")]
-    return [marked(each, each.devices(())) for each in questions], np.array(labels, dtype=float)
+    return [marked(read(each, _ANY_DAY)) for each in table.texts("question")], np.array(labels, dtype=float)
 
 
 def model() -> Any:

@@ -15,14 +15,15 @@ CENT = 0.005
 def weather(result: results.WeatherForecast) -> str:
     verb = "is forecast to be" if result.is_forecast else "is, in the typical year,"
     return (
-        f"{day(result.day)} {verb} {result.lowest_c:z.0f} to {result.highest_c:z.0f} °C, warmest around "
+        f"{day(result.day)}{_during(result.hours)} {verb} {result.lowest_c:z.0f} to {result.highest_c:z.0f} °C "
+        f"({_fahrenheit(result.lowest_c):z.0f} to {_fahrenheit(result.highest_c):z.0f} °F), warmest around "
         f"{result.warmest_at:%H:%M}, with {result.sun_kwh_per_m2:.1f} kWh/m² of sun."
     )
 
 
 def solar(result: results.SolarForecast) -> str:
     best = f", mostly {hours(result.best_hours)}, and peak at {result.peak_kw:.1f} kW" if result.best_hours else ""
-    return f"The panels should give {result.kwh:.1f} kWh on {day(result.day)}{best}."
+    return f"The panels should give {result.kwh:.1f} kWh on {day(result.day)}{_during(result.hours)}{best}."
 
 
 def prices(result: results.Prices, with_export: bool) -> str:
@@ -31,9 +32,7 @@ def prices(result: results.Prices, with_export: bool) -> str:
         return f"{price(wanted, result.currency)} {joined(spans[:_MOST_PERIODS])}"
 
     levels = sorted({each.price_per_kwh for each in result.periods})
-    if len(levels) == 1:
-        costs = f"{price(levels[0], result.currency)} all day"
-    elif len(result.periods) <= _MOST_PERIODS:
+    if len(result.periods) <= _MOST_PERIODS:
         costs = "; ".join(map(at, levels))
     else:
         costs = f"least, {at(levels[0])}, and most, {at(levels[-1])}"
@@ -60,8 +59,12 @@ def schedule(result: results.Schedule) -> str:
     return "\n".join([*lines, total])
 
 
-def thermostat(result: results.ThermostatEffect, is_chosen: bool) -> str:
+def thermostat(result: results.ThermostatEffect, is_chosen: bool, in_fahrenheit: bool = False) -> str:
     """`is_chosen` where the question gave no setpoint."""
+
+    def degrees(celsius: float) -> str:
+        return f"{round(_fahrenheit(celsius), 1):g} °F" if in_fahrenheit else f"{round(celsius, 1):g} °C"
+
     best, *others = result.options
     during = f"{hours(result.hours)} on {day(result.hours.start)}"
     supposing = f"If the price then is {result.price_factor:g} times the usual: " * (result.price_factor != 1)
@@ -69,30 +72,29 @@ def thermostat(result: results.ThermostatEffect, is_chosen: bool) -> str:
         return f"The house needs next to no {result.mode} {during}, so its {result.mode} setpoint makes no difference."
     if is_chosen and best.saving < CENT:
         return (
-            f"{supposing}Keep {result.mode} at {result.usual_c:g} °C {during}. The heat pump uses "
+            f"{supposing}Keep {result.mode} at {degrees(result.usual_c)} {during}. The heat pump uses "
             f"{result.usual_kwh:.1f} kWh in those hours, and no setpoint within your tolerance would save money."
         )
-    setting = f"{result.mode} to {best.setpoint_c:g} °C {during}, instead of {result.usual_c:g} °C"
-    ahead = f", after {best.ahead_c:g} °C from {result.ahead_from:%H:%M}" if best.ahead_c else ""
+    setting = f"{result.mode} to {degrees(best.setpoint_c)} {during}, instead of {degrees(result.usual_c)}"
+    ahead = f", after {degrees(best.ahead_c)} from {result.ahead_from:%H:%M}" if best.ahead_c else ""
     extreme = "fall to" if result.mode == "heating" else "reach"
     lines = [
         f"{supposing}{'Set' if is_chosen else 'Suppose that you set'} {setting}{ahead}.",
         f"That {_changes(best, result.currency)}. The heat pump then uses {_less(best.kwh_saved_then)} than its usual "
         f"{result.usual_kwh:.1f} kWh, and {_less(best.kwh_saved)} if the hours around them are counted.",
-        f"The rooms {extreme} {best.indoor_c:.1f} °C, against {result.usual_indoor_c:.1f} °C.",
+        f"The rooms {extreme} {degrees(best.indoor_c)}, against {degrees(result.usual_indoor_c)}.",
     ]
     milder = [each for each in others if abs(each.change_k) < abs(best.change_k) and not each.ahead_c]
-    lines += [f"A milder {each.setpoint_c:g} °C {_changes(each, result.currency)}." for each in milder]
+    lines += [f"A milder {degrees(each.setpoint_c)} {_changes(each, result.currency)}." for each in milder]
     for twin in (each for each in others if each.setpoint_c == best.setpoint_c):
         how = f"Without {result.mode} ahead"
         if twin.ahead_c:
-            how = f"With {result.mode} ahead to {twin.ahead_c:g} °C from {result.ahead_from:%H:%M}"
+            how = f"With {result.mode} ahead to {degrees(twin.ahead_c)} from {result.ahead_from:%H:%M}"
         lines.append(f"{how}, it {_changes(twin, result.currency)}.")
     return "\n".join(lines)
 
 
-def usage(result: results.UsageHistory, devices: Sequence[str] | None = None) -> str:
-    """With the named devices first, or else with all of them after the total."""
+def usage(result: results.UsageHistory, with_devices: bool) -> str:
     amounts = [f"used {result.used_kwh:,.1f} kWh"] if result.used_kwh is not None else []
     if result.bought_kwh is not None and result.bought_kwh != result.used_kwh:
         amounts.append(f"bought {result.bought_kwh:,.1f} kWh")
@@ -105,11 +107,41 @@ def usage(result: results.UsageHistory, devices: Sequence[str] | None = None) ->
     who = "you" if result.bought_kwh is not None else "the devices with readings"
     total = f"{_period(result)} {who} {' and '.join(amounts)}{cost}."
     if result.dearest_hours_pct is not None and result.bought_kwh is not None:
-        total += f" You bought {result.dearest_hours_pct:.0f}% of that in the dear hours."
-    listed = [
-        f"- {device_use(each, result.currency)}" for each in result.devices if devices is None or each.device in devices
-    ]
+        total += f" You bought {result.dearest_hours_pct:.0f}% of that in the peak hours."
+    if result.use_cost is not None and result.solar_saving is not None:
+        change = "took {} off that" if result.solar_saving >= 0 else "added {} to that"
+        total += (
+            f" All that you used is worth {money(result.use_cost, result.currency)} at the tariff, and your solar power "
+            f"and any battery {change.format(money(abs(result.solar_saving), result.currency))}."
+        )
+    listed = [f"- {device_use(each, result.currency)}" for each in result.devices] if with_devices else []
     return "\n".join([total, *listed])
+
+
+def devices_alone(result: results.UsageHistory) -> str:
+    lines = [f"{_period(result)}:", *(f"- {device_use(each, result.currency)}" for each in result.devices)]
+    if result.solar_saving and result.solar_saving >= CENT:
+        lines.append("Solar power or the battery may have met some of that, so that it cost less.")
+    return "\n".join(lines)
+
+
+def tariffs(result: results.TariffComparison) -> str:
+    def sum_of(amount: float) -> str:
+        return money(amount, result.currency)
+
+    verdict = f"would have {'saved' if result.saving > 0 else 'cost an extra'} {sum_of(abs(result.saving))}"
+    text = (
+        f"The other tariff {verdict if abs(result.saving) >= CENT else 'would have cost the same'}. "
+        f"{_period(result)} you bought {result.bought_kwh:,.1f} kWh, which would have cost {sum_of(result.other_cost)} "
+        f"on it, against {sum_of(result.cost)} on yours."
+    )
+    if result.other_fee_cost:
+        text += f" Its fee adds {sum_of(result.other_fee_cost)}."
+    if result.other_export_credit != result.export_credit:
+        text += (
+            f" Exports would have earned {sum_of(result.other_export_credit)}, against {sum_of(result.export_credit)}."
+        )
+    return text
 
 
 def pattern(result: results.UsageHistory) -> str:
@@ -160,7 +192,7 @@ def savings(result: results.Savings) -> str:
         subject = f"Always taking the best hours for the {devices}, {result.runs_per_week:g} times a week, saves"
     yearly = _rounded(result.yearly_saving, result.currency)
     against = ", against having none" * (result.measure in (SOLAR, BATTERY) and not result.extra)
-    text = f"{subject} about {yearly} a year{against}."
+    text = f"{subject} about {yearly} a year ({_rounded(result.monthly_saving, result.currency)} a month){against}."
     if result.investment is None:
         return text
     back = "never pays back" if result.payback_years is None else f"pays back in {result.payback_years:.1f} years"
@@ -243,6 +275,17 @@ def _less(kwh_saved: float) -> str:
 
 def _period(result: results.Period) -> str:
     first, last = result.first_day, result.last_day
+    part = f", on each {joined([each.capitalize() for each in result.weekdays])}" if result.weekdays else ""
+    part += f", between {' and '.join(result.hours)}," if result.hours else ""
     if first == last:
-        return f"On {day(first)} {first.year}"
-    return f"From {first.day} {first:%B}{f' {first.year}' * (first.year != last.year)} to {last.day} {last:%B %Y}"
+        return f"On {day(first)} {first.year}{part}"
+    year = f" {first.year}" if first.year != last.year else ""
+    return f"From {first.day} {first:%B}{year} to {last.day} {last:%B %Y}{part}"
+
+
+def _during(span: results.Span | None) -> str:
+    return f" {hours(span)}" if span else ""
+
+
+def _fahrenheit(celsius: float) -> float:
+    return 1.8 * celsius + 32

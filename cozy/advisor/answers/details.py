@@ -1,0 +1,155 @@
+"""Reading all that a question states. Whatever is left of a number, time, negation or device is a detail too: `unread`."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from cozy.advisor.answers import cues
+from cozy.advisor.answers.amounts import read_amounts
+from cozy.advisor.answers.days import Days, read_days
+from cozy.advisor.answers.hours import NEGATION, read_hours
+from cozy.advisor.answers.question import TAKEN, Detail, Question
+from cozy.advisor.history import HVAC
+from cozy.advisor.home import BATTERY, EV
+
+# Each device's usual name in a home's file, and what else people call it. An earlier one takes its words first.
+_DEVICES = {
+    "water_heater": r"water[ -]heat\w+|hot[ -]water|immersion(?: heater)?|geyser",
+    "other": r"hot tub|spa|jacuzzi|sauna|oven|stove|hob|cooker|kettle|microwave|air ?fryer|fridge|refrigerator|freezer"
+    r"|(?:pool|space|patio) heater|hair ?dryer|dehumidifier|tv|television|computer|pc|light|lighting|e-?bike|scooter"
+    r"|phone|laptop|(?:sump|well|water|borewell) pump|sprinkler|vacuum|mower|iron|fan|aquarium|kiln|boiler",
+    EV: r"(?:(?:electric )?(?:ev|car|vehicle|truck|van)|tesla(?! power)|model [3ysx]|leaf|ioniq(?: [56])?|zoe|bolt|rivian|phev"
+    r"|hybrid|wall ?box)(?:'s)?(?: battery| charger)?",
+    BATTERY: r"batter(?:y|ies)|(?:tesla )?power ?wall(?: [23])?|storage",
+    HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump|heating|cooling|furnace|central air",
+    "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
+    "laundry": r"(?:load of )?laundry",
+    "dryer": r"(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes|towels|sheets)",
+    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the) wash|wash (?:my |the |our |some )?(?:clothes|towels|sheets)",
+    "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
+}
+_ALL = r"everything(?: else)?|all of it|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices|machines|chores|loads)|the rest"
+_LEFT_OUT = (
+    r"(?:except(?: for)?|not (?:counting|including)|but not|but|not|excluding|apart from|other than|without|skip(?:ping)?|leav(?:e|ing) out|forget|ignore"
+    r"|(?:don't|do not) (?:touch|move|include|schedule|worry about))(?: the| my| our)?"
+)
+_MONEY = r"(?:the |about )*(?:money|cost|price|bill|saving money|cheap\w*)s?"
+_GREEN = r"(?:the |about |my )*(?:carbon|co2|emissions|environment|being green|green\w*)"
+_INDIFFERENT = r"(?:(?:don't|do not) (?:really )?(?:care|mind|worry)|not (?:\w+ )?(?:fussed|bothered|worried|concerned)|never mind|forget|not|regardless of|rather than|instead of)"
+# Negations and words of time that rule nothing out.
+_IDIOMS = (
+    r"(?:not|n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) when)|no (?:idea|clue|rush|hurry)"
+    r"|not in a (?:rush|hurry)|or not|why not|next best|(?:right|straight|were|sending) away|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|melting|comfort|the bank|a fortune)|can't (?:figure|work) out|can't (?:decide|remember|tell)|look(?:ing)? after"
+    r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?|(?:the )?whole day|these days"
+    r"|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use|(?:best|worst|heaviest|biggest|highest|which|what) day"
+    r"|(?:a|per|each|every|typical|average|normal|that|the|sunny|hot) day|day[ -](?:by|to)[ -]day|daily|24/7|(?:a|per) kwh"
+    r"|(?:all|at all) (?:hours|times)|around the clock|(?:when|while) (?:\w+(?:'s|'re|'m| is| are| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
+)
+_STAYS_HOME = (
+    r"work\w* (?:from|at) home|wfh|(?:the |a )?day off|off work|(?:be|is|stay\w*|am|i'm|we're|car's|parked) (?:at )?home"
+    r"|(?:not|won't be|n't) (?:driving|commuting|going (?:in)?to (?:work|the office)|going anywhere)"
+)
+_UNREAD = (
+    rf"[$€£]?\d[\w:.,/%°]*(?: (?:hours?|hrs?|minutes|mins?|days?|weeks?|months?|years?|miles|km|degrees|%))?|{NEGATION}"
+    r"|hundred|thousand|dozen|\w+teen|half|twice|double[sd]?|triple[sd]?|quarter|a third|an hour|(?:few|several|couple of) \w+"
+    r"|before|after|until|while|whilst|unless|by the time|ago|next \w+|later|earlier|early|late|noon|midday|midnight"
+    r"|(?:bed|dinner|tea|nap) ?time|dinner|breakfast|lunch|supper|sunrise|sunset|dawn|dusk|dark|asleep|naps?|napping"
+    r"|days|(?:week|weekend|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?|vacation|away"
+    r"|than (?:usual|normal)|(?:only|just|purely|entirely) (?:\w+ ){0,3}(?:solar|sun\w*)|solar[ -]only|at (?:once|the same time)"
+    r"|free (?:\w+ )?(?:power|electricity|nights|hours)|leav(?:e|ing) out|leave \w+(?: \w+){1,2} (?:out|alone)|besides|minus"
+)
+
+
+def read(typed: str, today: date, own_devices: Sequence[str] = ()) -> Question:
+    question = Question(typed)
+    _read_goal(question)
+    _read_devices(question, own_devices)
+    read_days(question, today)
+    if question.has("tonight") and not any(each.value.coming == (today,) for each in question.of_kind("days", "now")):
+        start = question.text.index("tonight")
+        question.details.append(Detail("days", Days((today,)), start, start + len("tonight")))
+    read_amounts(question)
+    question.take_all(
+        r"(?:over |in |for )?(?:a|one|per|each|every|the) (?:whole |full )?year|(?:over )?12[ -]months?|yearly|annual\w*|per annum",
+        "per",
+        "year",
+    )
+    question.take_all(r"(?:a|per|each|every) month|monthly", "per", "month")
+    if question.of_kind("rate"):  # These words say that the price is flat.
+        question.take_all(r"(?:no|without) (?:peak\w*|time[ -]of[ -]use)(?: pricing| rates?| hours)?")
+    read_hours(question)
+    question.take_all(_STAYS_HOME, "stays home", True)
+    question.take_all(_IDIOMS)
+    if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
+        question.take_all(r"(?:\w+n't|not|without|avoid)(?: want to)? (?:wak|disturb|annoy|bother|upset)\w*")
+    question.take_all(_UNREAD, "unread")
+    for detail in question.of_kind("days"):
+        if question.follows(detail, "by|for") and not question.of_kind("hours") and question.has("by|ready"):
+            question.details.append(detail._replace(kind="deadline day"))
+    return question
+
+
+def _read_goal(question: Question) -> None:
+    question.take_all(rf"{_INDIFFERENT} {_GREEN}|{_GREEN} (?:doesn't|does not|don't) matter", "goal", "cost")
+    if question.of_kind("goal") or not question.has(cues.CARBON):
+        return
+    question.take_all(
+        rf"{_INDIFFERENT} {_MONEY}|{_MONEY} (?:doesn't matter|is no object|isn't (?:an|the) \w+)|even if it costs more"
+    )
+    is_both = re.search(r"cheap|(?:minimi[sz]e|lowest|least) cost", question.rest)
+    question.take_all(rf"(?:{cues.CARBON})\w*", "unread" if is_both else "goal", "carbon")
+
+
+def _read_devices(question: Question, own: Sequence[str]) -> None:
+    """By the home's own names where it has the device, and otherwise by the usual ones."""
+    spoken = {name: name.replace("_", " ") for name in own}
+
+    def own_name(usual: str) -> str:
+        alike = (name for name, words in spoken.items() if re.search(rf"\b(?:{_DEVICES[usual]})\b", words))
+        return usual if usual in spoken else next(alike, usual)
+
+    for name, words in spoken.items():
+        if name not in _DEVICES:
+            question.take_all(rf"{re.escape(words)}s?", "device", name)
+    for usual, pattern in _DEVICES.items():
+        for found in question.find(rf"(?:{pattern})(?:'?s)?"):
+            names = [found[0].replace(" ", "_") if usual == "other" else own_name(usual)]
+            if usual == "laundry":  # It is whichever of the two machines the home has.
+                names = [name for name in map(own_name, ("washer", "dryer")) if name in spoken] or ["washer"]
+            for name in names:
+                question.take(found, "device", name)
+    if not question.of_kind("device") and not question.has("discharg|standing charge|charge[ds] (me|us|for)"):
+        question.take_all(
+            r"(?:(?<=to )|(?<=i )|(?<=we )|(?<=t ))(?:charge|top up|juice up)|charging|plug(?:ging)? in", "device", EV
+        )
+    question.take_all(_ALL, "all devices")
+    _read_left_out(question)
+    # A thing that is named where a device would be, but is none that is known.
+    known = r"(?:house|home|family|household|place|grid|solar|panels?|roof|array|system|bills?|electric\w*|power|energy|usage|use|meter|plan|tariff|kids|neighbou?rs?|wife|husband|baby|sun|prices?|rates?|weather|cheap\w*|best)\b"
+    thing = rf"(?:the|my|our) (?!(?:[a-z]+ )?{known})[a-z]+(?: [a-z]+)?"
+    question.take_all(
+        rf"(?:(?<=does )|(?<=did )|(?<=has )|(?<=is )){thing} (?:us(?:e|ed|ing)|cost(?:ing)?|draw\w*|consum\w+)",
+        "unread",
+    )
+    for found in question.find(rf"(?:and|plus) {thing}(?=[?.,]| {TAKEN}| on\b|$)"):
+        if any(0 <= found.start() - each.end <= 2 for each in question.of_kind("device")):
+            question.take(found, "unread")
+
+
+def _read_left_out(question: Question) -> None:
+    previous = None
+    for detail in question.of_kind("device"):
+        lead = re.search(rf"\b{_LEFT_OUT} $", question.rest[: detail.start])
+        if lead and lead[0].split()[0] == "but" and "not" not in lead[0] and not question.has("(everything|all) but"):
+            lead = None
+        is_listed = previous and re.fullmatch(
+            r"(?:,| and| or)?(?: the| my| our)? ?", question.text[previous.end : detail.start]
+        )
+        is_left_out = bool(lead or is_listed) and not re.match(
+            r" (?:after|before|between|during|at|in the|until)\b", question.text[detail.end :]
+        )
+        if is_left_out:
+            question.details[question.details.index(detail)] = detail._replace(kind="without device")
+        if is_left_out and lead:
+            question.take(lead)
+        previous = detail if is_left_out else None

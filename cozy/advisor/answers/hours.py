@@ -1,0 +1,375 @@
+"""The hours that a question names, and whether it wants them or rules them out.
+
+One word can reverse a clause: "the neighbours complain after 9pm". So hours can bound a schedule only if every other
+word in their clause is known to leave its sense alone.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from cozy.advisor.answers.question import TAKEN, Detail, Question
+
+NIGHT_ENDS = "07:00"
+PEAK, OFF_PEAK = "peak", "off-peak"
+NEGATION = (
+    r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|outside(?: of)?(?= (?:the )?·)"
+    r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep|stay)\w* (?:\w+ )?off|skip\w*|dodge"
+    r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything) but|off[ -]limits|quiet (?:hours|time)"
+)
+
+_PARTS = {
+    r"tonight(?:'s)?": ("18:00", NIGHT_ENDS),
+    r"over ?night|(?:the middle of the )?night(?:s|'s|[ -]?time)?": ("22:00", NIGHT_ENDS),
+    "mornings?": ("06:00", "12:00"),
+    "lunch ?time|the middle of the day": ("11:00", "14:00"),
+    "afternoons?": ("12:00", "18:00"),
+    "evenings?": ("17:00", "22:00"),
+    r"day ?time|(?:during|in) the day|by day|daylight(?: hours)?": ("09:00", "17:00"),
+}
+_BANDS = {
+    r"off-peak|(?:the )?cheap(?:est|er)? rate(?: hours)?|night rate": OFF_PEAK,
+    r"(?:on-)?peak|(?:most )?(?:expensive|pricey|dear) (?:hours|rate|window|period|times?)": PEAK,
+}
+_CLOCK = r"(noon|midday|midnight|[012]?\d(?:[:.][0-5]\d)?(?: ?[ap]m)?)"
+_NO_UNIT = r"(?! ?(?:%|/|x\b|(?:hour|hr|h\b|min|day|week|month|year|mile|km|panel|load|time|people|kid|deg|°)))"
+_ABOUT = r"(?:about |around |like |roughly )?"
+_BEFORE = r"(?:no|not) later than|by|before|until|up to|earlier than|ahead of|(?:ready|done|finished) (?:for|at)"
+_AFTER = r"(?:no|not) (?:earlier|sooner) than|after|from|past|later than|beyond|starting(?: at| from)?"
+_LEAVES = r"leav\w+|head\w* (?:out|off)|set\w* off|go\w* (?:out|to work)|off to work|bed(?:time)?|sleep|go\w* down"
+_RETURNS = r"(?:home|back|arriv\w+|return\w*|(?:get|gets|getting) in|plug\w*(?: \w+)? in|wake\w*(?: up)?|get up)"
+_BUSY = (
+    r"(?:not|n't|nobody(?:'s| is)?|no one(?:'s| is)?)(?: be)? (?:at )?(?:home|in|here|back|around)|out(?: of the house)?|away|gone|empty"
+    r"|work(?:s|ing)?|office|school|asleep|sleep(?:s|ing)?|nap(?:s|ping|time)?|in bed|calls?|meetings?|busy|driving"
+)
+_CLAUSE_ENDS = (
+    r"[?!;()]|(?<!\d)[.:]|[.:](?!\d)| - |,(?! (?:n?or )|\d)|\b(?:because|since|so|as(?! long| cheap| possible)|though|due to)\b"
+    r"|(?<!time )(?<!thing )\bbut\b|\b(?:and|or)\b(?! (?:the |in the |at |during the )?[\d·]| (?:before|after|between|from)\b)"
+)
+# The words that may stand beside hours without changing whether they are wanted.
+_NEUTRAL = frozenset(
+    re.findall(
+        r"\S+",
+        """a about actually advise all allow allowed allows also am an and annual annually any anything anytime are around
+        at available bad be been being best better between bill both building by can car's charge charged charger charging
+        cheap cheaper cheapest cheaply choose clean cleanest complete completed completely condo cost costs could cycle day
+        days definitely did do does doing done dry dried during each electric electricity end ends energy ever every
+        everything filled filter filtering filtration find finish finished finishes finishing fit for free from full fully
+        get gets getting give go goes going good got gotta green greenest had has have having hoa home hour hours house
+        how i i'd i'll i'm i've ideal ideally if in into is it it'll it's its just keep kindly landlord latest lease least
+        let like load loads long lowest make me money most much must my need needed needs new of on once one only onward
+        onwards optimal or nor our out over per period permitted pick plan please pls plug plugged plugging pop possible
+        power prefer preferably price prices pricing put putting rate rates rather ready really recommend rule rules run
+        running runs ran save saved saves saving savings say says schedule scheduled set shall should slot some sometime
+        somewhere spot start started starting starts stay stays still stretch strictly suggest supposed sure take takes
+        tell than that that's the their them there they this those through time timer times timing to top topped touch
+        touching up us use used using wait want wanted wants wash washed way we we'd we'll we're we've what what's whats
+        when when's whens where which will window wish with within work works would year yearly you your absolutely
+        assuming given provided remember ok okay fine gonna wanna lunch electrics grid worth switch turn turned operate
+        shift shifted shifting move moved moving apartment strata unit neighbours neighbors wife husband partner much
+        either instead vs versus kwh charge-up laundry's car'll solar sun panels its onto whenever how's difference
+        always add adds benefit break even lets rescheduling reschedule pay paying pocket figure hours mostly job
+        tomorrow's needs she he him her they're he's she's family kids flexible available free happy
+        entirely strictly please thanks hey hi quick question know wondering think thinking planning hoping trying try
+        arrange sort help show look looking idea option options way moment sensible smartest smart lower reduce minimize
+        minimise spend bill bills ordinance city town council permit permits able trip drive road""",
+    )
+)
+
+Sense = Literal["within", "avoid", "away", "at"]
+
+
+class Hours(NamedTuple):
+    """An end that is None is open."""
+
+    start: str | None
+    end: str | None
+    sense: Sense = "within"
+    band: str | None = None  # PEAK or OFF_PEAK, whose hours the tariff gives.
+    is_vague: bool = False  # As "the afternoon", whose ends give way to times in figures.
+    is_doubtful: bool = False  # Its clause has a word that may reverse it.
+
+
+def read_hours(question: Question) -> None:
+    question.take_all(r"(?:the )?next(?= morning)")
+    _read_parts(question)
+    _read_clocks(question)
+    details = question.of_kind("hours")
+    question.details = [each for each in question.details if each.kind != "hours"]
+    was_negated = False
+    for start, end in clauses(question, details):
+        in_clause = [each for each in details if start <= each.start < end]
+        was_negated = _judge(question, start, end, in_clause, was_negated)
+
+
+def clauses(question: Question, hours: list[Detail]) -> Iterator[tuple[int, int]]:
+    start = 0
+    for found in re.finditer(rf"{_CLAUSE_ENDS}|$", question.rest):
+        if not any(each.start <= found.start() < each.end for each in hours):
+            yield start, found.start()
+            start = found.end()
+
+
+def _read_parts(question: Question) -> None:
+    """A part of the day may itself be a limit, as in "before the evening"."""
+    named = {words: Hours(*hours, is_vague=True) for words, hours in _PARTS.items()}
+    named |= {words: Hours("start", "end", band=band) for words, band in _BANDS.items()}
+    for words, hours in sorted(named.items(), key=lambda each: not each[1].band):
+        lead = rf"(?:(?P<limit>by|before|until|after|ready for|ahead of) (?:the |{TAKEN}+ )?)?"
+        for found in question.find(rf"{lead}(?:{words})(?: (?:hours|rates?|prices|pricing|period|times?|window))?"):
+            if not found["limit"]:
+                question.take(found, "hours", hours)
+            elif found["limit"] == "after":
+                question.take(found, "hours", hours._replace(start=hours.end, end=None, is_vague=not hours.band))
+            else:
+                end = NIGHT_ENDS if "morning" in found[0] else hours.start
+                question.take(found, "hours", hours._replace(start=None, end=end))
+    if not question.of_kind("hours") and not question.has(r"\d|noon|midnight"):
+        question.take_all(
+            r"(?:while|when) (?:\w+(?:'s|'re|'m| is| are| am)?) (?:all )?(?:a?sleep|sleeps|sleeping)",
+            "hours",
+            Hours("22:00", NIGHT_ENDS, is_vague=True),
+        )
+
+
+def _read_clocks(question: Question) -> None:
+    ranges = (
+        rf"between {_ABOUT}{_CLOCK} ?(?:and|&|to|-) ?{_CLOCK}",
+        rf"(?:from )?{_ABOUT}{_CLOCK} ?(?:to|until|through|-) ?{_CLOCK}",
+    )
+    for pattern in ranges:
+        for found in question.find(pattern + _NO_UNIT):
+            if not (pair := _range(found[1], found[2], _half_of_day(question, found))):
+                continue
+            if question.follows(found, r"(?:mov|shift|switch|chang|push)\w*[^.,?]*") and found[0].startswith("from"):
+                question.take(found, "unread")  # From one start to another, and no span of time.
+            else:
+                question.take(found, "hours", Hours(*pair))
+    for found in question.find(
+        rf"(?:(?P<before>{_BEFORE})|(?P<after>{_AFTER})|at|around|@)? ?{_ABOUT}(?<!\w){_CLOCK}{_NO_UNIT}(?: (?P<later>onwards?|or later)| at the latest)?"
+    ):
+        sentence = re.split(r"[.?!;,] ", question.text[: found.start()])[-1]
+        near = r"(?: (?!and\b|but\b)[\w']+){0,4} ?$"
+        leaves, returns = (re.search(rf"\b(?:{words}){near}", sentence) for words in (_LEAVES, _RETURNS))
+        if leaves and returns:
+            leaves, returns = (leaves, None) if leaves.start() > returns.start() else (None, returns)
+        is_limit = bool(found["before"] or found["after"] or found["later"])
+        is_needed = bool(re.search(rf"\bneed\w* (?:it|the|my)\b(?!.*\b(?:start|run|to)\b){near}", sentence))
+        is_for_car = any(each.value == "ev" for each in question.of_kind("device"))
+        is_morning = (
+            is_for_car
+            and (found["before"] or leaves or is_needed)
+            and not question.follows(found, rf"(?:{NEGATION})[^.,?]*")
+        )
+        likely = "pm" if re.search("bed|sleep|down", leaves[0] if leaves else "") else "am" if is_morning else ""
+        likely = likely or ("pm" if returns and not is_limit and not re.search("wake|up", returns[0]) else "")
+        if found["after"] and not likely and question.has(rf"{NEGATION}|cheap"):
+            likely = "pm" if question.follows(found, rf"(?:{NEGATION})[^.,?]*") else ""
+        if found["before"] and not is_for_car and not likely and question.follows(found, rf"(?:{NEGATION})[^.,?]*"):
+            likely = "am"
+        if found[0].strip() == found[3] and found[3].isdecimal():
+            continue
+        if (minute := _minute(found[3], _half_of_day(question, found), likely)) is None:
+            continue
+        time = _time(minute)
+        if (
+            found["before"]
+            and returns
+            and found["before"] == "by"
+            and not re.search("need|done|finish|ready", sentence)
+        ):
+            hours = Hours(None, time, "away")
+        elif found["before"]:
+            hours = Hours(None, time)
+        elif found["after"] or found["later"]:
+            hours = Hours(time, None)
+        elif (leaves or returns) and (
+            limit := re.findall(r"\b(before|by|until|after|once|when(?= (?:i|we)\b))\b", sentence)
+        ):
+            hours = Hours(None, time) if limit[-1] in ("before", "by", "until") else Hours(time, None)
+        elif leaves or returns:
+            hours = Hours(time, None, "away") if leaves else Hours(None, time, "away")
+        else:
+            hours = Hours(None, time) if is_needed else Hours(time, None, "at")
+        question.take(found, "hours", hours)
+        if event := (leaves or returns) if not is_limit or hours.sense == "away" else None:
+            _take_event(question, found.start() - len(sentence), sentence, event)
+
+
+def _take_event(question: Question, offset: int, sentence: str, event: re.Match[str]) -> None:
+    """The words of "before the kids go to bed", which the time that follows them accounts for."""
+    lead = re.search(
+        r"(?:\b(?:before|by the time|until|after|once|when) (?:[\w']+ ){0,3}|(?:[\w']+ ){0,3})$",
+        sentence[: event.start()],
+    )
+    assert lead
+    start, end = offset + lead.start(), offset + len(sentence)
+    if not re.search(rf"\b(?:{NEGATION})\b", question.rest[start:end]):
+        question.rest = question.rest[:start] + re.sub(r"\S", TAKEN, question.rest[start:end]) + question.rest[end:]
+
+
+def _half_of_day(question: Question, found: re.Match[str]) -> str:
+    """By a part of the day in the same phrase: am, pm, night, or nothing."""
+    for detail in sorted(question.of_kind("hours"), key=lambda each: abs(each.start - found.end())):
+        between = question.text[min(detail.end, found.end()) : max(detail.start, found.start())]
+        if detail.value.is_vague and detail.value.start and not re.search(r"[.,?;]|\b(?:or|and|but)\b", between):
+            return "night" if detail.value.end == NIGHT_ENDS else "am" if detail.value.start == "06:00" else "pm"
+    return ""
+
+
+def _minute(clock: str, half: str = "", likely: str = "") -> int | None:
+    """None for an hour that may be in either half of the day."""
+    if clock in ("noon", "midday", "midnight"):
+        return 1440 if clock == "midnight" else 720
+    found = re.fullmatch(r"(\d+)(?:[:.](\d\d))? ?([ap]m)?", clock)
+    assert found
+    hour, minute = int(found[1]), int(found[2] or 0)
+    if found[2] and not found[3] and (hour > 12 or found[1].startswith("0")):
+        return 60 * hour + minute if 60 * hour + minute <= 1440 else None
+    if half == "night":
+        half = "am" if hour % 12 < 6 else likely or "pm"
+    half = found[3] or half or (likely if 4 <= hour <= (9 if likely == "am" else 11) else "")
+    half = half or ("pm" if 1 <= hour <= 5 else "")
+    if not half or not 1 <= hour <= 12:
+        return None
+    return 60 * (hour % 12 + 12 * (half == "pm")) + minute or 1440
+
+
+def _range(first: str, last: str, half: str) -> tuple[str, str] | None:
+    """An end without am or pm is the one that makes the span shorter than twelve hours."""
+
+    def either(clock: str) -> list[int]:
+        return list({minute % 1440 for each in ("am", "pm") if (minute := _minute(clock, each)) is not None})
+
+    starts, ends = either(first), either(last)
+    if len(starts) == len(ends) == 2:  # "9 to 5" is by day, "4 to 9" is the evening, and "7 to 9" may be either.
+        hour, is_past_twelve = min(starts) // 60, min(ends) < min(starts)
+        if half == "night":
+            half = "am" if hour < 5 else "pm"
+        if not (half := half or ("pm" if hour < 6 else "am" if is_past_twelve else "")):
+            return None
+        starts = [max(starts) if half == "pm" else min(starts)]
+    pairs = [(start, end) for start in starts for end in ends if start != end]
+    if not pairs:
+        return None
+    start, end = min(pairs, key=lambda pair: (pair[1] - pair[0]) % 1440)
+    return _time(start), _time(end or 1440)
+
+
+def _time(minute: int) -> str:
+    return "{:02}:{:02}".format(*divmod(minute, 60))
+
+
+def _judge(question: Question, start: int, end: int, details: list[Detail], was_negated: bool) -> bool:
+    """Give a clause's hours their sense. Returns whether it is a negative one."""
+    rest = question.rest
+    if not details:
+        return _refer_back(question, start, end)
+    busy = [
+        found
+        for found in question.find(
+            rf"\w*(?:{_BUSY})(?=(?: (?:is|are|on|from|all|at|in|the|every|day|most|{TAKEN}+))*,? ?{TAKEN})"
+        )
+        if start <= found.start() < details[-1].start
+        and not re.search(r"\b(?:for|to|it|figure|work)\s$", rest[: found.start()])
+    ]
+    if re.search(r"\b(?:what|which|would|does|that|will)\b[^.,?]* works?\b", rest[start:end]):
+        busy = []
+    for found in busy:
+        question.take(found)
+    negations = [found for found in question.find(NEGATION) if start <= found.start() < end]
+    is_trailing = bool(negations) and negations[0].start() > details[-1].start
+    if is_trailing and not re.match(
+        r"(?:is|are|does|do|wo)n't|not (?:ok|an|allowed|poss)|no good|off|forbid|ban|quiet",
+        rest[negations[0].start() :],
+    ):
+        negations = []
+    for found in negations[:1]:  # A second one stays unread.
+        question.take(found)
+    whiles = [found for found in question.find("while|whilst|when|during") if start <= found.start() < end and busy]
+    whiles = [
+        found
+        for found in whiles
+        if 0 < busy[0].start() - found.start() < 30 and not question.precedes(found, "should|is|can|do|to")
+    ]
+    for found in whiles:
+        question.take(found)
+
+    # The subject of "the baby naps" may be anyone.
+    told = question.rest[start:end]
+    if busy:
+        told = question.rest[start : whiles[0].start() if whiles else start] + question.rest[busy[0].end() : end]
+    words = re.findall(r"[a-z][a-z'-]*", re.sub(r"\b(?:noise|noisy|loud)\b", "", told) if negations else told)
+    is_doubtful = not _NEUTRAL.issuperset(words) or bool(busy and negations and not whiles)
+    if was_negated and not negations and not busy and {"the", "at", "in", "and", "from"}.issuperset(words):
+        is_doubtful = True  # It may go on from "avoid the peak,".
+    for detail in _without_hints(details):
+        is_tonight = question.words(detail).startswith("tonight") and not negations  # It names the day.
+        hours = detail.value._replace(is_doubtful=is_doubtful and not is_tonight)
+        if negations and (is_trailing or negations[0].start() < detail.start):
+            is_deadline = re.match(r"by\b|ready|done|finished|no", question.words(detail))
+            hours = hours._replace(
+                sense="avoid", is_doubtful=is_doubtful or bool(is_deadline) or hours.sense != "within"
+            )
+        elif busy and not whiles and hours.sense == "within" and busy[0].start() < detail.start:
+            hours = hours._replace(sense="away")
+        question.details.append(detail._replace(value=hours))
+    return bool(negations)
+
+
+def _refer_back(question: Question, start: int, end: int) -> bool:
+    """A clause such as "so it can't run then" gives its sense to the hours before it."""
+    back = [
+        found
+        for found in question.find(
+            r"(?:before |after |by |until )?then|(?:th(?:at|ose)) (?:hours|time|window)|(?:while|when) (?:i'm|we're|i am|we are) (?:out|gone|away|at work)"
+        )
+        if start <= found.start() < end
+    ]
+    earlier = [each for each in question.of_kind("hours") if each.end <= start]
+    if not (back and earlier):
+        return False
+    negations = [found for found in question.find(NEGATION) if start <= found.start() < back[0].start()]
+    hours = earlier[-1].value
+    is_open = hours.end is None and hours.sense in ("at", "away")
+    if is_open and (bool(negations), back[0][0]) in ((False, "before then"), (False, "by then"), (True, "after then")):
+        hours = Hours(hours.start, None, "away")
+    elif hours.start and hours.end and not re.match("before|after|by|until", back[0][0]):
+        hours = hours._replace(sense="avoid" if negations else "within", is_doubtful=False)
+    else:
+        return False
+    for found in (back[0], *negations[:1]):
+        question.take(found)
+    is_doubtful = not _NEUTRAL.issuperset(re.findall(r"[a-z][a-z'-]*", question.rest[start:end]))
+    question.details[question.details.index(earlier[-1])] = earlier[-1]._replace(
+        value=hours._replace(is_doubtful=is_doubtful)
+    )
+    return bool(negations)
+
+
+def _without_hints(details: list[Detail]) -> list[Detail]:
+    """In "after 10 tonight" and "the 4 to 9 peak", the words beside the figures only say which are meant."""
+    exact = [each for each in details if not each.value.is_vague and not each.value.band]
+
+    def is_hint(part: Detail) -> bool:
+        if not (part.value.start and part.value.end) or part in exact:
+            return False
+        if part.value.band:
+            return any(
+                each.value.start and each.value.end and min(abs(each.start - part.end), abs(part.start - each.end)) < 6
+                for each in exact
+            )
+        return any(_is_beside(each, part) for each in exact)
+
+    return [
+        each._replace(value=each.value._replace(sense="within"), kind="hint") if is_hint(each) else each
+        for each in details
+    ]
+
+
+def _is_beside(clock: Detail, part: Detail) -> bool:
+    first, last = part.value.start, part.value.end
+    times = [time for time in clock.value[:2] if time]
+    if first == "06:00":
+        first = "00:00"
+    return any(first <= time <= last if first < last else time >= "17:00" or time <= "09:00" for time in times)

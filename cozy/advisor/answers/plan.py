@@ -1,0 +1,108 @@
+"""From a question to the calls that answer it, or to the reason why none can."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from cozy.advisor.answers import cues
+from cozy.advisor.answers.arguments import Declined, calls_of
+from cozy.advisor.answers.details import read
+from cozy.advisor.answers.question import Question
+from cozy.advisor.answers.routing import likely_tools
+from cozy.advisor.context import Context
+from cozy.advisor.results import Record
+
+REACH = (
+    "I can find the best hours for an EV, an appliance, a pool pump or a battery; try a thermostat setting; give a "
+    "day's prices, temperature and solar power; sum up your readings; compare tariffs; work out savings and payback; "
+    "and look up tips."
+)
+
+_SECOND_QUESTION = r"(?:[,;]? and(?: also| then)?|[?.](?: and| also,?)?) (?=(?:what|when|how|which|will|is|should|give|tell|suggest|any)\b)"
+
+
+class Step(Record):
+    tool: str
+    arguments: dict[str, Any]
+
+
+def read_for(typed: str, context: Context) -> Question:
+    return read(typed, context.today, context.known_home.movable if context.known_home else ())
+
+
+def plan_of(question: Question, context: Context) -> list[Step]:
+    """Raises Declined unless the steps' arguments hold every detail of the question."""
+    if question.has(cues.COMMAND):
+        raise Declined(f"I only advise, and cannot control anything. {REACH}")
+    if not (tools := likely_tools(question)):
+        raise Declined(f"That is beyond what I can work out. {REACH}")
+    if _asks_for_ways(question, tools):
+        return _ways(question, context)
+    if len(tools) > 1 and (steps := _two_questions(question, tools, context)):
+        return steps
+    if {*tools[:2]} == {"usage_history", "solar_history"} and not question.of_kind("device"):
+        return [step for tool in tools[:2] for step in _steps(tool, question, context)]
+    try:
+        return _steps(tools[0], question, context)
+    except Declined as refusal:
+        # A year's figure and a day's plan are asked for in much the same words.
+        if {*tools[:2]} != {"savings", "best_schedule"} or not question.of_kind("days", "per"):
+            raise
+        try:
+            return _steps(tools[1], question, context)
+        except Declined:
+            raise refusal from None
+
+
+def _steps(tool: str, question: Question, context: Context) -> list[Step]:
+    return [Step(tool=tool, arguments=arguments) for arguments in calls_of(tool, question, context)]
+
+
+def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:
+    """To use less in general, for which the readings say where to start."""
+    is_general = not (question.of_kind("device", "hours") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
+    wants_less = question.has(cues.LESS) and question.has(cues.ENERGY) and not question.has(cues.OTHER_TIPS)
+    is_about_use = tools[0] in ("search_tips", "usage_history") and "search_tips" in tools
+    return is_general and is_about_use and ("usage_history" in tools or wants_less)
+
+
+def _ways(question: Question, context: Context) -> list[Step]:
+    counts = question.of_kind("count")
+    uncounted = read_for(question.text, context)
+    uncounted.details = [each for each in question.details if each not in counts[:1]]
+    tips = {"query": question.text, "most": min(counts[0].value, 6) if counts else 3}
+    return [*_steps("usage_history", uncounted, context), Step(tool="search_tips", arguments=tips)]
+
+
+def _two_questions(question: Question, tools: Sequence[str], context: Context) -> list[Step]:
+    """Each has its own tool. One without a day or a device may take the other's. None if it is a single question."""
+    for found in re.finditer(_SECOND_QUESTION, question.text):
+        parts = [read_for(text, context) for text in (question.text[: found.start()], question.text[found.end() :])]
+        if not re.search(
+            r"\b(?:what|when|how|which)\b|^(?:will|is|did|check)\b", re.split(r"[.?!] ", parts[0].text)[-1]
+        ):
+            continue
+        firsts = [[name for name in likely_tools(part) if name in tools][:1] for part in parts]
+        if not all(firsts) or firsts[0] == firsts[1]:
+            continue
+        hours = [each for part in parts for each in part.of_kind("hours")]
+        if any(each.value.sense in ("avoid", "away") for each in hours):
+            return []  # They may bound both.
+        return [
+            step
+            for part, other, (tool,) in zip(parts, parts[::-1], firsts)
+            for step in _steps(tool, read_for(f"{part.text}. {_lent(other, part, tool)}", context), context)
+        ]
+    return []
+
+
+def _lent(other: Question, part: Question, tool: str) -> str:
+    """The words for a day or a device that one question lacks, and the other has."""
+    shared = []
+    if not part.of_kind("days") and tool not in ("savings", "search_tips"):
+        shared += [
+            each for each in other.of_kind("days") if (each.value.past if "history" in tool else each.value.coming)
+        ]
+    if not part.of_kind("device") and tool in ("best_schedule", "savings", "usage_history", "search_tips"):
+        shared += other.of_kind("device")
+    return " ".join(dict.fromkeys(map(other.words, shared)))
