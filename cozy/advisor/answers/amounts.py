@@ -80,6 +80,7 @@ def _read_money(question: Question) -> None:
             amount = _value(found[1]) * _TIMES.get(found[2], 1)
             yearly = amount * _IN_A_YEAR.get((found[4] or "y")[0], 1)
             is_saved = question.follows(found, rf"(?:sav\w+|trim\w*|knock\w*|cut\w*|shav\w+)(?: [a-z]+){{0,4}}{_ABOUT}")
+            is_saved = is_saved or question.precedes(found, "in savings")
             if (
                 pattern is bare
                 and amount >= 1

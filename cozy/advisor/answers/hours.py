@@ -14,7 +14,7 @@ NIGHT_ENDS = "07:00"
 PEAK, OFF_PEAK = "peak", "off-peak"
 NEGATION = (
     r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|outside(?: of)?(?= (?:the )?·)"
-    r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep|stay)\w* (?:\w+ )?off|skip\w*|dodge"
+    r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep|stay)\w* (?:[\w·]+ ){0,2}off|skip\w*|dodge"
     r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything) but|off[ -]limits|quiet (?:hours|time)"
 )
 
