@@ -1,15 +1,17 @@
-"""Scoring the advisor on questions whose tools are known: precision and recall of tool use, and grounded figures."""
+"""Scoring the advisor on labelled questions: each answer is right, declined or wrong."""
 
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
 from cozy.advisor.advisor import Advisor, Answer
-from cozy.advisor.results import Record
+from cozy.advisor.answers.desk import Evidence
+from cozy.advisor.answers.plan import Step
+from cozy.advisor.results import Record, Result, Schedule
 from cozy.advisor.tools import ARGUMENTS
 from cozy.errors import InputError, suggest
 from cozy.files import shipped
@@ -32,14 +34,27 @@ def _a_tool(name: str) -> str:
     return name
 
 
-ToolNames = frozenset[Annotated[str, AfterValidator(_a_tool)]]
+ToolName = Annotated[str, AfterValidator(_a_tool)]
+Verdict = Literal["right", "declined", "wrong"]
+
+
+class Expected(Settings):
+    """A call whose result the answer must have, by whatever arguments it came to it."""
+
+    tool: ToolName
+    arguments: dict[str, Any] = {}
+    free: tuple[str, ...] = ()  # The arguments that the question leaves open.
 
 
 class Case(Settings):
+    """With no `expect` and no `tools`, it should be declined."""
+
     text: str
     topic: str = "other"
-    tools: ToolNames  # Those that it needs. With none, it should be declined.
-    helpful: ToolNames = frozenset()  # Others that bear on it. They count for precision alone.
+    expect: tuple[Expected, ...] = ()
+    tools: frozenset[ToolName] = frozenset()  # Needed too, with any arguments.
+    helpful: frozenset[ToolName] = frozenset()  # Others that may be in the plan.
+    beyond_tools: bool = False  # It is a fair question, but no call gives what it asks. So any answer is wrong.
 
 
 class _File(Settings):
@@ -51,10 +66,8 @@ class _File(Settings):
 class Marked(Record):
     question: str
     topic: str
-    needed: list[str]
-    helpful: list[str]
-    called: list[str]  # Without those that gave no result.
-    declined: bool
+    verdict: Verdict
+    plan: list[Step]
     figures: int
     unverified: int
     answer: str
@@ -70,7 +83,7 @@ def read_cases(path: Path) -> list[Case]:
 
 
 def mark(advisor: Advisor, cases: Sequence[Case], *, model: bool | None, judge: "Judge | None") -> Iterator[Marked]:
-    """A question that ends in an error has called nothing."""
+    """A question that ends in an error is declined."""
     for case in cases:
         try:
             answer, error = advisor.ask(case.text, model=model), ""
@@ -79,33 +92,56 @@ def mark(advisor: Advisor, cases: Sequence[Case], *, model: bool | None, judge: 
         yield Marked(
             question=case.text,
             topic=case.topic,
-            needed=sorted(case.tools),
-            helpful=sorted(case.helpful - case.tools),
-            called=sorted({each.tool for each in answer.evidence if each.result}) if answer else [],
-            declined=bool(answer and answer.declined),
+            verdict=_verdict(advisor, case, answer),
+            plan=answer.plan if answer else [],
             figures=answer.figures if answer else 0,
             unverified=len(answer.unverified) if answer else 0,
             answer=answer.answer if answer else error,
-            model_labelled=judge.grades(answer) if judge and answer and case.tools else None,
+            model_labelled=judge.grades(answer) if judge and answer and not answer.declined else None,
         )
 
 
+def _verdict(advisor: Advisor, case: Case, answer: Answer | None) -> Verdict:
+    needed = case.tools | {each.tool for each in case.expect}
+    if not answer or answer.declined:
+        return "declined" if needed or case.beyond_tools else "right"
+    planned = [each for each in answer.evidence if Step(tool=each.tool, arguments=each.arguments) in answer.plan]
+    is_right = (
+        needed <= {each.tool for each in planned if each.result} <= needed | case.helpful
+        and bool(needed)
+        and all(any(_has_result(advisor, expected, each) for each in planned) for expected in case.expect)
+    )
+    return "right" if is_right else "wrong"
+
+
+def _has_result(advisor: Advisor, expected: Expected, made: Evidence) -> bool:
+    if made.tool != expected.tool or not made.result:
+        return False
+    arguments = expected.arguments | {name: made.arguments[name] for name in expected.free if name in made.arguments}
+    if arguments == made.arguments:
+        return True
+    try:
+        return _substance(getattr(advisor, expected.tool)(**arguments)) == _substance(made.result)
+    except InputError:
+        return False
+
+
+def _substance(result: Result) -> Any:
+    """Two schedules are the same if their devices run at the same times, whatever the limits that led there."""
+    if isinstance(result, Schedule):
+        return result.goal, result.battery, {each.device: each.runs for each in result.devices}
+    return result.model_dump(exclude={"series", "notes"})
+
+
 def scores(marked: Sequence[Marked]) -> dict[str, float | None]:
-    """Tools and figures are pooled over the questions."""
-
-    def share(part: int, whole: int) -> float | None:
-        return 100 * part / whole if whole else None
-
-    right, figures = sum(len({*each.needed} & {*each.called}) for each in marked), sum(each.figures for each in marked)
-    called = sum(len(each.called) for each in marked)
-    beyond, judged = [each for each in marked if not each.needed], [x for each in marked if (x := each.model_labelled)]
+    figures, judged = (
+        sum(each.figures for each in marked),
+        [each.model_labelled for each in marked if each.model_labelled],
+    )
     return {
         "questions": len(marked),
-        "precision_pct": share(right + sum(len({*each.helpful} & {*each.called}) for each in marked), called),
-        "strict_precision_pct": share(right, called),
-        "recall_pct": share(right, sum(len(each.needed) for each in marked)),
-        "grounded_pct": share(figures - sum(each.unverified for each in marked), figures),
-        "rightly_declined_pct": share(sum(each.declined for each in beyond), len(beyond)),
+        **{verdict: sum(each.verdict == verdict for each in marked) for verdict in get_args(Verdict)},
+        "grounded_pct": 100 * (1 - sum(each.unverified for each in marked) / figures) if figures else None,
         **{f"model_labelled_{name}": fmean(each[name] for each in judged) for name in CRITERIA if judged},
     }
 

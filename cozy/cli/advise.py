@@ -86,7 +86,7 @@ def evaluate(
     judge: Annotated[bool, Option("--judge", help="Have the model in JUDGE_LLM_* grade each answer.")] = False,
     debug: options.Debug = False,
 ) -> None:
-    """Score tool use and grounding. Without --db, on a demo home of its own."""
+    """Count right, declined and wrong answers. Without --db, on a demo home of its own."""
     require_extra("advisor", "cozy advise")
     from tempfile import TemporaryDirectory
 
@@ -128,8 +128,8 @@ def evaluate(
         graded = counted(sum(bool(each.model_labelled) for each in marked), "answer")
         say(f"\nThe grades from 1 to 5 are model-labelled, by {grader.model}, for {graded}.")
     for each in marked:
-        if missed := sorted({*each.needed} - {*each.called}) or ["a refusal"] * (not each.needed and not each.declined):
-            say(f"Missed {', '.join(missed)}: {each.question}", "dim")
+        if each.verdict != "right":
+            say(f"{each.verdict.capitalize()}: {each.question}", "dim")
 
 
 @advise.command()
