@@ -107,7 +107,7 @@ def _verdict(advisor: Advisor, case: Case, answer: Answer | None) -> Verdict:
         return "declined" if needed or case.beyond_tools else "right"
     planned = [each for each in answer.evidence if Step(tool=each.tool, arguments=each.arguments) in answer.plan]
     is_right = (
-        needed <= {each.tool for each in planned if each.result} <= needed | case.helpful
+        needed <= {step.tool for step in answer.plan} <= needed | case.helpful
         and bool(needed)
         and all(any(_has_result(advisor, expected, each) for each in planned) for expected in case.expect)
     )

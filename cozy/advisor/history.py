@@ -29,7 +29,12 @@ _MONTH_DAYS = 365 / 12
 
 
 def usage_history(
-    context: Context, first: date | None, last: date | None, part: Part = ALWAYS, devices: Sequence[str] = ()
+    context: Context,
+    first: date | None,
+    last: date | None,
+    part: Part = ALWAYS,
+    devices: Sequence[str] = (),
+    without: Sequence[str] = (),
 ) -> UsageHistory:
     channels = [name for name in store.spans(context.db) if name not in (SOLAR, EXPORT)]
     readings = _readings(context, channels, first, last, "use", part)
@@ -57,6 +62,10 @@ def usage_history(
     use_cost = (
         _cost(timed_use, prices) if meter and timed_use and timed_use.is_alike(meter) and has_own_supply else None
     )
+    uses, left_out = (
+        _device_uses(readings, used, prices),
+        [each for name in without for each in _channels_of(name, readings)],
+    )
     return UsageHistory(
         **_period(context, readings, main, [*notes, *readings.notes, *gaps]),
         used_kwh=used and used.kwh.sum(),
@@ -71,7 +80,21 @@ def usage_history(
         busiest_at=f"{by_hour.idxmax():02}:00" if by_hour.count() == 24 else None,
         always_on_kw=always_on_kw,
         always_on_kwh_per_year=always_on_kw and always_on_kw * 8760,
-        devices=[each for each in _device_uses(readings, used, prices) if not devices or each.device in listed],
+        devices=[each for each in uses if (not devices or each.device in listed) and each.device not in left_out],
+        rest=_rest(readings, used, left_out, prices) if left_out else None,
+    )
+
+
+def _rest(readings: Readings, used: Channel | None, left_out: Sequence[str], prices: Floats) -> DeviceUse:
+    if not used or not all(readings.devices[name].is_alike(used) for name in left_out):
+        raise InputError("The readings do not show all that was used beside those devices. Ask about each device.")
+    left_kwh = sum(readings.devices[name].kwh for name in left_out)
+    kwh, timed = float((used.kwh - left_kwh).sum()), readings.timed_use()
+    return DeviceUse(
+        device="everything else",
+        kwh=kwh,
+        share_pct=100 * kwh / used.kwh.sum() if kwh else None,
+        cost=_cost(timed._replace(kwh=timed.kwh - left_kwh), prices) if timed else None,
     )
 
 

@@ -94,6 +94,7 @@ class UsageHistory(Period):
     always_on_kw: Number | None
     always_on_kwh_per_year: Number | None
     devices: list[DeviceUse]
+    rest: DeviceUse | None = None  # All that was used, less the devices that were to be left out.
 
 
 class TariffComparison(Period):

@@ -65,9 +65,16 @@ def check_devices(context: Context, names: Sequence[str]) -> None:
         raise InputError(f"{context.home_file} has no device to schedule. Add [ev] or [appliances.NAME].")
 
 
-def best_schedule(context: Context, names: Sequence[str], day: date, goal: Goal, wishes: Wishes) -> Schedule:
+def best_schedule(
+    context: Context, names: Sequence[str], day: date, goal: Goal, wishes: Wishes, run_hours: float | None = None
+) -> Schedule:
     check_devices(context, names)
     home, line, moved = context.home, context.whole(day), with_partners(context.home, names)
+    if run_hours:
+        if len(names) > 1 or names[0] not in home.appliances:
+            raise InputError("run_hours is the length of one appliance's run. Name just that appliance.")
+        appliance = home.appliances[names[0]].model_copy(update={"hours": run_hours})
+        home = home.model_copy(update={"appliances": home.appliances | {names[0]: appliance}})
     if not moved and (wishes.earliest or wishes.finish_by or wishes.avoid or wishes.start_at):
         raise InputError("The battery is planned for a whole day. Leave the hours out.")
     if wishes.start_at and (wishes.earliest or wishes.finish_by):

@@ -98,8 +98,9 @@ def thermostat_effect(context: Context, day: date, change: Change) -> Thermostat
         )
         for (setpoint_c, ahead_c), lived in tried.items()
     ]
-    options.sort(key=lambda each: -round(each.saving, 2))  # Of two that save the same, the milder stays first.
-    best = tried[options[0].setpoint_c, options[0].ahead_c]
+    # Of two that save the same, the milder stays first.
+    ranked = sorted(zip(options, tried.values()), key=lambda pair: -round(pair[0].saving, 2))
+    options, best = [option for option, _ in ranked], ranked[0][1]
     which = f"the plan {settings.building.name}" if settings.building else "cozy's reference house of 140 m²"
     return ThermostatEffect(
         hours=span_of(line, window),

@@ -100,10 +100,13 @@ class Tools:
         end: Time = "24:00",
         weekdays: list[Weekday] | None = None,
         devices: Names | None = None,
+        without: Names | None = None,
     ) -> results.UsageHistory:
         """Past use and its cost, by device, from start to end of each day. By default, the latest 30 days."""
         part = Part((start, end), tuple(weekdays or ()))
-        return history.usage_history(self._context, *self._days(first_day, last_day), part, devices or ())
+        return history.usage_history(
+            self._context, *self._days(first_day, last_day), part, devices or (), without or ()
+        )
 
     @_tool
     def solar_history(
@@ -141,13 +144,14 @@ class Tools:
         finish_by: Time | None = None,
         avoid: list[Hours] | None = None,
         start_at: Time | None = None,
+        run_hours: Annotated[float, Field(gt=0, le=24, multiple_of=0.5)] | None = None,
     ) -> results.Schedule:
         """The best hours for ev, battery or appliances, and the saving. By default, for all but the battery.
-        Nothing runs in the hours to avoid. start_at gives the cost of one start instead."""
+        Nothing runs in the hours to avoid. start_at gives the cost of one start instead. run_hours is for one appliance."""
         context = self._context
         names = list(dict.fromkeys(devices or context.home.movable))
         wishes = Wishes(ev_kwh, ev_stays_home, earliest, finish_by, tuple(avoid or ()), start_at)
-        return schedule.best_schedule(context, names, context.coming_day(day), goal, wishes)
+        return schedule.best_schedule(context, names, context.coming_day(day), goal, wishes, run_hours)
 
     @_tool
     def thermostat_effect(

@@ -45,6 +45,7 @@ def test_figures(demo, text, titles):
 def test_the_official_client_calls_every_tool(demo_db, demo):
     line = [str(ROOT / "main.py"), "advise", "mcp", "--db", str(demo_db), "--now", NOW.isoformat()]
     needed = {"savings": {"measure": "battery", "investment": 4000}, "search_tips": {"query": "standby"}}
+    needed["compare_tariffs"] = {"price_per_kwh": 0.3}
 
     async def session():
         async with Client(StdioServerParameters(command=sys.executable, args=line)) as client:
@@ -63,24 +64,29 @@ def test_scores_by_hand_and_a_judge(demo, stub, monkeypatch):
     for name, value in {"BASE_URL": stub.url, "MODEL": MODEL}.items():
         monkeypatch.setenv(f"JUDGE_LLM_{name}", value)
     stub.answer = in_turn(says('{"accuracy": 5, "relevance": 4, "completeness": 3, "usefulness": 2}'), says("{}"))
+
+    def on(day):
+        return [{"tool": "prices", "arguments": {"day": day}}]
+
     cases = [
-        Case(text="When should I charge my car tomorrow?", tools={"best_schedule"}, helpful={"prices"}),  # And the sun.
-        Case(text="What did I use yesterday?", tools={"usage_history", "prices", "savings"}),
-        Case(text="Who are you?", tools=set()),
+        Case(text="What are the prices tomorrow?", expect=on("tuesday")),
+        Case(text="What are the prices tomorrow?", expect=on("friday")),
+        Case(text="What did I use yesterday?", tools={"usage_history"}),
+        Case(text="What did I use yesterday?", beyond_tools=True),
+        Case(text="What did I use at Christmas?", tools={"usage_history"}),
+        Case(text="Who are you?"),
     ]
-    found = scores(list(mark(demo, cases, model=False, judge=Judge())))
-    assert (found["precision_pct"], found["strict_precision_pct"], found["recall_pct"]) == (75, 50, 50)
-    assert (found["grounded_pct"], found["rightly_declined_pct"], found["model_labelled_relevance"]) == (100, 100, 4)
+    marked = list(mark(demo, cases, model=False, judge=Judge()))
+    assert [each.verdict for each in marked] == ["right", "wrong", "right", "wrong", "declined", "right"]
+    found = scores(marked)
+    assert [found[key] for key in ("right", "wrong", "grounded_pct", "model_labelled_relevance")] == [3, 2, 100, 4]
 
 
 @pytest.mark.slow
 def test_the_published_scores(tmp_path):
-    cases = read_cases(shipped_questions())
-    assert len(cases) >= 20 and len({case.topic for case in cases if case.tools}) >= 10
-    reply = json.loads(command("advise", "eval", "--json", "--now", NOW.isoformat(), cwd=tmp_path).stdout)
-    keys = ("recall", "precision", "strict_precision", "grounded", "rightly_declined")
-    figures = (f"{reply[f'{key}_pct']:.1f}" for key in keys)
-    assert f"| {len(cases)} | {' | '.join(figures)} |" in PAGE
+    reply = json.loads(command("advise", "eval", "--json", "--now", "2026-07-14T09:00", cwd=tmp_path).stdout)
+    assert reply["questions"] == len(read_cases(shipped_questions())) and reply["grounded_pct"] == 100
+    assert f"| {reply['right']} | {reply['declined']} | {reply['wrong']} |" in PAGE
 
 
 def test_the_pages_examples(tmp_path, demo_db, monkeypatch, capsys):

@@ -17,7 +17,7 @@ _PER_KWH = r"(?: ?(?:a|per|/|for each|for every) ?(?:kwh|unit))"
 _CURRENCIES = {
     r"£|pound|quid|gbp|\dp\b|pence": "GBP",
     "€|eur": "EUR",
-    r"₹|rupee|lakh|rs\b": "INR",
+    r"₹|rupee|lakh|\brs\b": "INR",
     r"\$|dollar|buck|usd": "..D",
 }
 _NAMED = "dollars?|bucks|euros?|pounds?|quid|usd|eur|gbp|rupees|€"
@@ -45,6 +45,12 @@ def read_amounts(question: Question) -> None:
                 question.take(found, f"yearly {kind}", _value(found[1]) * _IN_A_YEAR.get(found[2][0], 1))
             else:
                 question.take(found, kind, _value(found[1]))
+    for found in question.find(rf"{_NUMBER}[ -]?(?:hours?|hrs?)"):
+        if not question.follows(
+            found,
+            r"next|last|past|in|within|after|wait|delay\w*(?: \w+)?|by|away for|out for|gone for|home for|only have",
+        ):
+            question.take(found, "run hours", _value(found[1]))
     _read_factors(question)
     for found in question.find(r"(\d\d?)(?=(?: \w+){0,2} (?:way|tip|thing|idea|step|suggestion|change)s?\b)"):
         question.take(found, "count", int(found[1]))
@@ -116,6 +122,11 @@ def _read_factors(question: Question) -> None:
         if (is_cut or question.precedes(found, "less|cut|reduction|lower")) and not question.follows(found, "to|at"):
             question.take(found, "cut", _value(found[1]))
     question.take_all(r"in half|by half|halv(?:e|ed|ing)|half as (?:much|often)", "cut", 50.0)
+    question.take_all(
+        r"(?:stop(?:ped)?|quit|gave up|give up) (?:using|running)(?= the ·+(?: and| altogether| entirely|[,.?]))",
+        "cut",
+        100.0,
+    )
 
 
 def _read_temperatures(question: Question) -> None:

@@ -193,6 +193,9 @@ def _prices(reading: _Reading) -> Iterator[Arguments]:
         "days", where=lambda value: not value.coming and value.past and value.past[0] == value.past[1]
     ):
         yield {"day": str(past.past[0]), **reading.span(past.past[0])}
+    elif not reading.question.of_kind("hours") and not reading.question.has(r"when|wait|later") and reading.take("now"):
+        start = _rounded(f"{reading.context.now:%H:%M}", up=False)
+        yield {"day": str(reading.today), "start": start, "end": _later(start, 60)}
     else:
         yield from _outlook(reading)
 
@@ -207,7 +210,11 @@ def _usage_history(reading: _Reading) -> Iterator[Arguments]:
     arguments = reading.period()
     arguments |= reading.span(reading.today, ("within", "at", "away", "avoid"))
     weekdays = [day for days in reading.values("weekdays") for day in days]
-    yield arguments | {"weekdays": weekdays or None, "devices": reading.values("device") or None}
+    yield arguments | {
+        "weekdays": weekdays or None,
+        "devices": reading.values("device") or None,
+        "without": reading.values("without device") or None,
+    }
 
 
 def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
@@ -253,6 +260,7 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
         "goal": reading.one("goal"),
         "ev_kwh": reading.one("kwh") if has_car else None,
         "ev_stays_home": stays_home or None,
+        "run_hours": reading.one("run hours") if len(devices) == 1 and devices[0] not in (EV, BATTERY) else None,
     }
     named = reading.take("days", "now", where=lambda value: value.coming)
     days = sorted({day for each in named for day in each.value.coming})
@@ -267,6 +275,9 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
         days = days[:1]
     elif is_overnight and _names_the_morning(question, named, earliest):
         days = [max(day - DAY, reading.today) for day in days or [reading.today + DAY]]
+    elif not days and finish_by and not earliest and finish_by > f"{reading.context.now:%H:%M}":
+        is_deadline = any(each.value.sense == "within" and not each.value.start for each in question.of_kind("hours"))
+        days = [reading.today] if is_deadline else []  # "By 6pm" means the next 6pm.
     for day in days or [reading.today + DAY]:
         yield arguments | {"day": reading.day_of_hours(day, earliest or limits.get("start_at"))} | limits
 

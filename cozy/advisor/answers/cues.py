@@ -74,7 +74,7 @@ OWN_USE = _any(
     r"us(e|ing) (up|more|as much|all|my|our|the)\b|surplus|excess|spare|(instead of|rather than) (export|sell|send)",
     r"(export|sell|send)\w* less|(less|avoid\w*|stop) export|advantage|what (should|can) (i|we) run|line up|match",
 )
-CARBON = r"carbon|co2|emissions?\b|green|clean(est|er)|footprint|climate(?! control)|environment|planet|pollut"
+CARBON = r"carbon|co2|emissions?\b|green|clean(est|er)|footprint|climate(?! control)|environment|planet|pollut|dirt(y|ie\w+) (grid|power|hour)|dirtiest"
 
 TARIFF = _any(
     r"(flat|fixed|single|standard)[ -](\w+ )?(rate|price|plan|tariff)|flat\b|(another|different|new|other|ev|a) (\w+ )?(plan|tariff)",

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from cozy.advisor.answers.question import WEEKDAY_NAMES, Question
+from cozy.advisor.answers.question import TAKEN, WEEKDAY_NAMES, Question
 from cozy.advisor.timeline import DAY, day_of
 from cozy.scenario.settings import WEEKDAYS
 
@@ -35,6 +35,7 @@ def read_days(question: Question, today: date) -> None:
     question.take_all(r"weekdays?|work ?days|during the week", "weekdays", WEEKDAYS[:5])
     question.take_all(r"weekends", "weekdays", WEEKDAYS[5:])
     _join_periods(question, today)
+    _drop_rejected(question)
     for found in question.find(r"the (?:day|week|month|one) before(?: that)?|the previous one"):
         earlier = [each.value.past for each in question.of_kind("days") if each.start < found.start()]
         if earlier and earlier[-1]:
@@ -86,6 +87,8 @@ def _read_relative(question: Question, today: date) -> None:
     for found in question.find(rf"(?:the last|past|last(?= \d| fortnight)) (?:(\d{{1,5}}) )?({unit})(?:s|'s)?"):
         days = min(int(found[1] or 1) * _DAYS_IN[found[2]], _LONGEST_DAYS)
         question.take(found, "days", Days(past=(today - days * DAY, yesterday)))
+    for found in question.find(r"(?:the )?next ([234]) days|([234])[ -]day(?= forecast| outlook)"):
+        question.take(found, "days", Days(tuple(today + each * DAY for each in range(int(found[1] or found[2])))))
     for found in question.find(r"in (\d\d?) days"):
         question.take(found, "days", Days((today + int(found[1]) * DAY,)))
     for found in question.find(rf"(?:(next|last|this past|this coming|this) )?{_WEEKDAY}(?:'s)?"):
@@ -134,6 +137,15 @@ def _join_periods(question: Question, today: date) -> None:
         else:
             kept.append(detail)
     question.details = kept
+
+
+def _drop_rejected(question: Question) -> None:
+    """In "Thursday, not today", the day that is wanted says it all."""
+    for found in question.find(rf"(?:(?<=, )not|never mind|forget) (?:on |about )?{TAKEN}+(?=[,.?]|$)"):
+        wanted = [each for each in question.of_kind("days") if not found.start() <= each.start < found.end()]
+        if len(wanted) == 1 and len(question.of_kind("days")) == 2:
+            question.take(found)
+            question.details = [each for each in question.details if each.kind != "days"] + wanted
 
 
 def _is_same_weekday(named: Days, dated: Days) -> bool:

@@ -23,7 +23,7 @@ _DEVICES = {
     BATTERY: r"batter(?:y|ies)|(?:tesla )?power ?wall(?: [23])?|storage",
     HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump|heating|cooling|furnace|central air",
     "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
-    "laundry": r"(?:load of )?laundry",
+    "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
     "dryer": r"(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes|towels|sheets)",
     "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the) wash|wash (?:my |the |our |some )?(?:clothes|towels|sheets)",
     "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
@@ -33,16 +33,17 @@ _LEFT_OUT = (
     r"(?:except(?: for)?|not (?:counting|including)|but not|but|not|excluding|apart from|other than|without|skip(?:ping)?|leav(?:e|ing) out|forget|ignore"
     r"|(?:don't|do not) (?:touch|move|include|schedule|worry about))(?: the| my| our)?"
 )
-_MONEY = r"(?:the |about )*(?:money|cost|price|bill|saving money|cheap\w*)s?"
+_MONEY = r"(?:the |about )*(?:money|cost|price|bill|what it cost|saving money|cheap\w*)s?"
 _GREEN = r"(?:the |about |my )*(?:carbon|co2|emissions|environment|being green|green\w*)"
 _INDIFFERENT = r"(?:(?:don't|do not) (?:really )?(?:care|mind|worry)|not (?:\w+ )?(?:fussed|bothered|worried|concerned)|never mind|forget|not|regardless of|rather than|instead of)"
 # Negations and words of time that rule nothing out.
 _IDIOMS = (
     r"(?:not|n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) when)|no (?:idea|clue|rush|hurry)"
-    r"|not in a (?:rush|hurry)|or not|why not|next best|(?:right|straight|were|sending) away|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|melting|comfort|the bank|a fortune)|can't (?:figure|work) out|can't (?:decide|remember|tell)|look(?:ing)? after"
+    r"|not in a (?:rush|hurry)|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)|not (?:in )?celsius|not the whole \w+|those 2 days"
+    r"|(?:or|wait)(?: until| for)? later|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?|or not|why not|next best|(?:right|straight|were|sending) away|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|melting|comfort|the bank|a fortune)|can't (?:figure|work) out|can't (?:decide|remember|tell)|look(?:ing)? after"
     r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?|(?:the )?whole day|these days"
     r"|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use|(?:best|worst|heaviest|biggest|highest|which|what) day"
-    r"|(?:a|per|each|every|typical|average|normal|that|the|sunny|hot) day|day[ -](?:by|to)[ -]day|daily|24/7|(?:a|per) kwh"
+    r"|(?:a|per|each|every|typical|average|normal|that|the|sunny|hot) day|day[ -]to[ -]day|daily|24/7|(?:a|per) kwh"
     r"|(?:all|at all) (?:hours|times)|around the clock|(?:when|while) (?:\w+(?:'s|'re|'m| is| are| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
 )
 _STAYS_HOME = (
@@ -54,7 +55,7 @@ _UNREAD = (
     r"|hundred|thousand|dozen|\w+teen|half|twice|double[sd]?|triple[sd]?|quarter|a third|an hour|(?:few|several|couple of) \w+"
     r"|before|after|until|while|whilst|unless|by the time|ago|next \w+|later|earlier|early|late|noon|midday|midnight"
     r"|(?:bed|dinner|tea|nap) ?time|dinner|breakfast|lunch|supper|sunrise|sunset|dawn|dusk|dark|asleep|naps?|napping"
-    r"|days|(?:week|weekend|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?|vacation|away"
+    r"|hour[ -]by[ -]hour|hourly|by (?:the )?hour|each hour|day[ -]by[ -]day|days|(?:week|weekend|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?|vacation|away"
     r"|than (?:usual|normal)|(?:only|just|purely|entirely) (?:\w+ ){0,3}(?:solar|sun\w*)|solar[ -]only|at (?:once|the same time)"
     r"|free (?:\w+ )?(?:power|electricity|nights|hours)|leav(?:e|ing) out|leave \w+(?: \w+){1,2} (?:out|alone)|besides|minus"
 )
@@ -82,6 +83,8 @@ def read(typed: str, today: date, own_devices: Sequence[str] = ()) -> Question:
     question.take_all(_IDIOMS)
     if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
         question.take_all(r"(?:\w+n't|not|without|avoid)(?: want to)? (?:wak|disturb|annoy|bother|upset)\w*")
+        if all(each.value.sense == "away" and not each.value.start for each in question.of_kind("hours")):
+            question.take_all("after that")
     question.take_all(_UNREAD, "unread")
     for detail in question.of_kind("days"):
         if question.follows(detail, "by|for") and not question.of_kind("hours") and question.has("by|ready"):

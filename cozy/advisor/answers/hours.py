@@ -14,7 +14,7 @@ NIGHT_ENDS = "07:00"
 PEAK, OFF_PEAK = "peak", "off-peak"
 NEGATION = (
     r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|outside(?: of)?(?= (?:the )?·)"
-    r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep|stay)\w* (?:[\w·]+ ){0,2}off|skip\w*|dodge"
+    r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep|stay)\w* (?:[\w·]+ ){0,2}off|(?<=be )off(?!-)|skip\w*|dodge"
     r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything) but|off[ -]limits|quiet (?:hours|time)"
 )
 
@@ -68,7 +68,7 @@ _NEUTRAL = frozenset(
         assuming given provided remember ok okay fine gonna wanna lunch electrics grid worth switch turn turned operate
         shift shifted shifting move moved moving apartment strata unit neighbours neighbors wife husband partner much
         either instead vs versus kwh charge-up laundry's car'll solar sun panels its onto whenever how's difference
-        always add adds benefit break even lets rescheduling reschedule pay paying pocket figure hours mostly job
+        equipment was were usage consumption share portion always add adds benefit break even lets rescheduling reschedule pay paying pocket figure hours mostly job
         tomorrow's needs she he him her they're he's she's family kids flexible available free happy
         entirely strictly please thanks hey hi quick question know wondering think thinking planning hoping trying try
         arrange sort help show look looking idea option options way moment sensible smartest smart lower reduce minimize
@@ -159,7 +159,7 @@ def _read_clocks(question: Question) -> None:
         is_morning = (
             is_for_car
             and (found["before"] or leaves or is_needed)
-            and not question.follows(found, rf"(?:{NEGATION})[^.,?]*")
+            and (leaves or not question.follows(found, rf"(?:{NEGATION})[^.,?]*"))
         )
         likely = "pm" if re.search("bed|sleep|down", leaves[0] if leaves else "") else "am" if is_morning else ""
         likely = likely or ("pm" if returns and not is_limit and not re.search("wake|up", returns[0]) else "")
@@ -268,7 +268,7 @@ def _judge(question: Question, start: int, end: int, details: list[Detail], was_
     busy = [
         found
         for found in question.find(
-            rf"\w*(?:{_BUSY})(?=(?: (?:is|are|on|from|all|at|in|the|every|day|most|{TAKEN}+))*,? ?{TAKEN})"
+            rf"(?:\w+(?=n't))?(?:{_BUSY})(?=(?: (?:is|are|on|from|all|at|in|the|every|day|most|{TAKEN}+))*,? ?{TAKEN})"
         )
         if start <= found.start() < details[-1].start
         and not re.search(r"\b(?:for|to|it|figure|work)\s$", rest[: found.start()])

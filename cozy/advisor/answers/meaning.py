@@ -26,6 +26,8 @@ _SUBJECTS = {
 _PHRASES = {
     "measure": "{}",
     "devices": "for the {}",
+    "without": "apart from the {}",
+    "run_hours": "running for {:g} hours",
     "mode": "for {}",
     "setpoint_c": "at {:g} °C",
     "setpoint_f": "at {:g} °F",
@@ -88,7 +90,7 @@ def _phrases(step: Step, today: date, currency: str) -> Iterator[str]:
 def _said(name: str, value: Any, today: date, currency: str) -> Any:
     if name.endswith("day"):
         return wording.day(day_of(value, today))
-    if name == "devices":
+    if name in ("devices", "without"):
         return wording.joined([wording.name(each) for each in value])
     if name == "weekdays":
         return wording.joined([each.capitalize() for each in value])

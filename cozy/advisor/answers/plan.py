@@ -36,9 +36,11 @@ def plan_of(question: Question, context: Context) -> list[Step]:
         raise Declined(f"I only advise, and cannot control anything. {REACH}")
     if not (tools := likely_tools(question)):
         raise Declined(f"That is beyond what I can work out. {REACH}")
+    if question.of_kind("rate") and tools[0] in ("usage_history", "prices") and question.has("would|if"):
+        return _steps("compare_tariffs", question, context)
     if _asks_for_ways(question, tools):
         return _ways(question, context)
-    if len(tools) > 1 and (steps := _two_questions(question, tools, context)):
+    if steps := _two_questions(question, tools, context):
         return steps
     if {*tools[:2]} == {"usage_history", "solar_history"} and not question.of_kind("device"):
         return [step for tool in tools[:2] for step in _steps(tool, question, context)]
@@ -83,6 +85,12 @@ def _two_questions(question: Question, tools: Sequence[str], context: Context) -
         ):
             continue
         firsts = [[name for name in likely_tools(part) if name in tools][:1] for part in parts]
+        if (
+            "and" in found[0]
+            and re.match(r"(?:when|what time) (?:should|is (?:the )?best)", parts[1].text)
+            and question.of_kind("device")
+        ):
+            firsts[1] = ["best_schedule"]
         if not all(firsts) or firsts[0] == firsts[1]:
             continue
         hours = [each for part in parts for each in part.of_kind("hours")]

@@ -29,7 +29,7 @@ _SPELLINGS = {
     r"\bhalf a(?= degree)": "0.5",
     r"\b(?:a|one)(?=[ -]degree)|\bone(?= ?[ap]m\b| o'clock| (?:to|until) \d| (?:day|week|month|hour|tip|way)\b)": "1",
     r"(?:(?<=\bto )|(?<=until )|(?<=after )|(?<=before )|(?<=\bby ))one\b(?! [a-z])": "1",
-    r"\bhalf past (\d\d?)": r"\1:30",
+    r"\bhalf (?:past )?(\d\d?)\b": r"\1:30",
     r"\b(\d\d?) o'?clock": r"\1",
     r"\b12 ?(noon|midday|midnight)": r"\1",
     r"(\d) ?-?ish\b": r"\1",

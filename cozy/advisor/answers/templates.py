@@ -47,7 +47,7 @@ class _Writer:
             case results.ThermostatEffect():
                 is_chosen = not any(name.startswith(("setpoint", "change")) for name in given)
                 yield wording.thermostat(result, is_chosen, in_fahrenheit=any(name.endswith("_f") for name in given))
-            case results.UsageHistory() if "devices" in given:
+            case results.UsageHistory() if {"devices", "without"} & given:
                 yield wording.devices_alone(result)
             case results.UsageHistory():
                 yield from (wording.usage(result, with_devices=True), wording.pattern(result))

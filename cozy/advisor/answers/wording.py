@@ -120,6 +120,8 @@ def usage(result: results.UsageHistory, with_devices: bool) -> str:
 
 def devices_alone(result: results.UsageHistory) -> str:
     lines = [f"{_period(result)}:", *(f"- {device_use(each, result.currency)}" for each in result.devices)]
+    if result.rest:
+        lines.insert(1, f"{device_use(result.rest, result.currency)}")
     if result.solar_saving and result.solar_saving >= CENT:
         lines.append("Solar power or the battery may have met some of that, so that it cost less.")
     return "\n".join(lines)
