@@ -42,7 +42,7 @@ class Expected(Settings):
     """A call whose result the answer must have, by whatever arguments it came to it."""
 
     tool: ToolName
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field(default_factory=dict)
     free: tuple[str, ...] = ()  # The arguments that the question leaves open.
 
 

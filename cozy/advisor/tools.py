@@ -147,7 +147,7 @@ class Tools:
         run_hours: Annotated[float, Field(gt=0, le=24, multiple_of=0.5)] | None = None,
     ) -> results.Schedule:
         """The best hours for ev, battery or appliances, and the saving. By default, for all but the battery.
-        Nothing runs in the hours to avoid. start_at gives the cost of one start instead. run_hours is for one appliance."""
+        Nothing runs in the hours to avoid. start_at gives the cost of one start. run_hours is for one appliance."""
         context = self._context
         names = list(dict.fromkeys(devices or context.home.movable))
         wishes = Wishes(ev_kwh, ev_stays_home, earliest, finish_by, tuple(avoid or ()), start_at)

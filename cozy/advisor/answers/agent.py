@@ -1,4 +1,4 @@
-"""A language model's answer. It starts from the plan's results, and its own calls must keep to the question's details."""
+"""A language model's answer. It starts from the plan's results, and its own calls must keep to the question."""
 
 import json
 import re

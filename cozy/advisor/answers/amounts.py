@@ -99,9 +99,12 @@ def _read_money(question: Question) -> None:
                 question.take(found, "yearly saving", money(found, yearly))
             elif found[4] and question.has(_FEE):
                 question.take(found, "monthly fee", money(found, yearly / 12))
-            elif found[4] or is_saved or question.follows(found, rf"(?:bills?|budget)(?: \w+){{0,2}}{_ABOUT}"):
-                question.take(found, "unread")
-            elif question.precedes(found, r"(?:\w+ )?(?:rebate|credit|grant|bill|budget|discount)|off|each|per|a"):
+            elif (
+                found[4]
+                or is_saved
+                or question.follows(found, rf"(?:bills?|budget)(?: \w+){{0,2}}{_ABOUT}")
+                or question.precedes(found, r"(?:\w+ )?(?:rebate|credit|grant|bill|budget|discount)|off|each|per|a")
+            ):
                 question.take(found, "unread")
             else:
                 question.take(found, "investment", money(found, amount))
@@ -142,9 +145,9 @@ def _read_temperatures(question: Question) -> None:
         ) or question.precedes(found, "outside|outdoors|out|day|weather")
         is_limit = question.follows(found, r"under|over|above|below|least|most|max\w*|min\w*|past|(?:no|any) \w+ than")
         is_likely = 50 <= value <= 95 if is_fahrenheit else (10 if has_unit else 13) <= value <= 35
-        if is_likely and (has_unit or is_setting or question.has(cues.THERMOSTAT)) and not (is_outdoors or is_limit):
-            if not question.follows(found, "by|up|down|i'm|aged?"):
-                question.take(found, "temperature", Degrees(value, is_fahrenheit))
+        is_other = is_outdoors or is_limit or question.follows(found, "by|up|down|i'm|aged?")
+        if is_likely and not is_other and (has_unit or is_setting or question.has(cues.THERMOSTAT)):
+            question.take(found, "temperature", Degrees(value, is_fahrenheit))
     in_fahrenheit = any(each.value.is_fahrenheit for each in question.of_kind("temperature"))
     is_up, is_down = question.has(cues.HIGHER), question.has(cues.LOWER)
     for found in question.find(rf"(\d(?:[.,]\d)?|10){no_time}{_DEGREES}"):

@@ -6,7 +6,7 @@ A detail leaves the list only by being taken for an argument, and a tool is call
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 from cozy.advisor import outlooks
@@ -68,7 +68,7 @@ def _alternatives(question: Question, tool: str) -> Iterator[list[Detail]]:
         details = [
             each for each in question.of_kind(*kinds) if each.kind != "hours" or each.value.sense in ("at", "within")
         ]
-        betweens = [question.text[first.end : second.start] for first, second in zip(details, details[1:])]
+        betweens = [question.text[first.end : second.start] for first, second in pairwise(details)]
         joins = (
             _OR
             if kinds == ("hours",) and tool in ("best_schedule", "savings")
@@ -218,7 +218,7 @@ def _usage_history(reading: _Reading) -> Iterator[Arguments]:
 
 
 def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
-    """Each stretch of hours goes with the price beside it. The one price without hours holds for the rest of the day."""
+    """Each stretch of hours goes with the price beside it. A price without hours holds for the rest of the day."""
     rates, periods = reading.take("rate"), []
     hours = reading.take(
         "hours",
@@ -418,7 +418,10 @@ def _thermostat_effect(reading: _Reading) -> Iterator[Arguments]:
 
 def _setpoints(reading: _Reading) -> Arguments:
     question, temperatures, step = reading.question, reading.take("temperature"), reading.one("step")
-    usual = r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)|(?:usual|normal|current)\w*(?: \w+){0,3})(?: at| my| our| the| (?:keep|leav)ing it at)*"
+    usual = (
+        r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)|(?:usual|normal"
+        r"|current)\w*(?: \w+){0,3})(?: at| my| our| the| (?:keep|leav)ing it at)*"
+    )
     before = [each for each in temperatures if question.follows(each, usual)]
     tried = [each for each in temperatures if each not in before]
     if len(tried) == 2 and not before and re.search(r"^ ?(?:or|and)\b", question.text[tried[0].end :]):

@@ -35,7 +35,8 @@ OTHER_TIPS = _any(
 )
 SUBJECTS = _any(
     *(SOLAR, WEATHER, PRICES, THERMOSTAT, APPLIANCES, ENERGY, OTHER_TIPS),
-    r"us(e|ed|ing|age)\b|consum|meter|juice|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm|cold|hot\b|degrees",
+    r"us(e|ed|ing|age)\b|consum|meter|juice|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm"
+    r"|cold|hot\b|degrees",
     r"house|home|tips?\W*$|wash|dry|discharg|pay[ -]?back|break[ -]?even|roi\b|readings|device|comf|output",
 )
 
@@ -74,11 +75,16 @@ OWN_USE = _any(
     r"us(e|ing) (up|more|as much|all|my|our|the)\b|surplus|excess|spare|(instead of|rather than) (export|sell|send)",
     r"(export|sell|send)\w* less|(less|avoid\w*|stop) export|advantage|what (should|can) (i|we) run|line up|match",
 )
-CARBON = r"carbon|co2|emissions?\b|green|clean(est|er)|footprint|climate(?! control)|environment|planet|pollut|dirt(y|ie\w+) (grid|power|hour)|dirtiest"
+CARBON = (
+    r"carbon|co2|emissions?\b|green|clean(est|er)|footprint|climate(?! control)|environment|planet"
+    r"|pollut|dirt(y|ie\w+) (grid|power|hour)|dirtiest"
+)
 
 TARIFF = _any(
-    r"(flat|fixed|single|standard)[ -](\w+ )?(rate|price|plan|tariff)|flat\b|(another|different|new|other|ev|a) (\w+ )?(plan|tariff)",
-    r"switch\w* (to|plans?|tariffs?|suppliers?|providers?)|offer|better off|(would|'d) (\w+ )?have (paid|cost|been|saved)",
+    r"(flat|fixed|single|standard)[ -](\w+ )?(rate|price|plan|tariff)|flat\b|(another|different|new|other"
+    r"|ev|a) (\w+ )?(plan|tariff)",
+    r"switch\w* (to|plans?|tariffs?|suppliers?|providers?)|offer|better off|(would|'d) (\w+ )?have (paid"
+    r"|cost|been|saved)",
 )
 
 # When.

@@ -1,4 +1,4 @@
-"""Reading all that a question states. Whatever is left of a number, time, negation or device is a detail too: `unread`."""
+"""Reading all that a question states. A number, time, negation or device that is left over is an `unread` detail."""
 
 import re
 from collections.abc import Sequence

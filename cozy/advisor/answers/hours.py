@@ -50,29 +50,32 @@ _CLAUSE_ENDS = (
 _NEUTRAL = frozenset(
     re.findall(
         r"\S+",
-        """a about actually advise all allow allowed allows also am an and annual annually any anything anytime are around
-        at available bad be been being best better between bill both building by can car's charge charged charger charging
-        cheap cheaper cheapest cheaply choose clean cleanest complete completed completely condo cost costs could cycle day
-        days definitely did do does doing done dry dried during each electric electricity end ends energy ever every
-        everything filled filter filtering filtration find finish finished finishes finishing fit for free from full fully
-        get gets getting give go goes going good got gotta green greenest had has have having hoa home hour hours house
-        how i i'd i'll i'm i've ideal ideally if in into is it it'll it's its just keep kindly landlord latest lease least
-        let like load loads long lowest make me money most much must my need needed needs new of on once one only onward
-        onwards optimal or nor our out over per period permitted pick plan please pls plug plugged plugging pop possible
-        power prefer preferably price prices pricing put putting rate rates rather ready really recommend rule rules run
-        running runs ran save saved saves saving savings say says schedule scheduled set shall should slot some sometime
-        somewhere spot start started starting starts stay stays still stretch strictly suggest supposed sure take takes
-        tell than that that's the their them there they this those through time timer times timing to top topped touch
-        touching up us use used using wait want wanted wants wash washed way we we'd we'll we're we've what what's whats
-        when when's whens where which will window wish with within work works would year yearly you your absolutely
-        assuming given provided remember ok okay fine gonna wanna lunch electrics grid worth switch turn turned operate
-        shift shifted shifting move moved moving apartment strata unit neighbours neighbors wife husband partner much
-        either instead vs versus kwh charge-up laundry's car'll solar sun panels its onto whenever how's difference
-        equipment was were usage consumption share portion always add adds benefit break even lets rescheduling reschedule pay paying pocket figure hours mostly job
-        tomorrow's needs she he him her they're he's she's family kids flexible available free happy
-        entirely strictly please thanks hey hi quick question know wondering think thinking planning hoping trying try
-        arrange sort help show look looking idea option options way moment sensible smartest smart lower reduce minimize
-        minimise spend bill bills ordinance city town council permit permits able trip drive road""",
+        """
+        a able about absolutely actually add adds advise all allow allowed allows also always am an and annual
+        annually any anything anytime apartment are around arrange assuming at available bad be been being benefit
+        best better between bill bills both break building by can car'll car's charge charge-up charged charger
+        charging cheap cheaper cheapest cheaply choose city clean cleanest complete completed completely condo
+        consumption cost costs could council cycle day days definitely did difference do does doing done dried drive
+        dry during each either electric electricity electrics end ends energy entirely equipment even ever every
+        everything family figure filled filter filtering filtration find fine finish finished finishes finishing fit
+        flexible for free from full fully get gets getting give given go goes going gonna good got gotta green
+        greenest grid had happy has have having he he's help her hey hi him hoa home hoping hour hours house how how's
+        husband i i'd i'll i'm i've idea ideal ideally if in instead into is it it'll it's its job just keep kids
+        kindly know kwh landlord latest laundry's lease least let lets like load loads long look looking lower lowest
+        lunch make me minimise minimize moment money most mostly move moved moving much must my need needed needs
+        neighbors neighbours new nor of ok okay on once one only onto onward onwards operate optimal option options or
+        ordinance our out over panels partner pay paying per period permit permits permitted pick plan planning please
+        pls plug plugged plugging pocket pop portion possible power prefer preferably price prices pricing provided
+        put putting question quick ran rate rates rather ready really recommend reduce remember reschedule
+        rescheduling road rule rules run running runs save saved saves saving savings say says schedule scheduled
+        sensible set shall share she she's shift shifted shifting should show slot smart smartest solar some sometime
+        somewhere sort spend spot start started starting starts stay stays still strata stretch strictly suggest sun
+        supposed sure switch take takes tell than thanks that that's the their them there they they're think thinking
+        this those through time timer times timing to tomorrow's top topped touch touching town trip try trying turn
+        turned unit up us usage use used using versus vs wait wanna want wanted wants was wash washed way we we'd
+        we'll we're we've were what what's whats when when's whenever whens where which wife will window wish with
+        within wondering work works worth would year yearly you your
+        """,
     )
 )
 
