@@ -40,7 +40,7 @@ def test_no_published_question_is_among_the_examples():
         ("Run the dishwasher while we're out 9 to 5", {"earliest": "09:00", "finish_by": "17:00"}),
         ("I won't be home until 7pm. Dishes?", {"earliest": "19:00"}),
         ("Dishwasher, avoiding the peak", {"avoid": [["16:00", "21:00"]]}),
-        ("Dishwasher off-peak", {"earliest": "23:00", "finish_by": "07:00"}),
+        ("Dishwasher off-peak", {"day": "2026-07-14", "earliest": "23:00", "finish_by": "07:00"}),
         ("Dishes, clean by 6pm", {"day": "2026-07-14", "finish_by": "18:00"}),
         ("The dishwasher takes 3 hours", {"run_hours": 3}),
         ("Dishwasher at 11pm", {"start_at": "23:00"}),

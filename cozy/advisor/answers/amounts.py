@@ -69,7 +69,9 @@ def _read_money(question: Question) -> None:
         question.take(found, "export rate" if is_export else "rate", money(found, round(amount, 6)))
 
     # "28c" is a price beside a word for a tariff, and otherwise a temperature.
-    cents = "cents?|¢|p|pence" + ("|c" if question.has(cues.PRICES) and not question.has(cues.THERMOSTAT) else "")
+    cents = "cents?|¢|p|pence" + (
+        "|c" if question.has(f"{cues.PRICES}|{cues.TARIFF}") and not question.has(cues.THERMOSTAT) else ""
+    )
     for found in question.find(rf"{_NUMBER}[ -]?(?:{cents}|c(?={_PER_KWH})){_PER_KWH}?"):
         if question.precedes(found, _EACH):
             question.take(found, "unread")

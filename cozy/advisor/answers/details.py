@@ -18,46 +18,69 @@ _DEVICES = {
     "other": r"hot tub|spa|jacuzzi|sauna|oven|stove|hob|cooker|kettle|microwave|air ?fryer|fridge|refrigerator|freezer"
     r"|(?:pool|space|patio) heater|hair ?dryer|dehumidifier|tv|television|computer|pc|light|lighting|e-?bike|scooter"
     r"|phone|laptop|(?:sump|well|water|borewell) pump|sprinkler|vacuum|mower|iron|fan|aquarium|kiln|boiler",
-    EV: r"(?:(?:electric )?(?:ev|car|vehicle|truck|van)|tesla(?! power)|model [3ysx]|leaf|ioniq(?: [56])?|zoe|bolt|rivian|phev"
+    EV: r"(?:(?:electric )?(?:ev|car|vehicle|truck|van)|tesla(?! power)|model [3ysx]|leaf|ioniq(?: [56])?"
+    r"|zoe|bolt|rivian|phev"
     r"|hybrid|wall ?box)(?:'s)?(?: battery| charger)?",
     BATTERY: r"batter(?:y|ies)|(?:tesla )?power ?wall(?: [23])?|storage",
     HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump|heating|cooling|furnace|central air",
     "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
     "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
-    "dryer": r"(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes|towels|sheets)",
-    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the) wash|wash (?:my |the |our |some )?(?:clothes|towels|sheets)",
+    "dryer": r"(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes"
+    r"|towels|sheets)",
+    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the) wash|wash (?:my |the |our |some )?(?:clothes"
+    r"|towels|sheets)",
     "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
 }
-_ALL = r"everything(?: else)?|all of it|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices|machines|chores|loads)|the rest"
+_ALL = (
+    r"everything(?: else)?|all of it|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
+    r"|machines|chores|loads)|the rest"
+)
 _LEFT_OUT = (
-    r"(?:except(?: for)?|not (?:counting|including)|but not|but|not|excluding|apart from|other than|without|skip(?:ping)?|leav(?:e|ing) out|forget|ignore"
+    r"(?:except(?: for)?|not (?:counting|including)|but not|but|not|excluding|apart from|other than"
+    r"|without|skip(?:ping)?|leav(?:e|ing) out|forget|ignore"
     r"|(?:don't|do not) (?:touch|move|include|schedule|worry about))(?: the| my| our)?"
 )
 _MONEY = r"(?:the |about )*(?:money|cost|price|bill|what it cost|saving money|cheap\w*)s?"
 _GREEN = r"(?:the |about |my )*(?:carbon|co2|emissions|environment|being green|green\w*)"
-_INDIFFERENT = r"(?:(?:don't|do not) (?:really )?(?:care|mind|worry)|not (?:\w+ )?(?:fussed|bothered|worried|concerned)|never mind|forget|not|regardless of|rather than|instead of)"
+_INDIFFERENT = (
+    r"(?:(?:don't|do not) (?:really )?(?:care|mind|worry)|not (?:\w+ )?(?:fussed|bothered|worried"
+    r"|concerned)|never mind|forget|not|regardless of|rather than|instead of)"
+)
 # Negations and words of time that rule nothing out.
 _IDIOMS = (
-    r"(?:not|n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) when)|no (?:idea|clue|rush|hurry)"
-    r"|not in a (?:rush|hurry)|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)|not (?:in )?celsius|not the whole \w+|those 2 days"
-    r"|(?:or|wait)(?: until| for)? later|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?|or not|why not|next best|(?:right|straight|were|sending) away|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|melting|comfort|the bank|a fortune)|can't (?:figure|work) out|can't (?:decide|remember|tell)|look(?:ing)? after"
-    r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?|(?:the )?whole day|these days"
+    r"(?:not|n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) when)"
+    r"|no (?:idea|clue|rush|hurry)"
+    r"|not in a (?:rush|hurry)|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)"
+    r"|not (?:in )?celsius|not the whole \w+|those 2 days"
+    r"|(?:or|wait)(?: until| for)? later|can't (?:shift|change|move) (?:when|anything|our|my)(?: we"
+    r"| i)?|or not|why not|next best|(?:right|straight|were|sending) away"
+    r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|melting|comfort|the bank"
+    r"|a fortune)|can't (?:figure|work) out|can't (?:decide|remember|tell)|look(?:ing)? after"
+    r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?"
+    r"|(?:the )?whole day|these days"
     r"|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use|(?:best|worst|heaviest|biggest|highest|which|what) day"
     r"|(?:a|per|each|every|typical|average|normal|that|the|sunny|hot) day|day[ -]to[ -]day|daily|24/7|(?:a|per) kwh"
-    r"|(?:all|at all) (?:hours|times)|around the clock|(?:when|while) (?:\w+(?:'s|'re|'m| is| are| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
+    r"|(?:all|at all) (?:hours|times)|around the clock|(?:when|while) (?:\w+(?:'s|'re|'m| is| are"
+    r"| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
 )
 _STAYS_HOME = (
-    r"work\w* (?:from|at) home|wfh|(?:the |a )?day off|off work|(?:be|is|stay\w*|am|i'm|we're|car's|parked) (?:at )?home"
+    r"work\w* (?:from|at) home|wfh|(?:the |a )?day off|off work|(?:be|is|stay\w*|am|i'm|we're|car's"
+    r"|parked) (?:at )?home"
     r"|(?:not|won't be|n't) (?:driving|commuting|going (?:in)?to (?:work|the office)|going anywhere)"
 )
 _UNREAD = (
     rf"[$€£]?\d[\w:.,/%°]*(?: (?:hours?|hrs?|minutes|mins?|days?|weeks?|months?|years?|miles|km|degrees|%))?|{NEGATION}"
-    r"|hundred|thousand|dozen|\w+teen|half|twice|double[sd]?|triple[sd]?|quarter|a third|an hour|(?:few|several|couple of) \w+"
+    r"|hundred|thousand|dozen|\w+teen|half|twice|double[sd]?|triple[sd]?|quarter|a third|an hour|(?:few"
+    r"|several|couple of) \w+"
     r"|before|after|until|while|whilst|unless|by the time|ago|next \w+|later|earlier|early|late|noon|midday|midnight"
     r"|(?:bed|dinner|tea|nap) ?time|dinner|breakfast|lunch|supper|sunrise|sunset|dawn|dusk|dark|asleep|naps?|napping"
-    r"|hour[ -]by[ -]hour|hourly|by (?:the )?hour|each hour|day[ -]by[ -]day|days|(?:week|weekend|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?|vacation|away"
-    r"|than (?:usual|normal)|(?:only|just|purely|entirely) (?:\w+ ){0,3}(?:solar|sun\w*)|solar[ -]only|at (?:once|the same time)"
-    r"|free (?:\w+ )?(?:power|electricity|nights|hours)|leav(?:e|ing) out|leave \w+(?: \w+){1,2} (?:out|alone)|besides|minus"
+    r"|hour[ -]by[ -]hour|hourly|by (?:the )?hour|each hour|day[ -]by[ -]day|days|(?:week|weekend"
+    r"|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?"
+    r"|vacation|away"
+    r"|than (?:usual|normal)|(?:only|just|purely|entirely) (?:\w+ ){0,3}(?:solar|sun\w*)|solar[ -]only"
+    r"|at (?:once|the same time)"
+    r"|free (?:\w+ )?(?:power|electricity|nights|hours)|leav(?:e|ing) out|leave \w+(?: \w+){1,2} (?:out"
+    r"|alone)|besides|minus"
 )
 
 
@@ -71,7 +94,8 @@ def read(typed: str, today: date, own_devices: Sequence[str] = ()) -> Question:
         question.details.append(Detail("days", Days((today,)), start, start + len("tonight")))
     read_amounts(question)
     question.take_all(
-        r"(?:over |in |for )?(?:a|one|per|each|every|the) (?:whole |full )?year|(?:over )?12[ -]months?|yearly|annual\w*|per annum",
+        r"(?:over |in |for )?(?:a|one|per|each|every|the) (?:whole |full )?year|(?:over )?12[ -]months?"
+        r"|yearly|annual\w*|per annum",
         "per",
         "year",
     )
@@ -128,7 +152,11 @@ def _read_devices(question: Question, own: Sequence[str]) -> None:
     question.take_all(_ALL, "all devices")
     _read_left_out(question)
     # A thing that is named where a device would be, but is none that is known.
-    known = r"(?:house|home|family|household|place|grid|solar|panels?|roof|array|system|bills?|electric\w*|power|energy|usage|use|meter|plan|tariff|kids|neighbou?rs?|wife|husband|baby|sun|prices?|rates?|weather|cheap\w*|best)\b"
+    known = (
+        r"(?:house|home|family|household|place|grid|solar|panels?|roof|array|system|bills?|electric\w*"
+        r"|power|energy|usage|meter|plan|tariff|kids|neighbou?rs?|wife|husband|baby|sun|prices?|rates?"
+        r"|weather|cheap\w*|best)\b"
+    )
     thing = rf"(?:the|my|our) (?!(?:[a-z]+ )?{known})[a-z]+(?: [a-z]+)?"
     question.take_all(
         rf"(?:(?<=does )|(?<=did )|(?<=has )|(?<=is )){thing} (?:us(?:e|ed|ing)|cost(?:ing)?|draw\w*|consum\w+)",

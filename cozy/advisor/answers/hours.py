@@ -14,7 +14,8 @@ NIGHT_ENDS = "07:00"
 PEAK, OFF_PEAK = "peak", "off-peak"
 NEGATION = (
     r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|outside(?: of)?(?= (?:the )?·)"
-    r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep|stay)\w* (?:[\w·]+ ){0,2}off|(?<=be )off(?!-)|skip\w*|dodge"
+    r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep"
+    r"|stay)\w* (?:[\w·]+ ){0,2}off|(?<=be )off(?!-)|skip\w*|dodge"
     r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything) but|off[ -]limits|quiet (?:hours|time)"
 )
 
@@ -39,12 +40,15 @@ _AFTER = r"(?:no|not) (?:earlier|sooner) than|after|from|past|later than|beyond|
 _LEAVES = r"leav\w+|head\w* (?:out|off)|set\w* off|go\w* (?:out|to work)|off to work|bed(?:time)?|sleep|go\w* down"
 _RETURNS = r"(?:home|back|arriv\w+|return\w*|(?:get|gets|getting) in|plug\w*(?: \w+)? in|wake\w*(?: up)?|get up)"
 _BUSY = (
-    r"(?:not|n't|nobody(?:'s| is)?|no one(?:'s| is)?)(?: be)? (?:at )?(?:home|in|here|back|around)|out(?: of the house)?|away|gone|empty"
+    r"(?:not|n't|nobody(?:'s| is)?|no one(?:'s| is)?)(?: be)? (?:at )?(?:home|in|here|back|around)"
+    r"|out(?: of the house)?|away|gone|empty"
     r"|work(?:s|ing)?|office|school|asleep|sleep(?:s|ing)?|nap(?:s|ping|time)?|in bed|calls?|meetings?|busy|driving"
 )
 _CLAUSE_ENDS = (
-    r"[?!;()]|(?<!\d)[.:]|[.:](?!\d)| - |,(?! (?:n?or )|\d)|\b(?:because|since|so|as(?! long| cheap| possible)|though|due to)\b"
-    r"|(?<!time )(?<!thing )\bbut\b|\b(?:and|or)\b(?! (?:the |in the |at |during the )?[\d·]| (?:before|after|between|from)\b)"
+    r"[?!;()]|(?<!\d)[.:]|[.:](?!\d)| - |,(?! (?:n?or )|\d)|\b(?:because|since|so|as(?! long| cheap"
+    r"| possible)|though|due to)\b"
+    r"|(?<!time )(?<!thing )\bbut\b|\b(?:and|or)\b(?! (?:the |in the |at |during the )?[\d·]| (?:before"
+    r"|after|between|from)\b)"
 )
 # The words that may stand beside hours without changing whether they are wanted.
 _NEUTRAL = frozenset(
@@ -149,7 +153,8 @@ def _read_clocks(question: Question) -> None:
             else:
                 question.take(found, "hours", Hours(*pair))
     for found in question.find(
-        rf"(?:(?P<before>{_BEFORE})|(?P<after>{_AFTER})|at|around|@)? ?{_ABOUT}(?<!\w){_CLOCK}{_NO_UNIT}(?: (?P<later>onwards?|or later)| at the latest)?"
+        rf"(?:(?P<before>{_BEFORE})|(?P<after>{_AFTER})|at|around"
+        rf"|@)? ?{_ABOUT}(?<!\w){_CLOCK}{_NO_UNIT}(?: (?P<later>onwards?|or later)| at the latest)?"
     ):
         sentence = re.split(r"[.?!;,] ", question.text[: found.start()])[-1]
         near = r"(?: (?!and\b|but\b)[\w']+){0,4} ?$"
@@ -325,7 +330,8 @@ def _refer_back(question: Question, start: int, end: int) -> bool:
     back = [
         found
         for found in question.find(
-            r"(?:before |after |by |until )?then|(?:th(?:at|ose)) (?:hours|time|window)|(?:while|when) (?:i'm|we're|i am|we are) (?:out|gone|away|at work)"
+            r"(?:before |after |by |until )?then|(?:th(?:at|ose)) (?:hours|time|window)|(?:while|when) (?:i'm"
+            r"|we're|i am|we are) (?:out|gone|away|at work)"
         )
         if start <= found.start() < end
     ]

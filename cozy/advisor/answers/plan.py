@@ -18,7 +18,10 @@ REACH = (
     "and look up tips."
 )
 
-_SECOND_QUESTION = r"(?:[,;]? and(?: also| then)?|[?.](?: and| also,?)?) (?=(?:what|when|how|which|will|is|should|give|tell|suggest|any)\b)"
+_SECOND_QUESTION = (
+    r"(?:[,;]? and(?: also| then)?|[?.](?: and| also,?)?) (?=(?:what|when|how|which|will|is|should|give"
+    r"|tell|suggest|any)\b)"
+)
 
 
 class Step(Record):

@@ -111,7 +111,8 @@ def usage(result: results.UsageHistory, with_devices: bool) -> str:
     if result.use_cost is not None and result.solar_saving is not None:
         change = "took {} off that" if result.solar_saving >= 0 else "added {} to that"
         total += (
-            f" All that you used is worth {money(result.use_cost, result.currency)} at the tariff, and your solar power "
+            f" All that you used is worth {money(result.use_cost, result.currency)} at the tariff, and your"
+            " solar power "
             f"and any battery {change.format(money(abs(result.solar_saving), result.currency))}."
         )
     listed = [f"- {device_use(each, result.currency)}" for each in result.devices] if with_devices else []
