@@ -60,7 +60,7 @@ def test_scenario_examples(tmp_path, page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", ["install.md", "walkthrough.md", "results.md", "inputs.md", "strategies.md", "studies.md", "reports.md"]
+    "page", ["install.md", "walkthrough.md", "results.md", "models.md", "strategies.md", "studies.md", "reports.md"]
 )
 def test_commands(tmp_path, page):
     shutil.copytree(ROOT / "dt_prototype", tmp_path / "dt_prototype")

@@ -1,12 +1,13 @@
 """Finding the strategy that a name means, and checking it before any simulation starts."""
 
+import hashlib
 import inspect
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from cozy import mirror, plugins
@@ -31,8 +32,8 @@ class Strategy:
 
     @property
     def label(self) -> str:
-        """The name with its parameters, safe as a file name."""
-        text = "@".join([self.name, *(f"{key}={value}" for key, value in self.settings.items())])
+        """The name with its parameters, safe as a file name and to pass around."""
+        text = "@".join([self.name, *(f"{key}={_without_folder(value)}" for key, value in self.settings.items())])
         return re.sub(r"[^\w@=.+-]", "_", text).lstrip(".")[:100]
 
     @property
@@ -58,6 +59,12 @@ class Strategy:
         if isinstance(self.source, type):
             return adapters.controller(self.label, self.source, self.arguments)
         return adapters.GroupFunction(self.label, self.source, self.arguments)
+
+
+def _without_folder(value: Any) -> str:
+    """A full path goes by its last name. A hash keeps it apart from a file of that name in another folder."""
+    path = PureWindowsPath(str(value))  # It reads the paths of every platform.
+    return f"{path.name}-{hashlib.sha256(str(value).encode()).hexdigest()[:6]}" if path.root else str(value)
 
 
 def drop_in_files() -> dict[str, Path]:

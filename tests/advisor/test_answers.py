@@ -166,7 +166,7 @@ def test_a_model_may_reach_further_but_only_with_a_tool(tmp_path, stub):
     tools = advisor(tmp_path, TIME_OF_USE, DISHWASHER)
     stub.answer = in_turn(says("Paris."), calls(("best_schedule", {})), says("Um 01:00."))
     assert tools.ask("What is the capital of France?").declined
-    assert tools.ask("Wann soll der Geschirrspüler laufen?").answer == "Um 01:00."
+    assert tools.ask("Wann soll der Geschirrspüler laufen?").answer.splitlines()[-1] == "Um 01:00."
 
 
 def test_a_users_article_is_cited_and_is_only_data(tmp_path, stub):

@@ -37,7 +37,8 @@ def score(supply, net_kw, goal):
 def jobs(chores=(), car=None, away=(), least_kw=0):
     home = Home(chores, None, car, (0.0,) * ROUNDS, np.inf, 0, 0, (0, 0))
     usual_kw = {"ev": np.ones(ROUNDS)} if car else {}
-    return Jobs(Short(None, None, None), {}, usual_kw, home, np.isin(range(ROUNDS), away), least_kw).program()
+    is_away, is_avoided = np.isin(range(ROUNDS), away), np.zeros(ROUNDS, dtype=bool)
+    return Jobs(Short(None, None, None), {}, usual_kw, home, is_away, is_avoided, least_kw).program()
 
 
 def running(kw, start, rounds):

@@ -44,6 +44,13 @@ def test_settings_follow_an_at_sign_and_join_the_label(load):
     assert find_strategy("CONST@width=4@centre=22").label == "const@width=4@centre=22"
 
 
+def test_a_label_names_no_folder_and_keeps_files_of_one_name_apart(load):
+    paths = ("/home/ann/a/w.npz", "/home/ann/b/w.npz", r"C:\Users\ann\w.npz")
+    labels = {load("def mine(w=''):\n    return 0\n", f"@w={path}").label for path in paths}
+    assert len(labels) == 3
+    assert all(label.startswith("mine@w=w.npz-") and "ann" not in label for label in labels)
+
+
 def test_an_at_sign_in_a_folder_is_no_setting(tmp_path):
     (tmp_path / "me@work").mkdir()
     path = write(tmp_path / "me@work" / "mine.py", "def mine(gain=1):\n    return 0\n")

@@ -30,6 +30,11 @@ def edited(folder, *replacements, name="commuters"):
     return write(folder / "ours.toml", text)
 
 
+def steady(folder):
+    """The commuters, with every day the usual one."""
+    return edited(folder, "[ev]", "[variation]\narrival_sd_h = 0\ndistance_sd_share = 0\nchores_sd_h = 0\n[ev]")
+
+
 def request_of(people, prices=TIME_OF_USE, outdoor_c=33.0):
     """A Monday's request, made without an engine."""
     home, state = people.home, people.home.leanest_state

@@ -116,9 +116,10 @@ def test_accuracy_is_delivery_over_report():
 
 
 def test_pooled_shares_by_hand():
-    """Newcombe (1998) gives Wilson's interval for 81 of 263 as 0.2553 to 0.3662."""
+    """One home under one seed gives no interval."""
     counts = [(200, 60, 15), (63, 21, 12)]
-    pool = Pool("any", [{"kpis": dict(zip(("events", "accepted", "accurate"), each))} for each in counts])
-    assert pool.percent("acceptance") == pytest.approx((100 * 81 / 263, 25.53, 36.62), abs=0.005)
+    kpis = [dict(zip(("events", "accepted", "accurate"), each)) for each in counts]
+    pool = Pool("any", [{"home": "ours", "seed": 0, "kpis": each} for each in kpis])
+    assert pool.percent("acceptance") == (pytest.approx(100 * 81 / 263), None, None)
     assert pool.percent("accuracy_given_acceptance").value == pytest.approx(100 / 3)
     assert pool.percent("accurate_coverage").value == pytest.approx(100 * 27 / 263)
