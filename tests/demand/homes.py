@@ -30,7 +30,7 @@ def edited(folder, *replacements, name="commuters"):
     return write(folder / "ours.toml", text)
 
 
-def steady(folder):
+def steady_home(folder):
     """The commuters, with every day the usual one."""
     return edited(folder, "[ev]", "[variation]\narrival_sd_h = 0\ndistance_sd_share = 0\nchores_sd_h = 0\n[ev]")
 

@@ -11,7 +11,7 @@ from cozy.demand.methods.agent import Agent
 from cozy.demand.methods.agent_profile import profile_of
 from cozy.demand.validation import problems
 from cozy.errors import InputError
-from tests.demand.homes import edited, household, run, steady
+from tests.demand.homes import edited, household, run, steady_home
 from tests.demand.modelled import day_of, outcome_of, site_of
 from tests.demand.test_mpc import spoilt
 from tests.support import write
@@ -120,7 +120,7 @@ def test_an_unknown_chooser():
 
 
 def test_the_ledger_of_a_run_on_the_engine(tmp_path):
-    entry, _ = run(f"agent@chooser=rule@memory={tmp_path}", steady(tmp_path), days=2, consent="always")
+    entry, _ = run(f"agent@chooser=rule@memory={tmp_path}", steady_home(tmp_path), days=2, consent="always")
     assert (entry["facts"]["chosen_by_rule"], entry["facts"]["chosen_by_model"]) == (2, 0)
     for stages in json.loads(next(tmp_path.glob("phoenix+*+0.json")).read_text())["ledger"]:
         assert list(stages)[2:] == ["proposal", "validation", "consent", "execution", "outcome"]

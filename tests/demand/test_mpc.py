@@ -15,7 +15,7 @@ from cozy.demand.methods.rc import Drivers, House, Nodes, estimate, simulate
 from cozy.demand.methods.rc_fit import commission
 from cozy.demand.validation import problems
 from cozy.errors import CozyError
-from tests.demand.homes import edited, run, steady
+from tests.demand.homes import edited, run, steady_home
 from tests.demand.modelled import HOUSE, day_of, site_of
 from tests.support import write
 
@@ -125,7 +125,7 @@ def test_plans_are_valid_at_the_edges(tmp_path, hours, mean_c, settings):
 
 
 def test_on_the_engine(tmp_path):
-    entry, _ = run("mpc", steady(tmp_path), days=1, consent="always")
+    entry, _ = run("mpc", steady_home(tmp_path), days=1, consent="always")
     facts = entry["facts"]
     assert facts["held_out_air_k"] < 0.2 and facts["held_out_hvac_kw"] < 0.25 * facts["held_out_hvac_sd_kw"]
     assert facts["in_run_hvac_kw"] < 0.15 * facts["in_run_hvac_mean_kw"]

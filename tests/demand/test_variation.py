@@ -12,7 +12,7 @@ from cozy.demand.routine import timed_plan
 from cozy.demand.scheduler import avoiding, cheapest
 from cozy.demand.validation import problems
 from cozy.demand.variation import DayAtHome, Days, carried_out
-from tests.demand.homes import TIME_OF_USE, edited, household
+from tests.demand.homes import TIME_OF_USE, edited, household, steady_home
 
 DATES = [date(2025, 6, 1) + timedelta(days=index) for index in range(200)]
 
@@ -50,8 +50,7 @@ def test_the_morning_holds_no_hint_of_the_trip(tmp_path):
 
 
 def test_without_variation_every_day_is_the_usual_one(tmp_path):
-    steady = "[variation]\narrival_sd_h = 0\ndistance_sd_share = 0\nchores_sd_h = 0\n[ev]"
-    people = load_household(edited(tmp_path, "[ev]", steady))
+    people = load_household(steady_home(tmp_path))
     assert {days_of(people).on(day) for day in DATES[:5]} == {(people.home, people.home)}
 
 
