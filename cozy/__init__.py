@@ -24,12 +24,12 @@ __all__ = [
 _MODULES = {
     "RELEASE": "control.contract",
     "Band": "control.contract",
-    "CozyError": "errors",
+    "CozyError": "base.errors",
     "Decision": "control.contract",
-    "EngineError": "errors",
-    "InputError": "errors",
-    "Simulation": "master",
-    "StrategyError": "errors",
+    "EngineError": "base.errors",
+    "InputError": "base.errors",
+    "Simulation": "simulation.loop",
+    "StrategyError": "base.errors",
     "generate_set_point": "control.policy",
     "get_atc": "strategies",
     "load_scenario": "scenario",
@@ -37,11 +37,11 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
+    from cozy.base.errors import CozyError, EngineError, InputError, StrategyError
     from cozy.control.contract import RELEASE, Band, Decision
     from cozy.control.policy import generate_set_point
-    from cozy.errors import CozyError, EngineError, InputError, StrategyError
-    from cozy.master import Simulation
     from cozy.scenario import load_scenario
+    from cozy.simulation.loop import Simulation
     from cozy.strategies import get_atc
     from cozy.study.run import run
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import cozy
-from cozy.files import bundled_folder
+from cozy.base.files import bundled_folder
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

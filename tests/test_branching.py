@@ -23,7 +23,7 @@ def method(request, monkeypatch):
     elif sys.platform != "linux":
         pytest.skip("only Linux forks")
     else:
-        monkeypatch.setattr("cozy.master.replay", None)
+        monkeypatch.setattr("cozy.simulation.loop.replay", None)
 
 
 def anything(observation):

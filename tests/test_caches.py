@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import pytest
 
 import cozy
-from cozy.errors import explain
-from cozy.files import write_file, write_whole
+from cozy.base.errors import explain
+from cozy.base.files import write_file, write_whole
+from cozy.generate import reference_fmus
+from cozy.generate.cities import city_weather
 from cozy.llm.cache import Cache
-from cozy.twins import reference_fmus
-from cozy.twins.cities import city_weather
 
 
 def cut(data):
@@ -26,7 +26,7 @@ def with_one_byte_changed(data):
 
 
 def test_damaged_weather_is_made_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("cozy.twins.cities.user_cache_path", tmp_path.joinpath)
+    monkeypatch.setattr("cozy.generate.cities.user_cache_path", tmp_path.joinpath)
     path = city_weather("Paris")
     whole = path.read_bytes()
     for damage in (cut, with_one_byte_changed):

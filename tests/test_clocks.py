@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cozy
-from cozy.clock import Clock, move_date, standard_offset_h
+from cozy.base.clock import Clock, move_date, standard_offset_h
 from cozy.conditions.rates import load_rates
 from cozy.control.timetable import timetable
 from cozy.gym.vectors import to_vector
@@ -18,7 +18,7 @@ from cozy.occupants.trajectories import read_trajectories
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
 from cozy.scenario.wall_clock import with_holidays, with_timezone
-from cozy.world import load_world
+from cozy.simulation.world import load_world
 from tests.support import SHARED, box, needs_shared, write, write_stays
 
 CHICAGO, SYDNEY, PHOENIX = (41.98, -87.92, -6, 0), (-33.95, 151.18, 10, 0), (33.45, -111.98, -7, 0)

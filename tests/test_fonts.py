@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
-from cozy.fonts import MissingLetters, fallback_fonts
+from cozy.base.fonts import MissingLetters, fallback_fonts
 
 FALLBACK = "Droid Sans Fallback"
 ONLY_IN_THE_FALLBACK = "\N{MATHEMATICAL SCRIPT CAPITAL A}"

@@ -17,22 +17,22 @@ from hypothesis import strategies as st
 from cozy import InputError, load_scenario
 from cozy.advisor.home import load_home
 from cozy.advisor.importing import Hints, read_export
+from cozy.base.clock import Clock
+from cozy.base.tables import read_table
 from cozy.building.energyplus.blueprint import modernise, read_model
 from cozy.building.energyplus.model import parse_idf
 from cozy.building.fmu.archive import Archive
-from cozy.clock import Clock
 from cozy.conditions.alignment import mean_by_round
 from cozy.conditions.hourly import price_rows, price_series
 from cozy.conditions.weather import read_weather
 from cozy.demand.events import read_events
 from cozy.demand.household_file import load_household
 from cozy.demand.survey_file import read_responses
+from cozy.generate.building import load_plan
+from cozy.generate.people import generate, load_spec
+from cozy.generate.weather.table import read_climate_table
 from cozy.occupants.profiles import read_profiles
 from cozy.occupants.trajectories import read_trajectories
-from cozy.tables import read_table
-from cozy.twins.building import load_plan
-from cozy.twins.people import generate, load_spec
-from cozy.twins.weather.table import read_climate_table
 from tests.advisor.test_green_button import feed, meter
 from tests.support import CHICAGO, ROOT, box
 from tests.test_limits import zipped

@@ -12,9 +12,9 @@ from pathlib import Path
 import filelock
 import pytest
 
-from cozy import extras, files, mirror
+from cozy.base import extras, files, mirror
+from cozy.base.errors import InputError
 from cozy.conditions.pmv import one_zone_pmv
-from cozy.errors import InputError
 from tests.support import ROOT, write
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]

@@ -13,8 +13,8 @@ import openpyxl
 import pytest
 
 from cozy import InputError, limits
-from cozy.files import read_bytes
-from cozy.world import load_world
+from cozy.base.files import read_bytes
+from cozy.simulation.world import load_world
 from tests.support import CHICAGO, ROOT, box
 
 CAPPED = """

@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 
 import cozy
+from cozy.base.clock import Clock
 from cozy.building.response import step_response
-from cozy.clock import Clock
+from cozy.generate.blueprints import load_blueprint
+from cozy.generate.cities import cities
 from cozy.scenario.period import resolve_clock
-from cozy.twins.blueprints import load_blueprint
-from cozy.twins.cities import cities
 from tests.support import PROTOTYPES, ROOT, SHARED, command, needs_shared, write
 
 

@@ -11,13 +11,13 @@ from cozy import InputError
 from cozy.building.energyplus.model import parse_idf
 from cozy.conditions.hourly import carbon_rows, price_rows
 from cozy.conditions.weather import parse_weather
+from cozy.generate.cast import read_occupants
 from cozy.occupants.sensation.knn import read_comfort_data
 from cozy.occupants.trajectories import read_trajectories
-from cozy.twins.cast import read_occupants
-from cozy.world import load_world
+from cozy.simulation.world import load_world
+from tests.generate.test_people_smartspec import folder as smartspec
 from tests.support import CHICAGO, box, hold, write
 from tests.test_tables import workbook
-from tests.twins.test_people_smartspec import folder as smartspec
 
 EPW = "".join(CHICAGO.read_text(encoding="utf-8").splitlines(keepends=True)[: 8 + 48])
 

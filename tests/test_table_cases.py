@@ -11,8 +11,8 @@ from cozy import InputError
 from cozy.demand.household_file import load_household
 from cozy.occupants.profiles import read_profiles, seeded_people
 from cozy.scoring.record import ABSENT
+from cozy.simulation.world import load_world
 from cozy.strategies import find_strategy
-from cozy.world import load_world
 from tests.support import ROOT, write, write_stays
 
 # It feels what it is told of a person, so a run's record shows what reached it.

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cozy import InputError
-from cozy.tables import read_table
+from cozy.base.tables import read_table
 
 COLUMNS = {"name": (), "met": ("activity",), "start": ()}
 CLEAN = "name,met,start\nZoë,1.2,2023-01-02 09:00\n7,1.45,2023-01-13 17:30\n"

@@ -13,13 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
+from cozy.report import read_comparison
+from cozy.report.drawing import render
+from cozy.report.formats import Cell, Column, Table, as_csv, as_markdown
+from cozy.report.overview_charts import pareto_chart
+from cozy.report.tables import runs_table
 from cozy.study.comparison import Case, Comparison, Row
 from cozy.study.pareto import COMFORT, ENERGY, fixed_bands, standing
-from cozy.study.report import read_comparison
-from cozy.study.report.drawing import render
-from cozy.study.report.formats import Cell, Column, Table, as_csv, as_markdown
-from cozy.study.report.overview_charts import pareto_chart
-from cozy.study.report.tables import runs_table
 from cozy.study.scores import WORST_TENTH
 from cozy.study.statistics import mean_of
 

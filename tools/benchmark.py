@@ -26,8 +26,8 @@ import psutil
 
 import cozy
 from cozy.control.adapters import Decide
+from cozy.simulation.world import load_world
 from cozy.strategies import find_strategy
-from cozy.world import load_world
 
 MAIN = Path(__file__).parents[1] / "main.py"
 BARE = """
@@ -108,10 +108,10 @@ def engine_alone(decide: Decide) -> Callable[[], float]:
     with cozy.Simulation(cozy.load_scenario(co2=False)) as simulation:
         while not simulation.done:
             simulation.advance(decide(simulation.observe()))
-    rounds = [inputs for day in simulation._backstage.books.history() for inputs in day]
+    rounds = [inputs for day in simulation.recorder.history() for inputs in day]
 
     def replay() -> float:
-        with closing(simulation._backstage.world.blueprint.start()) as building:
+        with closing(simulation.world.blueprint.start()) as building:
             building.step(rounds, thermostats=False)
             return building.engine_s
 

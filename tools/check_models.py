@@ -19,13 +19,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cozy
+from cozy.base.files import bundled_folder
 from cozy.building.energyplus.blueprint import files_beside, modernise, read_model
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.prepare import take_side_files
-from cozy.files import bundled_folder
+from cozy.generate.resolve import with_weather
 from cozy.scenario import Scenario
 from cozy.scoring.result import Result
-from cozy.twins.resolve import with_weather
 
 TOLERANCE = 0.02
 YEAR = 2023

@@ -8,10 +8,10 @@ import sys
 import numpy as np
 
 import cozy
+from cozy.base.files import bundled_folder
 from cozy.building.response import COOL, WARM, step_response
-from cozy.files import bundled_folder
+from cozy.generate.blueprints import load_blueprint
 from cozy.scenario.period import resolve_clock
-from cozy.twins.blueprints import load_blueprint
 
 
 def main(city: str = "Chicago", prefix: str = "") -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 import cozy
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
-from cozy.twins.cities import cities, city_weather
+from cozy.generate.cities import cities, city_weather
 
 SHARE, DEGREE_DAYS = 0.1, 50
 

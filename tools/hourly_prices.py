@@ -10,10 +10,10 @@ from datetime import date
 
 import numpy as np
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.draws import Draws
 from cozy.conditions.weather import read_weather
-from cozy.draws import Draws
-from cozy.twins.cities import city_weather
+from cozy.generate.cities import city_weather
 
 DELIVERY_PER_KWH, TYPICAL_WHOLESALE_PER_KWH, WIND_MEMORY = 0.06, 0.045, 0.95
 

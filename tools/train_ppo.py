@@ -21,6 +21,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+from cozy.base.files import shipped, write_output
 from cozy.demand.contract import Request, Site
 from cozy.demand.house import experiment, open_house
 from cozy.demand.matrix import Choices, demand_scenarios
@@ -29,7 +30,6 @@ from cozy.demand.methods.ppo_reward import devices_cost, thermostat_cost
 from cozy.demand.methods.rc_fit import commission
 from cozy.demand.plan import ROUNDS
 from cozy.demand.scenario import load_setting
-from cozy.files import shipped, write_output
 
 FIRST_DAY, DAYS = "06-08", 22
 OPTIONS = ROUNDS  # No choice has more. Spare rows are padding, and a last column marks the real ones.

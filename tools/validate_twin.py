@@ -15,8 +15,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from cozy.base.errors import InputError
 from cozy.conditions.pmv import pmv
-from cozy.errors import InputError
 from cozy.occupants.sensation import knn
 from cozy.occupants.sensation.contract import Floats, Votes, to_votes
 from tools import twin_fit, twin_tails

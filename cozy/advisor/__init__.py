@@ -12,7 +12,7 @@ def __getattr__(name: str) -> Any:
     """Importing meter data needs none of what the tools do."""
     if name != "Advisor":
         raise AttributeError(name)
-    from cozy.extras import require_extra
+    from cozy.base.extras import require_extra
 
     require_extra("advisor", "The advisor")
     from cozy.advisor.advisor import Advisor

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from cozy import limits
 from cozy.advisor.answers import grounding, wording
 from cozy.advisor.answers.arguments import Declined
 from cozy.advisor.answers.desk import Desk, Evidence
@@ -11,7 +10,8 @@ from cozy.advisor.answers.plan import Step, plan_of, read_for
 from cozy.advisor.answers.templates import from_templates
 from cozy.advisor.results import Record, Tips
 from cozy.advisor.tools import Tools
-from cozy.errors import InputError, listing
+from cozy.base import limits
+from cozy.base.errors import InputError, listing
 from cozy.llm.config import is_set_up, load_config
 
 SIMULATED = "This is the simulated demo home, not your own."

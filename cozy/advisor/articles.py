@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cozy import limits
-from cozy.errors import InputError
-from cozy.files import files_in, read_text
+from cozy.base import limits
+from cozy.base.errors import InputError
+from cozy.base.files import files_in, read_text
 
 _LONGEST = 900  # Characters in a passage.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A terminal would obey them when a passage is quoted.

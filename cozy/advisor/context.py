@@ -11,8 +11,8 @@ from cozy.advisor.home import Home, demo_home, load_home
 from cozy.advisor.sky import Sky
 from cozy.advisor.tariff import Tariff
 from cozy.advisor.timeline import Timeline, day_of
-from cozy.errors import InputError
-from cozy.files import shipped
+from cozy.base.errors import InputError
+from cozy.base.files import shipped
 
 
 def parse_now(now: datetime | str | None) -> datetime | None:

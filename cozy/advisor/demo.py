@@ -20,9 +20,9 @@ from cozy.demand.household_file import EvTable, HouseholdFile, household_of, ref
 from cozy.demand.plan import ROUND_HOURS, ROUNDS
 from cozy.demand.program import Floats
 from cozy.demand.routine import timed_plan
+from cozy.generate.cities import city_weather
 from cozy.scenario import Scenario
 from cozy.scenario.documents import read_toml, validate
-from cozy.twins.cities import city_weather
 
 DAYS = 60
 

@@ -13,8 +13,8 @@ from cozy.advisor.answers.desk import Evidence
 from cozy.advisor.answers.plan import Step
 from cozy.advisor.results import Record, Result, Schedule
 from cozy.advisor.tools import ARGUMENTS
-from cozy.errors import InputError, suggest
-from cozy.files import shipped
+from cozy.base.errors import InputError, suggest
+from cozy.base.files import shipped
 from cozy.llm.config import load_config
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Settings

@@ -14,9 +14,9 @@ from cozy.advisor.readings import ALWAYS, Channel, Part, Readings, last_day
 from cozy.advisor.results import DeviceUse, SolarHistory, TariffComparison, UsageHistory
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.advisor.timeline import DAY, WHOLE_DAY
+from cozy.base.errors import InputError, suggest
 from cozy.demand.plan import ROUND_HOURS, ROUNDS
 from cozy.demand.program import Floats
-from cozy.errors import InputError, suggest
 
 USUAL_DAYS = 30
 OTHER = "other"  # What the devices' own meters leave of the whole.

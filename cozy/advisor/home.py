@@ -7,15 +7,15 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, Field, model_validator
 
+from cozy.base.errors import InputError, suggest
+from cozy.base.files import shipped
 from cozy.demand.household_file import AwayTable, ChoreTable, Indoors, Kilowatts, Time
 from cozy.demand.plan import ROUND_HOURS
 from cozy.demand.regions import Region
-from cozy.errors import InputError, suggest
-from cozy.files import shipped
+from cozy.generate.cities import find_city
 from cozy.scenario import anchor
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Settings, Share, minute_of_day
-from cozy.twins.cities import find_city
 
 EV, BATTERY, SOLAR = "ev", "battery", "solar"
 OPEN_METEO, TYPICAL = "open-meteo", "typical"

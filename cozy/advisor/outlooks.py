@@ -9,8 +9,8 @@ from cozy.advisor.context import Context
 from cozy.advisor.results import PricedSpan, Prices, Series, SolarForecast, Span, WeatherForecast
 from cozy.advisor.solar import solar_kw
 from cozy.advisor.timeline import DAY, WHOLE_DAY, Timeline, stretches
+from cozy.base.errors import InputError
 from cozy.demand.plan import ROUND_HOURS
-from cozy.errors import InputError
 
 
 def series_of(line: Timeline, **values: ArrayLike) -> Series:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from cozy.advisor.advisor import Advisor, Answer
 from cozy.advisor.answers import wording
 from cozy.advisor.results import Prices, Result, Schedule, Series, ThermostatEffect
-from cozy.study.report.drawing import GREY, INK, ORANGE, Chart, Sheet, line_of, number_axis, plain, render
+from cozy.report.drawing import GREY, INK, ORANGE, Chart, Sheet, line_of, number_axis, plain, render
 
 _WIDTH_IN, _LEFT_IN, _PANEL_IN, _PITCH_IN = 8.0, 0.75, 1.35, 1.85
 _NOT_PLANNED = ("solar_kw", "other_kw", "usual_devices_kw", "meter_kw", "usual_meter_kw")

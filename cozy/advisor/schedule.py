@@ -16,9 +16,9 @@ from cozy.advisor.readings import background
 from cozy.advisor.results import BatteryPlan, DevicePlan, Run, Schedule
 from cozy.advisor.solar import solar_kw
 from cozy.advisor.timeline import DAY, Timeline, stretches
+from cozy.base.errors import InputError, listing, suggest
 from cozy.demand.plan import ROUND_HOURS
 from cozy.demand.program import Floats
-from cozy.errors import InputError, listing, suggest
 
 RECENT_DAYS = 28
 WITH_BATTERY = "The battery is taken to run at its best, in the plan and on the usual day alike."

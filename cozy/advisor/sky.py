@@ -10,10 +10,10 @@ import pandas as pd
 from cozy.advisor import open_meteo
 from cozy.advisor.home import OPEN_METEO, TYPICAL, Home
 from cozy.advisor.timeline import ROUND_S, Timeline, spread
+from cozy.base.errors import InputError
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import Weather, read_weather
-from cozy.errors import InputError
-from cozy.twins.cities import city_weather
+from cozy.generate.cities import city_weather
 
 _SUN = ("global_w_m2", "direct_w_m2", "diffuse_w_m2")
 _FIELDS = {"temp_c": 6, "dew_point_c": 7, "humidity_pct": 8, "wind_m_per_s": 21} | dict(zip(_SUN, (13, 14, 15)))

@@ -14,7 +14,7 @@ import sqlalchemy as sql
 from numpy.typing import NDArray
 from platformdirs import user_data_path
 
-from cozy.errors import InputError, counted
+from cozy.base.errors import InputError, counted
 
 METER, EXPORT, SOLAR = "meter", "export", "solar"  # Bought, sent to the grid, generated. Other channels are devices.
 FORMAT = 1

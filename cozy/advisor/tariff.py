@@ -8,12 +8,12 @@ import pandas as pd
 
 from cozy.advisor.home import Home
 from cozy.advisor.timeline import ROUND_S, Timeline, spread
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError
 from cozy.conditions.hourly import carbon_series, price_series
 from cozy.conditions.rates import EXAMPLE, Rates, example_rates, load_rates
 from cozy.demand.plan import ROUND_MINUTES, ROUNDS
 from cozy.demand.program import Floats
-from cozy.errors import InputError
 
 _YEAR_S = 364 * 86_400  # Whole weeks, so that a weekday stays one.
 

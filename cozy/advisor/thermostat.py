@@ -18,13 +18,13 @@ from cozy.advisor.readings import background
 from cozy.advisor.results import ThermostatEffect, ThermostatOption
 from cozy.advisor.schedule import RECENT_DAYS, WITH_BATTERY, supply_of
 from cozy.advisor.timeline import DAY, Timeline
+from cozy.base.errors import InputError
+from cozy.base.files import write_file
 from cozy.demand.house import House, open_house
 from cozy.demand.household_file import HouseholdFile, MemberTable, household_of
 from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
 from cozy.demand.program import Floats
 from cozy.demand.scenario import check_house
-from cozy.errors import InputError
-from cozy.files import write_file
 from cozy.scenario import Scenario
 
 Mode = Literal["heating", "cooling"]

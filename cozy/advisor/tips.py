@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cozy.advisor.articles import Passage, read_passages
 from cozy.advisor.embeddings import Embedder, cached_embedder
-from cozy.files import shipped
+from cozy.base.files import shipped
 
 __all__ = ["Library", "Passage"]
 

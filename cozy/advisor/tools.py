@@ -16,8 +16,8 @@ from cozy.advisor.jobs import Wishes
 from cozy.advisor.readings import Part
 from cozy.advisor.timeline import day_of
 from cozy.advisor.tips import Library
+from cozy.base.errors import InputError
 from cozy.demand.household_file import Hours, Time
-from cozy.errors import InputError
 from cozy.scenario.documents import validate
 from cozy.scenario.settings import Settings, Weekday
 

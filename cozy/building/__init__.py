@@ -3,12 +3,12 @@
 import shlex
 from collections.abc import Collection
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, suggest
+from cozy.base.files import kind_of
 from cozy.building.energyplus.blueprint import load_model_file
 from cozy.building.fmu.load import load_fmu
 from cozy.building.protocol import Blueprint
-from cozy.clock import Clock
-from cozy.errors import InputError, suggest
-from cozy.files import kind_of
 from cozy.scenario import Scenario, reference_buildings
 
 

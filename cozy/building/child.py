@@ -14,7 +14,7 @@ from pathlib import Path
 from select import select
 from typing import Any
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 
 _LOG = "worker.log"
 _FORK_S = 30

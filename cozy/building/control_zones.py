@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from cozy.base.errors import InputError, suggest
+from cozy.base.tables import identifier
 from cozy.building.protocol import Zone
-from cozy.errors import InputError, suggest
 from cozy.scenario import Scenario
-from cozy.tables import identifier
 
 
 def choose_controlled(zones: Sequence[Zone], scenario: Scenario, used: Collection[str] | None = None) -> list[Zone]:

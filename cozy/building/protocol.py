@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cozy.base.clock import Clock
 from cozy.building.child import Meanwhile
-from cozy.clock import Clock
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band
 from cozy.scoring.record import Meter

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from cozy.base.errors import EngineError
 from cozy.building.protocol import Blueprint, Building, Inputs, Reading
-from cozy.errors import EngineError
 
 
 def replay(blueprint: Blueprint, history: Iterable[Sequence[Inputs]], expected: Reading) -> Building:

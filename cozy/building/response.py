@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cozy.base.clock import Clock
 from cozy.building.protocol import Blueprint, Building, Inputs
-from cozy.clock import Clock
 from cozy.control.contract import Band
 
 COOL, WARM = Band(19.0, 20.0), Band(24.0, 25.0)

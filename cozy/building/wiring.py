@@ -8,10 +8,10 @@ from math import isfinite, nan
 from operator import itemgetter
 from typing import Literal, NamedTuple, Protocol, Self
 
+from cozy.base.errors import EngineError
 from cozy.building.child import Meanwhile
 from cozy.building.protocol import Inputs, Reading
 from cozy.control.contract import Band
-from cozy.errors import EngineError
 from cozy.scoring.record import Meter
 
 _GIVE_WAY_K = 0.25  # In each round.

@@ -14,6 +14,7 @@ from typing import NoReturn
 import typer
 
 from cozy import __version__
+from cozy.base.errors import CozyError, explain
 from cozy.cli.advise import advise
 from cozy.cli.check import check
 from cozy.cli.dr import dr
@@ -26,7 +27,6 @@ from cozy.cli.mcp import mcp
 from cozy.cli.report import report
 from cozy.cli.run import run
 from cozy.cli.serve import serve
-from cozy.errors import CozyError, explain
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "run": run,

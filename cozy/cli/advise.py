@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from cozy.base.errors import counted
+from cozy.base.extras import require_extra
 from cozy.cli import options
 from cozy.cli.advise_import import Db, Home, import_
-from cozy.errors import counted
-from cozy.extras import require_extra
 
 if TYPE_CHECKING:
     from cozy.advisor.advisor import Advisor
@@ -37,8 +37,8 @@ def ask(
     debug: options.Debug = False,
 ) -> None:
     """Answer a question with hours, setpoints and savings."""
+    from cozy.base.files import check_output, write_output
     from cozy.cli.terminal import note, say
-    from cozy.files import check_output, write_output
 
     if plot:
         check_output(plot, "--plot", (".png", ".svg", ".pdf"), force=True)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.extras import require_extra
 from cozy.cli.options import Debug
-from cozy.errors import InputError, counted, listing
-from cozy.extras import require_extra
 
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
@@ -128,7 +128,7 @@ def _own_zone() -> "ZoneInfo":
 def _hints(zone: "ZoneInfo", date_order: str | None, unit: str | None, device: str | None) -> "Hints":
     from cozy.advisor.importing import Hints
     from cozy.advisor.importing.labels import UNITS, channel_name
-    from cozy.tables.dates import DateOrder
+    from cozy.base.tables.dates import DateOrder
 
     orders: dict[str, DateOrder] = {"dmy": "dmy", "mdy": "mdy"}
     for flag, value, known in (("--date-order", date_order, orders), ("--unit", unit, UNITS)):

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from cozy.base.errors import InputError, listing
 from cozy.cli import options
-from cozy.errors import InputError, listing
 
 if TYPE_CHECKING:
     from cozy.scenario import Scenario
@@ -60,12 +60,12 @@ def _check_strategy(name: str) -> None:
 
 
 def _check_building(scenario: "Scenario") -> None:
+    from cozy.base.clock import Clock
     from cozy.building.response import COOL, RESPONDS_K, WARM, step_response
     from cozy.cli.terminal import print_table, say
-    from cozy.clock import Clock
+    from cozy.generate.blueprints import load_blueprint
+    from cozy.generate.cast import places_used, read_occupants
     from cozy.scenario.period import resolve_clock
-    from cozy.twins.blueprints import load_blueprint
-    from cozy.twins.cast import places_used, read_occupants
 
     first = resolve_clock(scenario, None).start
     if (

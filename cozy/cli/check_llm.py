@@ -2,8 +2,8 @@
 
 from statistics import median
 
+from cozy.base.errors import CozyError, counted
 from cozy.cli.terminal import print_table, say
-from cozy.errors import CozyError, counted
 from cozy.llm.config import load_config
 from cozy.strategies.llm import choose
 from cozy.strategies.llm_quiz import questions

@@ -9,7 +9,7 @@ from cozy.study.comparison import Case, Comparison, Entry, Row, compare
 from cozy.study.scores import WORST_TENTH, decimals_for, estimate_texts
 
 if TYPE_CHECKING:
-    from cozy.study.report.formats import Table
+    from cozy.report.formats import Table
 
 # The heading and decimals.
 _COLUMNS = {

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.errors import InputError
 from cozy.cli import options
 from cozy.cli.dr_survey import survey
-from cozy.errors import InputError
 
 if TYPE_CHECKING:
     from cozy.cli.study import Running

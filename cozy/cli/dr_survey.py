@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from cozy.errors import counted
+from cozy.base.errors import counted
 
 _Row = Mapping[str, Any]
 _SHARE = ("Accepted", "Acceptance %")

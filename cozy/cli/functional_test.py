@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
+from cozy.base.files import shipped
 from cozy.cli import main
-from cozy.files import shipped
 
 DAYS = 7
 

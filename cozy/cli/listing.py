@@ -9,10 +9,10 @@ def list_() -> None:
     """Show the strategies, scenarios, cities and other choices."""
     from cozy.cli.terminal import print_table, say
     from cozy.control.loader import drop_in_files, own_settings
+    from cozy.generate.cities import cities
     from cozy.occupants.sensation import MODELS
     from cozy.scenario import load_scenario, reference_scenarios
     from cozy.strategies import BUILT_IN
-    from cozy.twins.cities import cities
 
     strategies = [
         (name, " ".join(f"@{key}" for key in own_settings(source)), _first_line(inspect.getdoc(source)))

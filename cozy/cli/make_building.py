@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 from typer import Argument, Option
 
+from cozy.base.errors import InputError, counted, suggest
+from cozy.base.files import check_output, write_output
 from cozy.cli import options
-from cozy.errors import InputError, counted, suggest
-from cozy.files import check_output, write_output
 
 if TYPE_CHECKING:
-    from cozy.twins.building.plan import Hvac
+    from cozy.generate.building.plan import Hvac
 
 
 def make_building(
@@ -32,9 +32,9 @@ def make_building(
     from cozy.cli.terminal import note, say
     from cozy.conditions.climate import climate_of
     from cozy.conditions.weather import read_weather
-    from cozy.twins.building import build_model, load_plan
-    from cozy.twins.building.fabric import standard_for
-    from cozy.twins.cities import DEFAULT_CITY, city_weather
+    from cozy.generate.building import build_model, load_plan
+    from cozy.generate.building.fabric import standard_for
+    from cozy.generate.cities import DEFAULT_CITY, city_weather
 
     if city and weather:
         raise InputError("--city and --weather both give the climate. Leave one out.")
@@ -47,7 +47,7 @@ def make_building(
     year = read_weather(weather or city_weather(city or DEFAULT_CITY))
     climate = climate_of(year)
 
-    from cozy.twins.building.picture import draw_plan
+    from cozy.generate.building.picture import draw_plan
 
     with warnings.catch_warnings(record=True) as caught:  # Of letters that no font has.
         drawn = draw_plan(loaded, picture.suffix[1:].lower())
@@ -69,7 +69,7 @@ def make_building(
 
 
 def _system(name: str) -> "Hvac":
-    from cozy.twins.building.plan import Hvac
+    from cozy.generate.building.plan import Hvac
 
     if name.lower() not in get_args(Hvac):
         raise InputError(f"--hvac is '{name}', which is no kind of HVAC. {suggest(name, get_args(Hvac))}")

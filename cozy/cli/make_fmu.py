@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from cozy.base.files import check_output
 from cozy.cli import options
-from cozy.files import check_output
 
 
 def make_fmu(
@@ -25,9 +25,9 @@ def make_fmu(
     from cozy.building.fmu.export import export_fmu
     from cozy.cli.terminal import say
     from cozy.conditions.weather import read_weather
+    from cozy.generate.cast import places_used, read_occupants
+    from cozy.generate.resolve import materialise
     from cozy.scenario import load_scenario
-    from cozy.twins.cast import places_used, read_occupants
-    from cozy.twins.resolve import materialise
 
     check_output(out, "-o", (".fmu",), force)
     asked = load_scenario(scenario, building=building, city=city, weather=weather)

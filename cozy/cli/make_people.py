@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from cozy.base.errors import counted
 from cozy.cli import options
-from cozy.errors import counted
 
 
 def make_people(
@@ -22,11 +22,11 @@ def make_people(
 ) -> None:
     """Generate people's profiles and movements from a staff list."""
     from cozy.cli.terminal import note, say
+    from cozy.generate.people import generate, load_spec
+    from cozy.generate.people.output import refuse_to_overwrite, write_population
     from cozy.scenario import Scenario
     from cozy.scenario.documents import validate
     from cozy.scenario.period import resolve_clock
-    from cozy.twins.people import generate, load_spec
-    from cozy.twins.people.output import refuse_to_overwrite, write_population
 
     period = validate(Scenario, {"start": start, "days": days}, "flags")
     loaded = load_spec(spec)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cozy.errors import InputError
-from cozy.files import check_output, write_output
+from cozy.base.errors import InputError
+from cozy.base.files import check_output, write_output
 
 
 def make_weather(
@@ -41,16 +41,16 @@ def make_weather(
 def _synthesise(path: Path | None, city_name: str, seed: int, out: Path | None, force: bool) -> None:
     from cozy.conditions.climate import climate_of
     from cozy.conditions.weather import parse_weather, read_weather
-    from cozy.twins.cities import city_weather, climate_table, find_city
-    from cozy.twins.weather.statistics import derive_table
-    from cozy.twins.weather.table import read_climate_table
+    from cozy.generate.cities import city_weather, climate_table, find_city
+    from cozy.generate.weather.statistics import derive_table
+    from cozy.generate.weather.table import read_climate_table
 
     if path is None and (city := find_city(city_name)).synthetic:
         path = climate_table(city)
     table = read_climate_table(path) if path else derive_table(read_weather(city_weather(city.name)))
     out = check_output(out or Path(f"{path.stem if path else city.name}-synthetic.epw"), "-o", (".epw",), force)
 
-    from cozy.twins.weather.synthesis import synthetic_epw
+    from cozy.generate.weather.synthesis import synthetic_epw
 
     try:
         text = synthetic_epw(table, seed)
@@ -67,8 +67,8 @@ def _synthesise(path: Path | None, city_name: str, seed: int, out: Path | None, 
 
 def _derive(path: Path, out: Path | None, force: bool) -> None:
     from cozy.conditions.weather import read_weather
-    from cozy.twins.weather.statistics import derive_table
-    from cozy.twins.weather.table import table_text
+    from cozy.generate.weather.statistics import derive_table
+    from cozy.generate.weather.table import table_text
 
     table = derive_table(read_weather(path))
     out = check_output(out or Path(f"{Path(path.name.removesuffix('.gz')).stem}.toml"), "-o", (".toml",), force)
@@ -76,7 +76,7 @@ def _derive(path: Path, out: Path | None, force: bool) -> None:
 
 
 def _download(name: str, out: Path | None, force: bool) -> None:
-    from cozy.twins.weather.stations import download_epw, find_station
+    from cozy.generate.weather.stations import download_epw, find_station
 
     station = find_station(name)
     out = check_output(out or Path(f"{station.filename_stem}.epw"), "-o", (".epw",), force)

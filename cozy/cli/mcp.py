@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from cozy.base.errors import InputError
+from cozy.base.extras import require_extra
 from cozy.cli.serve import HOST, PORT, TOKEN_VARIABLE
-from cozy.errors import InputError
-from cozy.extras import require_extra
 
 
 def mcp(
@@ -18,8 +18,8 @@ def mcp(
     require_extra("live", "cozy mcp")
     if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", url):
         raise InputError(f"--url must be a plain address, as http://{HOST}:{PORT}. A token goes in {TOKEN_VARIABLE}.")
-    from cozy.live.mcp import make_server
-    from cozy.live.web.server import check_token
+    from cozy.console.mcp import make_server
+    from cozy.console.web.server import check_token
 
     check_token(token)
     make_server(url, token).run()

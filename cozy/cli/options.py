@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from cozy import limits
+from cozy.base import limits
 
 Building = Annotated[
     str | None,

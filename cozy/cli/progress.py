@@ -7,8 +7,8 @@ from typing import Self
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
+from cozy.base.errors import counted, listing
 from cozy.cli.terminal import err, note
-from cozy.errors import counted, listing
 
 _LOG_EVERY_S = 60
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from cozy.errors import InputError, counted, listing, suggest
+from cozy.base.errors import InputError, counted, listing, suggest
 
 _FORMATS = ("pdf", "svg", "png")
 
@@ -32,11 +32,11 @@ def report(
     debug: Annotated[bool, Option("--debug", help="Show tracebacks.")] = False,
 ) -> None:
     """Compare finished runs on one page, and export its figures and tables."""
+    from cozy.base.files import check_output
     from cozy.cli.comparison import print_compared, print_tables
     from cozy.cli.terminal import note, say
-    from cozy.files import check_output
+    from cozy.report import read_report, write_page
     from cozy.study.baseline import remember_baseline
-    from cozy.study.report import read_report, write_page
 
     if kind and kind.lower() not in _FORMATS:
         raise InputError(f"Unknown --format '{kind}'. {suggest(kind, _FORMATS)} Tables are always written three ways.")
@@ -62,8 +62,8 @@ def report(
             note(warning)
     say(f"\nReport: {page}")
     if export:
-        from cozy.study.report.drawing import MissingLetters
-        from cozy.study.report.export import export_files
+        from cozy.report.drawing import MissingLetters
+        from cozy.report.export import export_files
 
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", MissingLetters)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.errors import InputError
 from cozy.cli import options
-from cozy.errors import InputError
 
 
 def run(

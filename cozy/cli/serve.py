@@ -10,9 +10,9 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from cozy.base.errors import CozyError, InputError
+from cozy.base.extras import require_extra
 from cozy.cli import options
-from cozy.errors import CozyError, InputError
-from cozy.extras import require_extra
 
 HOST, PORT, TOKEN_VARIABLE = "127.0.0.1", 8000, "COZY_TOKEN"
 _STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -62,8 +62,8 @@ def serve(
     """Run a building at a watchable pace, with a dashboard and an API."""
     require_extra("live", "cozy serve")
     from cozy.cli.terminal import note, say
-    from cozy.live.pace import checked_speed
-    from cozy.live.web import server
+    from cozy.console.pace import checked_speed
+    from cozy.console.web import server
 
     os.environ.pop(TOKEN_VARIABLE, None)  # Engines and strategies inherit the environment.
     if city and weather:
@@ -73,8 +73,8 @@ def serve(
     with ExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port, token))
         from cozy.cli.study import Destination
-        from cozy.live.service import Service
-        from cozy.live.web.app import make_app
+        from cozy.console.service import Service
+        from cozy.console.web.app import make_app
         from cozy.study.definition import Flags, plan_study
         from cozy.study.matrix import split_list
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from typer import Exit
 
+from cozy.base.errors import InputError, explain, listing
 from cozy.cli.progress import RunProgress
 from cozy.cli.terminal import err, note, say
-from cozy.errors import InputError, explain, listing
 from cozy.scoring.store import Entry, Store, new_result_folder
 from cozy.study.baseline import remember_baseline, remembered_baseline
 from cozy.study.definition import Study
@@ -93,7 +93,7 @@ def _executor(specs: Sequence[RunSpec], running: Running, tell: Callable[[str], 
 def _report(store: Store, shown: Path, debug: bool) -> None:
     """The results are safe by now, whatever becomes of the report."""
     try:
-        from cozy.study.report import write_report
+        from cozy.report import write_report
 
         with store.locked():  # Of two commands' reports, the later must be the one that stays.
             say(f"Report: {shown / write_report(store.folder).name}")

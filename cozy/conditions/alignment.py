@@ -7,9 +7,9 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock, MoveBy, Times, move_date
+from cozy.base.clock import Clock, MoveBy, Times, move_date
+from cozy.base.errors import InputError, counted
 from cozy.conditions.hourly import RateRows
-from cozy.errors import InputError, counted
 
 
 def mean_by_round(rows: RateRows, clock: Clock, move_by: MoveBy) -> tuple[NDArray[np.float64], list[str]]:

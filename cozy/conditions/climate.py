@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cozy.base.errors import InputError
 from cozy.conditions.weather import Weather
 from cozy.conditions.weather_gaps import DRY_BULB, HUMIDITY
-from cozy.errors import InputError
 
 
 class DesignDays(NamedTuple):

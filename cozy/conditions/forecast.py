@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.draws import Draws
 from cozy.conditions.rates import Rates
 from cozy.conditions.weather import Weather
-from cozy.draws import Draws
 from cozy.scenario import Scenario
 
 Floats = NDArray[np.float64]

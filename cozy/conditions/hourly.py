@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import standard_offset_h
+from cozy.base.clock import standard_offset_h
+from cozy.base.errors import InputError, listing
+from cozy.base.tables import Table, read_table
+from cozy.base.tables.periods import SERIES_COLUMNS, Periods, read_periods
+from cozy.base.tables.stamps import OrderSetting
 from cozy.conditions import rate_units
 from cozy.conditions.rate_units import BadUnit, Unit
-from cozy.errors import InputError, listing
-from cozy.tables import Table, read_table
-from cozy.tables.periods import SERIES_COLUMNS, Periods, read_periods
-from cozy.tables.stamps import OrderSetting
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cozy.files import scratch_folder
+from cozy.base.files import scratch_folder
 
 Floats = NDArray[np.float64]
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock, MoveBy, month_of
+from cozy.base.clock import Clock, MoveBy, month_of
+from cozy.base.errors import InputError
+from cozy.base.files import sha256, shipped
 from cozy.conditions.alignment import mean_by_round
 from cozy.conditions.hourly import carbon_rows, price_rows
-from cozy.errors import InputError
-from cozy.files import sha256, shipped
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import WEEKDAYS, DateOrder, Energy, TimeOfUse, minute_of_day
 

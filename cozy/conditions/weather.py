@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.files import read_text
+from cozy.base.tables import split_rows
 from cozy.conditions import weather_gaps
 from cozy.conditions.weather_gaps import DRY_BULB, FIELDS, GLOBAL, INFRARED, NEEDED, OPAQUE_COVER, Position, Readings
-from cozy.errors import InputError, counted, listing
-from cozy.files import read_text
-from cozy.tables import split_rows
 
 _HEADER_LINES = 8
 _FEWEST_FIELDS = 22  # Up to wind speed; old files leave the last few out.

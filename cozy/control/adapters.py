@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from cozy.base.errors import CozyError, InputError, StrategyError, suggest
+from cozy.base.plugins import user_traceback
 from cozy.control.contract import (
     Command,
     Decision,
@@ -17,8 +19,6 @@ from cozy.control.contract import (
     is_number,
 )
 from cozy.control.policy import SetPointRule
-from cozy.errors import CozyError, InputError, StrategyError, suggest
-from cozy.plugins import user_traceback
 
 Commands = Mapping[str, Command | Decision]
 Decide = Callable[[Observation], Commands]

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from cozy.libraries import is_installed
+from cozy.base.libraries import is_installed
 
 _PLAIN = (type(None), int, float, complex, str, bytes, range, date, time, timedelta, Enum, PurePath, np.generic)
 _OPAQUE = "<opaque>"

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from cozy import mirror, plugins
+from cozy.base import mirror, plugins
+from cozy.base.errors import InputError, fahrenheit_problem, listing, suggest
+from cozy.base.files import absolute, shipped
+from cozy.base.plugins import UsageError
 from cozy.control import adapters
 from cozy.control.policy import SetPointRule
-from cozy.errors import InputError, fahrenheit_problem, listing, suggest
-from cozy.files import absolute, shipped
-from cozy.plugins import UsageError
 
 Source = Callable[..., Any]
 

@@ -8,7 +8,7 @@ from math import isnan, nan
 from typing import Self
 
 from cozy.control.contract import RELEASE, Band, Command, ZoneObservation
-from cozy.control.envelope import enforce, widest
+from cozy.control.safety import enforce, widest
 from cozy.control.timetable import Slot
 from cozy.scenario import Scenario
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock, Times, minute_of, month_of, weekday_of
+from cozy.base.clock import Clock, Times, minute_of, month_of, weekday_of
 from cozy.scenario.settings import WEEKDAYS, Control, minute_of_day
 
 

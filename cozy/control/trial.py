@@ -7,14 +7,14 @@ from types import MappingProxyType
 
 import numpy as np
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.draws import GlobalGenerators
 from cozy.conditions.forecast import Forecaster
 from cozy.conditions.rates import Rates
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band, Command, Decision, Observation, ZoneObservation
-from cozy.control.envelope import enforce
 from cozy.control.loader import Strategy
-from cozy.draws import GlobalGenerators
+from cozy.control.safety import enforce
 from cozy.scenario.settings import Envelope, Scenario
 
 ZONE = "office"

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from cozy.base.errors import CozyError, InputError, StrategyError
+from cozy.base.plugins import user_traceback
 from cozy.control.contract import Band, as_command
 from cozy.control.loader import Strategy
 from cozy.demand.contract import Moment
 from cozy.demand.plan import Plan
-from cozy.errors import CozyError, InputError, StrategyError
-from cozy.plugins import user_traceback
 
 
 class Caller:

@@ -11,14 +11,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from pydantic import BaseModel, Field, ValidationError
 
+from cozy.base.errors import InputError, counted
 from cozy.demand.audit import FORMAT
 from cozy.demand.contract import Floats
 from cozy.demand.events import Event
 from cozy.demand.plan import ROUND_HOURS, ROUNDS
 from cozy.demand.pooling import Group, Pool
-from cozy.errors import InputError, counted
-from cozy.study.report.daily import read_json
-from cozy.study.report.drawing import BLUE, GREY, WIDE_IN, Chart, Sheet, legend_shape, marker_of, number_axis, plain
+from cozy.report.daily import read_json
+from cozy.report.drawing import BLUE, GREY, WIDE_IN, Chart, Sheet, legend_shape, marker_of, number_axis, plain
 from cozy.study.statistics import Estimate
 
 _SHADE = "#fbe3b3"

@@ -6,10 +6,10 @@ from pkgutil import resolve_name
 from statistics import fmean
 from typing import Any
 
+from cozy.base.errors import InputError, suggest
 from cozy.demand.contract import Objection
 from cozy.demand.household import Member
 from cozy.demand.offer import Answer, Consent, Consequences, Offer
-from cozy.errors import InputError, suggest
 
 CONSENT = {
     "formula": "cozy.demand.consent:Formula",

@@ -6,13 +6,13 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from pathlib import Path
 
-from cozy import limits
-from cozy.clock import Clock
+from cozy.base import limits
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError
+from cozy.base.tables import read_table
+from cozy.base.tables.stamps import SPAN_COLUMNS, read_spans
 from cozy.demand.plan import ROUND_MINUTES
-from cozy.errors import InputError
 from cozy.scenario.settings import DateOrder
-from cozy.tables import read_table
-from cozy.tables.stamps import SPAN_COLUMNS, read_spans
 
 ROUND = timedelta(minutes=ROUND_MINUTES)
 PROGRAMMES = {"evening": (time(18), time(19)), "afternoon": (time(15), time(17))}

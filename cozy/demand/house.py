@@ -12,7 +12,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError
 from cozy.control.contract import Band
 from cozy.demand.contract import Floats, Trace
 from cozy.demand.devices import Operation, operate
@@ -24,11 +25,10 @@ from cozy.demand.routine import timed_plan
 from cozy.demand.scenario import DAY, Setting, clock_shift, local_clock
 from cozy.demand.validation import problems
 from cozy.demand.variation import Days, carried_out
-from cozy.errors import InputError
-from cozy.master import Simulation
 from cozy.scenario import Scenario
 from cozy.scoring.energy import J_PER_KWH
 from cozy.scoring.result import Result
+from cozy.simulation.loop import Simulation
 
 _SETTLING_DAYS = 2  # Ordinary ones, so that the walls and the tank forget how they started.
 _PERSON_KW = 0.075  # Sensible heat at rest. The engine has its own figure; this is for methods' models.
@@ -58,7 +58,7 @@ class House:
     ) -> None:
         self._days, self._shift = days, shift
         self._simulation, self._household, self._home, self._notes = simulation, household, household.home, notes
-        world = simulation._backstage.world
+        world = simulation.world
         description = world.blueprint.description
         assert description.weather
         self._zones = [zone.name for zone in description.zones]
@@ -84,7 +84,7 @@ class House:
 
     @property
     def indoor_c(self) -> float:
-        air_c = self._simulation._backstage.building.reading.air_c
+        air_c = self._simulation.building.reading.air_c
         return float(sum(share * each for share, each in zip(self._area_shares, air_c)))
 
     def forecast(self, rounds: int) -> tuple[Series, Series]:
@@ -98,7 +98,7 @@ class House:
         """Run the coming day under a valid plan. `steer` gives a round's band in place of the plan's."""
         today, members = self._days.on(self._date), self._household.members
         operation = operate(today.actual, self.state, carried_out(plan, today, self.state))
-        first, rows, felt = self._simulation._backstage.round, [], []
+        first, rows, felt = self._simulation.round, [], []
         for index in range(ROUNDS):
             band = steer(index) if steer else Band(plan.heating_c[index], plan.cooling_c[index])
             zones = self._simulation.observe().zones.values()
@@ -145,7 +145,7 @@ class House:
         """The heat pump's power and the whole home's, by the engine's meters."""
         power_w = {name: 1000 * kw for name, kw in power_kw.items()}
         self._simulation.advance(dict.fromkeys(self._zones, band), _power_w=power_w)
-        reading, j_per_kw = self._simulation._backstage.building.reading, J_PER_KWH * ROUND_HOURS
+        reading, j_per_kw = self._simulation.building.reading, J_PER_KWH * ROUND_HOURS
         return sum(reading.energy_j) / j_per_kw, sum((*reading.energy_j, *reading.other_electricity_j)) / j_per_kw
 
 

@@ -6,20 +6,20 @@ from datetime import datetime, time, timedelta
 from itertools import groupby
 from pathlib import Path
 
+from cozy.base.clock import STANDARD, Clock
+from cozy.base.files import naming, write_file
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.ports import DEVICE
 from cozy.building.energyplus.zones import PEOPLE_TARGET
-from cozy.clock import STANDARD, Clock
 from cozy.demand.events import ROUND
 from cozy.demand.home import BASE, Home
 from cozy.demand.household import Household
 from cozy.demand.plan import ROUND_MINUTES
 from cozy.demand.validation import LEAST_GAP_K
 from cozy.demand.variation import Days
-from cozy.files import naming, write_file
+from cozy.generate.resolve import model_of_plan
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Envelope
-from cozy.twins.resolve import model_of_plan
 
 _ANY_RATE_K_PER_H = 100.0  # A home's thermostat may jump, so what was agreed to is what runs.
 _PROFILE = ("id", "gender", "age", "weight_level", "offset_k", "slope")

@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from cozy.base.errors import InputError, suggest
+from cozy.base.files import shipped
 from cozy.demand.home import BASE, EV, HOTTEST_C, TAP_C, WATER, WATER_KWH_PER_L_K, Car, Chore, Home, Tank
 from cozy.demand.household import WEEK_ROUNDS, Household, Member, Variation, Weights
 from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
 from cozy.demand.routine import timed_plan
 from cozy.demand.validation import problems
-from cozy.errors import InputError, suggest
-from cozy.files import shipped
 from cozy.occupants.profiles import SLOPES_PER_K, Person
 from cozy.occupants.sensation.twin import FEMALE, MEDIAN_SLOPE_PER_K, neutral_c
 from cozy.scenario.documents import read_toml, validate

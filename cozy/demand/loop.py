@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
+from cozy.base.draws import Draws
 from cozy.control.contract import Band
 from cozy.demand.audit import Audit
 from cozy.demand.caller import Caller
@@ -19,7 +20,6 @@ from cozy.demand.offer import Answer, Consent, Offer
 from cozy.demand.plan import ROUND_HOURS, ROUNDS, Plan
 from cozy.demand.scenario import Setting
 from cozy.demand.validation import problems
-from cozy.draws import Draws
 
 
 class Programme:

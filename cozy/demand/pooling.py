@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cozy.base.errors import counted, listing
 from cozy.demand.intervals import Totals, in_percent, ratio_of, share_of
 from cozy.demand.methods import BUILT_IN
 from cozy.demand.scenario import PROTOCOL
 from cozy.demand.scores import SHARES
-from cozy.errors import counted, listing
 from cozy.scoring.revisions import REVISION, revision_of
 from cozy.study.cases import finished_at, natural
 from cozy.study.comparison import Case, Comparison, Entry, Row, compare

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from cozy.files import shipped
+from cozy.base.files import shipped
+from cozy.generate.cities import find_city
 from cozy.scenario import anchor
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import DateOrder, Energy, Lower, Settings, Timezone
-from cozy.twins.cities import find_city
 
 
 class Region(Settings):

@@ -6,19 +6,19 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from cozy.base.errors import InputError, counted, listing
 from cozy.demand.charts import Loads, delivery_chart, load_chart, read_loads
 from cozy.demand.pooling import Group, Pooled, pool
 from cozy.demand.scenario import DemandScenario
 from cozy.demand.tables import headline_tables, tables_by
-from cozy.errors import InputError, counted, listing
+from cozy.report import origins
+from cozy.report.contents import Report
+from cozy.report.drawing import Chart
+from cozy.report.formats import Cell, Column, Table
+from cozy.report.sections import Block, Folded, Gap, Section
+from cozy.report.sources import Sources
 from cozy.study.caveats import about_seeds
 from cozy.study.comparison import Entry, compare
-from cozy.study.report import origins
-from cozy.study.report.contents import Report
-from cozy.study.report.drawing import Chart
-from cozy.study.report.formats import Cell, Column, Table
-from cozy.study.report.sections import Block, Folded, Gap, Section
-from cozy.study.report.sources import Sources
 
 
 class _Scores(BaseModel):

@@ -5,6 +5,7 @@ from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+from cozy.base.errors import InputError
 from cozy.control.loader import Strategy
 from cozy.demand import audit
 from cozy.demand.caller import Caller
@@ -16,18 +17,17 @@ from cozy.demand.loop import Programme
 from cozy.demand.methods import find_method
 from cozy.demand.scenario import DemandScenario, Setting, load_setting
 from cozy.demand.scores import day_scores, event_scores
-from cozy.errors import InputError
-from cozy.provenance import strategy_facts
 from cozy.scoring.manifest import planned, sealed
 from cozy.scoring.result import Result
 from cozy.scoring.store import Outcome, identity
+from cozy.simulation.provenance import strategy_facts
 from cozy.study.inputs import hashes_of, named_files
 from cozy.study.kinds import Kind
 from cozy.study.run import OnProgress
 
 if TYPE_CHECKING:
-    from cozy.study.report.contents import Report
-    from cozy.study.report.sources import Sources
+    from cozy.report.contents import Report
+    from cozy.report.sources import Sources
 
 
 def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda share, notes: None) -> Outcome:

@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, suggest
 from cozy.conditions.climate import climate_of
 from cozy.conditions.rates import Rates, load_rates
 from cozy.conditions.weather import read_weather
@@ -17,11 +18,10 @@ from cozy.demand.events import ROUND, Event
 from cozy.demand.household import Household
 from cozy.demand.household_file import load_household
 from cozy.demand.plan import ROUND_MINUTES, ROUNDS, Series
-from cozy.errors import InputError, suggest
+from cozy.generate.building import load_plan
+from cozy.generate.resolve import is_plan, with_weather
 from cozy.scenario import Scenario
 from cozy.scenario.wall_clock import with_timezone
-from cozy.twins.building import load_plan
-from cozy.twins.resolve import is_plan, with_weather
 
 DAY = timedelta(days=1)
 PROTOCOL = 2

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from cozy.base.errors import counted
 from cozy.demand.proportions import wilson
 from cozy.demand.survey_file import Responses
 from cozy.demand.survey_statistics import Values, bootstrap_means, cochran_q, difference_of_shares, holm, mcnemar_p
-from cozy.errors import counted
 
 FORMAT = 1
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.errors import InputError, suggest
+from cozy.base.tables import Table, read_table
+from cozy.base.tables.headings import spellings
 from cozy.demand.survey_statistics import Values
-from cozy.errors import InputError, suggest
-from cozy.tables import Table, read_table
-from cozy.tables.headings import spellings
 
 _COLUMNS = {
     "participant_id": ("participant", "respondent", "respondent_id"),

@@ -8,7 +8,7 @@ from cozy.demand.audit import SOURCES
 from cozy.demand.intervals import difference_of, in_percent
 from cozy.demand.pooling import Pool, Pooled
 from cozy.demand.scores import SHARES
-from cozy.study.report.formats import Cell, Column, Table
+from cozy.report.formats import Cell, Column, Table
 from cozy.study.statistics import Estimate, Level
 
 Named = Sequence[tuple[str, Pool]]  # Each pool with the name of its case, or with nothing.

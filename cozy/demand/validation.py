@@ -5,11 +5,11 @@ from math import isfinite
 from numbers import Integral
 from typing import Any
 
+from cozy.base.errors import listing
 from cozy.control.contract import is_number
 from cozy.demand.devices import SLACK, operate
 from cozy.demand.home import Home, State
 from cozy.demand.plan import Plan
-from cozy.errors import listing
 
 LEAST_GAP_K = 1.0
 

@@ -1,6 +1,6 @@
 """cozy as a Gymnasium environment: `gymnasium.make("cozy.gym:Cozy-v0")`. See docs/gymnasium.md."""
 
-from cozy.extras import require_extra
+from cozy.base.extras import require_extra
 
 require_extra("rl", "cozy.gym")
 

@@ -8,12 +8,12 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
+from cozy.base.errors import CozyError, InputError
 from cozy.control.contract import Observation
-from cozy.errors import CozyError, InputError
 from cozy.gym.reward import Reward
 from cozy.gym.vectors import BOUND, Vector, to_bands, to_vector
-from cozy.master import Simulation
 from cozy.scenario import Scenario, load_scenario
+from cozy.simulation.loop import Simulation
 
 
 class Environment(gymnasium.Env[Vector, Vector]):
@@ -39,7 +39,7 @@ class Environment(gymnasium.Env[Vector, Vector]):
         # The spaces depend on the building, so it starts now, and serves the first episode if the seed allows.
         self._start(self._scenario.seed)
         self._unused_in: int | None = os.getpid()  # A forked copy must not share the engine.
-        if self._reward.per_j and not self._simulation._backstage.building.meters:
+        if self._reward.per_j and not self._simulation.building.meters:
             self.close()
             raise InputError(
                 f"{self._scenario.building} reports no HVAC energy, so the reward cannot count it. "
@@ -67,12 +67,12 @@ class Environment(gymnasium.Env[Vector, Vector]):
 
     def step(self, action: Vector) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
         simulation, before = self._simulation, self._seen
-        if self._unused_in or simulation._backstage.closed:
+        if self._unused_in or simulation.closed:
             raise CozyError("No episode is running. Call reset() to start one.")
         simulation.advance(to_bands(action, before))
-        done, backstage = simulation.done, simulation._backstage
-        self._seen = after = backstage.sight.observation
-        reward = self._reward(before, after, sum(backstage.building.reading.energy_j, 0.0))
+        done = simulation.done
+        self._seen = after = simulation.state.observation
+        reward = self._reward(before, after, sum(simulation.building.reading.energy_j, 0.0))
         return to_vector(after), reward, False, done, {"kpis": simulation.result().kpis} if done else {}
 
     def close(self) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from math import hypot, isfinite, sqrt
 
+from cozy.base.errors import InputError
 from cozy.control.contract import Observation, is_number
-from cozy.errors import InputError
 from cozy.scoring.energy import J_PER_KWH
 
 

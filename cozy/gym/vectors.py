@@ -9,9 +9,9 @@ from math import cos, hypot, sin, tau
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cozy.base.errors import StrategyError, counted
 from cozy.control.adapters import Checked, Commands
 from cozy.control.contract import Band, Observation
-from cozy.errors import StrategyError, counted
 
 Vector = NDArray[np.float32]
 

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cozy.errors import InputError
-from cozy.files import naming, write_whole
+from cozy.base.errors import InputError
+from cozy.base.files import naming, write_whole
 from cozy.llm.config import Config
 from cozy.llm.text import json_object
 

@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from cozy import limits
+from cozy.base import limits
 from cozy.llm.breaker import Breaker
 from cozy.llm.cache import Cache
 from cozy.llm.config import Config

@@ -10,9 +10,9 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from platformdirs import user_cache_path
 
-from cozy.errors import InputError
-from cozy.extras import require_extra
-from cozy.files import read_text, shipped
+from cozy.base.errors import InputError
+from cozy.base.extras import require_extra
+from cozy.base.files import read_text, shipped
 
 DEFAULT_TIMEOUT_S = 30.0
 

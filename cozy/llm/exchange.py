@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from cozy import limits
+from cozy.base import limits
 
 _THREAD = "cozy-http"
 

@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl
 
 from httpx2 import AsyncClient, Response
 
-from cozy import limits
-from cozy.errors import InputError, suggest
+from cozy.base import limits
+from cozy.base.errors import InputError, suggest
 from cozy.llm.config import Config, setup_help
 from cozy.llm.exchange import cause_of, is_too_long, within_limits
 from cozy.llm.keys import KeyPool, NoReply, basic_login, refuses_key

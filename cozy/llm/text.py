@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from cozy import limits
+from cozy.base import limits
 
 REFUSED_CALL = "the server refused the model's tool call"  # How that fault starts.
 # A message's key for the form in which the server gets it. The rest of the message is what the cache knows it by.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
-from cozy.errors import InputError, suggest
+from cozy.base.errors import InputError, suggest
 from cozy.llm.text import AS_SENT, REFUSED_CALL, json_object, shortened
 from cozy.scenario.documents import validate
 

@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.draws import Draws
+from cozy.base.files import sha256
 from cozy.conditions.pmv import fill_in
-from cozy.draws import Draws
-from cozy.files import sha256
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation import load_sensation
 from cozy.occupants.sensation.contract import Conditions, RoundDraws, SensationModel

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
-from cozy.errors import InputError, counted, listing, suggest
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, counted, listing, suggest
+from cozy.base.tables import identifier
 from cozy.occupants.timing import Stays, place_generated, place_recorded
 from cozy.occupants.trajectories import Trajectories
 from cozy.scenario import Scenario
 from cozy.scenario.settings import WEEKDAYS
 from cozy.scoring.record import ABSENT
-from cozy.tables import identifier
 
 OUTSIDE = "outside"
 

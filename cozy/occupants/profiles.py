@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy import limits
-from cozy.draws import Draws
-from cozy.errors import InputError, counted
-from cozy.tables import Table, identifier, read_table
-from cozy.tables.headings import spellings
+from cozy.base import limits
+from cozy.base.draws import Draws
+from cozy.base.errors import InputError, counted
+from cozy.base.tables import Table, identifier, read_table
+from cozy.base.tables.headings import spellings
 
 OFFICE_WORK_MET = 1.2
 OFFSETS_K, SLOPES_PER_K = (-15.0, 15.0), (0.01, 3.0)  # What a profile may state of its twin.

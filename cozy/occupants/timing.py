@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock, MoveBy, Times, move_date
-from cozy.errors import InputError, counted
+from cozy.base.clock import Clock, MoveBy, Times, move_date
+from cozy.base.errors import InputError, counted
 from cozy.occupants.trajectories import Trajectories
 from cozy.scenario import Scenario
 from cozy.scenario.period import in_year

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy import limits
-from cozy.errors import InputError, counted, listing
-from cozy.files import find_in
+from cozy.base import limits
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.files import find_in
+from cozy.base.tables import Table, read_rows, read_table
+from cozy.base.tables.headings import spellings
+from cozy.base.tables.stamps import SPAN_COLUMNS, OrderSetting, Spans, read_moments, read_spans
 from cozy.occupants.profiles import ID_HEADINGS, NAME_HEADINGS
-from cozy.tables import Table, read_rows, read_table
-from cozy.tables.headings import spellings
-from cozy.tables.stamps import SPAN_COLUMNS, OrderSetting, Spans, read_moments, read_spans
 
 _COLUMNS = SPAN_COLUMNS | {
     "person": ID_HEADINGS,

@@ -7,9 +7,9 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from cozy.errors import InputError, suggest
-from cozy.files import bundled_folder, shipped
-from cozy.plugins import split_reference
+from cozy.base.errors import InputError, suggest
+from cozy.base.files import bundled_folder, shipped
+from cozy.base.plugins import split_reference
 from cozy.scenario.documents import merge, read_toml, validate
 from cozy.scenario.settings import Scenario
 

@@ -12,9 +12,9 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from cozy import limits
-from cozy.errors import InputError, suggest
-from cozy.files import read_text
+from cozy.base import limits
+from cozy.base.errors import InputError, suggest
+from cozy.base.files import read_text
 from cozy.scenario.settings import FORMAT
 
 S = TypeVar("S", bound=BaseModel)

@@ -2,9 +2,9 @@
 
 from datetime import date
 
-from cozy import limits
-from cozy.clock import Clock, move_date
-from cozy.errors import InputError
+from cozy.base import limits
+from cozy.base.clock import Clock, move_date
+from cozy.base.errors import InputError
 from cozy.scenario.settings import Scenario
 
 DEFAULT_YEAR = 2023

@@ -10,12 +10,13 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from cozy import limits
-from cozy.clock import STANDARD, MoveBy
-from cozy.errors import fahrenheit_problem
-from cozy.files import kind_of
+from cozy.base import limits
+from cozy.base.clock import STANDARD, MoveBy
+from cozy.base.errors import fahrenheit_problem
+from cozy.base.files import kind_of
 
 FORMAT = 1
+_LIST_POINTS = "`cozy check -b MODEL --points` lists what a building offers"
 
 Feedback = Literal["s1_25", "s1_50", "s1_75", "s1_100", "s2_25", "s2_50", "s2_75", "s2_100"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -180,6 +181,50 @@ class Fmu(Settings):
     energy_outputs: Annotated[Literal["per_step", "cumulative"] | None, Lower] = None
 
 
+class ActuatorSettings(Settings):
+    """An input that a controller may set: a model's schedule or actuator, or an FMU's variable."""
+
+    schedule: str | None = None
+    component: str | None = None
+    control: str | None = None
+    key: str | None = None
+    variable: str | None = None
+    range: tuple[float, float]
+    unit: str = ""
+
+    @property
+    def address(self) -> dict[str, str]:
+        """The keys that say what it reaches."""
+        return self.model_dump(exclude={"range", "unit"}, exclude_none=True)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if set(self.address) not in ({"schedule"}, {"component", "control", "key"}, {"variable"}):
+            raise ValueError(f"give schedule; or component, control and key; or an FMU's variable. {_LIST_POINTS}")
+        if self.range[0] >= self.range[1]:
+            raise ValueError("range is [lowest, highest]: put the lower first")
+        return self
+
+
+class SensorSettings(Settings):
+    """An output that a controller may read: a model's output variable or meter, or an FMU's variable."""
+
+    variable: str | None = None
+    key: str | None = None
+    meter: str | None = None
+
+    @property
+    def address(self) -> dict[str, str]:
+        """The keys that say what it reaches."""
+        return self.model_dump(exclude_none=True)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if set(self.address) not in ({"variable", "key"}, {"meter"}, {"variable"}):
+            raise ValueError(f"give variable and key; or meter; or an FMU's variable. {_LIST_POINTS}")
+        return self
+
+
 class TimeOfUse(Settings):
     """A period with its own electricity price, its own monthly demand charge, or both."""
 
@@ -258,6 +303,8 @@ class Scenario(Settings):
     envelope: Envelope = Envelope()
     fmu: Fmu = Fmu()
     energy: Energy = Energy()
+    actuators: dict[str, ActuatorSettings] = {}
+    sensors: dict[str, SensorSettings] = {}
     per_strategy: dict[str, dict[str, Any]] = {}
 
     @model_validator(mode="after")
@@ -267,6 +314,14 @@ class Scenario(Settings):
         if self.step_minutes and (60 % self.step_minutes or self.round_minutes % self.step_minutes):
             allowed = [step for step in range(1, 61) if 60 % step == 0 and self.round_minutes % step == 0]
             raise ValueError(f"step_minutes must divide both an hour and a round. Choose from: {str(allowed)[1:-1]}")
+        return self
+
+    @model_validator(mode="after")
+    def _points_have_a_column_each(self) -> Self:
+        if shared := self.actuators.keys() & self.sensors.keys():
+            raise ValueError(f"'{min(shared)}' names both an actuator and a sensor. Rename one")
+        if taken := {"time", ""} & {*self.actuators, *self.sensors}:
+            raise ValueError(f"an actuator or a sensor cannot be named '{min(taken)}'. Rename it")
         return self
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, timedelta
 
-from cozy.clock import STANDARD, Clock, standard_offset_h
+from cozy.base.clock import STANDARD, Clock, standard_offset_h
 
 Position = tuple[float, float, float, float]  # As in an EPW: latitude, longitude, hours ahead of UTC, elevation.
 

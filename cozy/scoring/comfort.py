@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.scoring.record import ABSENT, Record
 
 Floats = NDArray[np.float64]

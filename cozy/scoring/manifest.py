@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cozy.files import shipped
-from cozy.libraries import PACKAGE, library_version
+from cozy.base.files import shipped
+from cozy.base.libraries import PACKAGE, library_version
 from cozy.scenario import Scenario
 from cozy.scoring.revisions import REVISION
 

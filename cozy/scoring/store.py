@@ -17,8 +17,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from cozy.errors import CozyError, InputError
-from cozy.files import exclusive, move, naming, sha256, write_whole
+from cozy.base.errors import CozyError, InputError
+from cozy.base.files import exclusive, move, naming, sha256, write_whole
 from cozy.scenario import Scenario
 
 FORMAT = 1

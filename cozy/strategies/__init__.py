@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cozy.base.errors import InputError
 from cozy.control.adapters import GroupFunction
 from cozy.control.loader import Source, Strategy, load_strategy
-from cozy.errors import InputError
 from cozy.strategies.baselines import Const, Native
 from cozy.strategies.learn import Learn
 from cozy.strategies.llm import Llm

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cozy.base.errors import InputError, suggest
 from cozy.control.contract import RELEASE, Band, Command, Decision, Observation
 from cozy.control.loader import Strategy
-from cozy.errors import InputError, suggest
 from cozy.strategies.llm_prompt import SCHEMA, VERDICTS, describe, messages
 
 if TYPE_CHECKING:

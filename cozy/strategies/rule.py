@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cozy.control.contract import Band, Decision, Observation
-from cozy.control.envelope import enforce
+from cozy.control.safety import enforce
 from cozy.scenario.settings import Envelope
 
 COMFORTABLE_PMV = 0.5  # ISO 7730's category B.

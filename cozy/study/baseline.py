@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from cozy.errors import InputError
-from cozy.files import read_text, write_output
+from cozy.base.errors import InputError
+from cozy.base.files import read_text, write_output
 from cozy.scenario.documents import parse_json
 
 FILE, _FORMAT = "report-baseline.json", 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cozy.errors import listing
+from cozy.base.errors import listing
 from cozy.scoring.revisions import ABOUT_1
 from cozy.study.comparison import Comparison, Entry
 

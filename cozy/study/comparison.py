@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from cozy.errors import counted, listing
+from cozy.base.errors import counted, listing
 from cozy.scoring.record import mostly_fell_back
 from cozy.scoring.revisions import revision_of
 from cozy.study.cases import Facts, case_name, differing, facts_of, finished_at, naming_keys, natural, strategy_names

@@ -10,11 +10,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.errors import InputError, listing, suggest
+from cozy.base.plugins import split_reference
 from cozy.control.loader import split_settings
-from cozy.errors import InputError, listing, suggest
+from cozy.generate.reference_fmus import reference_fmu_city
 from cozy.occupants.sensation import MODELS
-from cozy.plugins import split_reference
 from cozy.scenario import ALTERNATIVES, Scenario, anchor, load_scenario, overlay, reference_scenarios
 from cozy.scenario.documents import merge, read_toml, validate
 from cozy.scenario.settings import Settings
@@ -23,7 +24,6 @@ from cozy.study import matrix
 from cozy.study.inputs import named_files, uses_knn
 from cozy.study.sweep import Key, axes_of, folder_names, nested, undotted
 from cozy.study.task import RunSpec
-from cozy.twins.reference_fmus import reference_fmu_city
 
 _OWN_KEYS = {"city": "cities", "feedback": "feedback", "seed": "seeds"}  # Settings that the matrix has axes for.
 

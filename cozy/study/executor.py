@@ -12,8 +12,8 @@ from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
-from cozy.errors import CozyError
-from cozy.plugins import forget_folders
+from cozy.base.errors import CozyError
+from cozy.base.plugins import forget_folders
 from cozy.scoring.store import Outcome
 from cozy.study.task import RunSpec, execute, failure
 from cozy.study.watchdog import BEAT_S, Heartbeat, Watchdog, heartbeats

@@ -3,15 +3,15 @@
 from contextlib import suppress
 from pathlib import Path
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.files import kind_of, read_bytes, sha256
 from cozy.building.energyplus.blueprint import file_beside, read_model
 from cozy.building.energyplus.prepare import take_side_files
-from cozy.files import kind_of, read_bytes, sha256
+from cozy.generate.reference_fmus import provide_reference_fmu, reference_fmu_city
+from cozy.generate.resolve import with_weather
 from cozy.occupants.sensation.knn import download_comfort_data
-from cozy.provenance import sensation_file
 from cozy.scenario import Scenario
-from cozy.twins.reference_fmus import provide_reference_fmu, reference_fmu_city
-from cozy.twins.resolve import with_weather
+from cozy.simulation.provenance import sensation_file
 
 
 def site_of(scenario: Scenario) -> dict[str, str | Path | None]:

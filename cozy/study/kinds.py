@@ -9,13 +9,13 @@ from cozy.control.loader import Strategy, drop_in_files
 from cozy.scenario import Scenario
 from cozy.scoring.result import pack
 from cozy.scoring.store import Outcome
+from cozy.simulation.world import load_world
 from cozy.strategies import find_strategy
 from cozy.study.run import OnProgress, run_telling
-from cozy.world import load_world
 
 if TYPE_CHECKING:
-    from cozy.study.report.contents import Report
-    from cozy.study.report.sources import Sources
+    from cozy.report.contents import Report
+    from cozy.report.sources import Sources
 
 USUAL = "comfort"  # That of an entry without a `kind`.
 

@@ -5,19 +5,19 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.errors import InputError, suggest
+from cozy.base.files import read_bytes
+from cozy.base.plugins import split_reference
 from cozy.control.loader import drop_in_files, presumed_label, split_settings
-from cozy.errors import InputError, suggest
-from cozy.files import read_bytes
-from cozy.plugins import split_reference
+from cozy.generate.cities import find_city
+from cozy.generate.reference_fmus import reference_fmu_city
+from cozy.generate.resolve import with_weather
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
 from cozy.strategies import BUILT_IN
 from cozy.study.kinds import USUAL, find_kind
 from cozy.study.task import RunSpec
-from cozy.twins.cities import find_city
-from cozy.twins.reference_fmus import reference_fmu_city
-from cozy.twins.resolve import with_weather
 
 
 def split_list(texts: Sequence[str]) -> list[str]:

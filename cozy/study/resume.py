@@ -12,12 +12,12 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from cozy.errors import CozyError, InputError, listing
-from cozy.libraries import library_version
-from cozy.provenance import strategy_facts
+from cozy.base.errors import CozyError, InputError, listing
+from cozy.base.libraries import library_version
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import INPUTS, planned, versions
 from cozy.scoring.store import Entry, Outcome, Store, entry_of
+from cozy.simulation.provenance import strategy_facts
 from cozy.study.cases import finished_at
 from cozy.study.inputs import can_have_side_files, hashes_of, input_files, side_files, site_of
 from cozy.study.kinds import find_kind

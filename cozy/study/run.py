@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
+from cozy.base.draws import GlobalGenerators
+from cozy.base.errors import InputError
 from cozy.control.loader import Source
-from cozy.draws import GlobalGenerators
-from cozy.errors import InputError
-from cozy.master import Simulation
 from cozy.scenario import Scenario
 from cozy.scoring.result import Result
+from cozy.simulation.loop import Simulation
 from cozy.strategies import find_strategy
 
 OnProgress = Callable[[float, tuple[str, ...]], None]
@@ -35,7 +35,7 @@ def run_telling(scenario: Scenario, wanted: str | Source, tell: OnProgress) -> R
     """`run`, telling its progress."""
     strategy = find_strategy(wanted)
     decide = strategy.start()
-    with Simulation(scenario, _strategy=strategy) as simulation:
+    with Simulation(scenario, strategy=strategy) as simulation:
         tell(0.0, simulation.notes)
         told = 0.0
         while not simulation.done:

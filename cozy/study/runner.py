@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import PurePosixPath
 from typing import Protocol
 
-from cozy.errors import CozyError, InputError, listing
+from cozy.base.errors import CozyError, InputError, listing
 from cozy.scoring.store import Entry, Store
 from cozy.study.executor import Executor, Status
 from cozy.study.inputs import named_files

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from cozy.errors import InputError
+from cozy.base.errors import InputError
 from cozy.scenario.documents import merge
 
 Key = tuple[str, ...]

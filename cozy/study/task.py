@@ -8,10 +8,10 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from cozy import mirror
+from cozy.base import mirror
+from cozy.base.errors import InputError, explain, listing
+from cozy.base.plugins import ImportFailure, UsageError, forget_folders, split_reference
 from cozy.control.loader import split_settings
-from cozy.errors import InputError, explain, listing
-from cozy.plugins import ImportFailure, UsageError, forget_folders, split_reference
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import recipe
 from cozy.scoring.store import Outcome, identity

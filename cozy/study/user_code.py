@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.files import files_in, is_result_folder, path_from, sha256
 from cozy.control.loader import named_paths
-from cozy.files import files_in, is_result_folder, path_from, sha256
 
 Snapshot = dict[str, str]
 """The state of each of the code's files, by its path from the code's folder."""

@@ -12,13 +12,18 @@ from time import monotonic, sleep
 from types import FrameType
 from typing import NamedTuple
 
-from cozy.libraries import PACKAGE
+from cozy.base.libraries import PACKAGE
 
 BEAT_S = 0.25
 STALLED_S = 20  # After this long in one call, a run is named, and stops keeping others waiting.
 
 _SENSATION = "cozy.occupants.sensation.custom"
-_CALLERS = ("cozy.plugins", "cozy.control.adapters", "cozy.demand.caller", _SENSATION)  # Those that call users' code.
+_CALLERS = (
+    "cozy.base.plugins",
+    "cozy.control.adapters",
+    "cozy.demand.caller",
+    _SENSATION,
+)  # Those that call users' code.
 _MOST_FRAMES = 8
 
 

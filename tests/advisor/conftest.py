@@ -4,7 +4,7 @@ import pytest
 
 from cozy.advisor import Advisor
 from cozy.advisor.demo import fill
-from cozy.files import exclusive
+from cozy.base.files import exclusive
 from tests.llm.conftest import env, stub  # noqa: F401
 
 NOW = datetime(2026, 7, 13, 9)  # A Monday.

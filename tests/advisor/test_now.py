@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from cozy.advisor import Advisor
-from cozy.errors import InputError
+from cozy.base.errors import InputError
 
 
 @pytest.mark.parametrize(

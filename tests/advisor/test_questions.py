@@ -11,7 +11,7 @@ from cozy.advisor.answers.question import Question
 from cozy.advisor.evaluation import read_cases, shipped_questions
 from cozy.advisor.home import demo_home
 from cozy.advisor.tools import ARGUMENTS
-from cozy.errors import InputError
+from cozy.base.errors import InputError
 from tests.support import ROOT
 
 

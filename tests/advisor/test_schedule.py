@@ -2,7 +2,7 @@
 
 import pytest
 
-from cozy.errors import InputError
+from cozy.base.errors import InputError
 from tests.advisor.homes import DISHWASHER, EV, HOURLY, TIME_OF_USE, advisor, hours_of, store_readings, write_hours
 
 LAUNDRY = (

@@ -10,7 +10,7 @@ from cozy import InputError
 from cozy.advisor import embeddings, tips
 from cozy.advisor.articles import read_passages
 from cozy.advisor.tips import Library, Passage
-from cozy.files import shipped
+from cozy.base.files import shipped
 from tests.support import write
 
 ANSWERED = {

@@ -8,8 +8,8 @@ import pytest
 
 from cozy.advisor.solar import solar_kw
 from cozy.advisor.timeline import Timeline
-from cozy.errors import InputError
-from cozy.twins.cities import city_weather
+from cozy.base.errors import InputError
+from cozy.generate.cities import city_weather
 from tests.advisor.homes import PLACE, TIME_OF_USE, advisor
 from tests.llm.stub import fails, hangs, sends
 from tests.support import bare_engine, box

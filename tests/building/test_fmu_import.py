@@ -16,10 +16,10 @@ import psutil
 import pytest
 
 import cozy
+from cozy.base.clock import Clock
+from cozy.base.errors import EngineError
 from cozy.building import load_building
 from cozy.building.protocol import Inputs
-from cozy.clock import Clock
-from cozy.errors import EngineError
 from tests.support import CHICAGO, write, write_stays
 
 HEAT, COOL, AIR, OUT, KELVIN, FAHRENHEIT = 0, 1, 2, 3, 10, 20

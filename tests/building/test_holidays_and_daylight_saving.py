@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 import cozy
+from cozy.base.clock import Clock
 from cozy.building.energyplus import run_period
 from cozy.building.energyplus.model import parse_idf
 from cozy.building.energyplus.occupancy import schedules_alone
 from cozy.building.fmu.export import export_fmu
-from cozy.clock import Clock
 from cozy.conditions.weather import parse_weather
+from cozy.generate.building.schedules import add_week
+from cozy.generate.building.uses import Week
+from cozy.generate.resolve import materialise
 from cozy.scenario import Scenario
-from cozy.twins.building.schedules import add_week
-from cozy.twins.building.uses import Week
-from cozy.twins.resolve import materialise
-from cozy.world import load_world
+from cozy.simulation.world import load_world
 from tests.building.test_fmu_import import room  # noqa: F401  A fixture.
 from tests.support import CHICAGO, bare_engine, box, write
 

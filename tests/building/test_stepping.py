@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import cozy
+from cozy.base.clock import Clock
+from cozy.base.files import bundled_folder
 from cozy.building import load_building
 from cozy.building.protocol import Inputs
-from cozy.clock import Clock
-from cozy.files import bundled_folder
 from tests.support import CHICAGO, PROTOTYPES, SMALL_OFFICE, bare_engine, box, hold, write, write_stays
 
 DESIGN_DAY = """

@@ -5,8 +5,8 @@ import pytest
 
 import cozy
 from cozy.control.trial import try_strategy
+from cozy.simulation.world import load_world
 from cozy.strategies import find_strategy
-from cozy.world import load_world
 from tests.support import CHICAGO, write
 
 TARIFF = {"price_per_kwh": {"electricity": 0.1}, "time_of_use": [{"hours": ["16:00", "20:00"], "price_per_kwh": 0.4}]}

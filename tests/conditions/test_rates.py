@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import cozy
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.conditions.rates import example_rates, load_rates
+from cozy.generate.cities import cities
 from cozy.scoring.energy import energy_scores
 from cozy.scoring.record import Meter, Record
-from cozy.twins.cities import cities
 from tests.support import SHARED, needs_shared, write
 
 FRIDAY = date(2023, 6, 30)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cozy import InputError
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.conditions.weather import parse_weather, read_weather
 from tests.support import CHICAGO
 

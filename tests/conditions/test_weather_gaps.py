@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cozy
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import parse_weather, read_weather
 from tests.support import CHICAGO, SHARED, bare_engine, box, needs_shared, write

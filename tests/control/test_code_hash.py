@@ -2,7 +2,7 @@
 
 import pytest
 
-from cozy.provenance import strategy_facts
+from cozy.simulation.provenance import strategy_facts
 from cozy.strategies import find_strategy
 
 

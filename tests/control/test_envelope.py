@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cozy import RELEASE, Band, load_scenario
 from cozy.control.contract import ZoneObservation
-from cozy.control.envelope import enforce
 from cozy.control.policy import BandRule, Thermostat
+from cozy.control.safety import enforce
 from cozy.control.timetable import Slot
 from cozy.scenario.settings import Envelope
 

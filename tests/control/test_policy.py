@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from cozy import Band, generate_set_point, load_scenario
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.control.contract import ZoneObservation
 from cozy.control.policy import BandRule, Thermostat
 from cozy.control.timetable import Slot, timetable

@@ -6,13 +6,13 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from cozy.base.draws import Draws
+from cozy.base.errors import InputError
 from cozy.demand.house import open_house
 from cozy.demand.household_file import load_household
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import load_setting
 from cozy.demand.scores import day_scores
-from cozy.draws import Draws
-from cozy.errors import InputError
 from cozy.occupants.sensation.twin import Twin
 from tests.demand.homes import run
 from tests.support import write

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cozy.base.errors import InputError
 from cozy.demand.household_file import load_household
 from cozy.demand.methods.agent import Agent
 from cozy.demand.methods.agent_profile import profile_of
 from cozy.demand.validation import problems
-from cozy.errors import InputError
 from tests.demand.homes import edited, household, run, steady_home
 from tests.demand.modelled import day_of, outcome_of, site_of
 from tests.demand.test_mpc import spoilt

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from cozy.demand.pooling import pool
-from cozy.study.report import read_report
+from cozy.report import read_report
 from tests.demand.homes import edited
 from tests.study.conftest import cozy_run  # noqa: F401
 from tests.study.folders import runs

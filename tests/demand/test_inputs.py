@@ -5,13 +5,13 @@ from datetime import date, datetime
 
 import pytest
 
+from cozy.base.errors import InputError
+from cozy.base.files import shipped
+from cozy.base.plugins import UsageError
 from cozy.demand.household_file import load_household
 from cozy.demand.matrix import Choices, demand_scenarios, plan_runs
 from cozy.demand.methods import find_method
 from cozy.demand.scenario import load_setting
-from cozy.errors import InputError
-from cozy.files import shipped
-from cozy.plugins import UsageError
 from tests.demand.homes import TIME_OF_USE, edited, household
 from tests.support import CHICAGO, write
 

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, StrategyError
+from cozy.base.files import shipped
+from cozy.base.plugins import forget_folders
 from cozy.demand.house import experiment
 from cozy.demand.house_files import house_scenario
 from cozy.demand.household import STEADY
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import load_setting
 from cozy.demand.variation import Days
-from cozy.errors import InputError, StrategyError
-from cozy.files import shipped
-from cozy.plugins import forget_folders
 from tests.demand.homes import edited, household, run
 from tests.support import bare_engine, write
 

@@ -10,8 +10,8 @@ from cozy.demand.intervals import difference_of, ratio_of, share_of
 from cozy.demand.pooling import pool
 from cozy.demand.scenario import PROTOCOL
 from cozy.demand.tables import headline_tables
-from cozy.study.report import read_report
-from cozy.study.report.export import export_files
+from cozy.report import read_report
+from cozy.report.export import export_files
 from tests.support import ROOT, write
 from tools.interval_coverage import coverage
 

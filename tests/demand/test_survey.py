@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from cozy.base.errors import InputError
 from cozy.cli.dr_survey import survey
 from cozy.cli.terminal import print_table
 from cozy.demand.survey import analyse
 from cozy.demand.survey_file import read_model_counts, read_responses
 from cozy.demand.survey_statistics import bootstrap_means, cochran_q, difference_of_shares, holm, mcnemar_p
-from cozy.errors import InputError
 from tests.support import ROOT, command, write
 
 EXAMPLE = ROOT / "examples" / "questionnaire.csv"

@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 import cozy
-from tests.live.support import Server, until
+from tests.console.support import Server, until
 from tests.support import CHICAGO, box, command, exported_box, write, write_fmu, write_stays
 
 STORED = Path(__file__).with_name("results.json")

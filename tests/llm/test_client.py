@@ -12,7 +12,7 @@ from threading import Barrier
 
 import pytest
 
-from cozy.errors import InputError
+from cozy.base.errors import InputError
 from cozy.llm.breaker import Breaker
 from cozy.llm.client import Client
 from cozy.llm.config import load_config

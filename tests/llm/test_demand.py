@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from cozy.base.errors import InputError
 from cozy.demand.consent import Formula
 from cozy.demand.consequences import make_offer
 from cozy.demand.methods.agent import Agent
@@ -12,7 +13,6 @@ from cozy.demand.methods.milp import Milp
 from cozy.demand.methods.react import React
 from cozy.demand.roleplay import RolePlay
 from cozy.demand.validation import problems
-from cozy.errors import InputError
 from tests.demand.homes import household, run
 from tests.demand.modelled import day_of, site_of
 from tests.llm.stub import KEY, MODEL, calls, fails, in_turn, says

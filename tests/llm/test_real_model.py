@@ -11,7 +11,7 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from cozy.files import exclusive
+from cozy.base.files import exclusive
 from cozy.llm.exchange import download
 from tests.advisor.homes import TIME_OF_USE, advisor
 from tests.demand import homes

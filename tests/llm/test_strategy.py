@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import cozy
+from cozy.base.errors import CozyError, InputError
 from cozy.cli import main
 from cozy.control.contract import Band, Observation, ZoneObservation
 from cozy.control.trial import try_strategy
-from cozy.errors import CozyError, InputError
-from cozy.provenance import strategy_facts
+from cozy.simulation.provenance import strategy_facts
 from cozy.strategies import find_strategy
 from cozy.strategies.llm import Llm
 from cozy.strategies.llm_prompt import EXAMPLES, describe

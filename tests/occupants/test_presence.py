@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from cozy import InputError, load_scenario
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.occupants.presence import sample_presence
 from cozy.occupants.profiles import Person, read_profiles
 from cozy.occupants.trajectories import read_trajectories

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import cozy
-from cozy.draws import Draws
+from cozy.base.draws import Draws
 from cozy.occupants.profiles import Person, read_profiles, seeded_people
 from cozy.occupants.sensation import knn, load_sensation
 from cozy.occupants.sensation.contract import Conditions

@@ -16,20 +16,21 @@ import cozy.gym
 from cozy.advisor.advisor import Answer
 from cozy.cli import app
 from cozy.conditions.forecast import Forecast
+from cozy.console import mcp
+from cozy.console.web.routes import reading, steering
+from cozy.console.web.stream import streaming
 from cozy.control.adapters import OFFERED
 from cozy.control.contract import Observation, ZoneObservation
 from cozy.control.loader import own_settings
 from cozy.demand import contract
 from cozy.demand.methods import BUILT_IN as METHODS
 from cozy.gym.environment import Environment
-from cozy.live import mcp
-from cozy.live.web.routes import reading, steering
-from cozy.live.web.stream import streaming
 from cozy.scenario import Scenario, reference_scenarios
 from cozy.scoring.result import Result
 from cozy.strategies import BUILT_IN
 
 INTERNAL = {"around", "blind", "render_mode"}  # Undocumented, though they have no underscore.
+FOR_APPLICATIONS = {"replace_votes", "snapshot", "state"}  # Of `Simulation`: see docs/architecture.md.
 
 
 def called(function):
@@ -37,7 +38,8 @@ def called(function):
     names = [
         "**" * (each.kind is each.VAR_KEYWORD) + each.name + "?" * (each.default is not each.empty)
         for each in inspect.signature(function).parameters.values()
-        if not each.name.startswith(("_", "self")) and each.name not in INTERNAL
+        if each.name != "self" and not each.name.startswith("_") and each.name not in INTERNAL
+        if not (function is cozy.Simulation and each.name == "strategy")
     ]
     return f"({', '.join(names)})"
 
@@ -46,7 +48,7 @@ def members(kind):
     fields = [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     own = (name for base in kind.__mro__ if base.__module__.startswith("cozy") for name in vars(base))
     for name in sorted({*fields, *own}):
-        if not name.startswith("_") and name not in INTERNAL:
+        if not name.startswith("_") and name not in INTERNAL | (FOR_APPLICATIONS if kind is cozy.Simulation else set()):
             member = getattr(kind, name, None)
             yield f"{kind.__name__}.{name}{called(member) if callable(member) else ''}"
 

@@ -12,10 +12,10 @@ import pytest
 import cozy
 from cozy.advisor import Advisor
 from cozy.demand.pooling import pool
+from cozy.report import read_comparison
+from cozy.report.tables import comparison_table
 from cozy.scenario.documents import read_toml
 from cozy.scoring.revisions import REVISION
-from cozy.study.report import read_comparison
-from cozy.study.report.tables import comparison_table
 from tests.study.entries import write_summary
 from tests.support import command
 

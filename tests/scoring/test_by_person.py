@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cozy
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.conditions.rates import Rates, load_rates
 from cozy.scenario.settings import Energy
 from cozy.scoring.comfort import comfort_scores, daily_comfort, is_regular, worst_tenth_pct

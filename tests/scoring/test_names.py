@@ -5,9 +5,9 @@ import csv
 import pandas as pd
 
 import cozy
-from cozy.study.report import read_report
-from cozy.study.report.export import export_files
-from cozy.study.report.page import as_html
+from cozy.report import read_report
+from cozy.report.export import export_files
+from cozy.report.page import as_html
 from tests.support import write, write_stays
 
 

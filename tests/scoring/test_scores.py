@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.conditions.rates import load_rates
 from cozy.scenario.settings import Energy
 from cozy.scoring.comfort import comfort_scores, daily_comfort, gini, unmet_hours

@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 import cozy
 from cozy.control.contract import Band, Observation, ZoneObservation
-from cozy.control.envelope import enforce
+from cozy.control.safety import enforce
 from cozy.scenario.settings import Envelope
 from cozy.strategies.learn import Learn
 from cozy.strategies.learn import beliefs as priors

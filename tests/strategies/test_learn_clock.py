@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from cozy.clock import Clock
+from cozy.base.clock import Clock
 from cozy.control.contract import Band, Observation, ZoneObservation
 from cozy.strategies.learn.controller import Learn
 

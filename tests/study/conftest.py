@@ -1,7 +1,7 @@
 import pytest
 
+from cozy.base.plugins import forget_folders
 from cozy.cli import main
-from cozy.plugins import forget_folders
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from cozy import limits
-from cozy.errors import InputError
+from cozy.base import limits
+from cozy.base.errors import InputError
 from cozy.study.cluster.bundle import Bundler
 from cozy.study.matrix import combine, load_strategies
 from cozy.study.resume import CurrentInputs
@@ -210,7 +210,7 @@ def test_no_scheduler_and_no_extra_are_told(tmp_path, flags, cozy_run, monkeypat
         line = ["-s", "maj", *flags, "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}"]
         code, shown = cozy_run(*line)
         assert (code, "No Dask scheduler answers" in shown) == (2, True)
-        monkeypatch.setattr("cozy.extras.find_spec", lambda name: None)
+        monkeypatch.setattr("cozy.base.extras.find_spec", lambda name: None)
         assert "'cluster' extra" in cozy_run(*line)[1]
     assert not list(tmp_path.glob("results/*"))
 

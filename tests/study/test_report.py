@@ -16,15 +16,15 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from pytest import approx
 
 import cozy
+from cozy.base.errors import InputError
 from cozy.cli import main
-from cozy.errors import InputError
-from cozy.study.report import read_comparison, read_report, write_report
-from cozy.study.report.drawing import Chart, render
-from cozy.study.report.export import export_files
-from cozy.study.report.formats import Column, Table, as_csv, as_latex, as_markdown
-from cozy.study.report.overview_charts import pareto_chart
-from cozy.study.report.series import read_detail
-from cozy.study.report.tables import comparison_table, pareto_table, runs_table, scores_table
+from cozy.report import read_comparison, read_report, write_report
+from cozy.report.drawing import Chart, render
+from cozy.report.export import export_files
+from cozy.report.formats import Column, Table, as_csv, as_latex, as_markdown
+from cozy.report.overview_charts import pareto_chart
+from cozy.report.series import read_detail
+from cozy.report.tables import comparison_table, pareto_table, runs_table, scores_table
 from cozy.study.statistics import Estimate
 from tests.study.entries import entry, write_summary
 from tests.support import CHICAGO, ROOT, box, write, write_stays

@@ -9,14 +9,14 @@ from xml.etree import ElementTree
 
 import pytest
 
+from cozy.base.errors import InputError
 from cozy.cli import main
-from cozy.errors import InputError
+from cozy.report import read_comparison, read_report, write_report
+from cozy.report.export import export_files
+from cozy.report.formats import Column, Table, as_csv
 from cozy.study.baseline import FILE, remember_baseline
 from cozy.study.caveats import about_seeds
 from cozy.study.paths import without_folders
-from cozy.study.report import read_comparison, read_report, write_report
-from cozy.study.report.export import export_files
-from cozy.study.report.formats import Column, Table, as_csv
 from tests.study.entries import entry, write_summary
 from tests.support import ROOT, write
 

@@ -3,10 +3,10 @@
 import pytest
 
 from cozy.cli.comparison import print_comparison
+from cozy.report.formats import as_markdown
+from cozy.report.origins import failures_table
+from cozy.report.tables import comparison_table, scores_table
 from cozy.study.comparison import compare
-from cozy.study.report.formats import as_markdown
-from cozy.study.report.origins import failures_table
-from cozy.study.report.tables import comparison_table, scores_table
 from tests.study.entries import entry
 
 

@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 
 import cozy
-from cozy import limits
-from cozy.plugins import forget_folders
+from cozy.base import limits
+from cozy.base.plugins import forget_folders
 from cozy.scoring import manifest
 from cozy.scoring.store import Store
 from cozy.study import user_code
@@ -317,7 +317,7 @@ def test_no_room_for_the_engine_or_the_report_costs_no_result(tmp_path, flags, c
     fill_disk_at(lambda path, data: path.name.endswith(".zones.parquet"))
     code, shown = cozy_run("-s", "maj", *flags, "--out", "out")
     assert (code, f"{Path('out', 'majs1_100.zones.parquet')}: cannot write" in shown) == (1, True)
-    monkeypatch.setattr("cozy.study.report.write_report", lambda *_: Path("report.html").write_bytes(b""))
+    monkeypatch.setattr("cozy.report.write_report", lambda *_: Path("report.html").write_bytes(b""))
     fill_disk_at(lambda path, data: path.name == "report.html")
     code, shown = cozy_run("-s", "maj", *flags, "--out", "out", report=True)
     assert (code, "saved, but the report is not" in shown) == (0, True)

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import cozy
+from cozy.base.draws import GlobalGenerators
 from cozy.control.trial import try_strategy
-from cozy.draws import GlobalGenerators
 from cozy.strategies import find_strategy
 from cozy.study import watchdog
 from tests.study.folders import contents, runs, tree

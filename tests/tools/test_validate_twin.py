@@ -9,7 +9,7 @@ from scipy.optimize import approx_fprime
 from scipy.stats import norm
 from threadpoolctl import threadpool_limits
 
-from cozy.draws import Draws
+from cozy.base.draws import Draws
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation import knn
 from cozy.occupants.sensation.contract import Conditions

@@ -16,7 +16,7 @@ from cozy.advisor.context import Context
 from cozy.advisor.savings import STATED
 from cozy.advisor.timeline import day_of
 from cozy.advisor.tools import ARGUMENTS, Tools, description
-from cozy.errors import InputError
+from cozy.base.errors import InputError
 from cozy.llm.client import Client, Message
 from cozy.llm.config import Config
 from cozy.llm.tools import Call, Conversation, Tool, as_if_made, converse

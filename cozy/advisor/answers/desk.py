@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 from pydantic import SerializeAsAny
 
 from cozy.advisor.results import Record, Result
-from cozy.errors import InputError
+from cozy.base.errors import InputError
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)

@@ -13,8 +13,8 @@ from cozy.advisor.answers.details import read
 from cozy.advisor.answers.question import Detail, Question
 from cozy.advisor.history import HVAC
 from cozy.advisor.tools import ARGUMENTS
-from cozy.files import shipped
-from cozy.tables import read_table
+from cozy.base.files import shipped
+from cozy.base.tables import read_table
 
 NONE = "none"
 LABELS = (*ARGUMENTS, NONE)

@@ -7,7 +7,7 @@ from cozy.advisor.importing.green_button import read_green_button
 from cozy.advisor.importing.hints import Hints
 from cozy.advisor.importing.meter_table import read_meter_table
 from cozy.advisor.importing.series import Imported
-from cozy.files import read_bytes
+from cozy.base.files import read_bytes
 
 __all__ = ["Hints", "Imported", "read_export"]
 

@@ -25,9 +25,9 @@ from cozy.advisor.importing.periods import Rows
 from cozy.advisor.importing.row_labels import Group, group_rows
 from cozy.advisor.importing.time_columns import shown
 from cozy.advisor.store import EXPORT, METER, SOLAR
-from cozy.errors import InputError, counted, listing
-from cozy.tables import Table
-from cozy.tables.by_values import Shape, shape_of_cell, shape_of_column
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.tables import Table
+from cozy.base.tables.by_values import Shape, shape_of_cell, shape_of_column
 
 _METER_ID = re.compile(r"meter\W*(number|no|id|serial)|cups|mpan|mprn|esi ?id|nmi", re.IGNORECASE)
 _PHASE = re.compile(r"\b(l[123]|phase|leg|[abc])\b")

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from cozy.tables import Table
-from cozy.tables.by_values import Shape, shape_of_cell, shape_of_column
-from cozy.tables.headings import fold
-from cozy.tables.stamps import seconds_of_day
+from cozy.base.tables import Table
+from cozy.base.tables.by_values import Shape, shape_of_cell, shape_of_column
+from cozy.base.tables.headings import fold
+from cozy.base.tables.stamps import seconds_of_day
 
 _MIDNIGHT = re.compile(r"0?0:00(:00)?|12(:00){0,2} ?am", re.IGNORECASE)
 _UNITS = ("kWh", "Wh", "kW")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cozy.errors import InputError
-from cozy.tables import Table
+from cozy.base.errors import InputError
+from cozy.base.tables import Table
 
 _GAS = re.compile(
     r"(?<![a-z])(?:(?:natural|erd|aard|natur)?ga[sz](?:verbr\w*|z[äa]e?hler\w*|meter\w*|usage)?|kaasu)(?![a-z])"

@@ -19,8 +19,8 @@ from cozy.advisor.importing.hints import Hints
 from cozy.advisor.importing.labels import KWH_IN, NET
 from cozy.advisor.importing.series import Imported, finish, series
 from cozy.advisor.store import EXPORT, METER
-from cozy.errors import InputError, counted, listing
-from cozy.files import decode
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.files import decode
 
 _DIRECTIONS = {0: METER, 1: METER, 4: NET, 19: EXPORT}  # By flowDirection: unstated, forward, net and reverse.
 _SERVICES = {1: "gas", 2: "water"}  # By ServiceCategory kind, where electricity is 0.

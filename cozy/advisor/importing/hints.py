@@ -6,9 +6,9 @@ from types import MappingProxyType
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from cozy.errors import InputError, suggest
-from cozy.tables.dates import DateOrder
-from cozy.tables.headings import fold
+from cozy.base.errors import InputError, suggest
+from cozy.base.tables.dates import DateOrder
+from cozy.base.tables.headings import fold
 
 
 class Hints(NamedTuple):

@@ -17,10 +17,10 @@ from cozy.advisor.importing.row_labels import refuse_mixed_rows
 from cozy.advisor.importing.series import MOST_KW, Imported, finish, series
 from cozy.advisor.importing.time_columns import find_times
 from cozy.advisor.importing.units import UNIT, electric_rows, read_unit, with_units_apart
-from cozy.errors import InputError, counted, listing
-from cozy.tables import Table
-from cozy.tables.by_values import Shape, read_by_values, shape_of_cell
-from cozy.tables.zones import Times
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.tables import Table
+from cozy.base.tables.by_values import Shape, read_by_values, shape_of_cell
+from cozy.base.tables.zones import Times
 
 Floats = NDArray[np.float64]
 

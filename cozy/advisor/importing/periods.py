@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from cozy.advisor.importing.hints import Hints
 from cozy.advisor.importing.series import span_in_words
 from cozy.advisor.importing.time_columns import TIME_CURE, TimeColumns
-from cozy.errors import InputError
-from cozy.tables import Table
-from cozy.tables.dates import Spelling
-from cozy.tables.stamps import WHOLE_HOUR, Source, read_written, seconds_of_day
-from cozy.tables.zones import Lengths, Times, instants, is_unambiguous, to_utc, to_wall
+from cozy.base.errors import InputError
+from cozy.base.tables import Table
+from cozy.base.tables.dates import Spelling
+from cozy.base.tables.stamps import WHOLE_HOUR, Source, read_written, seconds_of_day
+from cozy.base.tables.zones import Lengths, Times, instants, is_unambiguous, to_utc, to_wall
 
 Rows = NDArray[np.intp]
 

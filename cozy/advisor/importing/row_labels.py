@@ -24,10 +24,10 @@ from cozy.advisor.importing.labels import (
 )
 from cozy.advisor.importing.periods import Rows
 from cozy.advisor.store import EXPORT, METER, SOLAR
-from cozy.errors import InputError, listing
-from cozy.tables import Table
-from cozy.tables.by_values import Shape, shape_of_column
-from cozy.tables.headings import Headings, spellings
+from cozy.base.errors import InputError, listing
+from cozy.base.tables import Table
+from cozy.base.tables.by_values import Shape, shape_of_column
+from cozy.base.tables.headings import Headings, spellings
 
 _NAMED = Headings(
     {

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from cozy.advisor.importing.hints import Hints
 from cozy.advisor.importing.labels import NET
 from cozy.advisor.store import EXPORT, METER, SOLAR
-from cozy.errors import InputError, counted, listing
-from cozy.tables.zones import Times
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.tables.zones import Times
 
 MOST_KW = 100  # More than a home's supply carries: 400 A at 240 V is 96 kW.
 _IDLE_KW = 0.05  # An inverter's own draw at night, or a clamp's noise.

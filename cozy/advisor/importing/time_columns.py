@@ -8,13 +8,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cozy.advisor.importing.hints import Hints, find_name
-from cozy.errors import InputError, listing
-from cozy.tables import Table
-from cozy.tables.by_values import Shape, shape_of_cell, shape_of_column
-from cozy.tables.headings import Headings, fold, spellings, words_of
-from cozy.tables.stamps import WHOLE_HOUR, Source, says_ending, seconds_of_day
-from cozy.tables.stated_zones import ZONE_COLUMN, split_zone
-from cozy.tables.zones import zones_in
+from cozy.base.errors import InputError, listing
+from cozy.base.tables import Table
+from cozy.base.tables.by_values import Shape, shape_of_cell, shape_of_column
+from cozy.base.tables.headings import Headings, fold, spellings, words_of
+from cozy.base.tables.stamps import WHOLE_HOUR, Source, says_ending, seconds_of_day
+from cozy.base.tables.stated_zones import ZONE_COLUMN, split_zone
+from cozy.base.tables.zones import zones_in
 
 _NAMED = Headings(
     ZONE_COLUMN

@@ -9,9 +9,9 @@ from cozy.advisor.importing.columns import Found
 from cozy.advisor.importing.gas import gas_error, is_converted, names_volume, names_water
 from cozy.advisor.importing.hints import Hints
 from cozy.advisor.importing.labels import KW_IN, KWH_IN, OTHER, UNITS, read_label
-from cozy.errors import InputError, counted, listing
-from cozy.tables import Table
-from cozy.tables.by_values import Shape, shape_of_cell
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.tables import Table
+from cozy.base.tables.by_values import Shape, shape_of_cell
 
 UNIT = "(unit)"  # The column of units, whatever its heading.
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from cozy.base.errors import listing
 from cozy.building.energyplus import availability, openings, ports, radiant, sizing, thermostats, water_heaters
 from cozy.building.energyplus.model import upper
 from cozy.building.energyplus.programs import Programs
@@ -12,7 +13,6 @@ from cozy.building.energyplus.thermostats import RELEASED, Bands, BandVariables
 from cozy.building.energyplus.zones import Zones
 from cozy.building.wiring import Actuator, Thermostat
 from cozy.control.contract import Band
-from cozy.errors import listing
 from cozy.scenario import Scenario
 
 # Actuators by which a model's own programs set the equipment's output, in place of the thermostat.

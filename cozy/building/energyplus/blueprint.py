@@ -8,7 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, listing
+from cozy.base.files import find_in, kind_of, read_bytes, read_text, sha256
 from cozy.building.child import Meanwhile
 from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus import occupancy, ports, prepare, run_period, site
@@ -24,10 +27,7 @@ from cozy.building.energyplus.weather_file import weather_file
 from cozy.building.energyplus.zones import ALWAYS_CONTROLLED, ModelZone, discover_zones, list_members
 from cozy.building.protocol import Building, Description, Occupancy, Zone
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring, ZoneWiring
-from cozy.clock import Clock
 from cozy.conditions.weather import Weather, read_weather
-from cozy.errors import InputError, listing
-from cozy.files import find_in, kind_of, read_bytes, read_text, sha256
 from cozy.scenario import Scenario
 
 

@@ -6,13 +6,13 @@ from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
+from cozy.base.clock import Clock
+from cozy.base.errors import CozyError, EngineError, InputError
+from cozy.base.files import write_file
 from cozy.building.child import Meanwhile, moment
 from cozy.building.energyplus.installation import Installation
 from cozy.building.energyplus.launch import launch
 from cozy.building.wiring import Actuator, Sensor
-from cozy.clock import Clock
-from cozy.errors import CozyError, EngineError, InputError
-from cozy.files import write_file
 
 # The closing check on setpoints is fatal, but names its nodes only in warnings.
 _GRAVE = r"(?:Severe|Fatal) +\*\*|Warning \*\* Missing '.*Setpoint' for node"

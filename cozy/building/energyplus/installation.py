@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from cozy.errors import InputError
-from cozy.files import bundled_folder
+from cozy.base.errors import InputError
+from cozy.base.files import bundled_folder
 
 Version = tuple[int, int, int]
 

@@ -10,10 +10,10 @@ from typing import Any
 import idfkit
 from idfkit.writers import EpJSONWriter
 
+from cozy.base.errors import InputError
+from cozy.base.files import write_file
 from cozy.building.energyplus.installation import Version
 from cozy.building.energyplus.schemas import VERSIONS, dotted, schema_of
-from cozy.errors import InputError
-from cozy.files import write_file
 from cozy.scenario.documents import parse_json
 
 Fields = dict[str, Any]

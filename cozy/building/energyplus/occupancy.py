@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cozy.base.errors import listing
 from cozy.building.energyplus import ports
 from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.programs import BEFORE_GAINS, Programs
 from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
 from cozy.building.wiring import Sensor
-from cozy.errors import listing
 from cozy.scenario import Scenario
 
 _SEATED_OFFICE_WORK_W = 120.0

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import PureWindowsPath
 
+from cozy.base.errors import InputError
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.schedule_file import schedule_text
 from cozy.conditions.weather import Weather
-from cozy.errors import InputError
 
 _OUTPUTS_THAT_MATTER = ("Meter:Custom", "Meter:CustomDecrement", "Output:Diagnostics")
 _NEEDS_ANOTHER_PROGRAM = {

@@ -1,11 +1,11 @@
 """Making radiant equipment follow a band. It has setpoint schedules of its own, and ignores the zone's thermostat."""
 
+from cozy.base.errors import InputError
 from cozy.building.energyplus.model import Fields, upper
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.systems import SIDES
 from cozy.building.energyplus.thermostats import Bands, BandVariables, keep_apart
 from cozy.building.energyplus.zones import RADIANT_WITH_SETPOINTS, Zones
-from cozy.errors import InputError
 
 _SENSES_THE_ROOM = ("MEANAIRTEMPERATURE", "MEANRADIANTTEMPERATURE", "OPERATIVETEMPERATURE")
 _FOLLOWS_THE_THERMOSTAT = ("ZONETOTALLOAD", "ZONECONVECTIVELOAD")

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from cozy.base.clock import STANDARD, Clock
+from cozy.base.errors import counted
 from cozy.building.energyplus import special_days, wall_clock
 from cozy.building.energyplus.model import Model, upper
-from cozy.clock import STANDARD, Clock
 from cozy.conditions.weather import Weather
-from cozy.errors import counted
 from cozy.scenario import Scenario
 from cozy.scenario.wall_clock import days_around, with_holidays, with_timezone
 

@@ -2,9 +2,9 @@
 
 import re
 
+from cozy.base.errors import InputError
+from cozy.base.files import decode
 from cozy.building.energyplus.model import Fields
-from cozy.errors import InputError
-from cozy.files import decode
 
 _MARKS = {"Semicolon": ";", "Tab": "\t"}
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cozy.base.errors import InputError, listing
+from cozy.base.files import kind_of, read_text
 from cozy.building.energyplus.model import Fields, Model, parse_epjson
 from cozy.conditions.climate import Climate, climate_of
 from cozy.conditions.weather import Weather
-from cozy.errors import InputError, listing
-from cozy.files import kind_of, read_text
 
 NEAR_KM, NEAR_ELEVATION_M = 100.0, 300.0
 

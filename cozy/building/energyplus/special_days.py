@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, listing
 from cozy.building.energyplus.model import Fields, Model, upper
-from cozy.clock import Clock
-from cozy.errors import InputError, listing
 
 _KIND = "RunPeriodControl:SpecialDays"
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")

@@ -6,10 +6,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from cozy.base.errors import InputError
+from cozy.base.files import write_file
 from cozy.building.energyplus.installation import Installation
 from cozy.building.energyplus.model import IdfError, Model, idf_text, parse_idf
-from cozy.errors import InputError
-from cozy.files import write_file
 
 
 def expand_templates(model: Model, engine: Installation) -> Model:

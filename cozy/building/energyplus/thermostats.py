@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from cozy.base.errors import InputError
 from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.programs import BEFORE_SETPOINTS, Programs
 from cozy.building.energyplus.zones import (
@@ -18,7 +19,6 @@ from cozy.building.energyplus.zones import (
     setpoint_objects,
     split_by_member,
 )
-from cozy.errors import InputError
 
 RELEASED = 999.0  # What a zone's setpoint variables hold while it has no band.
 

@@ -12,9 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, listing
 from cozy.building.energyplus.model import Fields, Model, upper
-from cozy.clock import Clock
-from cozy.errors import InputError, listing
 
 LIMITS = "Wall clock"  # The ScheduleTypeLimits that marks such a schedule.
 

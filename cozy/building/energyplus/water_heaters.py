@@ -6,10 +6,10 @@ cost and carbon follow from the meters as for a boiler.
 
 from collections.abc import Iterator
 
+from cozy.base.errors import InputError
 from cozy.building.energyplus.model import upper
 from cozy.building.energyplus.programs import AFTER_PLANT, Programs
 from cozy.building.energyplus.systems import Part, Systems
-from cozy.errors import InputError
 
 _TANKS = ("WaterHeater:Mixed", "WaterHeater:Stratified")
 _HEAT_TAKEN = {  # By the start of an object type's name: the variable of the heat that it takes from its loop.

@@ -2,10 +2,10 @@
 
 from datetime import date
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError
 from cozy.building.energyplus.model import Model
-from cozy.clock import Clock
 from cozy.conditions.weather import Weather, includes_leap_day
-from cozy.errors import InputError
 
 _SIZED_ON_WEATHER = ("SizingPeriod:WeatherFileDays", "SizingPeriod:WeatherFileConditionType")
 _ADAPTIVE_MODELS = ("adaptiveash55", "adaptivecen15251")

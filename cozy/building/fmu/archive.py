@@ -4,10 +4,10 @@ import shutil
 import stat
 from pathlib import Path, PureWindowsPath
 
-from cozy import limits
-from cozy.errors import InputError
-from cozy.files import read_bytes
-from cozy.zips import DAMAGE, open_zip, read_member
+from cozy.base import limits
+from cozy.base.errors import InputError
+from cozy.base.files import read_bytes
+from cozy.base.zips import DAMAGE, open_zip, read_member
 
 
 class Archive:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from cozy.clock import Clock
-from cozy.files import read_text
+from cozy.base.clock import Clock
+from cozy.base.files import read_text
 from cozy.scenario import Scenario
 from cozy.scenario.documents import parse_json, validate
 from cozy.scenario.settings import Day, Settings, Timezone

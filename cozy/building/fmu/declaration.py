@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from cozy.base.errors import InputError, listing
+from cozy.base.zips import refuse_entities
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.units import Unit, from_base_unit
-from cozy.errors import InputError, listing
-from cozy.zips import refuse_entities
 
 _NUMBER = re.compile(r"Real|Float\d+|Integer|U?Int\d+|Boolean|Enumeration")
 

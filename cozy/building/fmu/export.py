@@ -11,15 +11,15 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError
+from cozy.base.files import kind_of, read_text, write_output
 from cozy.building.energyplus.blueprint import files_beside, load_model_file, modernise, read_model
 from cozy.building.energyplus.prepare import take_side_files
 from cozy.building.energyplus.site import settle
 from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, WEATHER_FILE, Layout, Port, ZoneLayout, ports
-from cozy.clock import Clock
 from cozy.conditions.weather import Weather, read_weather
-from cozy.errors import InputError
-from cozy.files import kind_of, read_text, write_output
 from cozy.scenario import Scenario
 from cozy.scenario.period import DEFAULT_YEAR, in_year
 

@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError
+from cozy.base.files import decode, read_bytes, sha256, write_file
 from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus.blueprint import EngineBlueprint, load_model_file, read_model
 from cozy.building.energyplus.site import settle
@@ -27,10 +30,7 @@ from cozy.building.fmu.layout import (
 from cozy.building.fmu.units import UNITS
 from cozy.building.protocol import Blueprint
 from cozy.building.wiring import Thermostat, Wiring, ZoneWiring
-from cozy.clock import Clock
 from cozy.conditions.weather import Weather, parse_weather
-from cozy.errors import InputError
-from cozy.files import decode, read_bytes, sha256, write_file
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Energy, Fmu
 from cozy.scoring.record import Meter

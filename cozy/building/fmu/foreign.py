@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, listing
+from cozy.base.files import sha256
 from cozy.building.control_zones import choose_controlled
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Declaration, Variable, read_declaration, require_binary
@@ -10,10 +13,7 @@ from cozy.building.fmu.mapping import map_variables, named, remark_on, setpoint_
 from cozy.building.fmu.measures import decide_measures
 from cozy.building.protocol import Description, Zone
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
-from cozy.clock import Clock
 from cozy.control.contract import Band
-from cozy.errors import InputError, listing
-from cozy.files import sha256
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Fmu, FmuZone
 from cozy.scenario.wall_clock import with_timezone

@@ -7,8 +7,8 @@ from math import isfinite
 from pathlib import Path
 from typing import Literal, NoReturn
 
+from cozy.base.errors import InputError
 from cozy.building.fmu.units import Unit
-from cozy.errors import InputError
 
 PLAUSIBLE_C = (-70.0, 70.0)
 _NOISE_W = 1.0  # A solver may leave an idle plant's power a little under zero.

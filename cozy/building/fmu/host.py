@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from cozy.base.clock import Clock
 from cozy.building.child import Meanwhile
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
@@ -10,7 +11,6 @@ from cozy.building.fmu.gauges import Gauge, Measure
 from cozy.building.fmu.process import FmuProcess
 from cozy.building.protocol import Building, Description
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring
-from cozy.clock import Clock
 
 
 def input_port(variable: Variable, release: str | None = None) -> Actuator:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Final, Literal, NamedTuple, Self
 
-from cozy.errors import InputError
-from cozy.files import decode
+from cozy.base.errors import InputError
+from cozy.base.files import decode
 from cozy.scenario.documents import parse_json, validate
 from cozy.scenario.settings import Control, Scenario, Settings
 from cozy.scoring.record import Meter

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from cozy.base.clock import Clock
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.exported import load_exported
 from cozy.building.fmu.foreign import load_foreign
 from cozy.building.fmu.layout import LAYOUT_FILE
 from cozy.building.fmu.rehost import load_rehosted
 from cozy.building.protocol import Blueprint
-from cozy.clock import Clock
 from cozy.scenario import Scenario
 
 

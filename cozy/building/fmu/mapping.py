@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from cozy.base.errors import InputError, listing, suggest
 from cozy.building.wiring import Actuator
-from cozy.errors import InputError, listing, suggest
 from cozy.scenario.settings import Fmu, FmuZone
 
 _WHOLE_BUILDING = {

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
+from cozy.base.errors import InputError, listing, suggest
 from cozy.building.fmu.declaration import Declaration
 from cozy.building.fmu.gauges import PLAUSIBLE_C, Measure
 from cozy.building.fmu.mapping import PER_STEP_ENERGY
 from cozy.building.fmu.units import UNITS, by_name
-from cozy.errors import InputError, listing, suggest
 from cozy.scenario.settings import Fmu
 
 _QUANTITIES = {"degC": ("temperature",), "%": ("share",), "J": ("energy", "power")}

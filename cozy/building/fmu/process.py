@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
+from cozy.base.clock import Clock
+from cozy.base.errors import EngineError
+from cozy.base.files import write_file
 from cozy.building.child import Child, Meanwhile, moment
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
-from cozy.clock import Clock
-from cozy.errors import EngineError
-from cozy.files import write_file
 
 _PATIENCE_S = 0.8  # For an FMU to end in good order, and give back its licence for instance.
 

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from cozy.base.clock import Clock
+from cozy.base.errors import InputError, listing
+from cozy.base.files import decode
 from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus import occupancy, ports, site
 from cozy.building.energyplus.authority import give_bands_authority
@@ -15,10 +18,7 @@ from cozy.building.fmu.interface import Interface, take_interface
 from cozy.building.fmu.mapping import map_variables, remark_on, setpoint_inputs, setpoint_wiring, undriven
 from cozy.building.protocol import Zone
 from cozy.building.wiring import Actuator, Wiring, ZoneWiring
-from cozy.clock import Clock
 from cozy.conditions.weather import Weather, parse_weather, read_weather
-from cozy.errors import InputError, listing
-from cozy.files import decode
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Fmu
 from cozy.scoring.record import Meter

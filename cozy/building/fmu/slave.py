@@ -14,15 +14,15 @@ from typing import Any
 
 from pythonfmu import Fmi2Slave
 
+from cozy.base.clock import Clock
+from cozy.base.errors import CozyError, InputError
+from cozy.base.files import read_bytes
 from cozy.building.energyplus.blueprint import load_model_file
 from cozy.building.fmu.calendar_file import with_enclosed_calendar
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, TOTALS, WEATHER_FILE, meter_name, parse_layout, ports
 from cozy.building.protocol import Building, Inputs, Reading
-from cozy.clock import Clock
 from cozy.conditions.weather import read_weather
 from cozy.control.contract import Band
-from cozy.errors import CozyError, InputError
-from cozy.files import read_bytes
 from cozy.scenario import Scenario
 
 _DAY_S = 86400

@@ -4,10 +4,10 @@ import inspect
 from pathlib import Path
 from pkgutil import resolve_name
 
-from cozy import plugins
+from cozy.base import plugins
+from cozy.base.errors import InputError, suggest
+from cozy.base.plugins import UsageError
 from cozy.control.loader import Strategy, split_settings, with_settings
-from cozy.errors import InputError, suggest
-from cozy.plugins import UsageError
 
 BUILT_IN = {  # Each is imported only when it is asked for.
     "no_dr": "cozy.demand.methods.no_dr:NoDr",

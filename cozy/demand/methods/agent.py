@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from cozy.base.errors import InputError, suggest
 from cozy.control.contract import Band
 from cozy.demand.contract import Moment, Outcome, Request, Site
 from cozy.demand.methods.agent_ledger import Entry, Proposal, entry_of, read_ledger, write_ledger
@@ -14,7 +15,6 @@ from cozy.demand.methods.agent_prompt import ask_for_choice
 from cozy.demand.methods.horizon import Horizon
 from cozy.demand.methods.rc_fit import commission
 from cozy.demand.plan import Plan
-from cozy.errors import InputError, suggest
 from cozy.llm.config import Config, is_set_up, load_config
 
 _CHOOSERS = ("auto", "rule", "model")

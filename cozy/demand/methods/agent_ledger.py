@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import NaiveDatetime
 
+from cozy.base.errors import InputError
+from cozy.base.files import read_text, write_output
 from cozy.demand.contract import Objection, Outcome
-from cozy.errors import InputError
-from cozy.files import read_text, write_output
 from cozy.llm.text import json_object
 from cozy.scenario.documents import validate
 from cozy.scenario.settings import Settings

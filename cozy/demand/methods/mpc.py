@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from cozy.base.errors import CozyError
 from cozy.control.contract import Band
 from cozy.demand.contract import Moment, Outcome, Request, Site, Trace
 from cozy.demand.methods.horizon import Horizon
@@ -10,7 +11,6 @@ from cozy.demand.methods.objective import PER_ROUTINE_H, cooling_limits, energy_
 from cozy.demand.methods.rc_fit import commission, errors
 from cozy.demand.plan import Plan
 from cozy.demand.scheduler import cheapest
-from cozy.errors import CozyError
 
 
 class Mpc:

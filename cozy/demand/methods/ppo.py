@@ -8,10 +8,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from cozy.base.files import sha256, shipped
 from cozy.demand.contract import Floats, Request
 from cozy.demand.methods.ppo_day import FEATURES, Day
 from cozy.demand.plan import Plan
-from cozy.files import sha256, shipped
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Settings
 

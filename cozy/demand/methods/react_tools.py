@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import Field, create_model
 
+from cozy.base.errors import InputError, listing, suggest
 from cozy.demand.contract import Request
 from cozy.demand.devices import operate
 from cozy.demand.home import EV, WATER
 from cozy.demand.methods.timers import timer_plan
 from cozy.demand.plan import Plan
 from cozy.demand.validation import problems
-from cozy.errors import InputError, listing, suggest
 from cozy.llm.tools import Tool
 from cozy.scenario.settings import ClockTime, Settings
 

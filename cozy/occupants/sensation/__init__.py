@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cozy.draws import Draws
-from cozy.errors import InputError, suggest
+from cozy.base.draws import Draws
+from cozy.base.errors import InputError, suggest
+from cozy.base.plugins import split_reference
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import SensationModel
 from cozy.occupants.sensation.custom import Custom
@@ -12,7 +13,6 @@ from cozy.occupants.sensation.knn import Knn, download_comfort_data
 from cozy.occupants.sensation.pmv import Pmv
 from cozy.occupants.sensation.table import LookUp
 from cozy.occupants.sensation.twin import Twin
-from cozy.plugins import split_reference
 from cozy.scenario import Scenario
 
 MODELS = {

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.draws import minutes_of
+from cozy.base.draws import minutes_of
 
 Floats = NDArray[np.float64]
 Votes = NDArray[np.integer]

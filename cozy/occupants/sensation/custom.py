@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cozy import plugins
+from cozy.base import plugins
+from cozy.base.draws import Draws, GlobalGenerators
+from cozy.base.errors import InputError, StrategyError
 from cozy.control.contract import is_number
-from cozy.draws import Draws, GlobalGenerators
-from cozy.errors import InputError, StrategyError
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes, to_votes
 

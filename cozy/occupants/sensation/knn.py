@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from cozy.draws import Draws
-from cozy.errors import InputError
+from cozy.base.draws import Draws
+from cozy.base.errors import InputError
+from cozy.base.tables import read_table
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes, to_votes
-from cozy.tables import read_table
 
 DATA_URL = (
     "https://raw.githubusercontent.com/CenterForTheBuiltEnvironment/ashrae-db-II/"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cozy.draws import Draws
-from cozy.errors import InputError
+from cozy.base.draws import Draws
+from cozy.base.errors import InputError
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Votes, to_votes
 

@@ -13,7 +13,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cozy.draws import Draws
+from cozy.base.draws import Draws
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes
 

@@ -4,10 +4,10 @@ from datetime import date
 
 import numpy as np
 
-from cozy.clock import SUNDAY
+from cozy.base.clock import SUNDAY
+from cozy.base.errors import InputError
 from cozy.control.contract import Band, Command, Observation, ZoneObservation
-from cozy.control.envelope import enforce, widest
-from cozy.errors import InputError
+from cozy.control.safety import enforce, widest
 from cozy.strategies.learn.beliefs import SEASON_STEPS, Beliefs, Indices
 from cozy.strategies.learn.choice import TEMPS_C, in_good_time, prices, unbearable, weights, worthwhile_band
 from cozy.strategies.learn.rooms import Presence, RoomUse

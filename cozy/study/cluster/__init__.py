@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cozy.errors import InputError
-from cozy.extras import require_extra
+from cozy.base.errors import InputError
+from cozy.base.extras import require_extra
 
 if TYPE_CHECKING:
     from cozy.study.executor import Executor

@@ -10,16 +10,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cozy import limits
+from cozy.base import limits
+from cozy.base.errors import listing
+from cozy.base.files import absolute, files_in, path_from, write_file
+from cozy.base.mirror import inside
 from cozy.control.loader import named_paths, split_settings
-from cozy.errors import listing
-from cozy.files import absolute, files_in, path_from, write_file
-from cozy.mirror import inside
+from cozy.generate.reference_fmus import provide_reference_fmu, reference_fmu_city
 from cozy.study.inputs import can_have_side_files, input_files
 from cozy.study.resume import CurrentInputs
 from cozy.study.task import RunSpec
 from cozy.study.user_code import UserCode, may_hold_a_key
-from cozy.twins.reference_fmus import provide_reference_fmu, reference_fmu_city
 
 Bundle = tuple[Path, ...]
 

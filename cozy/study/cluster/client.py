@@ -13,7 +13,7 @@ from typing import Any
 
 import distributed
 
-from cozy.errors import CozyError, InputError
+from cozy.base.errors import CozyError, InputError
 from cozy.scoring.store import Outcome
 from cozy.study.cluster.bundle import Bundle, Bundler, pack
 from cozy.study.executor import Outcomes, Progress, Status

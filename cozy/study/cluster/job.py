@@ -11,7 +11,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, NoReturn
 
-from cozy.files import shipped
+from cozy.base.files import shipped
 from cozy.scenario import Scenario
 from cozy.study.executor import Status, local_executor
 from cozy.study.kinds import find_kind

@@ -4,13 +4,13 @@
 `air_side`, `plant`, `fabric` or `tables`. The facts come from EnergyPlus's schemas and its transition rules.
 """
 
+from cozy.base.errors import InputError
 from cozy.building.energyplus.installation import Installation
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.prepare import drop_reports
 from cozy.building.energyplus.schemas import dotted
 from cozy.building.energyplus.upgrade.steps import steps_between
 from cozy.building.energyplus.upgrade.validation import problems_of
-from cozy.errors import InputError
 
 _MOST_LISTED = 8
 

@@ -7,8 +7,8 @@ would be reported at a line of cozy's private copy. Ranges and references are le
 import re
 from typing import Any
 
+from cozy.base.errors import suggest
 from cozy.building.energyplus.model import Fields, Model
-from cozy.errors import suggest
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _AUTOMATIC = ("autosize", "autocalculate")

@@ -1,0 +1,6 @@
+"""The one table reader. It takes text and workbooks as people save them, and refuses what is ambiguous."""
+
+from cozy.base.tables.reader import read_rows, read_table, split_rows
+from cozy.base.tables.table import Table, identifier
+
+__all__ = ["Table", "identifier", "read_rows", "read_table", "split_rows"]

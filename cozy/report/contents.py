@@ -1,0 +1,120 @@
+"""A report's sections, in their order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cozy.base.errors import counted, listing
+from cozy.report import origins, tables
+from cozy.report.cozybench import cozybench_section
+from cozy.report.details import detail_sections
+from cozy.report.formats import Table
+from cozy.report.overview_charts import differences_chart, pareto_chart
+from cozy.report.sections import Block, Folded, Gallery, Gap, Section
+from cozy.report.sources import Sources
+from cozy.study.caveats import about_basis
+from cozy.study.comparison import Comparison
+from cozy.study.pareto import fixed_bands, point_of
+from cozy.study.scores import SCORES
+
+_MOST_PANELS, _MOST_DIFFERENCES, _MOST_NOTES = 40, 60, 30
+_FIRST_OF_ENERGY = list(SCORES).index("hvac_kwh")
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    facts: dict[str, str]
+    warnings: list[str]
+    sections: list[Section]
+    comparison: Comparison  # Of the usual kind of run.
+    headlines: tuple[Table, ...] = ()  # Of the other kinds, for a terminal.
+
+
+def assemble(sources: Sources, comparison: Comparison) -> Report:
+    sections, warnings = [], [*comparison.warnings, *sources.gaps]
+    if comparison.failed:
+        warnings.insert(0, f"{counted(len(comparison.failed), 'run')} did not finish. The report has the causes.")
+    if comparison.cases:
+        sections.append(
+            Section("comparison", "Comparison" if len(comparison.rows) > 1 else "Scores", list(_comparison(comparison)))
+        )
+    if comparison.failed:
+        sections.append(Section("failures", "Failed runs", [origins.failures_table(comparison)]))
+    if comparison.cases:
+        sections.append(Section("pareto", "Energy against comfort", list(_pareto(comparison))))
+        sections += detail_sections(comparison)
+        sections.append(Section("inputs", "Inputs", list(_inputs(comparison)), about_basis(comparison)))
+    if sources.cozybench:
+        sections.append(cozybench_section(sources.cozybench))
+    return Report(_title(sources, comparison), _facts(sources, comparison), warnings, sections, comparison)
+
+
+def _title(sources: Sources, comparison: Comparison) -> str:
+    if not comparison.cases:
+        return "Co-zyBench's results" if sources.cozybench else "No run finished"
+    names = comparison.strategies
+    if len(names) == 1:
+        return f"Results of {names[0]}"
+    named = f"{', '.join(names[:-1])} and {names[-1]}"
+    return f"{named if len(named) <= 40 else f'{len(names)} strategies'} compared"
+
+
+def _facts(sources: Sources, comparison: Comparison) -> dict[str, str]:
+    runs, cases = comparison.runs, comparison.cases
+    facts = {
+        "Scenario": listing(dict.fromkeys(run.get("scenario") for run in runs), 3),
+        "Climate": listing(dict.fromkeys(run.get("city") or "the building's own" for run in runs), 5),
+        "Period": listing(dict.fromkeys(case.period for case in cases), 2),
+        "Runs": f"{len(runs):,}",
+        "Cases": f"{len(cases):,}" if len(cases) > 1 else "",
+        "Seeds": f"{len({run['seed'] for run in runs}):,}",
+        "Baseline": comparison.baseline if len(comparison.strategies) > 1 else "",
+    }
+    files = {"Co-zyBench files": f"{len(sources.cozybench):,}"} if sources.cozybench else {}
+    return {name: text for name, text in facts.items() if text and runs} | files
+
+
+def _comparison(comparison: Comparison) -> Iterator[Block]:
+    yield tables.comparison_table(comparison)
+    pairs = sum(len(case.pairs) for case in comparison.cases)
+    if comparison.has_several_seeds and 0 < pairs <= _MOST_DIFFERENCES:
+        yield differences_chart(comparison)
+    keys = list(SCORES)
+    for title, scores in (
+        ("Comfort and fairness", keys[:_FIRST_OF_ENERGY]),
+        ("Energy and cost", keys[_FIRST_OF_ENERGY:]),
+    ):
+        table = tables.scores_table(comparison, scores, title)
+        yield Folded(title, [table], is_open=len(table.rows) <= 8)
+
+
+def _pareto(comparison: Comparison) -> Iterator[Block]:
+    cases = {number: case for number, case in enumerate(comparison.cases, 1) if any(map(point_of, case.rows))}
+    if unplaced := [
+        f"{row.title} in {case.name}" for case in comparison.cases for row in case.rows if not point_of(row)
+    ]:
+        yield Gap(f"Not plotted, since energy or dissatisfaction is not known: {listing(unplaced, 5)}.")
+    if not cases:
+        return
+    yield "Lower left is better. A wider fixed band trades comfort for energy, so const's widths draw the line to beat."
+    if lacking := [case.in_a_list for case in cases.values() if not fixed_bands(case)]:
+        where = "" if len(lacking) == len(cases) else f" in {listing(lacking, 5)}"
+        yield f"There is no line{where}, since it takes two widths. Add `const@width=1,const,const@width=4` to `-s`."
+    shown = list(cases.items())[:_MOST_PANELS]
+    yield Gallery([pareto_chart(comparison, [case], f"pareto-{number}") for number, case in shown])
+    if len(shown) < len(cases):
+        yield f"The first {len(shown)} of {len(cases):,} cases are drawn. The table has them all."
+    table = tables.pareto_table(comparison)
+    if len(lacking) < len(cases):
+        yield table
+    elif len(comparison.strategies) > 1:
+        yield Folded("The front as a table", [table])
+
+
+def _inputs(comparison: Comparison) -> Iterator[Block]:
+    yield origins.inputs_table(comparison)
+    if (cases := origins.cases_table(comparison)).rows:
+        yield Folded(cases.title, [cases], is_open=True)
+    if notes := origins.run_notes(comparison):
+        more = [f"summary.json has {len(notes) - _MOST_NOTES:,} more."] if len(notes) > _MOST_NOTES else []
+        yield Folded("Notes from the runs", [*notes[:_MOST_NOTES], *more], is_open=len(notes) <= 8)

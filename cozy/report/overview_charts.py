@@ -1,0 +1,153 @@
+"""The figures that compare strategies over all their seeds."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from cozy.base.errors import counted, listing
+from cozy.report.drawing import GREY, INK, WIDE_IN, Chart, Sheet, look_of, marker_of, number_axis, plain, size_pt
+from cozy.report.labels import place_labels
+from cozy.study.caveats import about_basis, about_seeds
+from cozy.study.comparison import Case, Comparison
+from cozy.study.pareto import COMFORT, ENERGY, fixed_bands, front, point_of
+from cozy.study.scores import WORST_TENTH
+
+_RING: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 13,
+    "markerfacecolor": "none",
+    "markeredgewidth": 0.9,
+    "linestyle": "",
+}
+_BANDS: dict[str, Any] = {"color": GREY, "marker": "o", "markersize": 4.5, "linewidth": 1.4}
+_TITLE_LETTERS = 44
+# The score, whether in percent, its name and unit.
+_DIFFERENCE_PANELS = (
+    (WORST_TENTH, False, "Worst tenth", "points"),
+    (COMFORT, False, "Dissatisfied", "points"),
+    (ENERGY, True, "HVAC energy", "%"),
+)
+
+
+def pareto_chart(comparison: Comparison, cases: Sequence[Case] | None = None, name: str = "pareto") -> Chart:
+    """Energy against dissatisfaction, with a panel for each case: by default, every case that has both scores."""
+    shown = [case for case in (comparison.cases if cases is None else cases) if any(map(point_of, case.rows))]
+
+    def draw() -> Figure:
+        columns = 2 if len(shown) == 4 else min(max(len(shown), 1), 3)
+        scale = max(1.0, max((len(case.rows) for case in shown), default=0) / 12) ** 0.5  # Room for the labels.
+        width, height = 3.8 * scale, 2.8 * scale
+        above = 0.35 + 0.18 * max((len(plain(case.name, _TITLE_LETTERS).splitlines()) for case in shown), default=1)
+        across, down = width + 1.0, above + height + 0.55
+        sheet = Sheet(columns * across, -(-len(shown) // columns) * down + 0.3)
+        for index, case in enumerate(shown):
+            left, top = index % columns * across + 0.85, index // columns * down + above
+            _pareto_panel(sheet.panel(left, top, width, height), case, comparison, (72 * width, 72 * height))
+            sheet.note(_basis(case), left, top - 0.22)
+        key = {"Pareto front": Line2D([], [], color=INK, **_RING)}
+        if any(map(fixed_bands, shown)):
+            key["const, by band width"] = Line2D([], [], **_BANDS)
+        sheet.legend(list(key.values()), list(key), 0.85, sheet.figure.get_figheight() - 0.27, 2)
+        return sheet.figure
+
+    fronts = []
+    for case in shown:
+        placed = {row.title: point for row in case.rows if (point := point_of(row))}
+        leaders = [title for title, leads in zip(placed, front(list(placed.values()))) if leads]
+        fronts.append(f"On the front in {case.name}: {listing(leaders)}.")
+    return Chart(name, " ".join(["HVAC energy against dissatisfaction, a point for each strategy.", *fronts]), draw)
+
+
+def differences_chart(comparison: Comparison) -> Chart:
+    """Paired differences from the baseline, with their intervals."""
+    cases = [case for case in comparison.cases if case.pairs]
+
+    def draw() -> Figure:
+        lines: list[tuple[str, Case, int | None]] = []
+        for case in cases:
+            flag = f", against {case.baseline.title}" if case.baseline and case.baseline.fell_back else ""
+            lines.append((plain(case.name + flag), case, None))
+            for index, (row, baseline) in enumerate(case.pairs):
+                pairs = counted(len(row.shared_seeds(baseline)), "pair")
+                lines.append((plain(f"{row.title}, {pairs}"), case, index))
+        left = 0.4 + max(1.15 * size_pt(text)[0] for text, _, _ in lines) / 72
+        width, height = max(1.9, (WIDE_IN - left - 1) / 3), 0.22 * len(lines) + 0.1
+        sheet = Sheet(left + 3 * width + 1, height + 0.8)
+        for column, (score, percent, name, unit) in enumerate(_DIFFERENCE_PANELS):
+            axes = sheet.panel(left + column * (width + 0.4), 0.1, width, height)
+            axes.axvline(0, color=INK, linewidth=0.9)
+            for y, (text, case, place) in enumerate(lines):
+                if column == 0:
+                    weight, indent = ("bold", 0.1) if place is None else ("normal", 0.25)
+                    x = (indent - left) / width
+                    axes.text(x, y, text, transform=axes.get_yaxis_transform(), va="center", weight=weight)
+                if place is None:
+                    continue
+                row, baseline = case.pairs[place]
+                if estimate := row.difference(baseline, score, percent):
+                    look = marker_of(look_of(comparison, row.strategy))
+                    if estimate.low is not None and estimate.high is not None:
+                        axes.plot([estimate.low, estimate.high], [y, y], color=look["color"], linewidth=1.6)
+                    axes.plot(estimate.value, y, markersize=6, **look)
+            axes.set(ylim=(len(lines) - 0.4, -0.6), yticks=[])
+            axes.spines["left"].set_visible(False)
+            number_axis(axes, "x", f"{name} ({unit}),\nless {plain(comparison.baseline)}", 4)
+        return sheet.figure
+
+    return Chart(
+        "differences",
+        f"Each strategy's difference from {comparison.baseline} in comfort and energy, as in the table above.",
+        draw,
+        f"Paired differences from {comparison.baseline}, with 95% intervals. Left of zero is better.",
+        about_basis(comparison),
+    )
+
+
+def _basis(case: Case) -> str:
+    seeds = about_seeds(run for row in case.rows for run in row.runs.values())
+    means = "means of " if any(len(row.runs) > 1 for row in case.rows) else ""
+    synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
+    return f"{counted(case.manifest['period']['days'], 'day')}{synthetic}; {means}{seeds}"
+
+
+def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tuple[float, float]) -> None:
+    rows = [row for row in case.rows if point_of(row)]
+    points = np.array([point_of(row) for row in rows])
+    widths = {row.strategy: width for width, row in fixed_bands(case).items()}
+    order = [row.strategy for row in rows]
+    on_line = [order.index(strategy) for strategy in widths]
+    axes.plot(*points[on_line].T, **_BANDS)
+    axes.plot(*points[front([(x, y) for x, y in points])].T, color=INK, **_RING)
+    for row, point in zip(rows, points):
+        if row.strategy not in widths:
+            axes.plot(*point, markersize=6.5, **marker_of(look_of(comparison, row.strategy)))
+
+    # A least span keeps a trifling difference from filling the panel.
+    middle = (points.max(axis=0) + points.min(axis=0)) / 2
+    span = np.maximum(1.45 * np.ptp(points, axis=0), (1.0, max(0.04 * middle[1], 0.1)))
+    low = np.maximum(middle - span / 2, -0.05 * span)
+    axes.set(xlim=(low[0], low[0] + span[0]), ylim=(low[1], low[1] + span[1]))
+    axes.set_title(plain(case.name, _TITLE_LETTERS), pad=21)
+    number_axis(axes, "x", "Dissatisfied (% of time)", 7)
+    number_axis(axes, "y", "HVAC energy (kWh)", 7)
+
+    texts = [f"{widths[row.strategy]:g} K" if row.strategy in widths else plain(row.title, 28) for row in rows]
+    at_pt, sizes = (points - low) / span * frame_pt, [size_pt(text) for text in texts]
+    samples = [sample for a, b in pairwise(at_pt[on_line]) for sample in np.linspace(a, b, 20)]
+    centres = place_labels(at_pt, sizes, frame_pt, np.reshape(samples, (-1, 2)))
+    for row, text, point, centre, size in zip(rows, texts, at_pt, centres, sizes):
+        shade = 0.8 * np.array(to_rgb(marker_of(look_of(comparison, row.strategy))["color"]))  # Darker, to be read.
+        colour = GREY if row.strategy in widths else tuple(shade)
+        x, y = centre / frame_pt
+        axes.text(x, y, text, transform=axes.transAxes, ha="center", va="center", color=colour)
+        edge = np.clip(point, centre - np.array(size) / 2, centre + np.array(size) / 2)
+        reaches = np.hypot(*(at_pt - edge).T)
+        if np.hypot(*(edge - point)) > min(14, reaches.min()):  # It is far off, or nearer to another point.
+            leader = np.array([point, edge]) / frame_pt
+            axes.plot(*leader.T, transform=axes.transAxes, color=colour, linewidth=0.6, zorder=3)

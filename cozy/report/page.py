@@ -1,0 +1,44 @@
+"""A report as one HTML file that needs nothing else."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from cozy import __version__
+from cozy.report.contents import Report
+from cozy.report.drawing import Chart, render
+from cozy.study.paths import without_folders
+
+SIGNATURE = '<meta name="generator" content="cozy report, format 1">'
+
+
+def as_html(report: Report) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["without_folders"] = without_folders
+    environment.globals |= {"zip": zip, "image": _image, "kind": lambda block: type(block).__name__}
+    return environment.get_template("page.html").render(report=report, signature=SIGNATURE, version=__version__)
+
+
+def _image(chart: Chart) -> str:
+    """An SVG as an image's address: there it can neither run a script nor clash with another's ids."""
+    svg = render(chart, "svg").decode()
+    svg = re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
+    return "data:image/svg+xml," + quote(re.sub(r"<[^>]*>\s*", _shortened, svg), safe=" /:=;,()'<>.-+")
+
+
+def _shortened(tag: re.Match[str]) -> str:
+    """A tag without what no eye can see. The text between tags is left alone."""
+    text = " ".join(tag[0].split())
+    text = re.sub(r"font-family: [^;\"]*", "font-family: DejaVu Sans,Verdana,sans-serif", text)
+    text = re.sub(r"^<g id=\"[^\"]*\"", "<g", text)
+    if not text.startswith(("<image", "<svg")):  # An image's scale needs its digits.
+        text = re.sub(r"(\.\d\d)\d+", r"\1", text)
+    return text if "'" in text else text.replace('"', "'")  # Shorter in an address.

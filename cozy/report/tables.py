@@ -1,0 +1,180 @@
+"""The tables of scores and differences."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cozy.report.formats import Cell, Column, Incomparable, Table
+from cozy.study import caveats
+from cozy.study.comparison import Case, Comparison, Row
+from cozy.study.pareto import fixed_bands, front, point_of, standing
+from cozy.study.scores import SCORES, WORST_TENTH
+
+_WORST_PERSON = "worst_person_dissatisfied_pct"  # One draw decides it, so a reader's headline leaves it out.
+_HEADLINE = (WORST_TENTH, "dissatisfied_pct", _WORST_PERSON, "hvac_kwh")
+# The score, whether in percent, and decimals.
+_HEADLINE_DIFFERENCES = (
+    (WORST_TENTH, False, 2),
+    ("dissatisfied_pct", False, 2),
+    ("hvac_kwh", False, 0),
+    ("hvac_kwh", True, 1),
+)
+_COUNTS = ("safety_adjustments", "fallbacks")
+
+
+def comparison_table(comparison: Comparison) -> Table:
+    """The headline scores, and their differences from the baseline."""
+    columns = [*_who(comparison), Column("Seeds", decimals=0)]
+    columns += [Column(*SCORES[score], csv_only=score == _WORST_PERSON) for score in _HEADLINE]
+    columns += [Column("Baseline", csv_only=True), Column("Pairs", decimals=0)]
+    columns += [
+        Column(f"Δ {SCORES[score].name}", "%" if percent else SCORES[score].difference_unit, decimals, interval=True)
+        for score, percent, decimals in _HEADLINE_DIFFERENCES
+    ]
+    rows = []
+    for case in comparison.cases:
+        for row in case.rows:
+            cells = [*_named(case, row), len(row.runs), *(row.mean(score) for score in _HEADLINE)]
+            if (baseline := case.baseline) and row is not baseline:
+                cells += [baseline.title, len(row.shared_seeds(baseline))]
+                cells += [row.difference(baseline, score, percent) for score, percent, _ in _HEADLINE_DIFFERENCES]
+            else:
+                cells += [baseline.title if baseline else None, None, *(None for _ in _HEADLINE_DIFFERENCES)]
+            rows.append(cells)
+    notes = [f"Dissatisfied: {caveats.DISSATISFIED}", caveats.ABOUT_WORST_TENTH, *_about_differences(comparison)]
+    return _noted(Table("comparison", "Comfort and energy by strategy", columns, rows, notes), comparison)
+
+
+def scores_table(comparison: Comparison, scores: Sequence[str] = tuple(SCORES), title: str = "All scores") -> Table:
+    """Means over seeds."""
+    scores = _known(comparison, scores)
+    columns = [*_who(comparison), Column("Seeds", decimals=0), *_score_columns(scores)]
+    rows = [
+        [*_named(case, row), len(row.runs), *_score_cells(case, row, scores)]
+        for case in comparison.cases
+        for row in case.rows
+    ]
+    notes = ["Scores are means over seeds."] if comparison.has_several_seeds else []
+    return _noted(Table("scores", title, columns, rows, [*notes, *_about_scores(comparison, scores)]), comparison)
+
+
+def runs_table(comparison: Comparison) -> Table:
+    scores = _known(comparison, tuple(SCORES))
+    columns = [*_who(comparison), Column("Seed"), *_score_columns(scores), Column("Fingerprint", csv_only=True)]
+    rows = [
+        [*_named(case, one), str(seed), *_score_cells(case, one, scores), one.first["manifest"].get("fingerprint")]
+        for case in comparison.cases
+        for row in case.rows
+        for seed in row.runs
+        for one in [row.only(seed)]
+    ]
+    return _noted(Table("runs", "Every run", columns, rows, _about_scores(comparison, scores)), comparison)
+
+
+def differences_table(comparison: Comparison) -> Table:
+    """Every score's difference from the baseline, a row each."""
+    columns = [*_who(comparison), Column("Baseline"), Column("Score"), Column("Unit"), Column("Pairs", decimals=0)]
+    columns += [Column("Δ", "", 3, interval=True), Column("Δ", "%", 1, interval=True)]
+    rows: list[list[Cell]] = [
+        [
+            *_named(case, row),
+            baseline.title,
+            SCORES[score].name,
+            case.currency if score == "cost" else SCORES[score].difference_unit,
+            len(row.shared_seeds(baseline)),
+            difference,
+            row.difference(baseline, score, percent=True),
+        ]
+        for scores in [_known(comparison, tuple(SCORES))]
+        for case in comparison.cases
+        for row, baseline in case.pairs
+        for score in scores
+        if (difference := row.difference(baseline, score))
+    ]
+    notes = [*_about_differences(comparison), *caveats.about_rates(comparison)]
+    return _noted(Table("differences", "Differences in every score", columns, rows, notes), comparison)
+
+
+def pareto_table(comparison: Comparison) -> Table:
+    columns = [*_who(comparison), Column("On the front"), Column("Against const")]
+    columns += [Column("Seeds", decimals=0), Column("Δ HVAC at equal comfort", "kWh", 0, interval=True)]
+    rows: list[list[Cell]] = []
+    for case in comparison.cases:
+        bands = list(fixed_bands(case).values())
+        placed = [(row, point) for row in case.rows if (point := point_of(row))]
+        for (row, _), leads in zip(placed, front([point for _, point in placed])):
+            judged = standing(row, bands) if bands and row not in bands else None
+            part = "part of the line" if bands else None
+            rows.append([*_named(case, row), "yes" if leads else "no"])
+            rows[-1] += [str(judged), judged.seeds, judged.gap_kwh] if judged else [part, len(row.runs), None]
+    notes = ["On the front: no other strategy's means are as good in both comfort and energy."]
+    if any(row[-3] for row in rows):
+        notes.append(
+            "Beyond the line: less energy than const needs for the same dissatisfaction, between its neighbouring "
+            "widths. Brackets hold 95% intervals, paired by seed. A narrower or wider const lengthens the line."
+        )
+    return _noted(Table("pareto", "The Pareto front and the line to beat", columns, rows, notes), comparison)
+
+
+def _who(comparison: Comparison) -> list[Column]:
+    keys = comparison.cases[0].keys if comparison.cases else {}
+    hidden = [*keys, "Period", "Synthetic weather", "Runs that fell back"]
+    return [Column("Case"), Column("Strategy"), *(Column(name, csv_only=True) for name in hidden)]
+
+
+def _named(case: Case, row: Row) -> list[Cell]:
+    synthetic = {True: "yes", False: "no", None: None}[case.manifest["weather"].get("synthetic")]
+    return [case.name, row.title, *map(_number_or_text, case.keys.values()), case.period, synthetic, row.fell_back]
+
+
+def _number_or_text(value: str) -> str | float:
+    """A swept value of -2 is a number, not the start of a formula."""
+    return float(value) if value.startswith("-") and value[1:].replace(".", "", 1).isdecimal() else value
+
+
+def _known(comparison: Comparison, scores: Sequence[str]) -> list[str]:
+    """The scores that any run has. A count that is zero everywhere says nothing."""
+    nothing = {score: (None, 0) if score in _COUNTS else (None,) for score in scores}
+    runs = comparison.runs
+    return [score for score in scores if any(run["kpis"].get(score) not in nothing[score] for run in runs)]
+
+
+def _score_columns(scores: Sequence[str]) -> list[Column]:
+    beside = {
+        "itc_per_vote": [Column("ITC comparable", csv_only=True)],
+        "cost": [Column("Currency", is_unit=True), Column("Prices", csv_only=True)],
+        "carbon_kg": [Column("Carbon intensity", csv_only=True)],
+    }
+    return [column for score in scores for column in (Column(*SCORES[score]), *beside.get(score, []))]
+
+
+def _score_cells(case: Case, row: Row, scores: Sequence[str]) -> list[Cell]:
+    rates = case.manifest["rates"]
+    beside: dict[str, list[Cell]] = {
+        "itc_per_vote": ["yes" if row.itc_comparable else "no"],
+        "cost": [case.currency, rates.get("prices")],
+        "carbon_kg": [rates.get("carbon")],
+    }
+    cells: list[Cell] = []
+    for score in scores:
+        mean = row.mean(score)
+        if score == "itc_per_vote" and mean is not None and not row.itc_comparable:
+            mean = Incomparable(mean)
+        cells += [mean, *beside.get(score, [])]
+    return cells
+
+
+def _about_differences(comparison: Comparison) -> list[str]:
+    paired = any(case.pairs for case in comparison.cases)
+    delta = [f"Δ is the strategy less {comparison.baseline}, the baseline; below zero is better."] if paired else []
+    return [*delta, caveats.about_intervals(comparison)]
+
+
+def _about_scores(comparison: Comparison, scores: Sequence[str]) -> list[str]:
+    starred = "itc_per_vote" in scores and not all(row.itc_comparable for row in comparison.rows)
+    valued = "cost" in scores or "carbon_kg" in scores
+    return [*([caveats.NOT_COMPARABLE] if starred else []), *(caveats.about_rates(comparison) if valued else [])]
+
+
+def _noted(table: Table, comparison: Comparison) -> Table:
+    notes = [*table.notes, *caveats.about_inputs(comparison)]
+    return replace(table, notes=notes, basis=caveats.about_basis(comparison))

@@ -1,0 +1,93 @@
+"""Loading and checking everything that a scenario names, and starting its building."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+
+from cozy.base.clock import Clock
+from cozy.base.errors import listing
+from cozy.building.energyplus.launch import head_start
+from cozy.building.protocol import Blueprint, Building
+from cozy.conditions.forecast import Forecaster
+from cozy.conditions.rates import Rates, load_rates
+from cozy.control.policy import clipped_settings
+from cozy.control.timetable import Slot, timetable
+from cozy.generate.blueprints import load_blueprint
+from cozy.generate.cast import Source, listed_holidays, make_cast, places_used, read_occupants
+from cozy.occupants.crowd import Crowd, load_crowd
+from cozy.occupants.timing import days_covered
+from cozy.occupants.trajectories import Trajectories
+from cozy.scenario import Scenario
+from cozy.scenario.period import resolve_clock
+from cozy.scenario.wall_clock import with_holidays
+from cozy.scoring.record import ABSENT
+
+
+@dataclass(frozen=True)
+class World:
+    scenario: Scenario  # With its city and weather settled.
+    clock: Clock
+    slots: list[Slot]
+    blueprint: Blueprint
+    crowd: Crowd
+    rates: Rates
+    forecaster: Forecaster
+    notes: tuple[str, ...]
+
+
+def load_world(scenario: Scenario) -> World:
+    return _load_building_first(scenario)[1]()
+
+
+def start_world(scenario: Scenario) -> tuple[World, Building]:
+    """The world and its running building. The people are made while the engine sizes its plant and warms up."""
+    with nullcontext() if scenario.has_fmu else head_start():
+        blueprint, load_the_rest = _load_building_first(scenario)
+        loaded: list[World] = []
+        building = blueprint.start(lambda: loaded.append(load_the_rest()))
+    return loaded[0], building
+
+
+def _load_building_first(asked: Scenario) -> tuple[Blueprint, Callable[[], World]]:
+    occupants, covered = read_occupants(asked.occupants, asked.date_order)
+    holidays = listed_holidays(occupants) if asked.holidays is None else asked.holidays
+
+    def load(period: Clock) -> tuple[Scenario, Blueprint, list[str]]:
+        return load_blueprint(asked, with_holidays(period, holidays), places_used(occupants, asked))
+
+    period = resolve_clock(asked, covered)
+    scenario, blueprint, notes = load(period)
+    if isinstance(occupants, Trajectories):  # Only the building's time zone tells on which days times in UTC fall.
+        local_period = resolve_clock(asked, days_covered(occupants, blueprint.description.clock))
+        if local_period != period:
+            scenario, blueprint, notes = load(local_period)
+    return blueprint, partial(_populate, scenario, blueprint, occupants, notes)
+
+
+def _populate(scenario: Scenario, blueprint: Blueprint, occupants: Source, notes: list[str]) -> World:
+    building = blueprint.description
+    clock = building.clock
+    slots = timetable(scenario.control, clock)
+    cast = make_cast(occupants, scenario, building, clock)
+    inactive = [not slot.active for slot in slots]
+    cast.zone_of[inactive], cast.mean_head_counts[inactive] = ABSENT, 0
+    rates = load_rates(scenario.energy, scenario.city, clock, scenario.move_by, scenario.date_order)
+
+    notes += [*cast.notes, *rates.notes, *clipped_settings(scenario)]
+    holidays = [day for day in clock.dates if day in clock.holidays]
+    if holidays and scenario.holidays is None:
+        notes.append(
+            f"The building is closed on the holidays of its model or staff list: {listing(holidays, 3)}. "
+            "A scenario's `holidays` replaces them."
+        )
+    visited = [
+        zone for index, zone in enumerate(building.zones) if zone.remark and cast.mean_head_counts[:, index].any()
+    ]
+    for remark in dict.fromkeys(zone.remark for zone in visited):
+        zones = listing((zone.name for zone in visited if zone.remark == remark), 5)
+        notes.append(f"People visit {zones}, where a band cannot act in full: {remark}.")
+    crowd = load_crowd(scenario, cast, len(building.zones), clock)
+    names = tuple(zone.name for zone in building.zones)
+    forecaster = Forecaster(scenario, clock, building.weather, rates, names, cast.zone_of)
+    return World(scenario, clock, slots, blueprint, crowd, rates, forecaster, tuple(notes))

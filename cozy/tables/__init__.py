@@ -1,6 +1,0 @@
-"""The one table reader. It takes text and workbooks as people save them, and refuses what is ambiguous."""
-
-from cozy.tables.reader import read_rows, read_table, split_rows
-from cozy.tables.table import Table, identifier
-
-__all__ = ["Table", "identifier", "read_rows", "read_table", "split_rows"]

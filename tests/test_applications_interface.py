@@ -1,0 +1,41 @@
+"""What cozy's own applications may do with a simulation: hear real people, and run devices."""
+
+import pytest
+
+import cozy
+from cozy.base.errors import CozyError, InputError
+from cozy.building.energyplus.engine import Engine
+from tests.support import box
+
+KETTLE = """
+Schedule:Constant,cozy device kettle,,0;
+ElectricEquipment,Kettle,East,cozy device kettle,EquipmentLevel,1;
+"""
+
+
+def test_a_real_vote_replaces_the_twins_for_one_round(scenario):
+    with cozy.Simulation(scenario(feedback="s1_25")) as simulation:
+        simulation.coast()
+        before = simulation.observe().zones["East"]
+        person = before.people[0]
+        simulation.replace_votes({person: 3})
+        assert simulation.observe().zones["East"].votes == {**before.votes, person: 3}
+        with pytest.raises(InputError, match="'nobody' is not in the building"):
+            simulation.replace_votes({"nobody": 3})
+        simulation.advance({})
+        people = simulation.result().people.set_index("person")
+    assert people.loc[person, ["sensation", "vote"]].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("forks", [True, False], ids=["fork", "replay"])
+def test_a_devices_power_reaches_the_meter_and_any_branch(scenario, monkeypatch, forks):
+    if not forks:
+        monkeypatch.setattr(Engine, "fork", lambda self: None)
+    with cozy.Simulation(scenario(box(extra=KETTLE))) as simulation:
+        for power_w in ({"kettle": 2000}, None, {"kettle": 500}):
+            simulation.advance({}, _power_w=power_w)
+        with pytest.raises(CozyError, match="no device 'kettel'"):
+            simulation.advance({}, _power_w={"kettel": 1})
+        with simulation.branch() as branch:
+            assert branch.observe().zones == simulation.observe().zones
+        assert simulation.result().energy.other_electricity_j.tolist() == pytest.approx([2000 * 1800, 0, 500 * 1800])
