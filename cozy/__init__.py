@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "RELEASE",
+    "Actions",
     "Band",
     "CozyError",
     "Decision",
@@ -23,6 +24,7 @@ __all__ = [
 # Imported on first use, so that `cozy --help` does not wait for NumPy.
 _MODULES = {
     "RELEASE": "control.contract",
+    "Actions": "control.contract",
     "Band": "control.contract",
     "CozyError": "base.errors",
     "Decision": "control.contract",
@@ -38,7 +40,7 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from cozy.base.errors import CozyError, EngineError, InputError, StrategyError
-    from cozy.control.contract import RELEASE, Band, Decision
+    from cozy.control.contract import RELEASE, Actions, Band, Decision
     from cozy.control.policy import generate_set_point
     from cozy.scenario import load_scenario
     from cozy.simulation.loop import Simulation

@@ -8,8 +8,8 @@ from cozy.building.energyplus.engine import Engine
 from tests.support import box
 
 KETTLE = """
-Schedule:Constant,cozy device kettle,,0;
-ElectricEquipment,Kettle,East,cozy device kettle,EquipmentLevel,1;
+Schedule:Constant,cozy actuator kettle,,0;
+ElectricEquipment,Kettle,East,cozy actuator kettle,EquipmentLevel,1;
 """
 
 
@@ -32,10 +32,10 @@ def test_a_devices_power_reaches_the_meter_and_any_branch(scenario, monkeypatch,
     if not forks:
         monkeypatch.setattr(Engine, "fork", lambda self: None)
     with cozy.Simulation(scenario(box(extra=KETTLE))) as simulation:
-        for power_w in ({"kettle": 2000}, None, {"kettle": 500}):
-            simulation.advance({}, _power_w=power_w)
-        with pytest.raises(CozyError, match="no device 'kettel'"):
-            simulation.advance({}, _power_w={"kettel": 1})
+        for power_w in ({"kettle": 2000}, {}, {"kettle": 500}):
+            simulation.advance(cozy.Actions(actuators=power_w))
+        with pytest.raises(CozyError, match=r"'kettel'.*'kettle'"):
+            simulation.advance(cozy.Actions(actuators={"kettel": 1}))
         with simulation.branch() as branch:
             assert branch.observe().zones == simulation.observe().zones
         assert simulation.result().energy.other_electricity_j.tolist() == pytest.approx([2000 * 1800, 0, 500 * 1800])

@@ -25,6 +25,7 @@ from typing import NamedTuple
 import psutil
 
 import cozy
+from cozy.building.protocol import step
 from cozy.control.adapters import Decide
 from cozy.simulation.world import load_world
 from cozy.strategies import find_strategy
@@ -108,11 +109,11 @@ def engine_alone(decide: Decide) -> Callable[[], float]:
     with cozy.Simulation(cozy.load_scenario(co2=False)) as simulation:
         while not simulation.done:
             simulation.advance(decide(simulation.observe()))
-    rounds = [inputs for day in simulation.recorder.history() for inputs in day]
+    rounds = simulation.recorder.record.inputs
 
     def replay() -> float:
         with closing(simulation.world.blueprint.start()) as building:
-            building.step(rounds, thermostats=False)
+            step(building, rounds)
             return building.engine_s
 
     return replay

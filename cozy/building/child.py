@@ -25,7 +25,7 @@ _APART: dict[str, Any] = {
 }
 
 Meanwhile = Callable[[], None] | None
-"""Work for the parent while it would otherwise wait for its worker."""
+"""Work for the parent to do while an engine starts."""
 
 
 class Child:
@@ -61,16 +61,19 @@ class Child:
         copy.close()
         return None
 
-    def exchange(self, message: object, meanwhile: Meanwhile = None) -> tuple[Any, ...]:
-        """The worker's reply, whose first item says what it is; ("died", how) if there is none."""
-        questions, answers = self._pipes
-        try:
+    def exchange(self, message: object) -> tuple[Any, ...]:
+        self.send(message)
+        return self.receive()
+
+    def send(self, message: object) -> None:
+        questions, _ = self._pipes
+        with suppress(OSError):  # `receive` finds out why.
             pickle.dump(message, questions)
             questions.flush()
-        except OSError:
-            pass  # Reading finds out why.
-        if meanwhile:
-            meanwhile()
+
+    def receive(self) -> tuple[Any, ...]:
+        """The worker's reply, whose first item says what it is; ("died", how) if there is none."""
+        _, answers = self._pipes
         try:
             return tuple(pickle.load(answers))
         except (EOFError, OSError, pickle.UnpicklingError):

@@ -1,14 +1,16 @@
-"""What the master needs from any building."""
+"""What the loop needs from any building."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from cozy.base.clock import Clock
+from cozy.base.errors import EngineError
+from cozy.base.points import Points, Reading, Values
 from cozy.building.child import Meanwhile
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band
@@ -22,7 +24,7 @@ class Zone(NamedTuple):
 
     name: str
     controlled: bool
-    remark: str = ""
+    remark: str = ""  # Why a band cannot act on it in full, if it cannot.
     alias: str = ""  # Another name by which trajectories may know it.
     floor_area_m2: float | None = None
     dimmable: bool = False
@@ -31,8 +33,8 @@ class Zone(NamedTuple):
 class Occupancy(NamedTuple):
     """How many people a model is designed for in each zone, and how many it schedules in each round (rows)."""
 
-    design_counts: NDArray[np.float64]
-    head_counts: NDArray[np.float64]
+    design_counts: Values
+    head_counts: Values
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Description:
     """What is known of a building before its engine starts."""
 
     zones: tuple[Zone, ...]
-    weather: Weather | None  # None where an FMU keeps its weather to itself.
+    weather: Weather | None  # None for an FMU whose weather cozy cannot read.
     clock: Clock  # With its time zone and holidays settled.
     engine: str
     step_minutes: int
@@ -49,70 +51,45 @@ class Description:
     release_note: str = ""  # A warning for runs that release a zone.
     own_occupancy: Callable[[], Occupancy] | None = None  # Where the model has People on schedules of its own.
 
-
-class Inputs(NamedTuple):
-    """The channels into a building for one round, by zone. A band of None releases its zone."""
-
-    bands: Sequence[Band | None]
-    head_counts: Sequence[float]  # The mean over the round.
-    lighting: Sequence[float] | None = None  # Shares of what is scheduled.
-    power_w: Sequence[float] | None = None  # By device, not by zone. None switches all off.
-
-
-class Reading(NamedTuple):
-    """The channels out of a building after a round. What it cannot measure is NaN."""
-
-    air_c: Sequence[float]  # By zone, over the last step, like the next six.
-    operative_c: Sequence[float]
-    humidity_pct: Sequence[float]
-    co2_ppm: Sequence[float]
-    heating_setpoint_c: Sequence[float]
-    cooling_setpoint_c: Sequence[float]
-    control_type: Sequence[float]
-    mean_air_c: Sequence[float]  # Over the whole round.
-    outdoor_c: float
-    energy_j: Sequence[float]  # By meter, in the round.
-    lighting_j: float
-    other_electricity_j: Sequence[float]  # By end use, for those that are neither HVAC nor lighting.
-
-    def own_band(self, zone: int) -> Band:
-        """The setpoints that the engine followed. A side that the thermostat's type leaves out is NaN."""
-        kind = self.control_type[zone]
-        return Band(
-            self.heating_setpoint_c[zone] if kind in HEATS else nan,
-            self.cooling_setpoint_c[zone] if kind in COOLS else nan,
-        )
+    @property
+    def observed_zones(self) -> list[Zone]:
+        """The zones that a strategy sees: the controlled ones, or all in a building that takes no bands."""
+        return [zone for zone in self.zones if zone.controlled] or list(self.zones)
 
 
 class Building(Protocol):
     """A building whose engine is running, paused between rounds."""
 
-    meters: tuple[Meter, ...]
-    devices: tuple[str, ...]
+    inputs: Points
+    outputs: Points
+    reading: Reading  # The outputs after the latest round, or before the first.
+    meters: tuple[Meter, ...]  # What each of the outputs `energy_j` measures.
     floor_area_m2: float | None
     notes: tuple[str, ...]
-    reading: Reading
 
     @property
     def engine_s(self) -> float:
         """Time spent inside the engine, without callbacks or waiting."""
 
     @property
-    def complaints(self) -> Sequence[str]:
+    def severe_errors(self) -> Sequence[str]:
         """The first few severe errors that the engine has reported without stopping."""
 
     @property
     def death(self) -> str | None:
         """How the engine's process has ended, if it has."""
 
-    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None, thermostats: bool = True) -> list[Reading]:
-        """Simulate one round or more, and return the reading after each: with its setpoints only if asked."""
+    def send(self, inputs: Values) -> None:
+        """Start on one round or more, given a row of inputs for each. The caller may work meanwhile."""
+
+    def receive(self) -> Values:
+        """Wait for the rounds that were sent, and return a row of outputs for each."""
 
     def fork(self) -> "Building | None":
         """An independent copy in the same state, where the engine and the platform allow one."""
 
     def connections(self) -> dict[str, dict[str, str]]:
-        """For people to read: what each channel of each zone is connected to."""
+        """For people to read: what the points of each zone are connected to. Those of no zone are under ""."""
 
     def close(self) -> None:
         """Stop the engine and remove its files. Safe at any time, and twice."""
@@ -125,3 +102,40 @@ class Blueprint(Protocol):
     def description(self) -> Description: ...
 
     def start(self, meanwhile: Meanwhile = None) -> Building: ...
+
+
+def step(building: Building, inputs: ArrayLike) -> Values:
+    """Simulate a round for each row of inputs, and return the outputs after each."""
+    building.send(np.asarray(inputs))
+    return building.receive()
+
+
+def replay(blueprint: Blueprint, history: Iterable[Values], expected: Reading) -> Building:
+    """Copy a building that cannot be forked, by giving a new one the same inputs."""
+    building = blueprint.start()
+    try:
+        for inputs in history:
+            step(building, inputs)
+        if not np.array_equal(building.reading.values, expected.values, equal_nan=True):
+            raise EngineError("The building gave other readings for the same inputs, so it cannot be branched.")
+    except BaseException:
+        building.close()
+        raise
+    return building
+
+
+def band_inputs(bands: Sequence[Band | None]) -> dict[str, list[float]]:
+    """The inputs that give each zone its band. A band of None releases its zone."""
+    return {
+        "heating_c": [band.heating_c if band else nan for band in bands],
+        "cooling_c": [band.cooling_c if band else nan for band in bands],
+    }
+
+
+def own_band(reading: Reading, zone: int) -> Band:
+    """The setpoints that a zone's thermostat followed. A side that its control type leaves out is NaN."""
+    kind = reading["control_type"][zone]
+    return Band(
+        reading["heating_setpoint_c"][zone] if kind in HEATS else nan,
+        reading["cooling_setpoint_c"][zone] if kind in COOLS else nan,
+    )

@@ -3,10 +3,8 @@
 from contextlib import closing
 from dataclasses import dataclass
 
-import numpy as np
-
 from cozy.base.clock import Clock
-from cozy.building.protocol import Blueprint, Building, Inputs
+from cozy.building.protocol import Blueprint, Building, band_inputs, step
 from cozy.control.contract import Band
 
 COOL, WARM = Band(19.0, 20.0), Band(24.0, 25.0)
@@ -23,9 +21,10 @@ def step_response(blueprint: Blueprint, clock: Clock) -> Response:
     """Run the same days twice, with every controlled zone at COOL and then at WARM."""
     zones, means = blueprint.description.zones, []
     for band in (COOL, WARM):
-        inputs = Inputs([band if zone.controlled else None for zone in zones], [0] * len(zones))
+        bands = band_inputs([band if zone.controlled else None for zone in zones])
         with closing(blueprint.start()) as building:
-            readings = [reading.mean_air_c for reading in building.step([inputs] * clock.rounds)]
+            outputs = step(building, [building.inputs.row({**bands, "head_count": 0})] * clock.rounds)
+        air_c = outputs[:, building.outputs.columns("mean_air_c")]
         working = [index for index in range(clock.rounds) if 10 <= clock.time(index).hour < 17]
-        means.append(np.array(readings)[working or slice(None)].mean(axis=0))
+        means.append(air_c[working or slice(None)].mean(axis=0))
     return Response(building, (means[1] - means[0]).tolist())

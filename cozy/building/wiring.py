@@ -1,24 +1,22 @@
-"""Connecting cozy's channels to an engine's own inputs and outputs. Every kind of building ends up here."""
+"""Connecting a building's points to its engine's own inputs and outputs. Every kind of building ends up here."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
 from math import isfinite, nan
-from operator import itemgetter
 from typing import Literal, NamedTuple, Protocol, Self
 
+import numpy as np
+
 from cozy.base.errors import EngineError
-from cozy.building.child import Meanwhile
-from cozy.building.protocol import Inputs, Reading
-from cozy.control.contract import Band
+from cozy.base.points import ZONE_INPUTS, ZONE_OUTPUTS, Point, Points, Reading, Values, zone_points
 from cozy.scoring.record import Meter
 
-_GIVE_WAY_K = 0.25  # In each round.
+_GIVE_WAY_K = 0.25  # How far a single setpoint moves in each round, while its zone is inside the band.
 
 
 class Actuator(NamedTuple):
-    """An input of an engine. Given None, it returns to the model's own value."""
+    """An input of an engine. Given NaN, it returns to the model's own value."""
 
     kind: str
     address: tuple[str, ...]
@@ -27,38 +25,26 @@ class Actuator(NamedTuple):
 
 
 class Sensor(NamedTuple):
-    """An output of an engine: its mean over a round's last step, its value at the end, its mean, or its energy.
+    """An output of an engine, and how its values in a round's steps become one value.
 
-    One that is "asked" is read at the end too, but only on request. Those come last in a host's list.
+    That is the mean over the last step, the value at the end, the mean or the sum over the round, or the round's
+    energy in joules.
     """
 
     kind: str
     address: tuple[str, ...]
     label: str = ""
-    gather: Literal["last", "end", "mean", "energy", "asked"] = "last"
-
-
-class Thermostat(NamedTuple):
-    """The engine's own account of a zone's setpoints."""
-
-    heating: Sensor
-    cooling: Sensor
-    control_type: Sensor
+    gather: Literal["last", "end", "mean", "sum", "energy"] = "last"
 
 
 @dataclass(frozen=True)
 class ZoneWiring:
     name: str
-    air: Sensor
-    operative: Sensor | None = None
-    humidity: Sensor | None = None
+    outputs: Mapping[str, Sensor | None]  # By quantity of ZONE_OUTPUTS. Every zone has "air_c".
     heating: tuple[Actuator, ...] = ()  # Each gets the band's heating setpoint.
     cooling: tuple[Actuator, ...] = ()
     single_setpoint: Actuator | None = None  # One input for both sides.
-    thermostat: Thermostat | None = None
     people: Mapping[Actuator, float] = field(default_factory=dict)  # What each is sent for one person.
-    mean_air: Sensor | None = None  # Where the engine itself averages `air` over a round.
-    co2: Sensor | None = None
     dimmers: tuple[Actuator, ...] = ()
 
 
@@ -68,6 +54,9 @@ class Wiring:
     outdoor: Sensor | None
     meters: Mapping[Meter, Sensor]
     floor_area_m2: float | None
+    actuators: Mapping[Point, Actuator] = field(default_factory=dict)
+    sensors: Mapping[Point, Sensor] = field(default_factory=dict)
+    zone_sensors: Mapping[Point, Sensor | None] = field(default_factory=dict)  # For each name, every zone in order.
     heating_deck: Actuator | None = None
     cooling_deck: Actuator | None = None
     deck_offset_k: float = 0.0
@@ -75,7 +64,6 @@ class Wiring:
     notes: tuple[str, ...] = ()
     lighting: Sensor | None = None
     other_electricity: tuple[Sensor, ...] | None = None  # None where only HVAC is metered.
-    devices: Mapping[str, Actuator] = field(default_factory=dict)  # In watts.
 
 
 class Host(Protocol):
@@ -84,15 +72,21 @@ class Host(Protocol):
     engine_s: float
 
     @property
+    def severe_errors(self) -> Sequence[str]: ...
+
+    @property
     def death(self) -> str | None: ...
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         """Fix the order of the lists, and return the sensors' values before the first round."""
 
-    def step(
-        self, rounds: list[list[float | None]], meanwhile: Meanwhile = None, asked: bool = True
-    ) -> list[list[float]]:
-        """Simulate a round for each list of values, and return the sensors' values after each."""
+    def send(self, rounds: list[list[float]]) -> None:
+        """Start on a round for each list of the actuators' values."""
+
+    def receive(self) -> list[list[float]]:
+        """The sensors' values after each of the rounds that were sent."""
+
+    def fork(self) -> "Host | None": ...
 
     def close(self) -> None: ...
 
@@ -103,68 +97,54 @@ class WiredBuilding:
     def __init__(self, host: Host, wiring: Wiring) -> None:
         self._host, self._wiring = host, wiring
         self.meters, self.floor_area_m2, self.notes = tuple(wiring.meters), wiring.floor_area_m2, wiring.notes
-        self.devices = tuple(wiring.devices)
+        self.inputs = Points([*zone_points(ZONE_INPUTS, [zone.name for zone in wiring.zones]), *wiring.actuators])
+        sensors = _sensors_by_point(wiring)
+        self.outputs = Points(sensors)
 
-        zones = wiring.zones
-        self._heating = [index for index, zone in enumerate(zones) for _ in zone.heating]
-        self._cooling = [index for index, zone in enumerate(zones) for _ in zone.cooling]
-        self._single = [index for index, zone in enumerate(zones) if zone.single_setpoint]
-        self._people = [(index, scale) for index, zone in enumerate(zones) for scale in zone.people.values()]
-        self._dimmers = [index for index, zone in enumerate(zones) for _ in zone.dimmers]
-        actuators = [
-            *(actuator for zone in zones for actuator in zone.heating),
-            *(actuator for zone in zones for actuator in zone.cooling),
-            *(zone.single_setpoint for zone in zones),
-            *(actuator for zone in zones for actuator in zone.people),
-            wiring.heating_deck,
-            wiring.cooling_deck,
-            *wiring.held,
-            *wiring.devices.values(),
-            *(actuator for zone in zones for actuator in zone.dimmers),
-        ]
-        channels: list[Sequence[Sensor | None]] = [
-            [zone.air for zone in zones],
-            [zone.operative for zone in zones],
-            [zone.humidity for zone in zones],
-            [zone.co2 for zone in zones],
-            *([zone.thermostat[side] if zone.thermostat else None for zone in zones] for side in range(3)),
-            [zone.mean_air or zone.air._replace(gather="mean") for zone in zones],
-            list(wiring.meters.values()),
-            [None] if wiring.other_electricity is None else wiring.other_electricity,
-            [wiring.outdoor, wiring.lighting],
-        ]
-        self._sensors = list(dict.fromkeys(sensor for channel in channels for sensor in channel if sensor))
-        self._sensors.sort(key=lambda sensor: sensor.gather == "asked")
-        place = {sensor: index for index, sensor in enumerate(self._sensors)}
-        self._in_channel_order = itemgetter(*(place[each] if each else -1 for channel in channels for each in channel))
-        edges = accumulate(map(len, channels), initial=0)
-        *by_zone, meters, other, single = (slice(start, stop) for start, stop in pairwise(edges))
-        self._by_channel = itemgetter(*by_zone, single.start, meters, single.start + 1, other)
-        self._written: tuple[Inputs | None, list[float | None]] = None, []
-        self.reading = self._read(host.connect([each for each in actuators if each], self._sensors))
+        # Most actuators get one input times a factor. The others come last, and are worked out by `_derived`.
+        scaled = _scaled_actuators(wiring, self.inputs)
+        self._columns = np.array([column for _, column, _ in scaled], dtype=np.intp)
+        self._factors = np.array([factor for _, _, factor in scaled])
+        self._single = [index for index, zone in enumerate(wiring.zones) if zone.single_setpoint]
+        derived = [*(zone.single_setpoint for zone in wiring.zones), wiring.heating_deck, wiring.cooling_deck]
+        self._derived_actuators = [*filter(None, derived), *wiring.held]
+
+        self._sensors = list(dict.fromkeys(filter(None, sensors.values())))
+        places = {sensor: place for place, sensor in enumerate(self._sensors)}
+        self._places = np.array([places[sensor] if sensor else -1 for sensor in sensors.values()])
+        self._waiting = np.empty((0, len(self.inputs)))
+        self._read([host.connect([*(each for each, _, _ in scaled), *self._derived_actuators], self._sensors)])
 
     @property
     def engine_s(self) -> float:
         return self._host.engine_s
 
     @property
-    def complaints(self) -> Sequence[str]:
-        return getattr(self._host, "complaints", ())  # The FMI has no such thing.
+    def severe_errors(self) -> Sequence[str]:
+        return self._host.severe_errors
 
     @property
     def death(self) -> str | None:
         return self._host.death
 
-    def step(self, rounds: Sequence[Inputs], meanwhile: Meanwhile = None, thermostats: bool = True) -> list[Reading]:
-        if self._single and len(rounds) > 1:  # Each round's inputs depend on the reading before it.
-            first = self.step(rounds[:1], meanwhile, thermostats)
-            return first + [self.step([inputs], None, thermostats)[0] for inputs in rounds[1:]]
-        readings = list(map(self._read, self._host.step(list(map(self._write, rounds)), meanwhile, thermostats)))
-        self.reading = readings[-1]
-        return readings
+    def send(self, inputs: Values) -> None:
+        if self._single:  # A single setpoint depends on the round before, so rounds are sent one at a time.
+            inputs, self._waiting = inputs[:1], inputs[1:]
+        rounds = (inputs.take(self._columns, axis=1) * self._factors).tolist()
+        if self._derived_actuators:
+            rounds = [values + self._derived(row) for values, row in zip(rounds, inputs)]
+        self._host.send(rounds)
+
+    def receive(self) -> Values:
+        outputs = self._read(self._host.receive())
+        while len(self._waiting):
+            self.send(self._waiting)
+            outputs = np.vstack([outputs, self._read(self._host.receive())])
+        return outputs
 
     def fork(self) -> Self | None:
-        if not (host := getattr(self._host, "fork", lambda: None)()):
+        host = self._host.fork()
+        if host is None:
             return None
         twin = copy(self)
         twin._host = host
@@ -172,16 +152,20 @@ class WiredBuilding:
 
     def connections(self) -> dict[str, dict[str, str]]:
         def labels(**ports: Actuator | Sensor | None) -> dict[str, str]:
-            return {channel: port.label for channel, port in ports.items() if port}
+            return {name: port.label for name, port in ports.items() if port}
 
-        wiring = self._wiring
-        by_zone = {
-            zone.name: labels(air=zone.air, operative=zone.operative, humidity=zone.humidity)
-            | labels(heating=next(iter(zone.heating), None), cooling=next(iter(zone.cooling), None))
-            | labels(heating=zone.single_setpoint, cooling=zone.single_setpoint)
-            | ({"people": ", ".join(actuator.label for actuator in zone.people)} if zone.people else {})
-            for zone in wiring.zones
-        }
+        wiring, by_zone = self._wiring, {}
+        for zone in wiring.zones:
+            measured = zone.outputs.get
+            by_zone[zone.name] = labels(
+                air=measured("air_c"),
+                operative=measured("operative_c"),
+                humidity=measured("humidity_pct"),
+                heating=zone.single_setpoint or next(iter(zone.heating), None),
+                cooling=zone.single_setpoint or next(iter(zone.cooling), None),
+            )
+            if zone.people:
+                by_zone[zone.name]["people"] = ", ".join(actuator.label for actuator in zone.people)
         whole = labels(outdoor=wiring.outdoor, heating_deck=wiring.heating_deck, cooling_deck=wiring.cooling_deck)
         meters = {f"{use} {fuel or 'energy'}": sensor.label for (use, fuel), sensor in wiring.meters.items()}
         return by_zone | {"": whole | meters}
@@ -189,41 +173,63 @@ class WiredBuilding:
     def close(self) -> None:
         self._host.close()
 
-    def _write(self, inputs: Inputs) -> list[float | None]:
-        if inputs == self._written[0] and not self._single:  # As in most empty rounds.
-            return self._written[1]
-        wiring, bands = self._wiring, inputs.bands
-        values = [band.heating_c if (band := bands[index]) else None for index in self._heating]
-        values += [band.cooling_c if (band := bands[index]) else None for index in self._cooling]
-        values += [self._side_in_use(index, bands[index]) for index in self._single]
-        values += [inputs.head_counts[index] * scale for index, scale in self._people]
+    def _derived(self, inputs: Values) -> list[float]:
+        """One round's single setpoints, deck temperatures and held values."""
+        wiring = self._wiring
+        heating_c, cooling_c = inputs[self.inputs.columns("heating_c")], inputs[self.inputs.columns("cooling_c")]
+        values = [self._side_in_use(zone, heating_c[zone], cooling_c[zone]) for zone in self._single]
         if wiring.heating_deck:
-            values.append(max((band.heating_c + wiring.deck_offset_k for band in bands if band), default=None))
+            values.append(float(np.fmax.reduce(heating_c)) + wiring.deck_offset_k)
         if wiring.cooling_deck:
-            values.append(min((band.cooling_c - wiring.deck_offset_k for band in bands if band), default=None))
-        values += wiring.held.values()
-        values += inputs.power_w or [0.0] * len(self.devices)
-        if levels := inputs.lighting:
-            values += [levels[index] if levels[index] < 1 else None for index in self._dimmers]
-        else:
-            values += [None] * len(self._dimmers)
-        self._written = inputs, values
-        return values
+            values.append(float(np.fmin.reduce(cooling_c)) - wiring.deck_offset_k)
+        return [*values, *wiring.held.values()]
 
-    def _side_in_use(self, zone: int, band: Band | None) -> float | None:
+    def _side_in_use(self, zone: int, heating_c: float, cooling_c: float) -> float:
         """What a zone with one setpoint is sent. Inside its band the setpoint gives way, so that the plant can rest."""
-        if not band:
-            return None
         used_j = dict.fromkeys(("heating", "cooling"), 0.0)
-        for meter, energy_j in zip(self.meters, self.reading.energy_j):
+        for meter, energy_j in zip(self.meters, self.reading["energy_j"]):
             if meter.end_use in used_j:
                 used_j[meter.end_use] += energy_j
-        drift_k = _GIVE_WAY_K * ((used_j["cooling"] > used_j["heating"]) - (used_j["heating"] > used_j["cooling"]))
-        return min(max(self.reading.air_c[zone] + drift_k, band.heating_c), band.cooling_c)
+        drift_k = _GIVE_WAY_K * np.sign(used_j["cooling"] - used_j["heating"])
+        return float(np.clip(self.reading["air_c"][zone] + drift_k, heating_c, cooling_c))
 
-    def _read(self, values: list[float]) -> Reading:
-        if not isfinite(sum(values)):
-            label = next(sensor.label for sensor, value in zip(self._sensors, values) if not isfinite(value))
-            raise EngineError(f"The building gave no finite value for {label}. Check the model with `cozy check -b`.")
-        values += [nan] * (len(self._sensors) - len(values) + 1)  # What was not asked for, and what place -1 reads.
-        return Reading._make(self._by_channel(self._in_channel_order(values)))
+    def _read(self, rounds: list[list[float]]) -> Values:
+        """The outputs of some rounds, from their sensors' values. The last becomes `reading`."""
+        for values in rounds:
+            if not isfinite(sum(values)):
+                label = next(sensor.label for sensor, value in zip(self._sensors, values) if not isfinite(value))
+                raise EngineError(
+                    f"The building gave no finite value for {label}. Check the model with `cozy check -b`."
+                )
+            values.append(nan)  # The value of every point that has no sensor.
+        outputs: Values = np.array(rounds).take(self._places, axis=1)
+        self.reading = Reading(self.outputs, outputs[-1].tolist())
+        return outputs
+
+
+def _scaled_actuators(wiring: Wiring, inputs: Points) -> list[tuple[Actuator, int, float]]:
+    """Each actuator that follows one input, with that input's column and the factor between them."""
+    followers: dict[Point, Mapping[Actuator, float]] = {point: {each: 1.0} for point, each in wiring.actuators.items()}
+    for index, zone in enumerate(wiring.zones):
+        followers[inputs.of("heating_c")[index]] = dict.fromkeys(zone.heating, 1.0)
+        followers[inputs.of("cooling_c")[index]] = dict.fromkeys(zone.cooling, 1.0)
+        followers[inputs.of("head_count")[index]] = zone.people
+        followers[inputs.of("lighting")[index]] = dict.fromkeys(zone.dimmers, 1.0)
+    return [(each, column, factor) for column, point in enumerate(inputs) for each, factor in followers[point].items()]
+
+
+def _sensors_by_point(wiring: Wiring) -> dict[Point, Sensor | None]:
+    """Every output point in order, with its sensor if it has one."""
+    measured = {}
+    for zone in wiring.zones:
+        air = zone.outputs["air_c"]
+        measured[zone.name] = {"mean_air_c": air and air._replace(gather="mean"), **zone.outputs}
+    sensors = {point: measured[point.zone].get(point.quantity) for point in zone_points(ZONE_OUTPUTS, list(measured))}
+    sensors |= wiring.zone_sensors
+    sensors[Point("outdoor_c", "degC")] = wiring.outdoor
+    for meter, sensor in wiring.meters.items():
+        sensors[Point("energy_j", "J", name=f"{meter.end_use} {meter.fuel}", is_total=True)] = sensor
+    sensors[Point("lighting_j", "J", is_total=True)] = wiring.lighting
+    for other in [None] if wiring.other_electricity is None else wiring.other_electricity:
+        sensors[Point("other_electricity_j", "J", name=other.label if other else "", is_total=True)] = other
+    return sensors | dict(wiring.sensors)

@@ -13,23 +13,42 @@ if TYPE_CHECKING:
 
 
 def check(
-    strategy: Annotated[str | None, Argument(help="A strategy, as -s takes it. For llm, it tries the model.")] = None,
+    strategy: Annotated[
+        str | None, Argument(help="A strategy, as -s takes it; for llm, it tries the model. With --points, a word.")
+    ] = None,
     building: options.Building = None,
     scenario: options.ScenarioName = None,
     city: Annotated[str | None, Option("--city", help="A climate from `cozy list`.")] = None,
     weather: options.Weather = None,
     start: options.Start = None,
+    points: Annotated[
+        bool, Option("--points", help="List the building's actuators and sensors: all, or those that have the word.")
+    ] = False,
     debug: options.Debug = False,
 ) -> None:
-    """Try a strategy on made-up rooms, or step a building's setpoints."""
+    """Try a strategy on made-up rooms, step a building's setpoints, or list its points."""
+    from cozy.scenario import load_scenario
+
+    if points:
+        _list_points(
+            load_scenario(scenario, building=building, city=city, weather=weather, start=start, days=1), strategy
+        )
+        return
     if not (strategy or building or scenario):
         raise InputError("Nothing to check. Give a strategy, or a building with -b or --scenario.")
     if strategy:
         _check_strategy(strategy)
     if building or scenario:
-        from cozy.scenario import load_scenario
-
         _check_building(load_scenario(scenario, building=building, city=city, weather=weather, start=start, days=2))
+
+
+def _list_points(scenario: "Scenario", word: str | None) -> None:
+    from cozy.cli.points import point_lines
+
+    lines = list(point_lines(scenario, word or ""))
+    if not lines:
+        raise InputError(f"{scenario.building} has no point with '{word}' in its name. Try a shorter word, or none.")
+    print("\n".join(lines), end="")
 
 
 def _check_strategy(name: str) -> None:

@@ -7,8 +7,8 @@ from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from cozy.base.errors import CozyError
-from cozy.control.adapters import Commands, Decide
-from cozy.control.contract import Decision, Observation
+from cozy.control.adapters import Decide
+from cozy.control.contract import Commands, Decision, Observation
 from cozy.control.policy import SetPointRule
 
 _MOST_FAULT_LETTERS = 4000
@@ -19,6 +19,7 @@ class Answer(NamedTuple):
     centres_c: Mapping[str, float] | None = None  # Where a strategy's own `generate_set_point` moves each band.
     fault: str | None = None
     latency_s: float | None = None
+    actuators: Mapping[str, float | None] = {}
 
 
 class Decider(Protocol):
@@ -41,13 +42,13 @@ def answer(
 ) -> Answer:
     started = perf_counter()
     try:
-        commands, moved_c = dict(decide(observation)), {}
+        actions, moved_c = decide(observation), {}
         for zone, centre_c in centres_c.items():
-            if rule and isinstance(verdict := as_decision(commands.get(zone)).command, float):
+            if rule and isinstance(verdict := as_decision(actions.zones.get(zone)).command, float):
                 moved_c[zone] = rule(centre_c, verdict)
     except CozyError as error:
         return Answer({}, fault=sendable(str(error), _MOST_FAULT_LETTERS), latency_s=perf_counter() - started)
-    return Answer(commands, moved_c if rule else None, None, perf_counter() - started)
+    return Answer(actions.zones, moved_c if rule else None, None, perf_counter() - started, actions.actuators)
 
 
 def as_decision(given: object) -> Decision:

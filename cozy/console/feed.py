@@ -51,7 +51,7 @@ def decided(lane: Lane, turn: Turn, before: Mapping[str, Decision], pmv: list[fl
             None if hold else turn.latency_s if decision.latency_s is None else known(decision.latency_s),
             zone.air_c,
             expected_c if cooling_c is None else min(expected_c, cooling_c),
-            simulation.building.reading.air_c[place],
+            simulation.building.reading["air_c"][place],
         )
 
 

@@ -92,7 +92,9 @@ def savings(ours: Tally, shadow: Tally | None) -> Savings:
 def pmv_now(lane: Lane) -> list[float]:
     simulation = lane.simulation
     clo = clothing_clo(simulation.recorder.outdoor_mean_c(min(lane.rounds, lane.world.clock.rounds - 1)))
-    air_c, operative_c, humidity_pct = np.array(simulation.building.reading[:3], dtype=np.float64)
+    air_c, operative_c, humidity_pct = (
+        np.array(simulation.building.reading[quantity]) for quantity in ("air_c", "operative_c", "humidity_pct")
+    )
     return list(zone_pmv(air_c, operative_c, humidity_pct, clo).tolist())
 
 
@@ -114,7 +116,13 @@ def last_sample(lane: Lane, pmv: list[float], baseline_kw: float | None, saving_
     """`pmv` is that at the round's start."""
     record, index = lane.record, lane.rounds - 1
     air_c, people = record.air_c[index].tolist(), record.head_count[index].tolist()
-    rows = (record.mean_air_c[index], record.heating_c[index], record.cooling_c[index], pmv, record.co2_ppm[index])
+    rows = (
+        record.mean_air_c[index],
+        record.heating_c[index],
+        record.cooling_c[index],
+        pmv,
+        record.at_start("co2_ppm")[index],
+    )
     zones = dict(zip(lane.zones, map(ZoneSample, air_c, *(map(known, row) for row in rows), people)))
     time, clock_time, outdoor_c = (
         record.clock.time(index),
@@ -134,10 +142,10 @@ def metrics(lane: Lane, pmv: list[float], tally: Tally, saved: Savings) -> Metri
         target = lane.holds[name].target if name in lane.holds else None
         control: Control = "override" if target else "schedule" if name in lane.holds else "strategy"
         zones[name] = ZoneNow(
-            reading.air_c[index],
-            known(reading.operative_c[index]),
-            known(reading.humidity_pct[index]),
-            known(reading.co2_ppm[index]),
+            reading["air_c"][index],
+            known(reading["operative_c"][index]),
+            known(reading["humidity_pct"][index]),
+            known(reading["co2_ppm"][index]),
             known(pmv[index]),
             known(record.heating_c[last, index]),
             known(record.cooling_c[last, index]),

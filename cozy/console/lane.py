@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cozy.console.answers import as_decision
 from cozy.console.pilot import Pilot
 from cozy.console.views import Setpoints
-from cozy.control.contract import RELEASE, Band, Command, Decision, Observation, Release
+from cozy.control.contract import RELEASE, Actions, Band, Command, Decision, Observation, Release
 from cozy.control.policy import Thermostat
 from cozy.scoring.record import Record
 from cozy.simulation.loop import Simulation
@@ -105,7 +105,7 @@ class Lane:
         for zone, hold in holds.items():
             commands[zone] = self._overridden(as_decision(commands.get(zone)), hold)
         self._follow_own_rule(answer.centres_c)
-        self.simulation.advance(commands)
+        self.simulation.advance(Actions(commands, actuators=answer.actuators))
 
         for zone in holds:
             thermostats[zone].remembered = remembered[zone]  # The strategy resumes from its own band, not from this.

@@ -25,6 +25,7 @@ class Pilot:
         self.coming: Future[Answer] | None = None  # None while the strategy is still busy with an earlier round.
         self._asked = at_once(Answer())
         self._standing: dict[str, Decision] = {}
+        self._standing_actuators: Mapping[str, float | None] = {}
         self._credit_s, self._asked_at = MOST_CREDIT_S, monotonic()
 
     def ask(self, observation: Observation, centres_c: Mapping[str, float]) -> None:
@@ -56,7 +57,8 @@ class Pilot:
                 self._credit_s = max(self._credit_s - max(answered_at - due_at, 0), 0)
         self.fault, self.latency_s = given.fault, given.latency_s or self.latency_s
         if given.fault:
-            return Answer(self._fall_back(observation, given.fault))
+            return Answer(self._fall_back(observation, given.fault), actuators=self._standing_actuators)
+        self._standing_actuators = given.actuators
         # A verdict is a move, and is not made twice: the band that it led to is remembered anyway.
         self._standing = {
             zone: Decision(None if isinstance(each.command, float) else each.command, each.lighting)

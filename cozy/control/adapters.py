@@ -6,13 +6,16 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
-from cozy.base.errors import CozyError, InputError, StrategyError, suggest
+from cozy.base.errors import CozyError, InputError, StrategyError, listing, suggest
 from cozy.base.plugins import user_traceback
 from cozy.control.contract import (
+    RELEASE,
+    Actions,
     Command,
     Decision,
     Observation,
     ZoneObservation,
+    as_actuator_value,
     as_command,
     as_decision,
     as_verdict,
@@ -20,8 +23,7 @@ from cozy.control.contract import (
 )
 from cozy.control.policy import SetPointRule
 
-Commands = Mapping[str, Command | Decision]
-Decide = Callable[[Observation], Commands]
+Decide = Callable[[Observation], Actions]
 
 EP_OUTPUT = ("indoor_temp", "temp_out", "ec_cooling_coil", "ec_heating_coil", "ec_fan")
 
@@ -43,10 +45,6 @@ _OTHER_SPELLINGS = {"loss": "p_loss", "current_temp": "indoor_temp", "outdoor_te
 OFFERED = (*_OFFERS, *_OTHER_SPELLINGS)
 
 
-class Checked(dict[str, Command | Decision]):
-    """Commands that need no second check."""
-
-
 class GroupFunction:
     """A plain function that turns one zone's votes into a verdict. It receives the parameters that it names."""
 
@@ -57,15 +55,15 @@ class GroupFunction:
         self._names = {name: _OTHER_SPELLINGS.get(name, name) for name in OFFERED if takes_all or name in parameters}
         self._offers = [(name, _OFFERS[meant]) for name, meant in self._names.items()]
 
-    def __call__(self, observation: Observation) -> Commands:
-        commands = Checked()
+    def __call__(self, observation: Observation) -> Actions:
+        commands = {}
         for name, zone in observation.zones.items():
             if zone.votes:
                 arguments = dict(self._settings)
                 for key, offer in self._offers:
                     arguments[key] = offer(observation, name, zone)
                 commands[name] = self._ask(arguments, zone.votes, name, observation.time)
-        return commands
+        return Actions(commands)
 
     def verdict(self, votes: Mapping[Any, float], losses: Mapping[Any, float], ep_output: Mapping[str, Any]) -> float:
         """On one set of votes, outside any run."""
@@ -99,36 +97,59 @@ def controller(label: str, kind: type, settings: Mapping[str, Any]) -> Decide:
     except (Exception, SystemExit) as error:
         raise _raised(label, "While it was being created", error) from error
 
-    def decide(observation: Observation) -> Commands:
+    def decide(observation: Observation) -> Actions:
         try:
             answer = instance.decide(observation)
         except (Exception, SystemExit) as error:
             raise _raised(label, f"At {observation.time:%Y-%m-%d %H:%M}", error) from error
         try:
-            return checked_commands(answer, observation, finite=True)
+            return checked_actions(answer, observation, finite=True)
         except ValueError as error:
             raise StrategyError(f"Strategy '{label}' returned {error}\nAt {observation.time:%Y-%m-%d %H:%M}.") from None
 
     return decide
 
 
-def checked_commands(answer: object, observation: Observation, finite: bool = False) -> Commands:
-    """Check commands by zone. Raises ValueError with the cure."""
-    if type(answer) is Checked:
-        return answer
-    if not isinstance(answer, dict | Mapping):
-        raise ValueError(f"{answer!r:.80}. Give a dict of commands by zone name, or {{}} for none.")
-    commands = Checked()
-    for zone, value in answer.items():
-        if zone not in observation.zones:
-            raise ValueError(
-                f"a command for {zone!r}, which is not a controlled zone. {suggest(str(zone), observation.zones)}"
-            )
-        try:
-            commands[zone] = as_decision(value, finite) if isinstance(value, Decision) else as_command(value, finite)
-        except ValueError as error:
-            raise ValueError(f"for zone '{zone}' {error}.") from None
-    return commands
+def checked_actions(answer: object, observation: Observation, finite: bool = False) -> Actions:
+    """Check an answer: `Actions`, or commands by zone. Raises ValueError with the cure."""
+    actions = answer if isinstance(answer, Actions) else Actions(answer)  # type: ignore[arg-type]
+    if not isinstance(actions.zones, Mapping):
+        raise ValueError(f"{actions.zones!r:.80}. Give a dict of commands by zone name, or {{}} for none.")
+    if not isinstance(actions.actuators, Mapping):
+        raise ValueError(f"the actuators {actions.actuators!r:.80}. Give a dict of numbers by actuator name.")
+    if actions.people:
+        raise ValueError("actions for people, but the scenario gives people nothing that can be set. Leave them out.")
+    zones = {name: _checked_command(name, value, observation, finite) for name, value in actions.zones.items()}
+    actuators = {name: _checked_value(name, value, observation, finite) for name, value in actions.actuators.items()}
+    return Actions(zones, actuators=actuators)
+
+
+def _checked_command(zone: str, value: object, observation: Observation, finite: bool) -> Command | Decision:
+    if zone not in observation.zones:
+        advice = suggest(str(zone), observation.zones)
+        raise ValueError(f"a command for {zone!r}, which is not a controlled zone. {advice}")
+    try:
+        checked = as_decision(value, finite) if isinstance(value, Decision) else as_command(value, finite)
+    except ValueError as error:
+        raise ValueError(f"for zone '{zone}' {error}.") from None
+    command = checked.command if isinstance(checked, Decision) else checked
+    if observation.zones[zone].band is None and command not in (None, RELEASE):
+        raise ValueError(
+            f"a command for zone '{zone}', but the building takes no setpoints. "
+            f"Use a controller that answers with cozy.Actions(actuators=...), for: {listing(observation.actuators)}."
+        )
+    return checked
+
+
+def _checked_value(name: str, value: object, observation: Observation, finite: bool) -> float | None:
+    if name not in observation.actuators:
+        known = observation.actuators
+        advice = suggest(str(name), known) if known else "Name it under [actuators] in the scenario."
+        raise ValueError(f"a value for {name!r}, which is not an actuator. {advice}")
+    try:
+        return as_actuator_value(value, finite)
+    except ValueError as error:
+        raise ValueError(f"for actuator '{name}' {error}.") from None
 
 
 def set_point_rule(label: str, function: Callable[..., Any]) -> SetPointRule:

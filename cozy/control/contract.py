@@ -1,12 +1,16 @@
 """What a strategy sees each round, and what it may answer."""
 
+import json
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum
 from numbers import Real
 from types import MappingProxyType
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from cozy.conditions.forecast import Forecast
 from cozy.conditions.pmv import one_zone_pmv
@@ -58,18 +62,49 @@ class Decision(NamedTuple):
     latency_s: float | None = None
 
 
+Commands: TypeAlias = Mapping[str, Command | Decision]
+"""By zone name."""
+
+
+@dataclass(frozen=True)
+class Actions:
+    """A controller's whole answer for one round. A plain dict of commands is short for ``Actions(zones=...)``.
+
+    Parameters
+    ----------
+    zones
+        A verdict, a `Band`, a `Decision` or `RELEASE` by zone name. Other zones follow the shared policy.
+    people
+        Actions by person. It must be empty unless the scenario gives people something that can be set.
+    actuators
+        A number by actuator name, in that actuator's unit. It is clipped to the actuator's range, and holds for this
+        round only. An actuator that is left out, or given None, keeps the model's own value.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> cozy.Actions(zones={"Office": cozy.Band(21, 25)}, actuators={"supply_air": 16.0}).actuators
+    {'supply_air': 16.0}
+    """
+
+    zones: Commands = field(default_factory=dict)
+    people: Mapping[str, Any] = field(default_factory=dict)
+    actuators: Mapping[str, float | None] = field(default_factory=dict)
+
+
 class ZoneObservation(NamedTuple):
     """One zone at the start of a round. A sensor that the building lacks reads None."""
 
     air_c: float
     operative_c: float | None
     humidity_pct: float | None
-    band: Band
+    band: Band  # None in a building that takes no bands.
     people: tuple[str, ...]
     votes: MappingProxyType[str, int] | dict[str, int]
     co2_ppm: float | None = None
     lighting: float = 1.0
     clothing_clo: float = 0.6
+    sensors: Mapping[str, float | None] = {}  # The built-in ones, over the last round.
 
     @property
     def pmv(self) -> float:
@@ -98,11 +133,34 @@ class Observation(NamedTuple):
     forecast: Callable[..., Forecast] = _no_forecast  # forecast(hours=24), from this round on.
     clock_shift: timedelta = timedelta(0)  # How far the wall clock is ahead of `time`.
     is_holiday: bool = False
+    sensors: Mapping[str, float] = {}  # The scenario's, over the last round.
+    actuators: Mapping[str, tuple[float, float]] = {}  # The range of each.
 
     @property
     def clock_time(self) -> datetime:
         """What the building's clocks show, with daylight saving. People, opening hours and tariffs follow this."""
         return self.time + self.clock_shift
+
+    def to_json(self) -> str:
+        """Return the observation as JSON text, for a log or a controller in another program.
+
+        Times are in ISO 8601, a band is an object with ``heating_c`` and ``cooling_c``, and what is unknown is null.
+        The forecast and each zone's PMV are left out, since they are worked out only when asked for.
+        """
+        zones = {
+            name: zone._asdict() | {"band": zone.band and zone.band._asdict(), "votes": dict(zone.votes)}
+            for name, zone in self.zones.items()
+        }
+        fields = self._asdict() | {
+            "time": self.time.isoformat(),
+            "clock_time": self.clock_time.isoformat(),
+            "default_band": self.default_band._asdict(),
+            "zones": zones,
+            "p_loss": dict(self.p_loss),
+            "envelope": self.envelope.model_dump(),
+        }
+        del fields["forecast"], fields["clock_shift"]
+        return json.dumps(fields, allow_nan=False)
 
 
 def is_number(value: object) -> bool:
@@ -144,6 +202,15 @@ def as_decision(decision: Decision, finite: bool = False) -> Decision:
         None if agreed is None else bool(agreed),
         None if latency_s is None else float(latency_s),
     )
+
+
+def as_actuator_value(value: object, finite: bool = False) -> float | None:
+    """Check an actuator's value; True and False are 1 and 0. Raises ValueError with the cure."""
+    if value is None:
+        return None
+    if not isinstance(value, Real | np.bool_) or (finite and not math.isfinite(value)):
+        raise ValueError(f"{_shown(value)}. Give a number, or None for the model's own value")
+    return float(value)
 
 
 def _shown(value: object) -> str:

@@ -1,4 +1,4 @@
-"""The safety envelope. Every band, from any source, passes through `enforce` on its way to the building."""
+"""The safety limits. Every band, lighting level and actuator value passes them on its way to the building."""
 
 import math
 
@@ -50,10 +50,20 @@ def enforce_lighting(envelope: Envelope, wanted: float, previous: float) -> tupl
     if not math.isfinite(wanted):
         return previous, ["not_finite"]
     level = _clip(wanted, envelope.min_lighting, 1.0)
-    return level, ["lighting_limit"] * (level != wanted)
+    return level, [] if level == wanted else ["lighting_limit"]
 
 
-_ROUNDING_K = 1e-9  # Corrections this small are floating-point dust, and are made but not counted.
+def enforce_range(limits: tuple[float, float], wanted: float | None) -> tuple[float, list[str]]:
+    """The allowed value of an actuator nearest to `wanted`, and the rule that fired. NaN leaves it to the model."""
+    if wanted is None:
+        return math.nan, []
+    if not math.isfinite(wanted):
+        return math.nan, ["not_finite"]
+    value = _clip(wanted, *limits)
+    return value, [] if value == wanted else ["actuator_limit"]
+
+
+_ROUNDING_K = 1e-9  # Corrections this small are rounding errors. They are made but not counted.
 
 
 def _clip(value: float, low: float, high: float) -> float:

@@ -1,13 +1,14 @@
-"""Every zone's thermostat and lights together: commands go in, and settings that keep the envelope come out."""
+"""Thermostats, lights and actuators: commands go in, and values within the safety limits come out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
+from cozy.base.points import Point
 from cozy.control.contract import RELEASE, Band, Command, Decision, ZoneObservation
 from cozy.control.policy import BandRule, SetPointRule, Thermostat
-from cozy.control.safety import enforce_lighting
+from cozy.control.safety import enforce_lighting, enforce_range
 from cozy.control.timetable import Slot
 from cozy.scenario import Scenario
 
@@ -20,13 +21,15 @@ class Setpoints(NamedTuple):
 
 
 class Thermostats:
-    def __init__(self, scenario: Scenario, controlled: Sequence[bool], rule: SetPointRule | None) -> None:
-        self._scenario, self._envelope = scenario, scenario.envelope
+    def __init__(
+        self, scenario: Scenario, controlled: Sequence[bool], rule: SetPointRule | None, actuators: Sequence[Point] = ()
+    ) -> None:
+        self._scenario, self._envelope, self._actuators = scenario, scenario.envelope, actuators
         self._empty_lighting = enforce_lighting(scenario.envelope, scenario.control.empty_lighting, 1.0)[0]
         band_rule = BandRule(scenario, rule)
         self.by_zone = [Thermostat(band_rule) if each else None for each in controlled]
         self.lighting = self._undimmed = [1.0] * len(controlled)
-        self._lighting_rules: Counter[str] = Counter()
+        self._other_adjustments: Counter[str] = Counter()
         self._lighting_fired: dict[int, list[str]] = {}
         self._settled: tuple[Slot, Setpoints] | None = None
 
@@ -37,7 +40,7 @@ class Thermostats:
 
     @property
     def adjustments(self) -> Counter[str]:
-        return sum((each.adjustments for each in self.by_zone if each), self._lighting_rules.copy())
+        return sum((each.adjustments for each in self.by_zone if each), self._other_adjustments.copy())
 
     def fired(self, zone: int) -> list[str]:
         """The rules that adjusted a zone's latest command."""
@@ -62,6 +65,16 @@ class Thermostats:
         idle = [not zone.people and command is not RELEASE for zone, command in zip(zones, commands)]
         return Setpoints(bands, self._light(slot, idle, decisions))
 
+    def limit_actuators(self, wanted: Mapping[str, float | None]) -> list[float]:
+        """Each actuator's value for one round, which is NaN where the model keeps its own."""
+        values = []
+        for point in self._actuators:
+            value, fired = enforce_range(point.limits, wanted.get(point.name))
+            values.append(value)
+            if fired:
+                self._other_adjustments.update(fired)
+        return values
+
     def rest(self, slot: Slot) -> Setpoints:
         """A round with nobody present and no command."""
         if self._settled and self._settled[0] is slot:
@@ -81,7 +94,7 @@ class Thermostats:
     def copy(self) -> Self:
         twin = copy(self)
         twin.by_zone = [each.copy() if each else None for each in self.by_zone]
-        twin._lighting_rules = self._lighting_rules.copy()
+        twin._other_adjustments = self._other_adjustments.copy()
         return twin
 
     def _light(self, slot: Slot, idle: Sequence[bool], decisions: Sequence[tuple[int, Decision]]) -> list[float] | None:
@@ -92,6 +105,6 @@ class Thermostats:
             if decision.lighting is not None:
                 levels[zone], fired = enforce_lighting(self._envelope, decision.lighting, self.lighting[zone])
                 self._lighting_fired[zone] = fired
-                self._lighting_rules.update(fired)
+                self._other_adjustments.update(fired)
         self.lighting = levels
         return None if levels == self._undimmed else levels

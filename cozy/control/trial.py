@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from cozy.scenario.settings import Envelope, Scenario
 
 ZONE = "office"
 _BAND = Band(22.0, 24.0)
+_READING = 20.0  # Of any sensor that a scenario might name.
 _COLD, _HOT = "everybody is cold", "everybody is hot"
 _ROOMS = {  # Air °C, outdoor °C, people present, votes.
     "the room is empty": (21.0, 5.0, 0, ()),
@@ -31,6 +33,19 @@ _ROOMS = {  # Air °C, outdoor °C, people present, votes.
     "nobody present votes": (23.0, 10.0, 2, ()),
     "the room is full": (25.0, 20.0, 14, (-3, -2, -1, 0, 1, 2, 3, 0, 0, 1, 1, 1, 2, -1)),
 }
+
+
+class _AnyName(dict[str, Any]):
+    """Gives one value for every name. Only a building could tell which sensors and actuators exist."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> object:
+        return self._value
 
 
 @dataclass(frozen=True)
@@ -72,11 +87,13 @@ def _answers(strategy: Strategy) -> dict[str, Command | None]:
     for index, (room, (air_c, outdoor_c, present, votes)) in enumerate(_ROOMS.items()):
         people = tuple(str(person) for person in range(1, present + 1))
         zone = ZoneObservation(air_c, air_c, 45.0, _BAND, people, MappingProxyType(dict(zip(people, votes))), 600.0)
+        zone = zone._replace(sensors=_AnyName(0.0))
         time = datetime(2023, 3, 1, 9) + timedelta(minutes=30 * index)
         zones, energy_j = MappingProxyType({ZONE: zone}), 2e5 * index
         observation = Observation(time, 30, True, _BAND, outdoor_c, zones, losses, energy_j, energy_j, energy_j)
         observation = observation._replace(forecast=partial(_steady_forecaster(time, outdoor_c, present).at, time))
-        answer = decide(observation).get(ZONE)
+        observation = observation._replace(sensors=_AnyName(_READING), actuators=_AnyName((0.0, 1.0)))
+        answer = decide(observation).zones.get(ZONE)
         answers[room] = answer.command if isinstance(answer, Decision) else answer
     return answers
 

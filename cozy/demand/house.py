@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
-from cozy.control.contract import Band
+from cozy.control.contract import Actions, Band
 from cozy.demand.contract import Floats, Trace
 from cozy.demand.devices import Operation, operate
 from cozy.demand.home import BASE, Home
@@ -84,7 +84,7 @@ class House:
 
     @property
     def indoor_c(self) -> float:
-        air_c = self._simulation.building.reading.air_c
+        air_c = self._simulation.building.reading["air_c"]
         return float(sum(share * each for share, each in zip(self._area_shares, air_c)))
 
     def forecast(self, rounds: int) -> tuple[Series, Series]:
@@ -144,9 +144,11 @@ class House:
     def _step(self, band: Band, power_kw: Mapping[str, float]) -> tuple[float, float]:
         """The heat pump's power and the whole home's, by the engine's meters."""
         power_w = {name: 1000 * kw for name, kw in power_kw.items()}
-        self._simulation.advance(dict.fromkeys(self._zones, band), _power_w=power_w)
+        self._simulation.advance(Actions(dict.fromkeys(self._zones, band), actuators=power_w))
         reading, j_per_kw = self._simulation.building.reading, J_PER_KWH * ROUND_HOURS
-        return sum(reading.energy_j) / j_per_kw, sum((*reading.energy_j, *reading.other_electricity_j)) / j_per_kw
+        return sum(reading["energy_j"]) / j_per_kw, sum(
+            (*reading["energy_j"], *reading["other_electricity_j"])
+        ) / j_per_kw
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from cozy.base.clock import STANDARD, Clock
 from cozy.base.files import naming, write_file
 from cozy.building.energyplus.model import Model
-from cozy.building.energyplus.ports import DEVICE
+from cozy.building.energyplus.named_points import OFFERED
 from cozy.building.energyplus.zones import PEOPLE_TARGET
 from cozy.demand.events import ROUND
 from cozy.demand.home import BASE, Home
@@ -70,13 +70,13 @@ def _add_devices(model: Model, home: Home) -> None:
         model.objects.pop(kind, None)
     areas_m2 = {room: fields["floor_area"] for room, fields in model.all("Zone").items()}
     for device, heat_share in heat_shares(home).items():
-        model.add("Schedule:Constant", DEVICE + device, schedule_type_limits_name="Number", hourly_value=0.0)
+        model.add("Schedule:Constant", OFFERED + device, schedule_type_limits_name="Number", hourly_value=0.0)
         for room, area_m2 in areas_m2.items():
             model.add(
                 "ElectricEquipment",
                 f"{room}: {device}",
                 **{PEOPLE_TARGET: room},
-                schedule_name=DEVICE + device,
+                schedule_name=OFFERED + device,
                 design_level_calculation_method="EquipmentLevel",
                 design_level=area_m2 / sum(areas_m2.values()),
                 fraction_radiant=0.3 * heat_share,

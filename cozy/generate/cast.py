@@ -65,7 +65,7 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
     if source is None:
         if building.own_occupancy and not scenario.desks:
             return _from_schedules(building.own_occupancy(), scenario, building.zones, clock)
-        desks, how = _desks(scenario.desks, building.zones)
+        desks, how = _desks(scenario.desks, building)
         _check_size(sum(desks.values()), building.zones, clock, f"The desks of {scenario.building}")
         shown = listing((f"{count} in {zone}" for zone, count in desks.items()), 8)
         notes = (
@@ -122,7 +122,8 @@ def _profiles(scenario: Scenario, otherwise: tuple[Person, ...], wanted: Sequenc
     return read_profiles(scenario.profiles, scenario.seed, wanted) if scenario.profiles else Profiles(otherwise, ())
 
 
-def _desks(stated: Mapping[str, int], zones: Sequence[Zone]) -> tuple[dict[str, int], str]:
+def _desks(stated: Mapping[str, int], building: Description) -> tuple[dict[str, int], str]:
+    zones = building.zones
     names = {name.casefold(): zone.name for zone in zones for name in (zone.alias, zone.name) if name}
     for name in stated:
         if name.casefold() not in names:
@@ -132,7 +133,7 @@ def _desks(stated: Mapping[str, int], zones: Sequence[Zone]) -> tuple[dict[str, 
     if stated:
         desks, how = {names[name.casefold()]: count for name, count in stated.items()}, "from the scenario's desks"
     else:
-        areas_m2 = {zone.name: zone.floor_area_m2 for zone in zones if zone.controlled}
+        areas_m2 = {zone.name: zone.floor_area_m2 for zone in building.observed_zones}
         desks = {
             name: max(round(area / AREA_PER_WORKER_M2), 1) if area else WORKERS_WITHOUT_AREA
             for name, area in areas_m2.items()

@@ -45,6 +45,9 @@ class Environment(gymnasium.Env[Vector, Vector]):
                 f"{self._scenario.building} reports no HVAC energy, so the reward cannot count it. "
                 "Name its variables in the scenario's [fmu], or pass energy_weight=0."
             )
+        if not any(self._simulation.thermostats.by_zone):
+            self.close()
+            raise InputError(f"{self._scenario.building} takes no setpoints, which are this environment's actions.")
         self.zones = tuple(self._seen.zones)
         self.observation_space = Box(-BOUND, BOUND, to_vector(self._seen).shape, np.float32)
         self.action_space = Box(-1.0, 1.0, (2 * len(self.zones),), np.float32)
@@ -72,7 +75,7 @@ class Environment(gymnasium.Env[Vector, Vector]):
         simulation.advance(to_bands(action, before))
         done = simulation.done
         self._seen = after = simulation.state.observation
-        reward = self._reward(before, after, sum(simulation.building.reading.energy_j, 0.0))
+        reward = self._reward(before, after, sum(simulation.building.reading["energy_j"], 0.0))
         return to_vector(after), reward, False, done, {"kpis": simulation.result().kpis} if done else {}
 
     def close(self) -> None:

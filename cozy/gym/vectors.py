@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cozy.base.errors import StrategyError, counted
-from cozy.control.adapters import Checked, Commands
-from cozy.control.contract import Band, Observation
+from cozy.control.contract import Band, Commands, Observation
 
 Vector = NDArray[np.float32]
 
@@ -79,8 +78,7 @@ def to_bands(action: ArrayLike, observation: Observation) -> Commands:
     envelope, sides = observation.envelope, iter(numbers.tolist())
     (heating_low, heating_high), (cooling_low, cooling_high) = envelope.heating_c, envelope.cooling_c
     heating_k, cooling_k = (heating_high - heating_low) / 2, (cooling_high - cooling_low) / 2
-    commands = Checked()
+    commands = {}
     for name, heating, cooling in zip(zones, sides, sides):
-        band = (heating_low + (heating + 1.0) * heating_k, cooling_low + (cooling + 1.0) * cooling_k)
-        commands[name] = tuple.__new__(Band, band)  # Half the cost of Band(*band).
+        commands[name] = Band(heating_low + (heating + 1.0) * heating_k, cooling_low + (cooling + 1.0) * cooling_k)
     return commands

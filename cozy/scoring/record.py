@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cozy.base.clock import Clock
+from cozy.base.points import Points, Values
 from cozy.conditions.rates import Rates
 
 ABSENT = -1
@@ -50,7 +51,11 @@ def with_name(person: str, name: str | None) -> str:
 
 
 class Record:
-    """The ledger of a run. It also logs the applied inputs (bands, presence, power), so a run can be replayed."""
+    """The rounds of a run.
+
+    `inputs` and `outputs` are the building's points, whole. `outputs` has one more row: the first is from before the
+    first round. The other arrays are the people's part, and what the recorder works out from the points.
+    """
 
     def __init__(
         self,
@@ -61,7 +66,8 @@ class Record:
         zone_of: NDArray[np.int16],
         floor_area_m2: float | None,
         rates: Rates,
-        devices: Sequence[str] = (),
+        input_points: Points,
+        output_points: Points,
         names: Mapping[str, str] | None = None,
     ) -> None:
         self.clock, self.people, self.zones, self.meters = clock, tuple(people), tuple(zones), tuple(meters)
@@ -76,25 +82,51 @@ class Record:
         self.sensation = np.zeros(zone_of.shape, dtype=np.int8)
         self.vote = np.full(zone_of.shape, NO_VOTE, dtype=np.int8)
 
+        self.input_points, self.output_points = input_points, output_points
+        self.inputs = np.full((clock.rounds, len(input_points)), np.nan)
+        self.outputs = np.full((clock.rounds + 1, len(output_points)), np.nan)
+
         by_zone = (clock.rounds, len(zones))
-        self.air_c, self.operative_c, self.humidity_pct = (np.full(by_zone, np.nan) for _ in range(3))  # At the start.
-        self.mean_air_c, self.co2_ppm = np.full(by_zone, np.nan), np.full(by_zone, np.nan)
         self.pmv: NDArray[np.float64] | None = None  # Only where the scenario asks for it.
         self.lighting = np.ones(by_zone)
         self.heating_c, self.cooling_c, self.verdict = (np.full(by_zone, np.nan) for _ in range(3))
         self.released = np.zeros(by_zone, dtype=np.bool_)
         self.head_count = np.zeros(by_zone, dtype=np.int32)  # The people present at the start, who feel and vote.
-        self.mean_head_count = np.zeros(by_zone)  # Over the round, short stays included. The building gets their heat.
-
-        self.devices, self.power_w = tuple(devices), np.zeros((clock.rounds, len(devices)))
-
-        self.outdoor_c = np.full(clock.rounds, np.nan)
         self.energy_j = np.zeros((clock.rounds, len(meters)))
         self.lighting_j, self.other_electricity_j = np.zeros(clock.rounds), np.zeros(clock.rounds)  # NaN if unmetered.
+
+    def sent(self, quantity: str) -> Values:
+        """An input in each round, with a column for each of its points."""
+        return self.inputs[:, self.input_points.columns(quantity)]
+
+    def at_start(self, quantity: str) -> Values:
+        """An output as it stood at the start of each round, which is what people felt and the strategy saw."""
+        return self.outputs[:-1, self.output_points.columns(quantity)]
+
+    def at_end(self, quantity: str) -> Values:
+        """An output as each round left it. For a mean or a total, that is the round's own."""
+        return self.outputs[1:, self.output_points.columns(quantity)]
+
+    @property
+    def air_c(self) -> Values:
+        return self.at_start("air_c")
+
+    @property
+    def mean_air_c(self) -> Values:
+        return self.at_end("mean_air_c")
+
+    @property
+    def outdoor_c(self) -> Values:
+        return self.at_start("outdoor_c")[:, 0]
 
     @property
     def rounds(self) -> int:
         return len(self.zone_of)
+
+    @property
+    def has_setpoints(self) -> bool:
+        """Whether any zone has had a setpoint that cozy knows. Without one, hours cannot be unmet or met."""
+        return not self.rounds or not np.isnan(np.fmin(self.heating_c, self.cooling_c)).all()
 
     @property
     def fallbacks(self) -> int:
@@ -127,7 +159,7 @@ class Record:
     def between(self, first: int, last: int) -> Self:
         """A view of some rounds of a whole record."""
         part = self._with(lambda array: array[first:last])
-        part.first_round = first
+        part.first_round, part.outputs = first, self.outputs[first : last + 1]
         part.decisions = [decision for decision in self.decisions if first <= decision.round < last]
         return part
 

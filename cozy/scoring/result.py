@@ -9,9 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cozy.base.points import ACTUATOR, SENSOR
 from cozy.scenario import Scenario
 from cozy.scoring import series
 from cozy.scoring.comfort import DailyComfort, comfort_scores, daily_comfort, pmv_scores, unmet_hours
@@ -47,7 +49,7 @@ class Result:
             **pmv_scores(record),
             **energy_scores(record),
             **electricity_scores(record),
-            "unmet_hours": unmet_hours(record),
+            "unmet_hours": unmet_hours(record) if record.has_setpoints else None,
             "safety_adjustments": record.adjustments.total(),
             "fallbacks": record.fallbacks,
         }
@@ -91,6 +93,11 @@ class Result:
         return series.energy_table(self._record).to_pandas()
 
     @cached_property
+    def points(self) -> "pd.DataFrame":
+        """A row for each round: what each actuator was set to, NaN if it was left alone, and each sensor's value."""
+        return series.point_table(self._record).to_pandas()
+
+    @cached_property
     def decisions(self) -> "pd.DataFrame":
         """A row for each `Decision`: what was asked and applied, and why."""
         return series.decision_table(self._record).to_pandas()
@@ -107,7 +114,11 @@ class Result:
 def pack(result: Result) -> Outcome:
     """A result as the bytes of its files and its entry in `summary.json`."""
     record = result._record
-    tables = _TABLES | ({"decisions": series.decision_table} if record.decisions else {})
+    tables = dict(_TABLES)
+    if record.decisions:
+        tables["decisions"] = series.decision_table
+    if record.output_points.of(SENSOR) or not np.isnan(record.sent(ACTUATOR)).all():
+        tables["points"] = series.point_table
     with ThreadPoolExecutor(1) as pool:  # Arrow lets go of the interpreter, so a second core can do its part.
         parquets = {f".{name}.parquet": pool.submit(_parquet, table(record)) for name, table in tables.items()}
         files = {".json": (json.dumps(result.daily, indent=1, allow_nan=False) + "\n").encode()}

@@ -1,4 +1,4 @@
-"""A record as long tables: by zone, by person, the building's energy, and decisions."""
+"""A record as long tables: by zone, by person, the building's energy, named points, and decisions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,27 +7,44 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from cozy.base.points import ACTUATOR, SENSOR, ZONE_SENSOR
 from cozy.scoring.energy import end_use_j, fuel_j
 from cozy.scoring.record import ABSENT, NO_VOTE, Record
 
 
 def zone_table(record: Record) -> pa.Table:
     zones = len(record.zones)
-    columns: tuple[str, ...] = (
-        "air_c",
-        "operative_c",
-        "humidity_pct",
-        "mean_air_c",
-        "heating_c",
-        "cooling_c",
-        "verdict",
-    )
-    columns += ("released", "head_count", "lighting", "co2_ppm", *["pmv"] * (record.pmv is not None))
+    columns: dict[str, NDArray[Any]] = {
+        name: record.at_start(name) for name in ("air_c", "operative_c", "humidity_pct")
+    }
+    columns |= {
+        "mean_air_c": record.mean_air_c,
+        "heating_c": record.heating_c,
+        "cooling_c": record.cooling_c,
+        "verdict": record.verdict,
+        "released": record.released,
+        "head_count": record.head_count,
+        "lighting": record.lighting,
+        "co2_ppm": record.at_start("co2_ppm"),
+    }
+    if record.pmv is not None:
+        columns["pmv"] = record.pmv
+    for index, name in enumerate(record.output_points.names(ZONE_SENSOR)):
+        columns[name] = record.at_end(ZONE_SENSOR)[:, index * zones : (index + 1) * zones]
     return _table(
         time=_array(np.repeat(_times(record), zones)),
         zone=_names(np.tile(np.arange(zones), record.rounds), record.zones),
-        **{name: _array(getattr(record, name).ravel()) for name in columns},
+        **{name: _array(values.ravel()) for name, values in columns.items()},
     )
+
+
+def point_table(record: Record) -> pa.Table:
+    """What each actuator was set to in a round, and each sensor's mean or total over it."""
+    columns = {
+        **dict(zip(record.input_points.names(ACTUATOR), record.sent(ACTUATOR).T)),
+        **dict(zip(record.output_points.names(SENSOR), record.at_end(SENSOR).T)),
+    }
+    return _table(time=_array(_times(record)), **{name: _array(values) for name, values in columns.items()})
 
 
 def person_table(record: Record) -> pa.Table:

@@ -32,7 +32,7 @@ def after_the_run(label: str, record: Record, description: Description, building
     yield from _about_presence(record)
     if description.release_note and record.released[:, [zone.controlled for zone in description.zones]].any():
         yield f"{label}: {description.release_note}"
-    yield from (f"EnergyPlus reported a severe error but went on: {text}" for text in building.complaints)
+    yield from (f"EnergyPlus reported a severe error but went on: {text}" for text in building.severe_errors)
     occupied_hours = (record.head_count > 0).sum() * record.clock.round_hours
     if occupied_hours and (missed := unmet_hours(record) / occupied_hours) > _WORRYING_UNMET_SHARE:
         yield (
@@ -44,7 +44,7 @@ def after_the_run(label: str, record: Record, description: Description, building
     if deaf := [zone.name for zone, asked in zip(description.zones, dimmed) if asked and not zone.dimmable]:
         yield (
             f"Dimming does not act in full in {listing(deaf, 5)}. cozy cannot dim an FMU's lights, "
-            "and a model's own programs overrule it."
+            "and a model's own programs or an actuator on the lights overrule it."
         )
     if mostly_fell_back(record.fallbacks, len(record.decisions)):
         yield (

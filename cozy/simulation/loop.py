@@ -1,20 +1,23 @@
 """The master algorithm: the only loop that steps a building in lockstep with its occupants."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
-from math import isfinite
+from math import nan
 from time import perf_counter
 from types import MappingProxyType
 from typing import Any, Self
 
-from cozy.base.errors import CozyError, InputError, StrategyError, suggest
-from cozy.building.protocol import Inputs
-from cozy.building.replay import replay
-from cozy.control.adapters import Commands, checked_commands
-from cozy.control.contract import RELEASE, Decision, Observation
+import numpy as np
+
+from cozy.base.errors import CozyError, InputError, StrategyError
+from cozy.base.points import ACTUATOR, Values
+from cozy.building.protocol import band_inputs, own_band, replay
+from cozy.control.adapters import checked_actions
+from cozy.control.contract import RELEASE, Actions, Commands, Decision, Observation
 from cozy.control.loader import Strategy
-from cozy.control.thermostats import Thermostats
+from cozy.control.thermostats import Setpoints, Thermostats
 from cozy.scenario import Scenario, for_strategy
 from cozy.scoring.result import Result
 from cozy.simulation.observer import Observer, RoundState
@@ -23,118 +26,157 @@ from cozy.simulation.world import start_world
 
 
 class Simulation:
-    """One run, a round at a time. The caller is the strategy:
+    """One run, stepped a round at a time by the caller, who acts as the strategy.
 
-    with Simulation(scenario) as simulation:
-        while not simulation.done:
-            simulation.advance(decide(simulation.observe()))
-        result = simulation.result()
+    It starts the building's engine, so close it, or use it in a ``with`` block.
+
+    Parameters
+    ----------
+    scenario
+        What `cozy.load_scenario` returns.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> with cozy.Simulation(cozy.load_scenario(start="01-09", days=1)) as simulation:
+    ...     while not simulation.done:
+    ...         zones = simulation.observe().zones
+    ...         simulation.advance({name: cozy.Band(21, 25) for name in zones})
+    ...     result = simulation.result()
+    >>> float(result.zones.heating_c.max())
+    21.0
     """
+
+    # cozy's own applications also use `strategy`, `world`, `building`, `thermostats`, `recorder`, `round`, `closed`,
+    # `state`, `replace_votes` and `snapshot`. docs/architecture.md describes them.
 
     def __init__(self, scenario: Scenario, *, strategy: Strategy | None = None) -> None:
         started = perf_counter()
         settled = for_strategy(scenario, strategy.name) if strategy else scenario
         if settled.co2 is None:
             settled = settled.model_copy(update={"co2": not strategy or strategy.reads_co2})
-        world, self.building = start_world(settled)
-        self.world = world
-        self._observer = Observer(world)
-        self.thermostats = Thermostats(
-            settled, self._observer.controlled, strategy.set_point_rule if strategy else None
-        )
-        self.recorder = Recorder(scenario, strategy, world, self.building, started)
-        self.round, self._rounds = 0, world.clock.rounds
-        self._presence = world.crowd.presence(0)
+        self.world, self.building = start_world(settled)
+        controlled = [zone.controlled for zone in self.world.blueprint.description.zones]
+        rule = strategy.set_point_rule if strategy else None
+        self.thermostats = Thermostats(settled, controlled, rule, self.building.inputs.of(ACTUATOR))
+        self.recorder = Recorder(scenario, strategy, self.world, self.building, started)
+        self.round, self.closed = 0, False
+        self._observer = Observer(self.world, self.building)
+        self._presence = self.world.crowd.presence(0)
         self._state: RoundState | None = None
-        self.closed = False
 
     @property
     def done(self) -> bool:
-        return self.round == self._rounds
+        """Whether every round of the period has been simulated."""
+        return self.round == self.world.clock.rounds
 
     @property
     def progress(self) -> float:
-        """The share of the rounds that are done."""
-        return self.round / self._rounds
+        """The share of the rounds that are done, from 0 to 1."""
+        return self.round / self.world.clock.rounds
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What cozy assumed, changed or found odd in the inputs."""
         return self.recorder.notes
 
+    @property
+    def state(self) -> RoundState:
+        """The start of the coming round, with what no strategy may see. After the last round, the building is empty."""
+        if self._state is None:
+            self._state = self._observer.look(
+                self.round, self._presence, self.building.reading, self.thermostats, self.recorder
+            )
+        return self._state
+
     def observe(self) -> Observation:
-        """What a controller may know at the start of the coming round."""
+        """Return what a controller may know at the start of the coming round."""
         self._require_running()
         return self.state.observation
 
-    def advance(
-        self, commands: Commands = MappingProxyType({}), *, _power_w: Mapping[str, float] | None = None
-    ) -> None:
-        """Simulate one round. Each command is a verdict, a band or RELEASE; other zones follow the shared policy."""
+    def advance(self, commands: Commands | Actions = MappingProxyType({})) -> None:
+        """Simulate one round.
+
+        Parameters
+        ----------
+        commands
+            A verdict, a `Band`, a `Decision` or `RELEASE` by zone name; or `Actions`, to set actuators too. Other
+            zones follow the shared policy, and other actuators keep the model's own values.
+        """
         self._require_running()
         observation, zones, votes, felt = self.state
         try:
-            given: list[Any] = list(map(checked_commands(commands, observation).get, self._observer.names))
+            actions = checked_actions(commands, observation)
         except ValueError as error:
             raise StrategyError(f"advance() was given {error}") from None
-        index, decisions, power_w = self.round, [], self._by_device(_power_w) if _power_w else None
-        if Decision in map(type, given):
-            decisions = [(zone, each) for zone, each in enumerate(given) if isinstance(each, Decision)]
-            given = [each.command if isinstance(each, Decision) else each for each in given]
+        answers = [actions.zones.get(name) for name in self._observer.names]
+        decisions = [(zone, answer) for zone, answer in enumerate(answers) if isinstance(answer, Decision)]
+        by_zone = [answer.command if isinstance(answer, Decision) else answer for answer in answers]
 
-        def inputs() -> list[Inputs]:
-            bands, lighting = self.thermostats.set(self.world.slots[index], given, zones, decisions)
-            return [Inputs(bands, self._presence.head_counts, lighting, power_w)]
-
-        def book() -> None:
-            self.recorder.weigh(index, given, votes, felt)
+        with self._closing_on_error():
+            setpoints = self.thermostats.set(self.world.slots[self.round], by_zone, zones, decisions)
+            inputs = self._inputs(setpoints, self.thermostats.limit_actuators(actions.actuators))[np.newaxis]
+            self.building.send(inputs)
+            self.recorder.write_votes(self.round, by_zone, votes, felt)  # While the engine works.
             for zone, decision in decisions:
-                self.recorder.log(index, zone, decision, self.thermostats.fired(zone))
-
-        self._step(inputs, book, releases := RELEASE in given)
-        if releases:
-            for zone, (thermostat, command) in enumerate(zip(self.thermostats.by_zone, given)):
-                if thermostat and command is RELEASE:
-                    thermostat.follow(self.building.reading.own_band(zone))
+                self.recorder.write_decision(self.round, zone, decision, self.thermostats.fired(zone))
+            self._finish_rounds(inputs)
+        for zone, thermostat in enumerate(self.thermostats.by_zone):
+            if thermostat and by_zone[zone] is RELEASE:
+                thermostat.follow(own_band(self.building.reading, zone))
 
     def coast(self) -> None:
         """Simulate the coming rounds in which nobody is present, up to a day of them, with no commands.
 
-        The same as calling `advance({})` for each, but in one exchange with the engine.
+        It gives the same result as `advance({})` for each, but sends them to the engine together.
         """
         self._require_running()
-        if count := self.world.crowd.empty_rounds(self.round):
-            settings = map(self.thermostats.rest, self.world.slots[self.round : self.round + count])
-            nobody = self._presence.head_counts
-            self._step(lambda: [Inputs(bands, nobody, lighting) for bands, lighting in settings], self.recorder.post)
+        count = self.world.crowd.empty_rounds(self.round)
+        if count:
+            with self._closing_on_error():
+                slots = self.world.slots[self.round : self.round + count]
+                inputs = np.array([self._inputs(self.thermostats.rest(slot), nan) for slot in slots])
+                self.building.send(inputs)
+                self._finish_rounds(inputs)
 
     def branch(self) -> Self:
-        """An independent simulation in this one's exact state. Close it like any other."""
+        """Return an independent simulation in this one's exact state. Close it like any other."""
         return self.snapshot()()
 
     def snapshot(self) -> Callable[[], Self]:
-        """Take this moment's state. What it returns replays an engine that cannot fork, while this run goes on."""
+        """Copy the state. Returns a function that builds the branch, replaying past inputs if the engine cannot fork.
+
+        This run may go on before that function is called.
+        """
         self._require_running()
         twin = copy(self)
         twin.world = replace(self.world, crowd=self.world.crowd.copy())
-        twin._observer = Observer(twin.world)
+        twin._observer = Observer(twin.world, self.building)
         fork, reading = self.building.fork(), self.building.reading
         twin.building = fork or self.building
         twin.thermostats, twin.recorder = self.thermostats.copy(), self.recorder.copy(twin.building)
 
-        def finish() -> Any:
+        def build() -> Any:
             if not fork:
-                twin.building = replay(twin.world.blueprint, twin.recorder.history(), reading)
+                twin.building = replay(twin.world.blueprint, twin.recorder.past_inputs(), reading)
                 twin.recorder = twin.recorder.copy(twin.building)
             return twin
 
-        return finish
+        return build
 
-    def what_if(self, commands: Commands, hours: float) -> Result:
-        """The scores of the coming hours alone, were these commands given in each round. This run is untouched."""
+    def what_if(self, commands: Commands | Actions, hours: float) -> Result:
+        """Score the coming hours alone, had each of their rounds been given these commands. This run is untouched.
+
+        Parameters
+        ----------
+        commands
+            As for `advance`.
+        hours
+            How far to look ahead: whole rounds, within the period.
+        """
         self._require_running()
         clock = self.world.clock
-        rounds, left = hours / clock.round_hours, self._rounds - self.round
+        rounds, left = hours / clock.round_hours, clock.rounds - self.round
         if not (1 <= rounds <= left + 1e-9 and abs(rounds - round(rounds)) < 1e-9):
             raise InputError(
                 f"what_if cannot look {hours} hours ahead. Give whole rounds of {clock.round_minutes} minutes, "
@@ -145,8 +187,13 @@ class Simulation:
                 branch.advance(commands)
             return branch.recorder.result(branch.thermostats.adjustments - self.thermostats.adjustments, self.round)
 
+    def replace_votes(self, votes: Mapping[str, int]) -> None:
+        """Take real people's votes for the coming round, in place of their twins'."""
+        self._require_running()
+        self._state = self._observer.with_real_votes(self.state, votes)
+
     def result(self) -> Result:
-        """The scores and time series of the rounds simulated so far."""
+        """Return the scores and time series of the rounds simulated so far."""
         return self.recorder.result(self.thermostats.adjustments)
 
     def close(self) -> None:
@@ -160,45 +207,31 @@ class Simulation:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def replace_votes(self, votes: Mapping[str, int]) -> None:
-        """Take real people's votes for the coming round, in place of their twins'."""
-        self._require_running()
-        self._state = self._observer.with_real_votes(self.state, votes)
+    def _inputs(self, setpoints: Setpoints, actuators: list[float] | float) -> Values:
+        """One round's row of the building's inputs."""
+        values: dict[str, Any] = band_inputs(setpoints.bands)
+        values["head_count"], values[ACTUATOR] = self._presence.head_counts, actuators
+        if setpoints.lighting:
+            values["lighting"] = [level if level < 1 else nan for level in setpoints.lighting]
+        return self.building.inputs.row(values)
 
-    @property
-    def state(self) -> RoundState:
-        if not self._state:
-            self._state = self._observer.look(
-                self.round, self._presence, self.building.reading, self.thermostats, self.recorder
-            )
-        return self._state
-
-    def _by_device(self, power_w: Mapping[str, float]) -> list[float]:
-        devices = self.building.devices
-        for name, watts in power_w.items():
-            if name not in devices:
-                raise CozyError(f"The building has no device '{name}'. {suggest(name, devices)}")
-            if not isfinite(watts):
-                raise CozyError(f"The power of '{name}' is {watts}. Give a number of watts.")
-        return [float(power_w.get(name, 0)) for name in devices]
-
-    def _step(self, inputs: Callable[[], list[Inputs]], book: Callable[[], None], releases: bool = False) -> None:
-        """Whatever does not depend on the building's answer is done while it works."""
-
-        def meanwhile() -> None:
-            book()
-            self._presence = self.world.crowd.presence(self.round + len(rounds))
-
-        try:
-            rounds = inputs()
-            self.recorder.write(rounds, self.building.step(rounds, meanwhile, thermostats=releases))
-        except BaseException:
-            self.close()  # Half a round cannot be resumed.
-            raise
-        self.round += len(rounds)
+    def _finish_rounds(self, inputs: Values) -> None:
+        """Record the rounds that were sent to the building, and move on."""
+        self._presence = self.world.crowd.presence(self.round + len(inputs))
+        self.recorder.write_points(inputs, self.building.receive())
+        self.round += len(inputs)
         self._state = None
-        if self.round == self._rounds:
+        if self.done:
             self.close()
+
+    @contextmanager
+    def _closing_on_error(self) -> Iterator[None]:
+        """Half a round cannot be resumed."""
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
 
     def _require_running(self) -> None:
         if self.closed:

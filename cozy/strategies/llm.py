@@ -43,7 +43,7 @@ class Llm:
         return {"fallback": fallback_strategy(fallback).name, "model": load_config().model}
 
     def decide(self, observation: Observation) -> dict[str, Decision]:
-        others = self._fallback_decides(observation)  # Every round, since it may keep state.
+        others = self._fallback_decides(observation).zones  # Every round, since it may keep state.
         decisions = {}
         for name, zone in observation.zones.items():
             if not zone.votes:

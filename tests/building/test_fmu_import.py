@@ -18,9 +18,10 @@ import pytest
 import cozy
 from cozy.base.clock import Clock
 from cozy.base.errors import EngineError
+from cozy.base.points import Reading
 from cozy.building import load_building
-from cozy.building.protocol import Inputs
-from tests.support import CHICAGO, write, write_stays
+from cozy.building.protocol import band_inputs, step
+from tests.support import CHICAGO, command, write, write_stays
 
 HEAT, COOL, AIR, OUT, KELVIN, FAHRENHEIT = 0, 1, 2, 3, 10, 20
 PEOPLE, FAULT, STEP_J, TOTAL_J, TOTAL_KWH, WATT, KILOWATT, NEGATIVE_WATT, SHARE, PERCENT, HOURS = range(30, 41)
@@ -98,7 +99,8 @@ def room(tmp_path):
 
 def heat(scenario, clock=CLOCK, band=(21, 25), people=2):
     with closing(load_building(scenario, clock).start()) as building:
-        return building.step([Inputs([band and cozy.Band(*band)], [people])] * clock.rounds)
+        inputs = building.inputs.row({**band_inputs([band and cozy.Band(*band)]), "head_count": people})
+        return [Reading(building.outputs, row) for row in step(building, [inputs] * clock.rounds).tolist()]
 
 
 def solution(setpoint_c=21, people=2):
@@ -111,9 +113,9 @@ def solution(setpoint_c=21, people=2):
 
 def assert_solved(readings, energy_rel=1e-9, **case):
     air_c, mean_c, heat_j = solution(**case)
-    assert [each.air_c[0] for each in readings] == pytest.approx(air_c, abs=1e-9)
-    assert [each.mean_air_c[0] for each in readings] == pytest.approx(mean_c, abs=2e-3)
-    assert [each.energy_j[0] for each in readings] == pytest.approx(heat_j, rel=energy_rel)
+    assert [each["air_c"][0] for each in readings] == pytest.approx(air_c, abs=1e-9)
+    assert [each["mean_air_c"][0] for each in readings] == pytest.approx(mean_c, abs=2e-3)
+    assert [each["energy_j"][0] for each in readings] == pytest.approx(heat_j, rel=energy_rel)
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
@@ -134,7 +136,7 @@ def test_units_are_converted(room, changes, settings, energy_rel):
     setpoints = {"sch_htg_1": (HEAT + FAHRENHEIT, "degF", 60), "sch_clg_1": (COOL, "degC", 28), "rh_1": (SHARE, "1")}
     readings = heat(room(PLAIN | setpoints | changes, fmu=settings))
     assert_solved(readings, energy_rel)
-    assert (readings[0].humidity_pct[0], readings[0].outdoor_c) == (40, 5)
+    assert (readings[0]["humidity_pct"][0], readings[0].outdoor_c) == (40, 5)
 
 
 def test_units_come_from_declared_types_and_definitions_too(room):
@@ -157,6 +159,36 @@ def test_a_whole_run_says_what_it_assumed_and_held(tmp_path, room):
     assert [result.kpis[key] for key in ("cooling_kwh", "cost", "hvac_kwh_per_m2")] == [None] * 3
 
 
+def test_an_fmu_with_actuators_and_no_setpoints_runs(room, tmp_path):
+    """Its points keep the FMU's own units, while the zone's temperature is in °C."""
+
+    class Heats:
+        def decide(self, observation):
+            assert observation.sensors["room_k"] == pytest.approx(observation.zones["room"].air_c + 273.15)
+            return cozy.Actions(actuators={"heat": 21 + 273.15, "cool": 400})
+
+    points = {
+        "actuators": {
+            "heat": {"variable": "THeaSet", "range": [280, 300]},
+            "cool": {"variable": "TCooSet", "range": [290, 310]},
+        },
+        "sensors": {"room_k": {"variable": "TRoom"}},
+    }
+    scenario = room(MODELICA, fmu={"zones": {"room": {"temperature": "TRoom"}}}, start="01-02", days=1, **points)
+    result = cozy.run(scenario, Heats)
+    assert result.points.room_k.tolist() == pytest.approx(solution(people=0)[0] + 273.15, abs=1e-9)
+    assert result.kpis["person_rounds"] > 0
+    assert (result.kpis["unmet_hours"], result.kpis["safety_adjustments"]) == (None, 48)
+    with pytest.raises(cozy.StrategyError, match="heat, cool"):
+        cozy.run(scenario, "maj")
+    with pytest.raises(cozy.InputError, match=r"actuators\.heat"):
+        cozy.run(room(MODELICA, fmu={"zones": {"room": ROOM}}, **points), Heats)
+
+    listed = tomllib.loads(command("check", "-b", scenario.building, "--points", "T", cwd=tmp_path).stdout)
+    assert listed["sensors"] == {"troom": {"variable": "TRoom"}}
+    assert listed["actuators"]["theaset"] == {"variable": "THeaSet", "range": [-1e9, 1e9], "unit": "K"}
+
+
 def test_a_stated_floor_area_gives_people_and_energy_per_m2(room):
     zone = {"temperature": "temp_1", "heating_setpoint": "sch_htg_1", "floor_area_m2": 40}
     kpis = cozy.run(room(fmu={"zones": {"room": zone}}, start="01-02", days=1), "const").kpis
@@ -174,10 +206,10 @@ def test_one_setpoint_gets_the_side_in_use_and_gives_way_inside_the_band(room):
     scenario = room(fmu={"zones": {"room": zone}, "energy_outputs": "per_step"})
     assert_solved(heat(scenario, people=0), people=0)
     set_back = heat(scenario, band=(10, 30), people=0)
-    assert set_back[-1].air_c[0] == pytest.approx(
-        heat(room(fmu={"energy_outputs": "per_step"}), band=(10, 30), people=0)[-1].air_c[0], abs=0.2
+    assert set_back[-1]["air_c"][0] == pytest.approx(
+        heat(room(fmu={"energy_outputs": "per_step"}), band=(10, 30), people=0)[-1]["air_c"][0], abs=0.2
     )
-    assert max(each.air_c[0] for each in set_back) < 15
+    assert max(each["air_c"][0] for each in set_back) < 15
 
 
 def test_time_is_seconds_since_new_year(room):

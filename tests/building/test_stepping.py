@@ -13,7 +13,7 @@ import cozy
 from cozy.base.clock import Clock
 from cozy.base.files import bundled_folder
 from cozy.building import load_building
-from cozy.building.protocol import Inputs
+from cozy.building.protocol import band_inputs, own_band, step
 from tests.support import CHICAGO, PROTOTYPES, SMALL_OFFICE, bare_engine, box, hold, write, write_stays
 
 DESIGN_DAY = """
@@ -33,12 +33,12 @@ def test_rounds_are_days_times_rounds_a_day_from_the_requested_start(scenario, e
 def test_each_steps_setpoint_is_read_back_for_that_same_step(scenario):
     clock = Clock(date(2023, 1, 2), 1, 15)
     with closing(load_building(scenario(round_minutes=15), clock).start()) as building:
-        for step in range(clock.rounds):
-            bands = [cozy.Band(21 + step / 100, 25 + step / 100), cozy.Band(22 - step / 100, 24 - step / 100)]
-            (reading,) = building.step([Inputs(bands, [0, 0])])
-            assert [reading.own_band(0), reading.own_band(1)] == bands
-            if step:  # In a Chicago January the ideal plant holds the heating setpoint.
-                assert reading.air_c[0] == pytest.approx(bands[0].heating_c, abs=0.002)
+        for index in range(clock.rounds):
+            bands = [cozy.Band(21 + index / 100, 25 + index / 100), cozy.Band(22 - index / 100, 24 - index / 100)]
+            step(building, [building.inputs.row({**band_inputs(bands), "head_count": 0})])
+            assert [own_band(building.reading, 0), own_band(building.reading, 1)] == bands
+            if index:  # In a Chicago January the ideal plant holds the heating setpoint.
+                assert building.reading["air_c"][0] == pytest.approx(bands[0].heating_c, abs=0.002)
 
 
 def own_run(prototype, month, day):

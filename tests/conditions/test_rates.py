@@ -11,7 +11,8 @@ from cozy.base.clock import Clock
 from cozy.conditions.rates import example_rates, load_rates
 from cozy.generate.cities import cities
 from cozy.scoring.energy import energy_scores
-from cozy.scoring.record import Meter, Record
+from cozy.scoring.record import Meter
+from tests.scoring.records import blank_record
 from tests.support import SHARED, needs_shared, write
 
 FRIDAY = date(2023, 6, 30)
@@ -39,7 +40,9 @@ def test_time_of_use_with_a_demand_charge_by_hand():
         [0.05, 0.1, 0.2, 0.3, 0.1, 0.05, 0.1]
     )
 
-    record = Record(clock, [], [], [Meter("cooling", "electricity")], np.zeros((48, 0), dtype=np.int16), None, found)
+    record = blank_record(
+        clock, [], [], [Meter("cooling", "electricity")], np.zeros((48, 0), dtype=np.int16), None, found
+    )
     record.energy_j[[5, 15, 24 + 15], 0] = 3.6e6 * np.array([10, 4, 6])
     # One day of June's 30 is simulated, and one of July's 31.
     assert energy_scores(record)["cost"] == pytest.approx(10 * 0.05 + 4 * 0.3 + 6 * 0.1 + 4 * 15 / 30 + 6 * 31 / 31)

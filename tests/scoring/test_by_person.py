@@ -12,8 +12,9 @@ from cozy.base.clock import Clock
 from cozy.conditions.rates import Rates, load_rates
 from cozy.scenario.settings import Energy
 from cozy.scoring.comfort import comfort_scores, daily_comfort, is_regular, worst_tenth_pct
-from cozy.scoring.record import ABSENT, Meter, Record
+from cozy.scoring.record import ABSENT, Meter
 from cozy.scoring.result import Result
+from tests.scoring.records import blank_record
 from tests.support import SHARED, command, needs_shared, write, write_stays
 
 BY_PERSON = ["worst_tenth_dissatisfied_pct", "worst_person_dissatisfied_pct", "dissatisfied_gini", "equality_std"]
@@ -70,7 +71,7 @@ def hourly_history(minutes, seed):
         time_of_use=[{"hours": ["12:00", "18:00"], "price_per_kwh": 0.3, "demand_per_kw": 15}],
     )
     meters, rates = [Meter("cooling", "electricity")], load_rates(energy, None, clock)
-    record = Record(clock, "abcdefghijkl", "XY", meters, held(zone_of).astype(np.int16), 50.0, rates)
+    record = blank_record(clock, "abcdefghijkl", "XY", meters, held(zone_of).astype(np.int16), 50.0, rates)
     record.head_count[:] = held((zone_of[..., None] == [0, 1]).sum(axis=1))
     record.sensation[:], record.verdict[:] = held(random.integers(-3, 4, (48, 12))), held(random.normal(size=(48, 2)))
     record.heating_c[:], record.cooling_c[:], record.mean_air_c[:] = 22, 24, held(random.normal(23, 2, (48, 2)))
@@ -100,7 +101,7 @@ def test_the_offices_rates_and_shares_agree_at_15_30_and_60_minutes():
 
 def test_visitors_count_in_the_means_but_not_by_person():
     clock = Clock(date(2023, 1, 2), 1, 30)
-    record = Record(clock, "abvn", "XY", (), np.full((48, 4), ABSENT, dtype=np.int16), None, Rates())
+    record = blank_record(clock, "abvn", "XY", (), np.full((48, 4), ABSENT, dtype=np.int16), None, Rates())
     record.zone_of[:20, :2], record.sensation[:5, 0], record.sensation[:1, 1] = 0, 2, -3
     alone = comfort_scores(daily_comfort(record))
     record.zone_of[:4, 2], record.sensation[:4, 2] = 1, 3  # For 2 hours, where 2.5 would be enough.
@@ -144,7 +145,7 @@ def test_a_period_without_anybody_says_so(flags, tmp_path):
 
 def test_a_record_without_any_people_is_scored_and_tabled():
     clock = Clock(date(2023, 1, 2), 1, 30)
-    record = Record(clock, (), "X", (), np.zeros((48, 0), dtype=np.int16), None, Rates())
+    record = blank_record(clock, (), "X", (), np.zeros((48, 0), dtype=np.int16), None, Rates())
     result = Result("made", None, (), {}, {}, record)
     assert [result.kpis[key] for key in ("person_rounds", "dissatisfied_pct", *BY_PERSON)] == [0, *[None] * 5]
     assert (len(result.people), result.daily["2023-01-02"]["itc"]) == (0, {})

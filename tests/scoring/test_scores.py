@@ -12,12 +12,13 @@ from cozy.conditions.rates import load_rates
 from cozy.scenario.settings import Energy
 from cozy.scoring.comfort import comfort_scores, daily_comfort, gini, unmet_hours
 from cozy.scoring.energy import energy_scores
-from cozy.scoring.record import ABSENT, Meter, Record
+from cozy.scoring.record import ABSENT, Meter
+from tests.scoring.records import blank_record
 
 
 def record(minutes=30, meters=(), people="abcd", **energy):
     clock = Clock(date(2023, 1, 2), 1, minutes)
-    return Record(
+    return blank_record(
         clock,
         people,
         "XY",

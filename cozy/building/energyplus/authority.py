@@ -11,7 +11,7 @@ from cozy.building.energyplus.setpoints_in_force import Variable, report_setpoin
 from cozy.building.energyplus.systems import SIDES, Side, Systems
 from cozy.building.energyplus.thermostats import RELEASED, Bands, BandVariables
 from cozy.building.energyplus.zones import Zones
-from cozy.building.wiring import Actuator, Thermostat
+from cozy.building.wiring import Actuator, Sensor
 from cozy.control.contract import Band
 from cozy.scenario import Scenario
 
@@ -43,12 +43,11 @@ class Authority(NamedTuple):
     setpoints: dict[str, list[Variable]]  # For every zone with a thermostat.
     notes: list[str]
 
-    def thermostat(self, zone: str) -> Thermostat | None:
-        """These are nearly half of a zone's sensors. In a controlled zone they matter only while it is released."""
-        if zone not in self.setpoints:
-            return None
-        sensors = (ports.variable(*each) for each in self.setpoints[zone])
-        return Thermostat(*(each._replace(gather="asked" if zone in self.bands else "end") for each in sensors))
+    def thermostat(self, zone: str) -> dict[str, Sensor]:
+        """The outputs that say which setpoints a zone's thermostat followed. There are none without a thermostat."""
+        quantities = ("heating_setpoint_c", "cooling_setpoint_c", "control_type")
+        sensors = (ports.variable(*each)._replace(gather="end") for each in self.setpoints.get(zone, ()))
+        return dict(zip(quantities, sensors))
 
     def actuators(self, zone: str, side: Side) -> tuple[Actuator, ...]:
         if zone not in self.bands:

@@ -20,6 +20,7 @@ from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
 from cozy.building.energyplus.lights import make_dimmable
 from cozy.building.energyplus.model import Model, parse_epjson, parse_idf, upper
+from cozy.building.energyplus.named_points import NamedPoints
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.templates import expand_templates
 from cozy.building.energyplus.upgrade import upgrade
@@ -29,6 +30,7 @@ from cozy.building.protocol import Building, Description, Occupancy, Zone
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, read_weather
 from cozy.scenario import Scenario
+from cozy.scenario.settings import ActuatorSettings, SensorSettings
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,29 @@ class EngineBlueprint:
     variables: tuple[tuple[str, ...], ...]
     clock: Clock
     wire: Callable[[ports.Catalogue], Wiring]
+    points: NamedPoints
 
     def start(self, meanwhile: Meanwhile = None) -> Building:
-        host = Engine(
-            self.engine, self.source, self.files, self.variables, self.clock, self.description.step_minutes, meanwhile
-        )
+        host = self._engine(self.variables, meanwhile, self.points.needs_catalogue)
         try:
-            return WiredBuilding(host, self.wire(host.catalogue))
+            actuators, sensors = self.points.wire(host.catalogue)
+            return WiredBuilding(host, replace(self.wire(host.catalogue), actuators=actuators, sensors=sensors))
         except BaseException:
             host.close()
             raise
+
+    def available_points(self) -> list[tuple[ActuatorSettings | SensorSettings, str]]:
+        """All that a scenario could name. The engine starts twice, as it lists the keys only of requested variables."""
+        with closing(self._engine((), None, lists_points=True)) as host:
+            every_variable = [(name, "*") for name in host.catalogue["variables"]]
+        with closing(self._engine(every_variable, None, lists_points=True)) as host:
+            return list(self.points.available(host.catalogue))
+
+    def _engine(self, variables: Iterable[tuple[str, ...]], meanwhile: Meanwhile, lists_points: bool) -> Engine:
+        step_minutes = self.description.step_minutes
+        return Engine(
+            self.engine, self.source, self.files, variables, self.clock, step_minutes, meanwhile, lists_points
+        )
 
 
 def modernise(model: Model) -> tuple[Model, list[str]]:
@@ -75,6 +90,7 @@ def make_blueprint(
     wire: Callable[[ports.Catalogue], Wiring],
     notes: list[str],
     people: occupancy.OwnPeople | None,
+    points: NamedPoints,
 ) -> EngineBlueprint:
     weather.check_covers(clock)
     prepare.refuse_unsupported(model)
@@ -106,7 +122,8 @@ def make_blueprint(
         host = Engine(engine, model.source, files | {"model.idf": text.encode()}, variables, clock, step_minutes)
         with closing(host):
             host.connect([], sensors)
-            readings = dict(zip(sensors, np.array(host.step([[]] * clock.rounds)).T))
+            host.send([[]] * clock.rounds)
+            readings = dict(zip(sensors, np.array(host.receive()).T))
         for zone, sensor, people_per_unit in counters:
             found.head_counts[:, zone] += people_per_unit * np.maximum(readings[sensor], 0)
         return found
@@ -121,8 +138,12 @@ def make_blueprint(
         hashes,
         own_occupancy=own_occupancy if people else None,
     )
-    variables = tuple(dict.fromkeys(sensor.address for sensor in sensors if sensor and sensor.kind == "variable"))
-    return EngineBlueprint(description, engine, model.source, files, variables, clock, wire)
+    variables = tuple(
+        dict.fromkeys(
+            sensor.address for sensor in (*sensors, *points.variables) if sensor and sensor.kind == "variable"
+        )
+    )
+    return EngineBlueprint(description, engine, model.source, files, variables, clock, wire, points)
 
 
 def read_model(path: Path) -> Model:
@@ -159,13 +180,14 @@ def load_model(
     notes += site.settle(model, weather, scenario.design_days)
 
     zones = discover_zones(model)
-    if not any(zone.has_thermostat for zone in zones.values()):
+    if not (any(zone.has_thermostat for zone in zones.values()) or scenario.actuators):
         raise InputError(
             f"{path}: the model has no zone whose setpoints cozy can set. "
-            "Give it a ZoneControl:Thermostat and HVAC equipment."
+            "Give it a ZoneControl:Thermostat and HVAC equipment, or name [actuators] in the scenario."
         )
-    dimmers, overruled = make_dimmable(model, list(zones.values()))
-    programs = Programs(model)
+    points = NamedPoints(model, scenario.actuators, scenario.sensors)
+    dimmers, overruled = make_dimmable(model, list(zones.values()), points.actuated)
+    programs = Programs(model, points.schedules)
     people = occupancy.own_people(programs, list(zones.values())) if model.all("People") else None
     described = choose_controlled(
         [_describe(model, zone, dimmable=zone.name not in overruled) for zone in zones.values()],
@@ -183,6 +205,7 @@ def load_model(
 
     wired = [_zone_wiring(zone.name, authority, bool(scenario.co2), dimmers[zone.name]) for zone in zones.values()]
     outdoor = ports.variable("Site Outdoor Air Drybulb Temperature", "Environment")
+    zone_sensors = ports.zone_sensors({zone.name: zone for zone in zones.values()})
 
     def wire(catalogue: ports.Catalogue) -> Wiring:
         repeated = [zone.name for zone in zones.values() if ports.copies(zone, catalogue) > 1]
@@ -201,19 +224,20 @@ def load_model(
             notes=(note,) if repeated else (),
             lighting=ports.lighting_meter(catalogue),
             other_electricity=ports.other_electricity_meters(catalogue),
-            devices=ports.devices(model),
+            zone_sensors=zone_sensors,
         )
 
     sensors = [
         outdoor,
-        *(each for zone in wired for each in (zone.air, zone.operative, zone.humidity, zone.co2)),
-        *(each for zone in wired for each in zone.thermostat or ()),
+        *(each for zone in wired for each in zone.outputs.values()),
+        *zone_sensors.values(),
         *(ports.variable("Schedule Value", each.address[-1]) for zone in wired for each in zone.dimmers),
     ]
     if not scenario.control.zones:
         notes += _unused_note(described, zones)
+    notes += authority.notes
     return make_blueprint(
-        model, scenario, clock, weather, files_beside(path), described, sensors, wire, notes + authority.notes, people
+        model, scenario, clock, weather, files_beside(path), described, sensors, wire, notes, people, points
     )
 
 
@@ -237,14 +261,16 @@ def _unused_note(described: Sequence[Zone], zones: Mapping[str, ModelZone]) -> l
 
 
 def _zone_wiring(zone: str, authority: Authority, co2: bool, dimmers: tuple[Actuator, ...]) -> ZoneWiring:
+    outputs = {
+        "air_c": ports.variable("Zone Mean Air Temperature", zone),
+        "operative_c": ports.variable("Zone Operative Temperature", zone),
+        "humidity_pct": ports.variable("Zone Air Relative Humidity", zone)._replace(gather="end"),
+        "co2_ppm": ports.variable("Zone Air CO2 Concentration", zone)._replace(gather="end") if co2 else None,
+    }
     return ZoneWiring(
         zone,
-        air=ports.variable("Zone Mean Air Temperature", zone),
-        operative=ports.variable("Zone Operative Temperature", zone),
-        humidity=ports.variable("Zone Air Relative Humidity", zone)._replace(gather="end"),
+        outputs | authority.thermostat(upper(zone)),
         heating=authority.actuators(upper(zone), "heating"),
         cooling=authority.actuators(upper(zone), "cooling"),
-        thermostat=authority.thermostat(upper(zone)),
-        co2=ports.variable("Zone Air CO2 Concentration", zone)._replace(gather="end") if co2 else None,
         dimmers=dimmers,
     )

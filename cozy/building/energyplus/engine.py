@@ -12,6 +12,7 @@ from cozy.base.files import write_file
 from cozy.building.child import Meanwhile, moment
 from cozy.building.energyplus.installation import Installation
 from cozy.building.energyplus.launch import launch
+from cozy.building.energyplus.ports import Variable
 from cozy.building.wiring import Actuator, Sensor
 
 # The closing check on setpoints is fatal, but names its nodes only in warnings.
@@ -19,7 +20,10 @@ _GRAVE = r"(?:Severe|Fatal) +\*\*|Warning \*\* Missing '.*Setpoint' for node"
 
 
 class Engine:
-    """A `Host`. It is created sized and warmed up, paused before the first step."""
+    """A `Host`. It is created sized and warmed up, paused before the first step.
+
+    Its `catalogue` has the model's meters and sizes, and with `lists_points` its actuators and variables too.
+    """
 
     def __init__(
         self,
@@ -30,9 +34,10 @@ class Engine:
         clock: Clock,
         step_minutes: int,
         meanwhile: Meanwhile = None,
+        lists_points: bool = False,
     ) -> None:
         self.engine_s = 0.0
-        self.complaints: list[str] = []
+        self.severe_errors: list[str] = []
         self._source, self._clock, self._child = source, clock, launch(installation)
         self._rounds_done: int | None = None
         try:
@@ -40,7 +45,11 @@ class Engine:
                 write_file(self._child.folder / name, data)
             job = {"start": clock.start, "step_minutes": step_minutes, "variables": list(variables)}
             job |= {"steps_per_round": clock.round_minutes // step_minutes, "rounds": clock.rounds}
-            (self.catalogue,) = self._exchange(job, meanwhile)
+            self._child.send(job | {"lists_points": lists_points})
+            if meanwhile:
+                meanwhile()
+            (self.catalogue,) = self._receive()
+            self.catalogue["variables"] = {name: Variable(*each) for name, each in self.catalogue["variables"].items()}
         except BaseException:
             self.close()
             raise
@@ -50,17 +59,17 @@ class Engine:
         return self._child.death
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
-        (values,), self.engine_s, self.complaints = self._exchange(
-            (list(map(tuple, actuators)), list(map(tuple, sensors)))
-        )
+        self._child.send((list(map(tuple, actuators)), list(map(tuple, sensors))))
+        (values,), self.engine_s, self.severe_errors = self._receive()
         self._rounds_done = 0
         return list(values)
 
-    def step(
-        self, rounds: list[list[float | None]], meanwhile: Meanwhile = None, asked: bool = True
-    ) -> list[list[float]]:
-        values, self.engine_s, self.complaints = self._exchange((rounds, asked), meanwhile)
-        self._rounds_done = (self._rounds_done or 0) + len(rounds)
+    def send(self, rounds: list[list[float]]) -> None:
+        self._child.send(rounds)
+
+    def receive(self) -> list[list[float]]:
+        values, self.engine_s, self.severe_errors = self._receive()
+        self._rounds_done = (self._rounds_done or 0) + len(values)
         return list(values)
 
     def fork(self) -> Self | None:
@@ -72,8 +81,8 @@ class Engine:
     def close(self) -> None:
         self._child.close()
 
-    def _exchange(self, message: object, meanwhile: Meanwhile = None) -> tuple[Any, ...]:
-        reply = self._child.exchange(message, meanwhile)
+    def _receive(self) -> tuple[Any, ...]:
+        reply = self._child.receive()
         if reply[0] in ("refused", "failed", "died"):
             error = self._explain(reply[0], reply[1].strip())
             self.close()
@@ -82,10 +91,12 @@ class Engine:
 
     def _explain(self, kind: str, cause: str) -> CozyError:
         if kind == "refused":
-            return InputError(f"{self._source}: {cause}. Correct the name in the model, or map another variable.")
+            return InputError(f"{self._source}: {cause}")
         quoted = _severe_lines(self._child.folder / "eplusout.err") or self._child.last_output(3)
         detail = "".join(f"\n  {line}" for line in (cause, *quoted) if line)
         if self._rounds_done is None and not cause:  # It gave up by itself, before the run began.
+            if "Setpoint' for node" in detail:
+                detail += "\nIf a controller is meant to set that node, name it under [actuators] in the scenario."
             return InputError(f"{self._source}: EnergyPlus refused the model. Mend what it names:{detail}")
         return EngineError(f"{self._source}: EnergyPlus stopped {moment(self._clock, self._rounds_done)}.{detail}")
 

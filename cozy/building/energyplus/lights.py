@@ -4,26 +4,28 @@ The actuator on a light's power would override daylighting. So each zone's light
 which the worker sets to a share of the original. Left alone, the copy changes nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 
 from cozy.building.energyplus.model import Fields, Model, upper
-from cozy.building.energyplus.schedules import groups_of
+from cozy.building.energyplus.schedules import YEAR_SCHEDULES, groups_of
 from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone, list_members
 from cozy.building.wiring import Actuator
 
 _MAY_NAME_LIGHTS = ("EnergyManagementSystem:", "Meter:", "DemandManager:", "Output:")
-_SCHEDULES = ("Schedule:Compact", "Schedule:Year", "Schedule:Constant", "Schedule:File")
 
 
-def make_dimmable(model: Model, zones: Sequence[ModelZone]) -> tuple[dict[str, tuple[Actuator, ...]], set[str]]:
-    """Each zone's dimmers by its name, and the zones where the model's own programs have the last word."""
-    driven = {
-        upper(actuator.get("actuated_component_unique_name"))
-        for actuator in model.all("EnergyManagementSystem:Actuator").values()
-    }
+def make_dimmable(
+    model: Model, zones: Sequence[ModelZone], actuated: Collection[str]
+) -> tuple[dict[str, tuple[Actuator, ...]], set[str]]:
+    """Each zone's dimmers by its name, and the zones where something else has the last word on the lights.
+
+    That is one of the model's own programs, or an actuator of the scenario on one of the `actuated` objects.
+    """
+    own_actuators = model.all("EnergyManagementSystem:Actuator").values()
+    driven = {*actuated, *(upper(actuator.get("actuated_component_unique_name")) for actuator in own_actuators)}
     owner = {upper(place): zone for zone in zones for place in (zone.name, *zone.spaces)}
-    schedules = {upper(name): (kind, fields) for kind in _SCHEDULES for name, fields in model.all(kind).items()}
+    schedules = {upper(name): (kind, fields) for kind in YEAR_SCHEDULES for name, fields in model.all(kind).items()}
     overruled: set[str] = set()
     lights: dict[str, Fields] = {}
     for name, fields in model.all("Lights").items():

@@ -1,17 +1,48 @@
-"""The engine's names for cozy's channels."""
+"""The engine's names for cozy's built-in points."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from cozy.base.points import ZONE_SENSOR, Point
 from cozy.building.energyplus.model import Model, upper
-from cozy.building.energyplus.zones import ModelZone
+from cozy.building.energyplus.zones import RADIANT_WITH_SETPOINTS, Equipment, ModelZone
 from cozy.building.wiring import Actuator, Sensor
 from cozy.scenario.settings import FUELS
 from cozy.scoring.record import Meter
 
-Catalogue = Mapping[str, Any]  # What the running engine lists: meters, and internal variables by name and key.
+Catalogue = Mapping[str, Any]
+"""What a running engine lists.
 
-DEVICE = "cozy device "
+"meters" has each meter's unit, and the name of an internal variable has its value by key. On request, "actuators" has
+the unit by component, control and key, "variables" a `Variable` by name, and "keys" the keys of the requested ones.
+"""
+
+
+class Variable(NamedTuple):
+    """An output variable, as the engine's dictionary describes it."""
+
+    level: str  # "Zone" or "HVAC": whether it changes with each step or with each sub-step.
+    is_averaged: bool
+    unit: str
+
+
+class ZoneSensor(NamedTuple):
+    """A sensor that every zone has. `{zone}` in its address stands for the zone's name."""
+
+    unit: str
+    sensor: Sensor
+    misses_radiant_heat: bool = False  # It is then unknown in a zone with radiant equipment.
+
+
+ZONE_SENSORS = {
+    "delivered_heating_j": ZoneSensor(
+        "J", Sensor("meter", ("Heating:EnergyTransfer:Zone:{zone}",), gather="sum"), True
+    ),
+    "delivered_cooling_j": ZoneSensor(
+        "J", Sensor("meter", ("Cooling:EnergyTransfer:Zone:{zone}",), gather="sum"), True
+    ),
+}
+"""A line here adds a point to each zone's observation, to the zones' time series and to exported FMUs."""
 
 _END_USES = {
     "cooling": "cooling",
@@ -34,13 +65,22 @@ def variable(name: str, key: str) -> Sensor:
     return Sensor("variable", (name, upper(key)), name)
 
 
-def devices(model: Model) -> dict[str, Actuator]:
-    """A device is a constant schedule with a special name, whose value some equipment takes as its watts."""
-    return {
-        name.removeprefix(DEVICE): Actuator("actuator", ("Schedule:Constant", "Schedule Value", upper(name)), name)
-        for name in model.all("Schedule:Constant")
-        if name.startswith(DEVICE)
-    }
+def zone_sensors(zones: Mapping[str, ModelZone | None]) -> dict[Point, Sensor | None]:
+    """The `ZONE_SENSORS` of some zones, each under the name that cozy knows it by."""
+    sensors: dict[Point, Sensor | None] = {}
+    for name, (unit, sensor, misses_radiant_heat) in ZONE_SENSORS.items():
+        for zone_name, zone in zones.items():
+            point = Point(ZONE_SENSOR, unit, zone_name, name, is_total=sensor.gather == "sum")
+            if zone is None or (misses_radiant_heat and any(map(_is_radiant, zone.equipment))):
+                sensors[point] = None
+            else:
+                address = tuple(part.format(zone=upper(zone.name)) for part in sensor.address)
+                sensors[point] = sensor._replace(address=address, label=name)
+    return sensors
+
+
+def _is_radiant(equipment: Equipment) -> bool:
+    return "Radiant" in equipment.kind or equipment.kind in RADIANT_WITH_SETPOINTS
 
 
 def hvac_meters(catalogue: Catalogue) -> dict[Meter, Sensor]:
@@ -58,7 +98,7 @@ def lighting_meter(catalogue: Catalogue) -> Sensor | None:
 
 
 def other_electricity_meters(catalogue: Catalogue) -> tuple[Sensor, ...]:
-    """With HVAC and lighting, these add up to the facility's meter, which the engine's API cannot find."""
+    """With HVAC and lighting, these add up to the facility's meter."""
     return _electricity(catalogue, _OTHER_END_USES)
 
 

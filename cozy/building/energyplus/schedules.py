@@ -10,7 +10,7 @@ from cozy.building.energyplus.model import Fields, Model, upper
 
 DesignDay = Literal["WinterDesignDay", "SummerDesignDay"]
 
-_YEARS = ("Schedule:Compact", "Schedule:Year", "Schedule:Constant", "Schedule:File")
+YEAR_SCHEDULES = ("Schedule:Compact", "Schedule:Year", "Schedule:Constant", "Schedule:File")
 _WEEKS = ("Schedule:Week:Daily", "Schedule:Week:Compact")
 _DAYS = ("Schedule:Day:Hourly", "Schedule:Day:Interval", "Schedule:Day:List")
 
@@ -22,7 +22,7 @@ class Schedules:
         self.model = model
         self._years, self._weeks, self._days = (
             {upper(name): (kind, fields) for kind in kinds for name, fields in model.all(kind).items()}
-            for kinds in (_YEARS, _WEEKS, _DAYS)
+            for kinds in (YEAR_SCHEDULES, _WEEKS, _DAYS)
         )
 
     def __contains__(self, name: object) -> bool:

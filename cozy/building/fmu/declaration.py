@@ -23,6 +23,7 @@ class Variable(NamedTuple):
     is_number: bool  # A single one: not text, a clock or an array.
     unit: str
     start: float | None
+    minimum: float | None
     maximum: float | None
 
 
@@ -95,10 +96,19 @@ def _variable(declared: Any) -> Variable:
         return getattr(declared, key) or getattr(declared.declaredType, key, None)
 
     is_number = bool(_NUMBER.fullmatch(declared.type)) and not declared.dimensions
-    start, maximum = (_number(declared.start), _number(inherited("max"))) if is_number else (None, None)
+    stated = (declared.start, inherited("min"), inherited("max"))
+    start, minimum, maximum = (_number(each) if is_number else None for each in stated)
     unit = (inherited("unit") or "").strip()
     return Variable(
-        declared.name, declared.valueReference, declared.type, declared.causality, is_number, unit, start, maximum
+        declared.name,
+        declared.valueReference,
+        declared.type,
+        declared.causality,
+        is_number,
+        unit,
+        start,
+        minimum,
+        maximum,
     )
 
 

@@ -8,17 +8,28 @@ from collections.abc import Collection, Mapping
 from contextlib import closing
 from datetime import date
 from importlib.metadata import distribution
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.base.files import kind_of, read_text, write_output
+from cozy.base.points import SENSOR, ZONE_SENSOR
 from cozy.building.energyplus.blueprint import files_beside, load_model_file, modernise, read_model
 from cozy.building.energyplus.prepare import take_side_files
 from cozy.building.energyplus.site import settle
 from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file
-from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, WEATHER_FILE, Layout, Port, ZoneLayout, ports
+from cozy.building.fmu.layout import (
+    LAYOUT_FILE,
+    MODEL_FILE,
+    WEATHER_FILE,
+    Layout,
+    Port,
+    SensorLayout,
+    ZoneLayout,
+    ports,
+)
 from cozy.conditions.weather import Weather, read_weather
 from cozy.scenario import Scenario
 from cozy.scenario.period import DEFAULT_YEAR, in_year
@@ -86,9 +97,16 @@ def _layout(path: Path, scenario: Scenario, clock: Clock, places: Collection[str
     metered = scenario.model_copy(update={"energy": scenario.energy.model_copy(update={"source": "meters"})})
     blueprint = load_model_file(path, metered, clock, places)
     with closing(blueprint.start()) as building:
+        zone_sensors = zip(building.outputs.of(ZONE_SENSOR), building.reading[ZONE_SENSOR])
+        known = [point for point, value in zone_sensors if not isnan(value)]
         return Layout(
             zones=tuple(
-                ZoneLayout(name=zone.name, controlled=zone.controlled, floor_area_m2=zone.floor_area_m2)
+                ZoneLayout(
+                    name=zone.name,
+                    controlled=zone.controlled,
+                    floor_area_m2=zone.floor_area_m2,
+                    sensors=tuple(point.name for point in known if point.zone == zone.name),
+                )
                 for zone in blueprint.description.zones
             ),
             meters=tuple((meter.end_use, meter.fuel) for meter in building.meters if meter.fuel),
@@ -96,6 +114,11 @@ def _layout(path: Path, scenario: Scenario, clock: Clock, places: Collection[str
             year=clock.start.year,
             step_minutes=blueprint.description.step_minutes,
             notes=(*notes, *building.notes),
+            actuators=blueprint.points.actuator_settings,
+            sensors={
+                point.name: SensorLayout(settings=scenario.sensors[point.name], unit=point.unit)
+                for point in building.outputs.of(SENSOR)
+            },
         ).for_run(scenario)
 
 
@@ -116,7 +139,10 @@ def _model_description(name: str, guid: str, variables: list[Port], experiment: 
             canHandleVariableCommunicationStepSize="true",
             canNotUseMemoryManagementFunctions="true",
         ),
-        E.UnitDefinitions(*(E.Unit(E.BaseUnit(**base), name=unit) for unit, base in _BASE_UNITS.items())),
+        E.UnitDefinitions(
+            *(E.Unit(E.BaseUnit(**base), name=unit) for unit, base in _BASE_UNITS.items()),
+            *(E.Unit(name=unit) for unit in sorted({port.unit for port in variables} - {"", *_BASE_UNITS})),
+        ),
         E.DefaultExperiment(**{key: str(value) for key, value in experiment.items()}),
         E.ModelVariables(*(_scalar_variable(port, reference) for reference, port in enumerate(variables))),
         E.ModelStructure(E.Outputs(*unknowns()), E.InitialUnknowns(*initial)),

@@ -8,14 +8,16 @@ from pathlib import Path
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.base.files import decode, read_bytes, sha256, write_file
+from cozy.base.points import ACTUATOR, ZONE_SENSOR, Point
 from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus.blueprint import EngineBlueprint, load_model_file, read_model
+from cozy.building.energyplus.ports import ZONE_SENSORS
 from cozy.building.energyplus.site import settle
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file, with_enclosed_calendar
 from cozy.building.fmu.declaration import Variable, read_declaration
 from cozy.building.fmu.gauges import Measure
-from cozy.building.fmu.host import FmuBlueprint, input_port, output_port
+from cozy.building.fmu.host import FmuBlueprint, input_port, named_points, output_port, refuse_shared_inputs
 from cozy.building.fmu.layout import (
     LAYOUT_FILE,
     MODEL_FILE,
@@ -29,11 +31,21 @@ from cozy.building.fmu.layout import (
 )
 from cozy.building.fmu.units import UNITS
 from cozy.building.protocol import Blueprint
-from cozy.building.wiring import Thermostat, Wiring, ZoneWiring
+from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, parse_weather
 from cozy.scenario import Scenario
-from cozy.scenario.settings import Energy, Fmu
+from cozy.scenario.settings import Energy, Fmu, SensorSettings
 from cozy.scoring.record import Meter
+
+_ZONE_OUTPUTS = {
+    "air_c": "temp",
+    "operative_c": "temp_op",
+    "humidity_pct": "rh",
+    "mean_air_c": "temp_mean",
+    "heating_setpoint_c": "setpoint_htg",
+    "cooling_setpoint_c": "setpoint_clg",
+    "control_type": "thermostat",
+}
 
 
 def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Blueprint:
@@ -65,11 +77,13 @@ def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Bluepri
         notes=(*inner.notes, *unused),
         hashes={"building": sha256(path)} | ({"weather": sha256(scenario.weather)} if scenario.weather else {}),
     )
+    actuators, sensors = _named_points(path, layout, declaration.variables, scenario)
     if declaration.binary not in archive.names:  # PythonFMU has none for macOS.
         note = "This FMU has no binary for this platform, so its enclosed model is run directly, on its meters."
         return replace(direct, description=replace(description, notes=(*description.notes, note)), source=str(path))
 
     wiring = _wiring(layout, declaration.variables, scenario.energy.source)
+    wiring = replace(wiring, actuators=actuators, sensors=sensors)
     return FmuBlueprint(
         replace(description, zones=tuple(zone._replace(dimmable=False) for zone in description.zones)),
         archive,
@@ -119,7 +133,41 @@ def _wiring(layout: Layout, variables: Mapping[str, Variable], energy_source: st
         {meter: output_port(name)._replace(gather="energy") for meter, name in meters.items()},
         layout.floor_area_m2,
         notes=layout.notes,
+        zone_sensors={
+            Point(ZONE_SENSOR, sensor.unit, zone.name, name): (
+                output_port(f"{name}_{number}") if name in zone.sensors else None
+            )
+            for name, sensor in ZONE_SENSORS.items()
+            for number, zone in enumerate(layout.zones, start=1)
+        },
     )
+
+
+def _named_points(
+    path: Path, layout: Layout, variables: Mapping[str, Variable], scenario: Scenario
+) -> tuple[dict[Point, Actuator], dict[Point, Sensor]]:
+    """Those that the FMU was exported with, and any of its variables that the scenario names besides.
+
+    The scenario that it was exported from still serves.
+    """
+    actuators = {
+        Point(ACTUATOR, each.unit, name=name, limits=each.range): input_port(
+            variables[f"actuator_{name}"], f"release_actuator_{name}"
+        )
+        for name, each in layout.for_run(scenario).actuators.items()
+    }
+    other_actuators = {name: each for name, each in scenario.actuators.items() if name not in layout.actuators}
+    own_inputs = [name for name, variable in variables.items() if variable.causality == "input"]
+    refuse_shared_inputs(path, other_actuators, own_inputs)
+
+    other_sensors = {
+        name: stated
+        for name, stated in scenario.sensors.items()
+        if name not in layout.sensors or stated != layout.sensors[name].settings
+    }
+    exported_sensors = {name: SensorSettings(variable=f"sensor_{name}") for name in layout.sensors}
+    _, sensors = named_points(path, variables, other_actuators, exported_sensors | other_sensors)
+    return actuators, sensors
 
 
 def _zone_wiring(zone: ZoneLayout, number: int, variables: Mapping[str, Variable]) -> ZoneWiring:
@@ -127,16 +175,5 @@ def _zone_wiring(zone: ZoneLayout, number: int, variables: Mapping[str, Variable
         (input_port(variables[f"sch_{side}_{number}"], f"release_{number}"),) if zone.controlled else ()
         for side in ("htg", "clg")
     )
-    return ZoneWiring(
-        zone.name,
-        air=output_port(f"temp_{number}"),
-        operative=output_port(f"temp_op_{number}"),
-        humidity=output_port(f"rh_{number}"),
-        heating=heating,
-        cooling=cooling,
-        thermostat=Thermostat(
-            *(output_port(f"{name}_{number}") for name in ("setpoint_htg", "setpoint_clg", "thermostat"))
-        ),
-        people={input_port(variables[f"sch_occ_{number}"]): 1.0},
-        mean_air=output_port(f"temp_mean_{number}"),
-    )
+    outputs = {quantity: output_port(f"{name}_{number}") for quantity, name in _ZONE_OUTPUTS.items()}
+    return ZoneWiring(zone.name, outputs, heating, cooling, people={input_port(variables[f"sch_occ_{number}"]): 1.0})

@@ -1,5 +1,6 @@
 """Wiring up a co-simulation FMU from another tool, of which cozy knows only what it declares."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from cozy.base.clock import Clock
@@ -8,8 +9,16 @@ from cozy.base.files import sha256
 from cozy.building.control_zones import choose_controlled
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Declaration, Variable, read_declaration, require_binary
-from cozy.building.fmu.host import FmuBlueprint, input_port, output_port
-from cozy.building.fmu.mapping import map_variables, named, remark_on, setpoint_inputs, setpoint_wiring, undriven
+from cozy.building.fmu.host import FmuBlueprint, input_port, named_points, output_port
+from cozy.building.fmu.mapping import (
+    map_variables,
+    measured,
+    named,
+    remark_on,
+    setpoint_inputs,
+    setpoint_wiring,
+    undriven,
+)
 from cozy.building.fmu.measures import decide_measures
 from cozy.building.protocol import Description, Zone
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
@@ -38,14 +47,15 @@ def load_foreign(archive: Archive, scenario: Scenario, clock: Clock) -> FmuBluep
         for each in numbers
         if each.causality == "output" or (each.causality == "local" and each.name in stated)
     ]
-    mapping = map_variables(path, scenario.fmu, inputs, outputs, {})
+    mapping = map_variables(path, scenario, inputs, outputs, {})
     measures, notes = decide_measures(path, declaration, mapping)
-    wiring = _wiring(declaration, mapping)
+    actuators, sensors = named_points(path, variables, scenario.actuators, scenario.sensors)
+    wiring = replace(_wiring(declaration, mapping), actuators=actuators, sensors=sensors)
     step_minutes = _step_minutes(
         path, declaration, scenario, any(m.unit.quantity == "power" for m in measures.values())
     )
 
-    if held := undriven(mapping, [name for name, each in variables.items() if each.causality == "input"]):
+    if held := undriven(mapping, scenario, [name for name, each in variables.items() if each.causality == "input"]):
         starts = listing(map(_at_start, map(variables.__getitem__, held)), len(held))
         notes.append(f"FMU inputs held at their start values: {starts}. Set fmu.hold to choose others.")
     setpoints = [variables[name] for zone in mapping.zones.values() for name in setpoint_inputs(zone)]
@@ -75,16 +85,15 @@ def _wiring(declaration: Declaration, mapping: Fmu) -> Wiring:
     zones = tuple(
         ZoneWiring(
             name,
-            air=output_port(zone.temperature),
-            operative=sensor(zone.operative_temperature),
-            humidity=sensor(zone.humidity),
+            {quantity: sensor(variable) for quantity, variable in measured(zone).items()},
             **setpoint_wiring(zone, lambda name: input_port(declaration.variables[name])),
             people={port: 1 / (mapping.full_occupancy or 1)} if (port := actuator(zone.occupancy)) else {},
         )
         for name, zone in mapping.zones.items()
     )
     energy = {"cooling": mapping.cooling_energy, "heating": mapping.heating_energy, "fan": mapping.fan_energy}
-    areas = [zone.floor_area_m2 for zone in mapping.zones.values() if zone.heating_setpoint or zone.cooling_setpoint]
+    conditioned = list(filter(setpoint_inputs, mapping.zones.values())) or mapping.zones.values()
+    areas = [zone.floor_area_m2 for zone in conditioned]
     return Wiring(
         zones,
         sensor(mapping.outdoor_temperature),

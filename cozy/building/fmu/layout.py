@@ -3,23 +3,32 @@
 from collections.abc import Iterator
 from typing import Final, Literal, NamedTuple, Self
 
+from pydantic import Field
+
 from cozy.base.errors import InputError
 from cozy.base.files import decode
+from cozy.building.energyplus.ports import ZONE_SENSORS
 from cozy.scenario.documents import parse_json, validate
-from cozy.scenario.settings import Control, Scenario, Settings
+from cozy.scenario.settings import ActuatorSettings, Control, Scenario, SensorSettings, Settings
 from cozy.scoring.record import Meter
 
 LAYOUT_FILE, MODEL_FILE, WEATHER_FILE = "cozy.json", "model.idf", "weather.epw"  # In resources/.
 TOTALS = {"cooling": "ec_cooling_coil", "heating": "ec_heating_coil", "fan": "ec_fan"}
 DEFAULT_BAND_C = (22.0, 24.0)
 
-_FORMAT: Final = 2  # Format 1 has no plant and no band.
+_FORMAT: Final = 2  # Format 1 has no plant, band, actuators or sensors.
 
 
 class ZoneLayout(Settings):
     name: str
     controlled: bool
     floor_area_m2: float | None
+    sensors: tuple[str, ...] = ()  # The built-in zone sensors that it has.
+
+
+class SensorLayout(Settings):
+    settings: SensorSettings
+    unit: str
 
 
 class Layout(Settings):
@@ -35,17 +44,21 @@ class Layout(Settings):
     plant: Literal["demand", "model"] = "demand"
     centre_c: float = Control().centre_c  # The band that autosized plant is sized for.
     width_k: float = Control().width_k
+    actuators: dict[str, ActuatorSettings] = Field(default_factory=dict)
+    sensors: dict[str, SensorLayout] = Field(default_factory=dict)
 
     def for_run(self, scenario: Scenario) -> Self:
-        """This layout with a scenario's plant and band."""
+        """This layout with a scenario's plant and band, and its settings for the actuators that the FMU has."""
         band = {"centre_c": scenario.control.centre_c, "width_k": scenario.control.width_k}
-        return self.model_copy(update={"format": _FORMAT, "plant": scenario.plant} | band)
+        actuators = {name: scenario.actuators.get(name, exported) for name, exported in self.actuators.items()}
+        return self.model_copy(update={"format": _FORMAT, "plant": scenario.plant, "actuators": actuators} | band)
 
     def settings_on(self, scenario: Scenario) -> Scenario:
         """A scenario for the enclosed model, in which the zones with inputs are controlled."""
         zones = tuple(zone.name for zone in self.zones if zone.controlled)
         control = Control(zones=zones or None, centre_c=self.centre_c, width_k=self.width_k)
-        return scenario.model_copy(update={"plant": self.plant, "control": control, "design_days": "model"})
+        points = {"actuators": self.actuators, "sensors": {name: each.settings for name, each in self.sensors.items()}}
+        return scenario.model_copy(update={"plant": self.plant, "control": control, "design_days": "model"} | points)
 
 
 class Port(NamedTuple):
@@ -92,6 +105,12 @@ def ports(layout: Layout) -> list[Port]:
     for number, zone in enumerate(layout.zones, start=1):
         for port in _zone_ports(zone):
             found.append(port._replace(name=f"{port.name}_{number}", description=f"{zone.name}: {port.description}"))
+    for name, actuator in layout.actuators.items():
+        low, high = actuator.range
+        found.append(Port(f"actuator_{name}", "input", actuator.unit, f"{name}, from {low:g} to {high:g}", float(low)))
+        found.append(Port(f"release_actuator_{name}", "input", "", f"Leave {name} to the model instead", True))
+    for name, sensor in layout.sensors.items():
+        found.append(Port(f"sensor_{name}", "output", sensor.unit, f"{name}, over the last communication step"))
     return found
 
 
@@ -111,3 +130,5 @@ def _zone_ports(zone: ZoneLayout) -> Iterator[Port]:
     yield Port("setpoint_htg", "output", "degC", "heating setpoint in force, where the thermostat heats")
     yield Port("setpoint_clg", "output", "degC", "cooling setpoint in force, where the thermostat cools")
     yield Port("thermostat", "output", "", "0 off, 1 heats, 2 cools, 4 both", 0)
+    for name in zone.sensors:
+        yield Port(name, "output", ZONE_SENSORS[name].unit, f"{name} over the last communication step")

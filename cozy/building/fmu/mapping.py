@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from cozy.base.errors import InputError, listing, suggest
+from cozy.building.fmu.host import refuse_shared_inputs
 from cozy.building.wiring import Actuator
+from cozy.scenario import Scenario
 from cozy.scenario.settings import Fmu, FmuZone
 
 _WHOLE_BUILDING = {
@@ -31,13 +33,15 @@ _INPUTS = {"heating_setpoint", "cooling_setpoint", "occupancy", "cooling_deck", 
 
 
 def map_variables(
-    path: Path, stated: Fmu, inputs: Collection[str], outputs: Collection[str], serves: Mapping[str, list[str]]
+    path: Path, scenario: Scenario, inputs: Collection[str], outputs: Collection[str], serves: Mapping[str, list[str]]
 ) -> Fmu:
     """Complete and check the scenario's mapping.
 
     `serves` lists, where known, the temperature outputs of the zones whose thermostats follow an input.
     """
-    free = {name for name in (*inputs, *outputs) if name not in stated.hold and name not in _uses(stated).values()}
+    stated = scenario.fmu
+    refuse_shared_inputs(path, scenario.actuators, named(stated) & set(inputs))
+    free = {*inputs, *outputs} - named(stated) - actuated(scenario)
     recognised = {
         key: name
         for key, names in _WHOLE_BUILDING.items()
@@ -67,18 +71,30 @@ def map_variables(
         if count > 1:
             keys = listing(f"fmu.{key}" for key in energy if energy[key] == name)
             raise InputError(f"{path}: its output '{name}' would be counted for each of {keys}. Map it once.")
-    if not any(zone.heating_setpoint or zone.cooling_setpoint for zone in zones.values()):
+    if not (any(map(setpoint_inputs, zones.values())) or (zones and scenario.actuators)):
         raise InputError(
             f"{path}: cozy cannot tell which variables are a zone's setpoints and temperature.\n"
             f"Its inputs: {listing(inputs, 200)}\nIts outputs: {listing(outputs, 200)}\n"
-            f"{_lines({'office': _guess(inputs, outputs)})}"
+            f"{_lines({'office': _guess(inputs, outputs)})}\n\n"
+            "If it has no setpoints, keep only the temperature, and name its inputs under [actuators]."
         )
     return mapping
 
 
-def undriven(mapping: Fmu, inputs: Collection[str]) -> list[str]:
-    used = named(mapping)
+def actuated(scenario: Scenario) -> set[str]:
+    """The variables that the scenario's actuators set."""
+    return {each.variable for each in scenario.actuators.values() if each.variable}
+
+
+def undriven(mapping: Fmu, scenario: Scenario, inputs: Collection[str]) -> list[str]:
+    used = named(mapping) | actuated(scenario)
     return [name for name in inputs if name not in used]
+
+
+def measured(zone: FmuZone) -> dict[str, str]:
+    """A zone's output variables, by the quantity that each gives."""
+    stated = {"air_c": zone.temperature, "operative_c": zone.operative_temperature, "humidity_pct": zone.humidity}
+    return {quantity: variable for quantity, variable in stated.items() if variable}
 
 
 def setpoint_inputs(zone: FmuZone) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from cozy.base.clock import Clock
 from cozy.base.errors import EngineError
 from cozy.base.files import write_file
-from cozy.building.child import Child, Meanwhile, moment
+from cozy.building.child import Child, moment
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
 
@@ -55,20 +55,24 @@ class FmuProcess:
             "steps_per_round": clock.round_minutes * 60 // self._step_s,
             "python_path": [str(Path(entry).resolve()) for entry in sys.path],
         }
-        ((values,),) = self._exchange(job)
+        self._child.send(job)
+        ((values,),) = self._receive()
         self._rounds_done = 0
         return values
 
-    def step(self, rounds: list[list[float]], meanwhile: Meanwhile = None) -> list[Samples]:
-        samples = self._exchange(rounds, meanwhile)
-        self._rounds_done = (self._rounds_done or 0) + len(rounds)
+    def send(self, rounds: list[list[float]]) -> None:
+        self._child.send(rounds)
+
+    def receive(self) -> list[Samples]:
+        samples = self._receive()
+        self._rounds_done = (self._rounds_done or 0) + len(samples)
         return samples
 
     def close(self) -> None:
         self._child.close()
 
-    def _exchange(self, message: object, meanwhile: Meanwhile = None) -> list[Samples]:
-        kind, *content = self._child.exchange(message, meanwhile)
+    def _receive(self) -> list[Samples]:
+        kind, *content = self._child.receive()
         if kind in ("failed", "died"):
             detail = "".join(f"\n  {line}" for line in (content[0].strip()[:400], *self._child.last_output(8)) if line)
             self.close()

@@ -11,11 +11,20 @@ from cozy.building.energyplus import occupancy, ports, site
 from cozy.building.energyplus.authority import give_bands_authority
 from cozy.building.energyplus.blueprint import EngineBlueprint, make_blueprint, modernise
 from cozy.building.energyplus.model import Model, parse_idf, upper
+from cozy.building.energyplus.named_points import NamedPoints
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.zones import ModelZone, discover_zones
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.interface import Interface, take_interface
-from cozy.building.fmu.mapping import map_variables, remark_on, setpoint_inputs, setpoint_wiring, undriven
+from cozy.building.fmu.mapping import (
+    map_variables,
+    measured,
+    named,
+    remark_on,
+    setpoint_inputs,
+    setpoint_wiring,
+    undriven,
+)
 from cozy.building.protocol import Zone
 from cozy.building.wiring import Actuator, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, parse_weather, read_weather
@@ -30,6 +39,7 @@ def load_rehosted(archive: Archive, scenario: Scenario, clock: Clock) -> EngineB
     notes += site.settle(model, weather, scenario.design_days)
     interface = take_interface(model)
     rehosted = _Rehosted(archive.path, model, interface, scenario)
+    zone_outputs = [sensor for zone in rehosted.zones for sensor in zone.outputs.values()]
     blueprint = make_blueprint(
         model,
         scenario,
@@ -37,10 +47,11 @@ def load_rehosted(archive: Archive, scenario: Scenario, clock: Clock) -> EngineB
         weather,
         lambda name: archive.read(f"resources/{name}"),
         rehosted.described,
-        [*interface.outputs.values(), *(sensor for zone in rehosted.zones for sensor in zone.thermostat or ())],
+        [*interface.outputs.values(), *zone_outputs, *rehosted.zone_sensors.values()],
         rehosted.wire,
         notes + rehosted.notes,
         rehosted.people,
+        rehosted.points,
     )
     return replace(blueprint, description=replace(blueprint.description, release_note=rehosted.release_note()))
 
@@ -84,10 +95,19 @@ class _Rehosted:
             ]
             for name in inputs
         }
-        self._mapping = mapping = map_variables(path, scenario.fmu, inputs, outputs, serves)
+        self._mapping = mapping = map_variables(path, scenario, inputs, outputs, serves)
         self._inner = {name: zone_of[zone.temperature] for name, zone in mapping.zones.items()}
         self.described = choose_controlled([self._describe(name) for name in mapping.zones], scenario)
-        programs = Programs(model, set(filter(None, map(interface.schedule, inputs))))
+        self.zone_sensors = ports.zone_sensors(self._inner)
+        self.points = NamedPoints(model, scenario.actuators, scenario.sensors, inputs, outputs)
+        taken = self.points.addresses
+        if shared := [name for name in named(mapping) & inputs.keys() if _address(inputs[name]) in taken]:
+            raise InputError(
+                f"{path}: one of the scenario's actuators sets what the FMU's input '{min(shared)}' sets. "
+                "Name that input as the actuator's variable, or leave the actuator out."
+            )
+        self._undriven = [name for name in undriven(mapping, scenario, inputs) if _address(inputs[name]) not in taken]
+        programs = Programs(model, {*filter(None, map(interface.schedule, inputs)), *self.points.schedules})
         interface.declare_globals(programs)
         controlled = [self._inner[zone.name] for zone in self.described if zone.controlled]
         self._authority = give_bands_authority(
@@ -99,7 +119,7 @@ class _Rehosted:
         self.notes = list(self._authority.notes)
         self.zones = [self._zone_wiring(name) for name in mapping.zones]
 
-        if held := [f"{name} = {inputs[name].start}" for name in undriven(mapping, inputs)]:
+        if held := [f"{name} = {inputs[name].start}" for name in self._undriven]:
             self.notes.append(f"FMU inputs held at their start values: {listing(held)}. Set fmu.hold to choose others.")
         if mapping.units or mapping.energy_outputs or any(zone.floor_area_m2 for zone in mapping.zones.values()):
             self.notes.append(
@@ -163,7 +183,7 @@ class _Rehosted:
         variables = {
             Meter(use, None): outputs[name]._replace(gather="energy") for use, name in self._energy_variables().items()
         }
-        held = {inputs[name]: start for name in undriven(mapping, inputs) if (start := inputs[name].start) is not None}
+        held = {inputs[name]: start for name in self._undriven if (start := inputs[name].start) is not None}
         # A start value must not overrule a band or a head count.
         driven = {_address(each) for zone in zones for each in zone.people}
         held = {each: start for each, start in held.items() if _address(each) not in driven and self._may_act(each)}
@@ -178,6 +198,7 @@ class _Rehosted:
             deck_offset_k=mapping.deck_offset_k,
             held=held | {inputs[name]: value for name, value in mapping.hold.items()},
             notes=tuple(notes),
+            zone_sensors=self.zone_sensors,
             lighting=ports.lighting_meter(catalogue) if metered else None,
             other_electricity=ports.other_electricity_meters(catalogue) if metered else None,
         )
@@ -189,13 +210,9 @@ class _Rehosted:
         zone, inner = self._mapping.zones[name], self._inner[name]
         inputs, outputs = self._interface.inputs, self._interface.outputs
         key = upper(inner.name) if inner else ""
+        sensors = {quantity: outputs[variable] for quantity, variable in measured(zone).items()}
         wiring = ZoneWiring(
-            name,
-            air=outputs[zone.temperature],
-            operative=outputs.get(zone.operative_temperature or ""),
-            humidity=outputs.get(zone.humidity or ""),
-            thermostat=self._authority.thermostat(key),
-            **setpoint_wiring(zone, inputs.__getitem__),
+            name, sensors | self._authority.thermostat(key), **setpoint_wiring(zone, inputs.__getitem__)
         )
         if key not in self._authority.bands:
             return wiring

@@ -5,22 +5,24 @@ Every FMU that cozy has ever exported imports `CozyBuilding` from here, so the n
 
 import ctypes
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
-from math import ceil, isfinite, isnan
+from math import ceil, isfinite, isnan, nan
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pythonfmu import Fmi2Slave
 
 from cozy.base.clock import Clock
 from cozy.base.errors import CozyError, InputError
 from cozy.base.files import read_bytes
+from cozy.base.points import ACTUATOR, SENSOR, ZONE_SENSOR, Reading, Values
 from cozy.building.energyplus.blueprint import load_model_file
 from cozy.building.fmu.calendar_file import with_enclosed_calendar
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, TOTALS, WEATHER_FILE, meter_name, parse_layout, ports
-from cozy.building.protocol import Building, Inputs, Reading
+from cozy.building.protocol import Building, band_inputs, own_band, step
 from cozy.conditions.weather import read_weather
 from cozy.control.contract import Band
 from cozy.scenario import Scenario
@@ -73,8 +75,9 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
             scenario = self._layout.settings_on(with_enclosed_calendar(scenario, clock, self._folder))
             self._building = building = load_model_file(model, scenario, clock, places=()).start()
             if lead_in_steps:  # The engine can start only at midnight.
-                building.step([self._inputs()] * lead_in_steps)
-            self._publish([building.reading._replace(energy_j=[0.0] * len(building.meters))], building)
+                step(building, [self._inputs(building)] * lead_in_steps)
+            is_total = [point.is_total for point in building.outputs]
+            self._publish(np.where(is_total, 0.0, [building.reading.values]), building)
 
     def do_step(self, current_time: float, step_size: float) -> bool:
         with self._failing_aloud():
@@ -86,7 +89,7 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
             self._now_s += steps * 60 * self._values["step_minutes"]
             if self._now_s > self._end_s + _SLACK_S:
                 raise InputError(f"The run ends at {self._end_s:.10g} s. Give a later stop time.")
-            self._publish(self._building.step([self._inputs()] * steps), self._building)
+            self._publish(step(self._building, [self._inputs(self._building)] * steps), self._building)
         return True
 
     def terminate(self) -> None:
@@ -135,7 +138,7 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
             )
         return steps
 
-    def _inputs(self) -> Inputs:
+    def _inputs(self, building: Building) -> Values:
         values, bands, head_counts = self._values, [], []
         for number, zone in enumerate(self._layout.zones, start=1):
             band = None
@@ -150,21 +153,35 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
                 raise InputError(f"sch_occ_{number} is {people:g}. Give a number of people, 0 or more.")
             bands.append(band)
             head_counts.append(people)
-        return Inputs(bands, head_counts)
+        actuators = [
+            nan
+            if values[f"release_actuator_{point.name}"]
+            else np.clip(values[f"actuator_{point.name}"], *point.limits)
+            for point in building.inputs.of(ACTUATOR)
+        ]
+        return building.inputs.row({**band_inputs(bands), "head_count": head_counts, ACTUATOR: actuators})
 
-    def _publish(self, steps: Sequence[Reading], building: Building) -> None:
-        values, last = self._values, steps[-1]
+    def _publish(self, steps: Values, building: Building) -> None:
+        """Set the FMU's outputs from those of the engine's steps in one communication step."""
+        values, last, points = self._values, building.reading, building.outputs
+        totals = steps.sum(axis=0)
+        whole = Reading(points, np.where([each.is_total for each in points], totals, totals / len(steps)).tolist())
         values["temp_out"] = last.outdoor_c
-        energy_j = dict(zip(building.meters, map(sum, zip(*(step.energy_j for step in steps)))))
+        energy_j = dict(zip(building.meters, whole["energy_j"]))
         values.update((meter_name(meter), used_j) for meter, used_j in energy_j.items())
         for use, name in TOTALS.items():
             values[name] = sum((used_j for meter, used_j in energy_j.items() if meter.end_use == use), 0.0)
-        for index, air_c in enumerate(zip(*(step.mean_air_c for step in steps))):
-            number, (heating_c, cooling_c) = index + 1, last.own_band(index)
-            values[f"temp_{number}"] = last.air_c[index]
-            values[f"temp_op_{number}"] = last.operative_c[index]
-            values[f"temp_mean_{number}"] = sum(air_c) / len(steps)
-            values[f"rh_{number}"] = last.humidity_pct[index]
+        values.update((f"sensor_{name}", value) for name, value in zip(points.names(SENSOR), whole[SENSOR]))
+
+        numbers = {zone.name: number for number, zone in enumerate(self._layout.zones, start=1)}
+        for point, value in zip(points.of(ZONE_SENSOR), whole[ZONE_SENSOR]):
+            values[f"{point.name}_{numbers[point.zone]}"] = value
+        for index, number in enumerate(numbers.values()):
+            heating_c, cooling_c = own_band(last, index)
+            values[f"temp_{number}"] = last["air_c"][index]
+            values[f"temp_op_{number}"] = last["operative_c"][index]
+            values[f"temp_mean_{number}"] = whole["mean_air_c"][index]
+            values[f"rh_{number}"] = last["humidity_pct"][index]
             values[f"setpoint_htg_{number}"] = 0.0 if isnan(heating_c) else heating_c
             values[f"setpoint_clg_{number}"] = 0.0 if isnan(cooling_c) else cooling_c
             values[f"thermostat_{number}"] = _THERMOSTAT[not isnan(heating_c), not isnan(cooling_c)]

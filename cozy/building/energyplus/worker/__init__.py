@@ -6,7 +6,7 @@ come. Messages are pickles on standard input and output:
 
     in   job                     out  ("ready", catalogue)
     in   (actuators, sensors)    out  ("values", [readings], engine seconds, severe errors), or ("refused", why)
-    in   (rounds' inputs, asked) out  ("values", readings for each, ...), and so on
+    in   rounds' inputs          out  ("values", readings for each, ...), and so on
     in   a folder's path         out  ("forked", whether a copy of the worker now listens in that folder)
 
 ("failed", why) may come at any time.

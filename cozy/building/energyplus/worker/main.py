@@ -1,7 +1,9 @@
 """Running the engine, and meeting the parent between its rounds."""
 
 import os
+import re
 import sys
+import tempfile
 import traceback
 from collections import deque
 from collections.abc import Callable
@@ -14,7 +16,7 @@ from .actuators import Actuators
 from .forking import fork, fork_into
 from .handles import Handles, RefusedError
 from .link import Link
-from .sensors import Sensors
+from .sensors import Sensors, variable_dictionary
 
 WEATHER_RUN_PERIOD = 3
 SEVERE, MOST_SEVERE = 3, 3
@@ -30,9 +32,9 @@ class Worker:
         self.job = self.link.receive()
         self.step, self.steps_per_day = 0, 1440 // self.job["step_minutes"]  # The coming step.
         self.severe: list[str] = []
-        self.coming: deque[list[float | None]] = deque()
+        self.coming: deque[list[float]] = deque()
         self.gone: list[list[float]] = []
-        self.asked = self.has_shared = self.is_probe = False
+        self.has_shared = self.is_probe = False
         self.last_step = self.job["rounds"] * self.job["steps_per_round"]
 
     def load(self, folder: str) -> Any:
@@ -87,35 +89,56 @@ class Worker:
         runtime, state, job = self.api.runtime, self.state, self.job
         if self.exchange.kind_of_sim(state) != WEATHER_RUN_PERIOD:
             return
-        self.link.send("ready", self.catalogue())
-        (actuators, sensors), handles = self.link.receive(), Handles(self.api, state)
-        self.actuators = Actuators(handles, actuators)
-        self.sensors = Sensors(handles, sensors, job["steps_per_round"], job["step_minutes"])
-        if self.ends_a_copy():
+        catalogue = self.catalogue()
+        self.link.send("ready", catalogue)
+        actuators, sensors = self.link.receive()
+        handles = Handles(self.api, state, first_meter=next(iter(catalogue["meters"]), ""))
+        unmanaged = self.unmanaged_nodes() if any(kind == "node" for kind, *_ in actuators) else set()
+        if self.is_probe:
             return
+        self.actuators = Actuators(handles, actuators, unmanaged)
+        self.sensors = Sensors(handles, sensors, job["steps_per_round"], job["step_minutes"])
+        errors = self.closing_errors()
+        if self.is_probe:
+            return
+        if errors:
+            (self.link.folder / "eplusout.err").write_bytes(errors)
+            self.link.leave("failed", "")
         runtime.callback_end_zone_timestep_after_zone_reporting(state, self.guarded(self.after_step))
         if self.sensors.by_sub_step:
             runtime.callback_end_system_timestep_after_hvac_reporting(state, self.guarded(self.sensors.after_sub_step))
+        if self.actuators.nodes:
+            after_managers = self.guarded(self.actuators.after_setpoint_managers)
+            runtime.callback_after_predictor_after_hvac_managers(state, after_managers)
         self.trade(self.sensors.first())
 
-    def ends_a_copy(self) -> bool:
-        """The engine makes some checks only as a run ends, so a copy of it ends now. Returns True in the copy."""
-        folder = self.link.folder / "probe"
-        folder.mkdir()
-        copy = fork_into(folder)
-        if copy == 0:
+    def closing_errors(self) -> bytes | None:
+        """The engine makes some checks only as a run ends, so a copy of it, the probe, ends now.
+
+        Returns the probe's error file if it failed, nothing if it passed, and None if the engine cannot be copied.
+        """
+        folder = Path(tempfile.mkdtemp(dir=self.link.folder))
+        probe = fork_into(folder)
+        if probe is None:
+            return None
+        if probe == 0:
             self.is_probe = True
             self.api.runtime.stop_simulation(self.state)
-        elif copy and os.waitpid(copy, 0)[1]:
-            (folder / "eplusout.err").replace(self.link.folder / "eplusout.err")
-            self.link.leave("failed", "")
-        return self.is_probe
+            return b""
+        return (folder / "eplusout.err").read_bytes() if os.waitpid(probe, 0)[1] else b""
+
+    def unmanaged_nodes(self) -> set[str] | None:
+        """The nodes that need a setpoint and get none from the model. An actuator's handle would hide them."""
+        errors = self.closing_errors()
+        if errors is None:
+            return None
+        return set(re.findall(r"Setpoint' for node (?:named )+'(.*)'", errors.decode("utf-8", "replace")))
 
     def after_step(self) -> None:
         if not self.step % self.steps_per_day:
             self.check_date(self.step // self.steps_per_day)
         self.step += 1
-        if (readings := self.sensors.after_step(self.asked)) is not None:
+        if (readings := self.sensors.after_step()) is not None:
             self.trade(readings)
 
     def trade(self, readings: list[float]) -> None:
@@ -128,7 +151,7 @@ class Worker:
             self.link.send("values", self.gone, self.engine_s, self.severe)
             while isinstance(message := self.link.receive(), str):
                 fork(self.link, Path(message))
-            self.gone, self.coming, self.asked = [], deque(message[0]), message[1]
+            self.gone, self.coming = [], deque(message)
         self.actuators.set(self.coming.popleft())
         if self.actuators.shares and not self.has_shared:  # Most runs never need this callback.
             self.has_shared = True
@@ -144,14 +167,19 @@ class Worker:
             self.link.leave("failed", f"On {date:%A %Y-%m-%d} its calendar shows month, day and weekday {found}.")
 
     def catalogue(self) -> dict[str, Any]:
-        exchange, state = self.exchange, self.state
-        catalogue: dict[str, Any] = {name: {} for name in INTERNAL_VARIABLES} | {"meters": []}
+        """What the model has. `ports.Catalogue` describes it."""
+        exchange, state, lists_points = self.exchange, self.state, self.job["lists_points"]
+        catalogue: dict[str, Any] = {name: {} for name in (*INTERNAL_VARIABLES, "meters", "actuators", "keys")}
+        catalogue["variables"] = variable_dictionary() if lists_points else {}
         for point in exchange.get_api_data(state):
+            key, unit = point.key or point.type, point.unit.strip("[] ")  # Versions differ on which holds the key.
             if point.what == "OutputMeter":
-                catalogue["meters"].append(point.key or point.type or point.name)
-            elif point.what == "InternalVariable":  # Versions differ on which attribute holds what.
-                name, key = point.name, point.key or point.type
-                if name in INTERNAL_VARIABLES:
-                    handle = exchange.get_internal_variable_handle(state, name, key)
-                    catalogue[name][key] = exchange.get_internal_variable_value(state, handle)
+                catalogue["meters"][key or point.name] = unit
+            elif point.what == "InternalVariable" and point.name in INTERNAL_VARIABLES:
+                handle = exchange.get_internal_variable_handle(state, point.name, key)
+                catalogue[point.name][key] = exchange.get_internal_variable_value(state, handle)
+            elif point.what == "Actuator" and lists_points:
+                catalogue["actuators"][point.name, point.type, point.key] = unit
+            elif point.what == "OutputVariable" and point.name in catalogue["variables"]:
+                catalogue["keys"].setdefault(point.name, []).append(key.upper())
         return catalogue

@@ -12,11 +12,9 @@ class Sensors:
     def __init__(self, handles: Handles, sensors: list[Any], steps_per_round: int, step_minutes: int) -> None:
         self._engine, self._steps, self._step_minutes = handles, steps_per_round, step_minutes
         self._found = [(handles.find(kind, address, label), gather) for kind, address, label, gather in sensors]
-        self._on_request = [handle for handle, gather in self._found if gather == "asked"]
-        sensors = sensors[: len(sensors) - len(self._on_request)]
 
         # Sort them by when they are read.
-        dictionary = _variable_dictionary()
+        dictionary = {name.lower(): facts for name, facts in variable_dictionary().items()}
         by_step: list[Any] = []
         meters: list[Any] = []
         by_sub_step, at_end = [], []
@@ -26,7 +24,7 @@ class Sensors:
             if gather == "energy" and (averaged, unit) == (True, "W"):
                 scale = step_minutes * 60.0
             elif gather == "energy" and (averaged, unit) != (False, "J"):
-                raise RefusedError(f"{label} is in [{unit}], but energy must be in J or W")
+                raise RefusedError(f"{label} is in [{unit}], but energy must be in J or W. Map another variable.")
             if level == "HVAC" and gather != "end":
                 by_sub_step.append((index, scale, (handle, averaged, gather != "last")))
             elif gather in ("last", "end"):
@@ -52,7 +50,7 @@ class Sensors:
     def first(self) -> list[float]:
         """Before any step."""
         read, state = self._engine.variable, self._engine.pointer
-        return [0.0 if gather == "energy" else read(state, handle) for handle, gather in self._found]
+        return [0.0 if gather in ("energy", "sum") else read(state, handle) for handle, gather in self._found]
 
     def after_sub_step(self) -> None:
         """HVAC variables change within a step, so they are gathered over its sub-steps."""
@@ -62,7 +60,7 @@ class Sensors:
             if whole_round or self._steps_left == 1:
                 totals[index] += engine.variable(engine.pointer, handle) * (share if averaged else 1)
 
-    def after_step(self, asked: bool) -> list[float] | None:
+    def after_step(self) -> list[float] | None:
         """The round's readings, if this was its last step."""
         engine = self._engine
         now = [*map(engine.variable, engine.pointers, self._by_step), *map(engine.meter, engine.pointers, self._meters)]
@@ -77,14 +75,11 @@ class Sensors:
             *map(engine.variable, engine.pointers, self._at_end),
         ]
         self._steps_left, self._totals, self._sub_totals = self._steps, [], [0.0] * len(self.by_sub_step)
-        readings = list(map(row.__getitem__, self._places))
-        if asked:
-            readings += map(engine.variable, engine.pointers, self._on_request)
-        return readings
+        return list(map(row.__getitem__, self._places))
 
 
-def _variable_dictionary() -> dict[str, tuple[str, bool, str]]:
+def variable_dictionary() -> dict[str, tuple[str, bool, str]]:
     """For each variable: whether it is reported by zone step or HVAC sub-step, whether it is averaged, and its unit."""
     text = Path("eplusout.rdd").read_text(encoding="utf-8", errors="replace")
     rows = re.findall(r"^(Zone|HVAC),(Average|Sum),(.*) \[(.*)\]$", text, flags=re.MULTILINE)
-    return {name.lower(): (level, kind == "Average", unit) for level, kind, name, unit in rows}
+    return {name: (level, kind == "Average", unit) for level, kind, name, unit in rows}
