@@ -174,7 +174,8 @@ def test_an_fmu_with_actuators_and_no_setpoints_runs(room, tmp_path):
         },
         "sensors": {"room_k": {"variable": "TRoom"}},
     }
-    scenario = room(MODELICA, fmu={"zones": {"room": {"temperature": "TRoom"}}}, start="01-02", days=1, **points)
+    variables = MODELICA | {"THeaSet": (HEAT + KELVIN, "K", 290), "TCooSet": (COOL + KELVIN, "K", 300)}
+    scenario = room(variables, fmu={"zones": {"room": {"temperature": "TRoom"}}}, start="01-02", days=1, **points)
     result = cozy.run(scenario, Heats)
     assert result.points.room_k.tolist() == pytest.approx(solution(people=0)[0] + 273.15, abs=1e-9)
     assert result.kpis["person_rounds"] > 0
@@ -215,7 +216,7 @@ def test_one_setpoint_gets_the_side_in_use_and_gives_way_inside_the_band(room):
 def test_time_is_seconds_since_new_year(room):
     hours = PLAIN | {"ec_fan": (HOURS, "J")}
     readings = heat(room(hours, step_minutes=30, fmu={"energy_outputs": "per_step"}), Clock(date(2020, 12, 31), 2, 30))
-    assert [readings[index].energy_j[-1] for index in (0, -1)] == [365 * 24 + 0.5, 367 * 24]
+    assert [readings[index]["energy_j"][-1] for index in (0, -1)] == [365 * 24 + 0.5, 367 * 24]
 
 
 @pytest.mark.parametrize(

@@ -12,4 +12,5 @@ from tests.golden.runs import RUNS, STORED
 def test_a_stored_result_is_reproduced(run, tmp_path):
     """A run may gain scores and columns."""
     stored, now = json.loads(STORED.read_text())[run.__name__], run(tmp_path)
-    assert {key: now.get(key, "missing") for key in stored} == pytest.approx(stored, rel=1e-9, abs=1e-9)
+    close = {key: value and pytest.approx(value, rel=1e-9, abs=1e-9) for key, value in stored.items()}
+    assert {key: now.get(key, "missing") for key in stored} == close
