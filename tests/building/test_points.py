@@ -1,6 +1,7 @@
 """A scenario's actuators and sensors, against the bare engine given the same values in the model itself."""
 
 import json
+import re
 import tomllib
 
 import numpy as np
@@ -13,6 +14,7 @@ from tests.building import rooms
 from tests.support import (
     CHICAGO,
     PROTOTYPES,
+    ROOT,
     SHARED,
     bare_engine,
     box,
@@ -251,6 +253,18 @@ def test_a_supply_nodes_setpoint_reaches_the_coils_upstream_of_the_fan():
     supplied = result.points.set_index("time").supplied
     assert supplied.between_time("10:30", "13:30").tolist() == pytest.approx([17.0] * 7, abs=0.3)
     assert supplied.between_time("14:30", "15:30").tolist() == pytest.approx([12.8] * 3, abs=0.3)
+
+
+@pytest.mark.slow
+def test_the_manuals_example_moves_the_supply_air(tmp_path):
+    page = (ROOT / "docs" / "points.md").read_text(encoding="utf-8")
+    settings, source = (re.findall(rf"```{kind}\n(.*?)```", page, flags=re.DOTALL)[0] for kind in ("toml", "python"))
+    made = cozy.load_scenario(write(tmp_path / "example.toml", settings), days=1)
+    result = cozy.run(made, str(write(tmp_path / "reset.py", source)))
+    working = result.points.set_index("time").between_time("08:00", "17:00")
+    assert set(result.points.supply_air) == {13, 16}
+    assert working.supplied_c.tolist() == pytest.approx(working.supply_air.tolist(), abs=0.3)
+    assert result.points.fans_j.sum() == pytest.approx(result.kpis["fan_kwh"] * 3.6e6)
 
 
 @pytest.mark.slow
