@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cozy.base.child import Meanwhile
 from cozy.base.clock import Clock
 from cozy.base.errors import EngineError
 from cozy.base.points import Points, Reading, Values
-from cozy.building.child import Meanwhile
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band
 from cozy.scoring.record import Meter

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from cozy.base import limits
+from cozy.base.child import Meanwhile
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError, listing
 from cozy.base.files import find_in, kind_of, read_bytes, read_text, sha256
-from cozy.building.child import Meanwhile
 from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus import occupancy, ports, prepare, run_period, site
 from cozy.building.energyplus.authority import Authority, give_bands_authority

@@ -6,10 +6,10 @@ from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
+from cozy.base.child import Meanwhile, moment
 from cozy.base.clock import Clock
 from cozy.base.errors import CozyError, EngineError, InputError
 from cozy.base.files import write_file
-from cozy.building.child import Meanwhile, moment
 from cozy.building.energyplus.installation import Installation
 from cozy.building.energyplus.launch import launch
 from cozy.building.energyplus.ports import Variable

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from cozy.building.child import Child
+from cozy.base.child import Child
 from cozy.building.energyplus.installation import Installation, installation
 
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from worker.main import Worker; Worker(sys.argv[2]).run()"

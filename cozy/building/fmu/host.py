@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from math import isnan, nan
 from pathlib import Path
 
+from cozy.base.child import Meanwhile
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.base.points import ACTUATOR, SENSOR, Point
-from cozy.building.child import Meanwhile
 from cozy.building.energyplus.named_points import nearest
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
+from cozy.base.child import Child, moment
 from cozy.base.clock import Clock
 from cozy.base.errors import EngineError
 from cozy.base.files import write_file
-from cozy.building.child import Child, moment
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.declaration import Variable
 

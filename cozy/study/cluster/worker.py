@@ -9,7 +9,7 @@ from typing import Any
 
 from distributed import get_worker, secede
 
-from cozy.building.child import Child
+from cozy.base.child import Child
 from cozy.study.cluster.bundle import unpack
 from cozy.study.executor import Status
 
