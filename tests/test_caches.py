@@ -11,7 +11,7 @@ import pytest
 import cozy
 from cozy.base.errors import explain
 from cozy.base.files import write_file, write_whole
-from cozy.generate import reference_fmus
+from cozy.generate import resolve
 from cozy.generate.cities import city_weather
 from cozy.llm.cache import Cache
 
@@ -37,14 +37,14 @@ def test_damaged_weather_is_made_again(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_a_damaged_reference_fmu_is_built_again(tmp_path, monkeypatch):
-    monkeypatch.setattr(reference_fmus, "shipped", tmp_path.joinpath)
+    monkeypatch.setattr(resolve, "shipped", tmp_path.joinpath)
     path = tmp_path / "models" / "office" / "Paris" / "in.fmu"
     path.parent.mkdir(parents=True)
     scenario = cozy.load_scenario(building=path)
-    reference_fmus.provide_reference_fmu(scenario)
+    resolve.provide_reference_fmu(scenario)
     for damage in (cut, with_one_byte_changed):
         path.write_bytes(damage(path.read_bytes()))
-        reference_fmus.provide_reference_fmu(scenario)
+        resolve.provide_reference_fmu(scenario)
         with zipfile.ZipFile(path) as archive:
             assert archive.testzip() is None
 

@@ -13,8 +13,8 @@ import pytest
 import cozy
 from cozy.base.clock import Clock
 from cozy.building.response import step_response
-from cozy.generate.blueprints import load_blueprint
 from cozy.generate.cities import cities
+from cozy.generate.resolve import load_blueprint
 from cozy.scenario.period import resolve_clock
 from tests.support import PROTOTYPES, ROOT, SHARED, command, needs_shared, write
 

@@ -10,7 +10,7 @@ import numpy as np
 import cozy
 from cozy.base.files import bundled_folder
 from cozy.building.response import COOL, WARM, step_response
-from cozy.generate.blueprints import load_blueprint
+from cozy.generate.resolve import load_blueprint
 from cozy.scenario.period import resolve_clock
 
 

@@ -82,8 +82,8 @@ def _check_building(scenario: "Scenario") -> None:
     from cozy.base.clock import Clock
     from cozy.building.response import COOL, RESPONDS_K, WARM, step_response
     from cozy.cli.terminal import print_table, say
-    from cozy.generate.blueprints import load_blueprint
     from cozy.generate.cast import places_used, read_occupants
+    from cozy.generate.resolve import load_blueprint
     from cozy.scenario.period import resolve_clock
 
     first = resolve_clock(scenario, None).start

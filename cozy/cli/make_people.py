@@ -23,7 +23,7 @@ def make_people(
     """Generate people's profiles and movements from a staff list."""
     from cozy.cli.terminal import note, say
     from cozy.generate.people import generate, load_spec
-    from cozy.generate.people.output import refuse_to_overwrite, write_population
+    from cozy.generate.people.population import refuse_to_overwrite, write_population
     from cozy.scenario import Scenario
     from cozy.scenario.documents import validate
     from cozy.scenario.period import resolve_clock

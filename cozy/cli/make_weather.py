@@ -42,8 +42,7 @@ def _synthesise(path: Path | None, city_name: str, seed: int, out: Path | None, 
     from cozy.conditions.climate import climate_of
     from cozy.conditions.weather import parse_weather, read_weather
     from cozy.generate.cities import city_weather, climate_table, find_city
-    from cozy.generate.weather.statistics import derive_table
-    from cozy.generate.weather.table import read_climate_table
+    from cozy.generate.weather.table import derive_table, read_climate_table
 
     if path is None and (city := find_city(city_name)).synthetic:
         path = climate_table(city)
@@ -67,8 +66,7 @@ def _synthesise(path: Path | None, city_name: str, seed: int, out: Path | None, 
 
 def _derive(path: Path, out: Path | None, force: bool) -> None:
     from cozy.conditions.weather import read_weather
-    from cozy.generate.weather.statistics import derive_table
-    from cozy.generate.weather.table import table_text
+    from cozy.generate.weather.table import derive_table, table_text
 
     table = derive_table(read_weather(path))
     out = check_output(out or Path(f"{Path(path.name.removesuffix('.gz')).stem}.toml"), "-o", (".toml",), force)

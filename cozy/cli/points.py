@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from cozy.building.energyplus.blueprint import EngineBlueprint
 from cozy.building.fmu.load import declared_points
-from cozy.generate.blueprints import load_blueprint
+from cozy.generate.resolve import load_blueprint
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
 from cozy.scenario.settings import ActuatorSettings, SensorSettings

@@ -95,7 +95,7 @@ def _fold(name: str) -> str:
 def _recipe_hash(table: Path) -> str:
     """A change to the table or to the generator makes a new file, so the cache is never stale."""
     generator = Path(__file__).with_name("weather")
-    sources = (table, generator, generator.parents[1] / "draws.py")
+    sources = (table, generator, generator.parents[1] / "base" / "draws.py")
     return hashlib.sha256(f"{_WEATHER_SEED} {[sha256(path) for path in sources]}".encode()).hexdigest()[:12]
 
 

@@ -1,17 +1,25 @@
-"""Turning the names in a scenario (a city, a floor plan) into weather and a model."""
+"""Turning the names in a scenario (a city, a floor plan, a reference FMU) into weather and a building."""
 
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from cozy.base import limits
+from cozy.base.clock import Clock
 from cozy.base.errors import InputError
-from cozy.base.files import kind_of, write_file
+from cozy.base.files import kind_of, read_bytes, shipped, write_file
+from cozy.base.zips import DAMAGE, open_zip
+from cozy.building import load_building
+from cozy.building.energyplus.blueprint import load_model
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.site import NEAR_KM, distance_km, stated_site
+from cozy.building.fmu.archive import Archive
+from cozy.building.protocol import Blueprint
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
 from cozy.generate.cities import DEFAULT_CITY, City, cities, city_weather, climate_table, find_city
-from cozy.scenario import Scenario
+from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.documents import read_toml
 
 _AnyScenario = TypeVar("_AnyScenario", bound=Scenario)
@@ -70,3 +78,82 @@ def materialise(scenario: Scenario, folder: Path) -> Scenario:
     target = folder / "model.idf"
     write_file(target, model.to_idf().encode())
     return scenario.model_copy(update={"building": target, "design_days": "model"})
+
+
+CITIES = ("Mumbai", "Cairo", "LA", "Paris", "Scranton")
+_MODEL = "cozy_reference_office"  # An FMU states its model's name, which tells these from a user's at the same path.
+
+
+def reference_fmu_city(path: Path | None) -> str | None:
+    """The city of `models/office/<city>/in.fmu` in cozy's own folder; None for any other path."""
+    return next((city for city in CITIES if path == (shipped("models") / "office" / city / "in.fmu").resolve()), None)
+
+
+def provide_reference_fmu(scenario: Scenario) -> list[str]:
+    """Build the scenario's FMU if it is a reference one that is missing, damaged or out of date. Returns notes."""
+    path = scenario.building
+    if path is None or not (city := reference_fmu_city(path)):
+        return []
+    from cozy.building.fmu.export import export_fmu
+
+    is_whole = _is_whole(path)
+    if is_whole and _MODEL.encode() not in (Archive(path).read("modelDescription.xml") or b""):
+        return []
+    if not is_whole or path.stat().st_mtime < _last_change():
+        with TemporaryDirectory(prefix="cozy-") as folder:
+            try:
+                path.parent.mkdir(exist_ok=True)
+                office = materialise(load_scenario("office", city=city), Path(folder))
+                assert office.building
+                model = office.building.rename(office.building.with_stem(_MODEL))
+                export_fmu(office.model_copy(update={"building": model}), path)
+            except OSError as error:
+                raise InputError(
+                    f"{path} cannot be built there ({error.strerror}). Use -b office --city {city}."
+                ) from error
+    return [
+        f"This FMU is cozy's own office in {city}, not Co-zyBench's: its figures are not comparable with that paper's."
+    ]
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether it is a zip file whose every entry passes its checksum."""
+    if not path.exists():
+        return False
+    data = read_bytes(path, limits.FMU_BYTES)
+    try:
+        with open_zip(data, path, limits.FMU_BYTES) as archive:
+            return archive.testzip() is None
+    except DAMAGE:
+        return False
+
+
+def _last_change() -> float:
+    """When the plan, the climates or the code that makes an FMU of them last changed."""
+    sources = [*shipped("models").rglob("*.toml"), *Path(__file__).parents[1].rglob("*.py")]
+    return max(source.stat().st_mtime for source in sources)
+
+
+def load_blueprint(
+    asked: Scenario, clock: Clock, places: frozenset[str] | None = None
+) -> tuple[Scenario, Blueprint, list[str]]:
+    """The scenario with its city and weather settled, its building, and notes on both."""
+    notes = provide_reference_fmu(asked)
+    is_ours, scenario = bool(notes), with_weather(asked)
+    if scenario.building and scenario.weather and is_plan(scenario.building):
+        model, said = model_of_plan(scenario.building, scenario.weather)
+        blueprint: Blueprint = load_model(model, scenario.building, scenario, clock, places)
+        notes += said
+    else:
+        blueprint = load_building(scenario, clock, places)
+    if is_ours and not scenario.city and not scenario.weather:
+        scenario = scenario.model_copy(update={"city": reference_fmu_city(scenario.building)})
+
+    weather = blueprint.description.weather
+    if weather and weather.synthetic:
+        notes.append(
+            f"The weather of {scenario.city or weather.place} is synthetic. Pass --weather for a measured year."
+        )
+    elif scenario.weather and not (asked.city or asked.weather):
+        notes.append(f"The weather is {scenario.city}'s typical year. Pass --city or --weather for another.")
+    return scenario, blueprint, [*notes, *blueprint.description.notes]

@@ -13,8 +13,8 @@ from cozy.conditions.forecast import Forecaster
 from cozy.conditions.rates import Rates, load_rates
 from cozy.control.policy import clipped_settings
 from cozy.control.timetable import Slot, timetable
-from cozy.generate.blueprints import load_blueprint
 from cozy.generate.cast import Source, listed_holidays, make_cast, places_used, read_occupants
+from cozy.generate.resolve import load_blueprint
 from cozy.occupants.crowd import Crowd, load_crowd
 from cozy.occupants.timing import days_covered
 from cozy.occupants.trajectories import Trajectories

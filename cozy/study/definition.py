@@ -14,7 +14,7 @@ from cozy.base import limits
 from cozy.base.errors import InputError, listing, suggest
 from cozy.base.plugins import split_reference
 from cozy.control.loader import split_settings
-from cozy.generate.reference_fmus import reference_fmu_city
+from cozy.generate.resolve import reference_fmu_city
 from cozy.occupants.sensation import MODELS
 from cozy.scenario import ALTERNATIVES, Scenario, anchor, load_scenario, overlay, reference_scenarios
 from cozy.scenario.documents import merge, read_toml, validate

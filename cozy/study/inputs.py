@@ -7,8 +7,7 @@ from cozy.base import limits
 from cozy.base.files import kind_of, read_bytes, sha256
 from cozy.building.energyplus.blueprint import file_beside, read_model
 from cozy.building.energyplus.prepare import take_side_files
-from cozy.generate.reference_fmus import provide_reference_fmu, reference_fmu_city
-from cozy.generate.resolve import with_weather
+from cozy.generate.resolve import provide_reference_fmu, reference_fmu_city, with_weather
 from cozy.occupants.sensation.knn import download_comfort_data
 from cozy.scenario import Scenario
 from cozy.simulation.provenance import sensation_file

@@ -11,8 +11,7 @@ from cozy.base.files import read_bytes
 from cozy.base.plugins import split_reference
 from cozy.control.loader import drop_in_files, presumed_label, split_settings
 from cozy.generate.cities import find_city
-from cozy.generate.reference_fmus import reference_fmu_city
-from cozy.generate.resolve import with_weather
+from cozy.generate.resolve import reference_fmu_city, with_weather
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
 from cozy.strategies import BUILT_IN

@@ -18,7 +18,7 @@ import cozy
 from cozy.base.clock import Clock
 from cozy.building import load_building
 from cozy.building.fmu.export import export_fmu
-from cozy.generate.reference_fmus import provide_reference_fmu
+from cozy.generate.resolve import provide_reference_fmu
 from tests.support import CHICAGO, ROOT, SMALL_OFFICE, bare_engine, box, command, write, write_stays
 
 HEATING = "Zone Ideal Loads Supply Air Total Heating Energy"
@@ -254,7 +254,7 @@ def test_its_lights_cannot_be_dimmed_and_its_description_says_so(exported):
 
 
 def test_a_users_own_at_a_reference_path_is_left_alone(tmp_path, exported, monkeypatch):
-    monkeypatch.setattr("cozy.generate.reference_fmus.shipped", lambda folder: tmp_path)
+    monkeypatch.setattr("cozy.generate.resolve.shipped", lambda folder: tmp_path)
     (path := tmp_path / "office" / "Paris" / "in.fmu").parent.mkdir(parents=True)
     path.write_bytes(exported.read_bytes())
     os.utime(path, (0, 0))

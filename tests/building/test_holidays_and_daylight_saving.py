@@ -13,8 +13,7 @@ from cozy.building.energyplus.model import parse_idf
 from cozy.building.energyplus.occupancy import schedules_alone
 from cozy.building.fmu.export import export_fmu
 from cozy.conditions.weather import parse_weather
-from cozy.generate.building.schedules import add_week
-from cozy.generate.building.uses import Week
+from cozy.generate.building.uses import Week, add_week
 from cozy.generate.resolve import materialise
 from cozy.scenario import Scenario
 from cozy.simulation.world import load_world

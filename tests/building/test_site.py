@@ -11,7 +11,7 @@ from cozy.building.energyplus.model import parse_idf
 from cozy.building.energyplus.site import ground_c
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
-from cozy.generate.blueprints import load_blueprint
+from cozy.generate.resolve import load_blueprint
 from cozy.scenario.period import resolve_clock
 from tests.building.rooms import DESIGN_DAYS, room
 from tests.support import CHICAGO, PROTOTYPES, write

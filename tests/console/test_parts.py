@@ -10,7 +10,7 @@ import cozy
 from cozy.console.journal import Journal
 from cozy.console.pace import Pace
 from cozy.console.plan import floor_plan
-from cozy.generate.blueprints import load_blueprint
+from cozy.generate.resolve import load_blueprint
 from cozy.scenario.period import resolve_clock
 from tests.support import box
 

@@ -10,7 +10,7 @@ from cozy.base.errors import InputError
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
 from cozy.generate.building import build_model, load_plan
-from cozy.generate.building.surfaces import surfaces_of
+from cozy.generate.building.fabric import surfaces_of
 from tests.support import CHICAGO, ROOT, bare_engine, command, write
 
 # Below: A (6 x 4) with B (4 x 2) against half of its east wall. Above: C (6 x 4), partly on each and partly on air.

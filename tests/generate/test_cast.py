@@ -8,7 +8,7 @@ import pytest
 
 import cozy
 from cozy.base.clock import Clock
-from cozy.generate.blueprints import load_blueprint
+from cozy.generate.resolve import load_blueprint
 from cozy.simulation.world import load_world
 from tests.support import CHICAGO, SMALL_OFFICE, bare_engine, box, exported_box, write, write_fmu
 

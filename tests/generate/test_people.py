@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.generate.people import generate, load_spec, office_workers
-from cozy.generate.people.output import write_population
+from cozy.generate.people.population import write_population
 from cozy.occupants.presence import sample_presence
 from cozy.occupants.profiles import read_profiles, seeded_people
 from cozy.occupants.trajectories import read_trajectories

@@ -11,8 +11,8 @@ import cozy
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.generate.people import generate, load_spec
-from cozy.generate.people.output import write_population
-from cozy.generate.people.smartspec.times import Pattern
+from cozy.generate.people.population import write_population
+from cozy.generate.people.smartspec_files import Pattern
 from cozy.occupants.presence import sample_presence
 from cozy.occupants.trajectories import read_trajectories
 from cozy.scenario import Scenario

@@ -12,9 +12,8 @@ from cozy.base.files import read_text
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import parse_weather, read_weather
 from cozy.generate.cities import cities, city_weather, climate_table, find_city
-from cozy.generate.weather.statistics import derive_table
 from cozy.generate.weather.synthesis import synthetic_epw
-from cozy.generate.weather.table import read_climate_table
+from cozy.generate.weather.table import derive_table, read_climate_table
 from tests.support import CHICAGO, SHARED, bare_engine, box, needs_shared, write
 
 SYNTHETIC = [city.name for city in cities().values() if city.synthetic]

@@ -2,22 +2,125 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely import Polygon
 
 from cozy.base import limits
 from cozy.base.errors import InputError, counted, listing
+from cozy.base.files import kind_of, read_text
 from cozy.generate.building import outlines
-from cozy.generate.building.entities import Entity, Shape, read_entities
-from cozy.generate.building.gaps import close_gaps
-from cozy.generate.building.mesh_openings import fit_openings
-from cozy.generate.building.plan import Plan, Room, Storey
+from cozy.generate.building.outlines import close_gaps
+from cozy.generate.building.plan import Opening, OpeningKind, Plan, Point, Room, Storey, Wall
 from cozy.generate.building.uses import USES
+from cozy.scenario.documents import parse_json
+
+_SUFFIXES = (".ngsild", ".jsonld", ".json")
+_METRES = {"m": 1.0, "mtr": 1.0, "cm": 0.01, "cmt": 0.01, "mm": 0.001, "mmt": 0.001, "ft": 0.3048, "fot": 0.3048}
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Points in metres, with or without z. Each face indexes its corners in order. Without faces, an outline."""
+
+    points: NDArray[np.float64]
+    faces: tuple[NDArray[np.intp], ...]
+
+    @property
+    def is_flat(self) -> bool:
+        return bool(self.points.shape[1] == 2)
+
+
+@dataclass(frozen=True)
+class Entity:
+    file: Path
+    id: str
+    type: str
+    attributes: dict[str, Any]  # By lower-case name.
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.type} '{self.name}'"
+
+    @property
+    def name(self) -> str:
+        return str(self.value("name") or "").strip() or self.id.rpartition(":")[2]
+
+    def value(self, attribute: str) -> Any:
+        """A property's value or a relationship's object, in the normalised form or the key-value one."""
+        stated = self.attributes.get(attribute.lower())
+        return stated.get("value", stated.get("object", stated)) if isinstance(stated, dict) else stated
+
+    def related(self, attribute: str) -> list[str]:
+        stated = self.value(attribute) or []
+        return [str(each) for each in (stated if isinstance(stated, list) else [stated])]
+
+    def shape(self) -> Shape:
+        position = self.value("relativePosition")
+        if not isinstance(position, dict) or "coordinates" not in position:
+            raise InputError(f"{self} has no relativePosition with coordinates. Export it with its geometry.")
+        unit = str(position.get("measurementUnit", "m"))
+        if unit.lower() not in _METRES:
+            raise InputError(f"{self} is measured in '{unit}'. Set its measurementUnit to m, cm, mm or ft.")
+        try:
+            points = np.array(position["coordinates"], dtype=float) * _METRES[unit.lower()]
+            points = points[0] if points.ndim == 3 and len(points) == 1 else points  # GeoJSON wraps a ring in a list.
+            faces = tuple(np.array(face, dtype=np.intp) for face in position.get("faces") or ())
+            sound = points.ndim == 2 and len(points) > 1 and points.shape[1] in (2, 3) and np.isfinite(points).all()
+            if sound and all(_is_face(face, points) for face in faces):
+                return Shape(points, faces)
+        except (ValueError, TypeError, IndexError, OverflowError):
+            pass
+        raise InputError(
+            f"{self} has a relativePosition that cannot be read. "
+            "Give coordinates as [x, y] or [x, y, z], and any faces as three or more indices of them each, from 0."
+        )
+
+
+def _is_face(corners: NDArray[np.intp], points: NDArray[np.float64]) -> bool:
+    return bool(corners.ndim == 1 and len(corners) >= 3 and corners.min() >= 0 and corners.max() < len(points))
+
+
+def read_entities(path: Path) -> list[Entity]:
+    """The entities in a file, or in a folder's files. One that is stated twice alike counts once."""
+    files = [path]
+    if path.is_dir():
+        files = sorted(file for file in path.iterdir() if kind_of(file) in _SUFFIXES and not file.name.startswith("."))
+        if not files:
+            raise InputError(
+                f"{path} has no NGSI-LD files ({listing(_SUFFIXES)}). Give a folder that has, or a .toml plan."
+            )
+    entities: dict[str, Entity] = {}
+    for file in files:
+        for item in _objects(_parse(file)):
+            attributes = {key.lower(): value for key, value in item.items()}
+            kind = re.split("[/#:]", str(item["type"]))[-1].title()
+            entity = Entity(file, str(item["id"]), kind, attributes)
+            if (first := entities.setdefault(entity.id, entity)).attributes != attributes:
+                raise InputError(f"{entity} has the id of a different entity in {first.file}. Keep one of them.")
+    return list(entities.values())
+
+
+def _parse(file: Path) -> Any:
+    """Published files have commas before closing brackets, and lists without their brackets."""
+    text = _STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", f"[{read_text(file).rstrip()}]")
+    return parse_json(text, file, "Give NGSI-LD entities, or a plan whose name ends in .toml.")
+
+
+def _objects(data: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(data, list):
+        for item in data:
+            yield from _objects(item)
+    elif isinstance(data, dict):
+        item = {key.removeprefix("@"): value for key, value in data.items()}
+        yield from [item] if "id" in item and "type" in item else _objects(item.get("graph"))
+
 
 _FLAT_STOREY_M = 3.0
 _LOWEST_STOREY_M = 1.5
@@ -192,3 +295,64 @@ def _rooms(level: Sequence[_Space], source: str) -> tuple[Room, ...]:
         use = next(named, "office")
         rooms.append(Room(name, use, USES[use].people_in(drawn[name].area), shapes[name], tuple(walls)))
     return tuple(rooms)
+
+
+_REACH_M = 0.6  # From a wall's inner face to the middle of a frame.
+_MARGIN_M = 0.02
+_SMALLEST_M = 0.15
+_FLAT_HEIGHTS_M: dict[OpeningKind, tuple[float, float]] = {"window": (0.9, 2.3), "door": (0.0, 2.1)}
+
+
+def fit_openings(
+    storeys: Sequence[Storey], floors_m: Sequence[float], entities: Sequence[Entity], rooms: Mapping[str, Entity]
+) -> tuple[list[Storey], list[str]]:
+    """The storeys with openings, and notes. One that spans rooms or storeys is shared among them."""
+    walls = {room.name: list(room.walls) for storey in storeys for room in storey.rooms}
+    listed = {name: {*room.related("windowsInRoom"), *room.related("doorsInRoom")} for name, room in rooms.items()}
+    notes = []
+    for kind in _FLAT_HEIGHTS_M:
+        stated = [entity for entity in entities if entity.type == kind.title()]
+        left_out, any_flat = [], False
+        for entity in stated:
+            shape, placed = entity.shape(), False
+            any_flat |= shape.is_flat
+            hull = shapely.get_coordinates(shapely.multipoints(shape.points[:, :2]).convex_hull).tolist()
+            for storey, floor_m in zip(storeys, floors_m):
+                heights_m = _FLAT_HEIGHTS_M[kind] if shape.is_flat else shape.points[:, 2] - floor_m
+                sill_m, head_m = max(float(min(heights_m)), 0), min(float(max(heights_m)), storey.height_m - _MARGIN_M)
+                # Without heights, only a room's own list says which storey an opening is on.
+                on_storey = len(storeys) == 1 or any(entity.id in listed[room.name] for room in storey.rooms)
+                if head_m - sill_m >= _SMALLEST_M and (on_storey or not shape.is_flat):
+                    for room in storey.rooms:
+                        opened = [_opened(wall, kind, hull, sill_m, head_m) for wall in walls[room.name]]
+                        placed |= opened != walls[room.name]
+                        walls[room.name] = opened
+            left_out += [] if placed else [entity.name]
+        if any_flat:
+            notes.append("2D {}s reach from {:g} to {:g} m above the floor.".format(kind, *_FLAT_HEIGHTS_M[kind]))
+        if left_out:
+            notes.append(
+                f"Of {counted(len(stated), kind)}, {len(left_out)} left out as being in no outer wall, "
+                f"or on top of another opening: {listing(left_out, 3)}."
+            )
+    if absent := set().union(*listed.values()) - {entity.id for entity in entities}:
+        notes.append(f"Rooms list {counted(len(absent), 'window or door', 'windows or doors')} that no file describes.")
+    fitted = [
+        replace(storey, rooms=tuple(replace(room, walls=tuple(walls[room.name])) for room in storey.rooms))
+        for storey in storeys
+    ]
+    return fitted, notes
+
+
+def _opened(wall: Wall, kind: OpeningKind, hull: Sequence[Point], sill_m: float, head_m: float) -> Wall:
+    """The wall with the part of an opening that lies in it, if any does."""
+    if wall.neighbour:
+        return wall
+    along_m, outside_m = zip(*map(wall.measure, hull))
+    lies_along = max(along_m) - min(along_m) > max(outside_m) - min(outside_m)
+    left_m, right_m = max(min(along_m), _MARGIN_M), min(max(along_m), wall.length_m - _MARGIN_M)
+    opening = Opening(kind, left_m, right_m, sill_m, head_m)
+    fits = lies_along and abs(max(outside_m) + min(outside_m)) / 2 < _REACH_M and right_m - left_m >= _SMALLEST_M
+    if not fits or any(map(opening.overlaps, wall.openings)):
+        return wall
+    return wall._replace(openings=(*wall.openings, opening))

@@ -2,6 +2,11 @@
 
 from typing import NamedTuple
 
+from cozy.building.energyplus import wall_clock
+from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.zones import PEOPLE_TARGET
+from cozy.generate.building.plan import Room
+
 Day = dict[int, float]  # The value until each hour.
 
 
@@ -82,3 +87,69 @@ AIR_PER_M2_M3_S = 0.0003
 
 def outdoor_air_m3_s(people: int, area_m2: float) -> float:
     return people * AIR_PER_PERSON_M3_S + area_m2 * AIR_PER_M2_M3_S
+
+
+def add_constant(model: Model, name: str, value: float) -> str:
+    model.add("ScheduleTypeLimits", "Number")
+    model.add("Schedule:Constant", name, schedule_type_limits_name="Number", hourly_value=value)
+    return name
+
+
+def add_week(model: Model, name: str, week: Week, *, winter: Day, summer: Day) -> str:
+    """A schedule in wall-clock time. `winter` and `summer` are the design days, which size the plant."""
+    days = {
+        "WinterDesignDay": winter,
+        "SummerDesignDay": summer,
+        "Weekdays": week.weekday,
+        "AllOtherDays": week.weekend,
+    }
+    fields: list[str | float] = ["Through: 12/31"]
+    for kind, day in days.items():
+        fields.append(f"For: {kind}")
+        for hour, value in day.items():
+            fields += [f"Until: {hour:02}:00", value]
+    model.add("ScheduleTypeLimits", wall_clock.LIMITS)
+    data = [{"field": each} for each in fields]
+    model.add("Schedule:Compact", name, schedule_type_limits_name=wall_clock.LIMITS, data=data)
+    return name
+
+
+_NONE: Day = {24: 0}
+_FULL_BY_DAY: Day = {8: 0, 20: 1, 24: 0}
+
+
+def add_loads(model: Model, room: Room) -> None:
+    use, place = USES[room.use], {PEOPLE_TARGET: room.name}
+    regime = use.regime
+    model.add(
+        "People",
+        f"{room.name} people",
+        **place,
+        number_of_people_schedule_name=add_week(
+            model, f"People in {room.use}", use.presence, winter=_NONE, summer=_FULL_BY_DAY
+        ),
+        number_of_people=room.people,
+        fraction_radiant=0.3,
+        activity_level_schedule_name=add_constant(model, f"Activity in {room.use}", use.activity_w),
+    )
+    for kind, label, week, w_per_m2, fractions in (
+        ("Lights", "lights", regime.lights, use.lights_w_per_m2, {"fraction_radiant": 0.4, "fraction_visible": 0.2}),
+        ("ElectricEquipment", "equipment", regime.equipment, use.equipment_w_per_m2, {"fraction_radiant": 0.3}),
+    ):
+        if w_per_m2:
+            model.add(
+                kind,
+                f"{room.name} {label}",
+                **place,
+                schedule_name=add_week(model, f"{regime.name} {label}", week, winter=_NONE, summer=week.weekday),
+                design_level_calculation_method="Watts/Area",
+                watts_per_floor_area=w_per_m2,
+                **fractions,
+            )
+    model.add(
+        "InternalMass",
+        f"{room.name} furniture",
+        construction_name="furniture",
+        zone_or_zonelist_name=room.name,
+        surface_area=round(room.area_m2, 2),
+    )

@@ -11,7 +11,7 @@ from cozy.generate.people.staff import Staff, load_staff, office_workers
 from cozy.generate.people.workdays import generate_from_staff
 
 if TYPE_CHECKING:  # Few runs need SmartSPEC, which is slow to import.
-    from cozy.generate.people.smartspec.site import Site
+    from cozy.generate.people.smartspec_files import Site
 
 __all__ = ["Population", "Spec", "generate", "head_count", "load_spec", "office_workers"]
 
@@ -22,7 +22,7 @@ def load_spec(path: Path) -> Spec:
     """Read a staff list in TOML, or a folder of SmartSPEC's JSON."""
     if not path.is_dir():
         return load_staff(path)
-    from cozy.generate.people.smartspec.site import load_site
+    from cozy.generate.people.smartspec_files import load_site
 
     return load_site(path)
 
@@ -36,6 +36,6 @@ def generate(spec: Spec, clock: Clock, seed: int) -> Population:
     limits.ROUND_RECORDS.check(head_count(spec) * clock.rounds, f"{spec.source}, for {counted(clock.days, 'day')}")
     if isinstance(spec, Staff):
         return generate_from_staff(spec, clock, seed)
-    from cozy.generate.people.smartspec.days import generate_from_site
+    from cozy.generate.people.smartspec_days import generate_from_site
 
     return generate_from_site(spec, clock, seed)

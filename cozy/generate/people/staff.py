@@ -1,21 +1,131 @@
-"""Reading a staff list: repeats are written out, and every name is checked and turned into a number."""
+"""A staff list: its keys, and reading it. Repeats are written out, and every name is checked and given an index."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from math import inf
+from itertools import product
+from math import inf, prod
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cozy.base import limits
 from cozy.base.errors import InputError, counted, suggest
 from cozy.base.files import kind_of
 from cozy.base.tables import identifier
-from cozy.generate.people.repeat import repeated
-from cozy.generate.people.staff_file import DESK, OUTSIDE, Meeting, People, Room, StaffFile
 from cozy.scenario.documents import read_toml, validate
-from cozy.scenario.settings import minute_of_day
+from cozy.scenario.settings import WEEKDAYS, ClockTime, Day, Lower, Settings, Weekday, minute_of_day
+
+OUTSIDE, DESK = "outside", "desk"
+
+
+def _one_line(text: str) -> str:
+    if not (name := text.strip()) or len(name.splitlines()) > 1 or any(mark < " " or mark == "\x7f" for mark in name):
+        raise ValueError(f"{text!r} is not a name. Write some text, on one line")
+    return name
+
+
+def _ordered(window: tuple[str, str]) -> tuple[str, str]:
+    if window[0] > window[1]:
+        raise ValueError("this is [earliest, latest] on a 24-hour clock: put the earlier first")
+    return window
+
+
+def _values(value: Any) -> Any:
+    if isinstance(value, int) and 1 <= value <= 1000:
+        return list(range(1, value + 1))
+    if not isinstance(value, list) or not value:
+        raise ValueError('write a count from 1 to 1000, or a list such as ["A", "B"]')
+    return value
+
+
+def _full_date(text: str) -> str:
+    if len(text) < 10:
+        raise ValueError(f"'{text}' has no year. Write it as 2023-{text}")
+    return text
+
+
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+_OneOrTwo = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value, value])
+
+Name = Annotated[str, AfterValidator(_one_line)]
+Names = Annotated[tuple[Name, ...], _OneOrMore]
+Days = Annotated[tuple[Annotated[Weekday, Lower], ...], _OneOrMore]
+Window = Annotated[tuple[ClockTime, ClockTime], _OneOrTwo, AfterValidator(_ordered)]
+Share = Annotated[float, Field(ge=0, le=1)]
+FullDate = Annotated[Day, AfterValidator(_full_date)]
+
+
+class Habits(Settings):
+    """A working day. `[habits]` holds for everyone, and a `[[people]]` table may change any of it."""
+
+    days: Days = WEEKDAYS[:5]
+    arrive: Window = ("08:00", "09:30")
+    leave: Window = ("16:30", "18:30")
+    absence: Share = 0.1
+    lunch: Window = ("11:45", "13:15")
+    lunch_minutes: int = Field(default=45, ge=0, le=240)
+    lunch_places: Names = (DESK, OUTSIDE)
+    breaks: int = Field(default=2, ge=0, le=12)
+    break_minutes: int = Field(default=10, ge=1, le=120)
+    break_places: Names = ()
+
+
+class Room(Settings):
+    name: Name
+    capacity: int | None = Field(default=None, ge=1, le=limits.PEOPLE.most)
+
+
+class People(Habits):
+    """One person, or `count` alike."""
+
+    desk: Name
+    count: int = Field(default=1, ge=1, le=limits.PEOPLE.most)
+    name: Name | None = None
+    job: Name | None = None
+    gender: Annotated[Literal["female", "male", "other"], Lower] | None = None
+    age: float | None = Field(default=None, ge=0, le=120)
+    weight_level: int | None = Field(default=None, ge=1, le=3)
+    met: float | None = Field(default=None, ge=0.7, le=4)
+    preference: Annotated[Literal["cold", "neutral", "warm"], Lower] | None = None
+
+
+class Meeting(Settings):
+    name: Name | None = None
+    room: Name
+    days: Days
+    weeks: Annotated[tuple[Annotated[int, Field(ge=1, le=5)], ...], _OneOrMore] = (1, 2, 3, 4, 5)
+    start: ClockTime
+    minutes: int = Field(default=60, ge=1, le=1440)
+    who: Names | None = None
+    attendance: Share = 1.0
+
+
+class StaffFile(Settings):
+    format: Literal[1] = 1
+    start: FullDate | None = None
+    end: FullDate | None = None
+    holidays: Annotated[tuple[Day, ...], _OneOrMore] = ()
+    repeat: dict[str, Annotated[tuple[Name, ...], BeforeValidator(_values)]] = Field(default_factory=dict)
+    habits: Habits = Habits()
+    rooms: tuple[Room, ...]
+    people: tuple[People, ...]
+    meetings: tuple[Meeting, ...] = ()
+
+    @model_validator(mode="after")
+    def _whole_period(self) -> Self:
+        if (self.start is None) != (self.end is None):
+            raise ValueError("start and end go together: give both or neither")
+        if self.start and self.end and self.start > self.end:
+            raise ValueError(f"start ({self.start}) is after end ({self.end}): swap them")
+        return self
+
+    @property
+    def covered(self) -> tuple[date, date] | None:
+        return (date.fromisoformat(self.start), date.fromisoformat(self.end)) if self.start and self.end else None
+
 
 AWAY = -1  # The place of whoever is not in the building.
 
@@ -182,3 +292,35 @@ def _booking(at: str, table: Meeting, rooms: _Rooms, groups: Mapping[str, tuple[
 
 def _key(name: str) -> str:
     return identifier(name).casefold()
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def repeated(
+    tables: Sequence[S], key: str, repeat: Mapping[str, Sequence[str]], source: str, shared: Settings | None = None
+) -> Iterator[tuple[str, S]]:
+    """Every copy of every table, each with the place in the file that it comes from.
+
+    `shared` fills the keys that a table leaves out. Marks in it are filled in, but never multiply a table.
+    """
+    defaults = {name: value for name, value in shared if name in shared.model_fields_set} if shared else {}
+    copies = 0
+    for number, table in enumerate(tables, start=1):
+        at = f"{source}, {key}[{number}]"
+        own = {name: value for name, value in table if name in table.model_fields_set}
+        marks = [mark for mark in repeat if f"{{{mark}}}" in str(list(own.values()))]
+        limits.COPIES.check(copies := copies + prod(len(repeat[mark]) for mark in marks), at)
+        for values in product(*(repeat[mark] for mark in marks)):
+            chosen = dict(zip(marks, values))
+            filled = {name: _filled(value, chosen) for name, value in (defaults | own).items()}
+            yield at, table.model_copy(update=filled)
+
+
+def _filled(value: object, chosen: Mapping[str, str]) -> object:
+    if isinstance(value, tuple):
+        return tuple(_filled(each, chosen) for each in value)
+    if isinstance(value, str):
+        for mark, text in chosen.items():
+            value = value.replace(f"{{{mark}}}", text)
+    return value

@@ -1,19 +1,169 @@
-"""A staff list's movements: planned visits are given seats, and the rest of each working day is spent at the desk."""
+"""A staff list's movements. Visits are planned and given seats; the rest of a working day is spent at the desk.
+
+Arrays are by day and person, and times are in minutes from midnight.
+"""
 
 from collections.abc import Sequence
 from datetime import date
 from heapq import heappush, heapreplace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cozy.base.clock import Clock
+from cozy.base.draws import Draws
 from cozy.base.tables import identifier
 from cozy.generate.people.population import GeneratedTrajectories, Label, Population, Space, numbered
 from cozy.generate.people.staff import AWAY, Staff
-from cozy.generate.people.visits import AT_DESK, Ints, Planner, Visits
 from cozy.occupants.profiles import Person, seeded_people
+from cozy.scenario.settings import WEEKDAYS, minute_of_day
+
+Ints = NDArray[np.int64]
+
+AT_DESK, AT_LUNCH, ON_BREAK, FIRST_MEETING = 1, 2, 3, 4  # The EventID column of data.csv.
+
+
+class Visits(NamedTuple):
+    """Spells away from the desk. A person's spells lie within their working day, and never overlap."""
+
+    day: Ints
+    person: Ints
+    place: Ints
+    start: Ints
+    end: Ints
+    event: Ints
+
+
+class _Pause(NamedTuple):
+    """Lunch or one of the breaks, as grids."""
+
+    event: int
+    taken: NDArray[np.bool_]
+    place: Ints
+    start: Ints
+    minutes: Ints
+
+    def overlaps(self, start: Ints | int, end: Ints | int) -> NDArray[np.bool_]:
+        return (self.start < end) & (self.start + self.minutes > start)
+
+
+class Planner:
+    """A staff list's habits as arrays by person, from which any days can be planned."""
+
+    def __init__(self, staff: Staff, seed: int) -> None:
+        workers, ids = staff.workers, numbered(len(staff.workers))
+        habits = [worker.stated for worker in workers]
+        self.draws = Draws(seed, ids)
+        self.desk = np.array([worker.desk for worker in workers])
+        self._holidays = set(staff.holidays)
+        self._works = np.array([[day in each.days for each in habits] for day in WEEKDAYS])
+        self._absence = np.array([each.absence for each in habits])
+        self._windows = {
+            key: np.array([list(map(minute_of_day, getattr(each, key))) for each in habits]).T
+            for key in ("arrive", "leave", "lunch")
+        }
+        self._lunch_minutes = np.array([each.lunch_minutes for each in habits])
+        self._break_minutes = np.array([each.break_minutes for each in habits])
+        self._breaks = np.array([worker.stated.breaks if worker.break_places else 0 for worker in workers])
+        self._lunch_places = _choices([worker.lunch_places or (worker.desk,) for worker in workers])
+        self._break_places = _choices([worker.break_places or (worker.desk,) for worker in workers])
+        self._meetings = [
+            (FIRST_MEETING + number, booking, Draws(seed, [ids[person] for person in booking.invited]))
+            for number, booking in sorted(enumerate(staff.meetings), key=lambda each: each[1].stated.start)
+        ]
+
+    def plan(self, dates: Sequence[date]) -> tuple[Ints, Ints, Visits]:
+        """Arrivals, departures and visits. Whoever does not come arrives and leaves at minute 0."""
+        midnights = np.array([day.toordinal() * 1440 for day in dates])
+        open_ = np.array([not {f"{day:%m-%d}", day.isoformat()} & self._holidays for day in dates])
+        comes = open_[:, None] & self._works[[day.weekday() for day in dates]]
+        comes &= self.draws.uniform("people/absence", midnights) > self._absence
+        arrive, leave = (self._time(key, midnights) * comes for key in ("arrive", "leave"))
+
+        meetings, booked = self._attend(dates, midnights, arrive, leave)
+        lunch = self._lunch(midnights, arrive, leave, meetings)
+        pauses = [lunch, *self._short_breaks(midnights, arrive, leave, lunch, meetings)]
+        visits = list(meetings)
+        for pause in pauses:
+            taken = pause.taken & (pause.place != self.desk)
+            for room in np.intersect1d(list(booked), pause.place[taken]).tolist():
+                for held, start, end in booked[room]:
+                    taken &= ~(held[:, None] & (pause.place == room) & pause.overlaps(start, end))
+            day, person = taken.nonzero()
+            begin, event = pause.start[taken], np.full_like(day, pause.event)
+            visits.append(Visits(day, person, pause.place[taken], begin, begin + pause.minutes[person], event))
+        return arrive, leave, Visits(*map(np.concatenate, zip(*visits)))
+
+    def _time(self, key: str, midnights: Ints) -> Ints:
+        """A minute within a window: half is the person's own habit, and half the day's chance."""
+        earliest, latest = self._windows[key]
+        share = (self.draws.uniform(f"people/{key}/habit") + self.draws.uniform(f"people/{key}", midnights)) / 2
+        return np.asarray(earliest + np.rint(share * (latest - earliest)), dtype=np.int64)
+
+    def _place(self, choices: tuple[Ints, Ints], purpose: str, midnights: Ints) -> Ints:
+        places, counts = choices
+        picks = (self.draws.uniform(purpose, midnights) * counts).astype(np.int64)
+        return np.asarray(places[np.arange(len(counts)), picks])
+
+    def _attend(
+        self, dates: Sequence[date], midnights: Ints, arrive: Ints, leave: Ints
+    ) -> tuple[list[Visits], dict[int, list[tuple[NDArray[np.bool_], int, int]]]]:
+        """Each meeting's visits, earliest meeting first; and by room, the days and minutes for which it is booked."""
+        weekdays = np.array([WEEKDAYS[day.weekday()] for day in dates])
+        weeks = np.array([(day.day + 6) // 7 for day in dates])
+        free_from = arrive.copy()
+        visits, booked = [], dict[int, list[tuple[NDArray[np.bool_], int, int]]]()
+        for event, (stated, room, invited), draws in self._meetings:
+            start = minute_of_day(stated.start)
+            held = np.isin(weekdays, stated.days) & np.isin(weeks, stated.weeks)
+            booked.setdefault(room, []).append((held, start, start + stated.minutes))
+            goes = draws.uniform(f"people/meeting/{event}", midnights) < stated.attendance
+            day, guest = (held[:, None] & goes).nonzero()
+            person = np.array(invited)[guest]
+            begin = np.maximum(start, free_from[day, person])
+            end = np.minimum(start + stated.minutes, leave[day, person])
+            day, person, begin, end = (column[begin < end] for column in (day, person, begin, end))
+            free_from[day, person] = end
+            visits.append(Visits(day, person, np.full_like(day, room), begin, end, np.full_like(day, event)))
+        return visits, booked
+
+    def _lunch(self, midnights: Ints, arrive: Ints, leave: Ints, meetings: Sequence[Visits]) -> _Pause:
+        start, minutes = self._time("lunch", midnights), self._lunch_minutes
+        for meeting in meetings:
+            wished = start[meeting.day, meeting.person]
+            clashes = (wished < meeting.end) & (wished + minutes[meeting.person] > meeting.start)
+            start[meeting.day, meeting.person] = np.where(clashes, meeting.end, wished)
+        taken = (minutes > 0) & (start >= arrive) & (start + minutes <= leave)
+        return _Pause(AT_LUNCH, taken, self._place(self._lunch_places, "people/lunch/place", midnights), start, minutes)
+
+    def _short_breaks(
+        self, midnights: Ints, arrive: Ints, leave: Ints, lunch: _Pause, meetings: Sequence[Visits]
+    ) -> list[_Pause]:
+        """One break in each equal part of the working day, unless lunch or a meeting is in its way."""
+        part, minutes = (leave - arrive) // np.maximum(self._breaks, 1), self._break_minutes
+        pauses = []
+        for number in range(self._breaks.max()):
+            offset = self.draws.uniform(f"people/break/{number}", midnights) * (part - minutes)
+            start = arrive + number * part + offset.astype(np.int64)
+            taken = (
+                (number < self._breaks) & (part >= minutes) & ~(lunch.taken & lunch.overlaps(start, start + minutes))
+            )
+            for meeting in meetings:
+                wished = start[meeting.day, meeting.person]
+                clear = (wished >= meeting.end) | (wished + minutes[meeting.person] <= meeting.start)
+                taken[meeting.day, meeting.person] &= clear
+            place = self._place(self._break_places, f"people/break/{number}/place", midnights)
+            pauses.append(_Pause(ON_BREAK, taken, place, start, minutes))
+        return pauses
+
+
+def _choices(places: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
+    """Each person's places, padded to one length; and how many are real."""
+    counts = np.array([len(own) for own in places])
+    most = int(counts.max())
+    return np.array([[*own, *[0] * (most - len(own))] for own in places]), counts
+
 
 _PERSON_DAYS_AT_ONCE = 40_000  # Bounds the working memory. Days are independent, so it changes no result.
 _MINUTES = 1441  # From 00:00 to 24:00, both included.

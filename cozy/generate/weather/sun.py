@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cozy.base.errors import InputError
-from cozy.generate.weather.months import HOURS, Series, by_month, each_hour, solved
-from cozy.generate.weather.physics import standard_pressure_pa
+from cozy.generate.weather.hourly import HOURS, Series, by_month, each_hour, solved, standard_pressure_pa
 from cozy.generate.weather.table import ClimateTable
 
 YEAR = 2023

@@ -15,7 +15,7 @@ from cozy.base.errors import listing
 from cozy.base.files import absolute, files_in, path_from, write_file
 from cozy.base.mirror import inside
 from cozy.control.loader import named_paths, split_settings
-from cozy.generate.reference_fmus import provide_reference_fmu, reference_fmu_city
+from cozy.generate.resolve import provide_reference_fmu, reference_fmu_city
 from cozy.study.inputs import can_have_side_files, input_files
 from cozy.study.resume import CurrentInputs
 from cozy.study.task import RunSpec

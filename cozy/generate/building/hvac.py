@@ -1,14 +1,26 @@
-"""A packaged VAV system for each storey: DX cooling, an economiser, a gas coil, and electric reheat in each room.
+"""A plan's HVAC, of either kind.
 
-The system is always available, and its boxes close fully. So it answers a band at any hour, and moves no air for
-rooms that are empty, out of hours and within their band.
+VAV: a packaged system for each storey, with DX cooling, an economiser, a gas coil, and electric reheat in each room.
+It is always available, and its boxes close fully. So it answers a band at any hour, and moves no air for rooms that
+are empty, out of hours and within their band.
+
+Heat pumps: an air-to-air unit for each room, which cycles with the load, and a separate fan for outdoor air.
 """
 
+from cozy.base.files import bundled_folder
+from cozy.building.energyplus.installation import Installation
 from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.templates import expand_templates
 from cozy.generate.building.plan import Plan, Room, Storey
-from cozy.generate.building.plant import add_expanded, add_hours_of_use, add_thermostat
-from cozy.generate.building.schedules import add_constant
-from cozy.generate.building.uses import AIR_PER_M2_M3_S, AIR_PER_PERSON_M3_S, outdoor_air_m3_s
+from cozy.generate.building.uses import (
+    AIR_PER_M2_M3_S,
+    AIR_PER_PERSON_M3_S,
+    USES,
+    Day,
+    add_constant,
+    add_week,
+    outdoor_air_m3_s,
+)
 
 _COLDEST_SUPPLY_C, _WARMEST_SUPPLY_C = 12.0, 18.0
 _RESET_FROM_C, _RESET_TO_C = 12.0, 22.0  # Outdoors.
@@ -144,3 +156,63 @@ def _add_actuator(model: Model, name: str, schedule: str) -> None:
         actuated_component_type="Schedule:Constant",
         actuated_component_control_type="Schedule Value",
     )
+
+
+def add_heat_pumps(model: Model, plan: Plan) -> None:
+    templates = Model(model.source, model.version, {})
+    for room in plan.rooms:
+        templates.add(
+            "HVACTemplate:Zone:PTHP",
+            room.name,
+            zone_name=room.name,
+            template_thermostat_name=add_thermostat(model, templates, room),
+            outdoor_air_method="Flow/Zone",
+            outdoor_air_flow_rate_per_zone=0.0,
+            supply_fan_total_efficiency=0.5,
+            supply_fan_delta_pressure=150.0,
+            cooling_coil_gross_rated_cop=3.8,
+            heat_pump_heating_coil_gross_rated_cop=3.8,
+            heat_pump_heating_minimum_outdoor_dry_bulb_temperature=-20.0,
+            heat_pump_defrost_control="OnDemand",
+            zone_cooling_design_supply_air_temperature=12.0,
+            zone_heating_design_supply_air_temperature=45.0,
+        )
+        model.add(
+            "ZoneVentilation:DesignFlowRate",
+            f"{room.name} outdoor air",
+            zone_or_zonelist_or_space_or_spacelist_name=room.name,
+            schedule_name=add_hours_of_use(model, room),
+            design_flow_rate=round(outdoor_air_m3_s(room.people, room.area_m2), 6),
+            ventilation_type="Exhaust",
+            fan_pressure_rise=150.0,
+            fan_total_efficiency=0.4,
+        )
+    add_expanded(model, templates)
+
+
+# Plant is sized for the far ends of the default safety envelope, and for the morning's recovery.
+_WINTER_DESIGN_C: Day = {5: 19, 6: 21, 7: 23, 8: 25, 20: 27, 24: 19}
+_SUMMER_DESIGN_C: Day = {6: 22, 20: 19, 24: 22}
+
+
+def add_thermostat(model: Model, templates: Model, room: Room) -> str:
+    regime = USES[room.use].regime
+    heating = add_week(model, f"{regime.name} heating", regime.heating_c, winter=_WINTER_DESIGN_C, summer={24: 15})
+    cooling = add_week(model, f"{regime.name} cooling", regime.cooling_c, winter={24: 30}, summer=_SUMMER_DESIGN_C)
+    schedules = {"heating_setpoint_schedule_name": heating, "cooling_setpoint_schedule_name": cooling}
+    templates.add("HVACTemplate:Thermostat", regime.name, **schedules)
+    return regime.name
+
+
+def add_hours_of_use(model: Model, room: Room) -> str:
+    regime = USES[room.use].regime
+    return add_week(model, f"{regime.name} hours", regime.in_use, winter={24: 1}, summer={24: 1})
+
+
+def add_expanded(model: Model, templates: Model) -> None:
+    """The bundled preprocessor is used whichever engine will run the model, so that a plan always gives one result."""
+    templates.objects["SimulationControl"] = model.objects["SimulationControl"]
+    expanded = expand_templates(templates, Installation(bundled_folder(), model.version))
+    for kind, name, fields in expanded.each():
+        if kind != "SimulationControl":
+            model.add(kind, name, **fields)

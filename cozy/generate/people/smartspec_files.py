@@ -1,32 +1,207 @@
-"""Reading a SmartSPEC folder, and checking that its files agree with one another."""
+"""Reading and checking a scenario in the JSON formats of SmartSPEC (Chio et al., PerCom 2022)."""
 
 import re
+import reprlib
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from cozy.base import limits
 from cozy.base.errors import InputError, counted, listing
 from cozy.base.files import find_in, read_text
-from cozy.generate.people.smartspec.records import (
-    ANYONE,
-    Affinity,
-    Event,
-    MetaLimit,
-    Person,
-    Record,
-    Rooms,
-    Space,
-    Text,
-    Unlimited,
-    Weight,
-)
-from cozy.generate.people.smartspec.times import Profile
 from cozy.scenario.documents import parse_json, validate
+from cozy.scenario.settings import Settings
+
+ANYONE = -1
+
+
+def _seconds(value: Any) -> int:
+    if not (match := re.fullmatch(r"(\d\d?):([0-5]\d)(?::([0-5]\d))?", str(value).strip())):
+        raise ValueError(f'{reprlib.repr(value)} is not a time. Write it as "08:30:00"')
+    return int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0)
+
+
+Seconds = Annotated[int, BeforeValidator(_seconds)]
+Weight = Annotated[float, Field(ge=0)]
+Text = Annotated[
+    str, BeforeValidator(lambda value: " ".join(re.split(r"[\s\x00-\x1f\x7f]+", str(value or ""))).strip())
+]
+
+
+class Record(Settings):
+    """SmartSPEC skips keys that it does not know, and so does this, unless one looks like a known key misspelt."""
+
+    model_config = ConfigDict(extra="ignore", alias_generator=lambda name: name.replace("_", "-"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_right(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            absent = (other for other in known if other not in data)
+            if key not in known and (near := get_close_matches(key.casefold(), list(absent), n=1, cutoff=0.8)):
+                raise ValueError(f"unknown key '{key}'. Write '{near[0]}'")
+        return data
+
+
+class Space(Record):
+    id: int
+    description: Text = ""
+    capacity: int = Field(default=-1, ge=-1)
+
+
+class Affinity(Record):
+    metaevent_id: int
+    probability: Weight
+
+
+class Person(Record):
+    id: int
+    metaperson_id: int
+    profile_index: int = Field(ge=0)
+    description: Text = ""
+
+
+class Rooms(Record):
+    space_ids: tuple[int, ...]
+    number: int = Field(default=1, ge=1)
+
+
+class MetaLimit(Record):
+    metaperson_id: int
+    hi: tuple[float, Weight]
+
+
+class Limit(Record):
+    metaperson_id: int
+    range: tuple[int, int]
+
+
+Unlimited = BeforeValidator(lambda value: None if value == "inf" else value)
+
+
+class Event(Record):
+    id: int = Field(ge=-1, lt=2**30)
+    metaevent_id: int
+    profile_index: int = Field(ge=0)
+    space_ids: tuple[int, ...]
+    capacity: Annotated[tuple[Limit, ...] | None, Unlimited]
+
+
+_PERIODS = {"d": "day", "w": "week", "m": "month", "y": "year"}
+# For each period, the sets of keys that can choose its days. The first that is complete holds.
+_RULES: dict[str, list[tuple[str, ...]]] = {
+    "day": [()],
+    "week": [("days_of_week",)],
+    "month": [("days_of_month",), ("weeks_of_month", "days_of_week")],
+    "year": [
+        ("days_of_year",),
+        ("weeks_of_year", "days_of_week"),
+        ("days_of_month", "months_of_year"),
+        ("months_of_year", "weeks_of_month", "days_of_week"),
+    ],
+}
+
+Weekday = Annotated[int, Field(ge=0, le=7), AfterValidator(lambda day: day or 7)]
+"""From Monday, 1, to Sunday, 7. SmartSPEC takes 0 for Sunday too."""
+
+
+class Details(Record):
+    repeat_every: int = Field(default=1, ge=1)
+    days_of_week: tuple[Weekday, ...] | None = None
+    days_of_month: tuple[Annotated[int, Field(ge=1, le=31)], ...] | None = None
+    days_of_year: tuple[Annotated[int, Field(ge=1, le=366)], ...] | None = None
+    weeks_of_month: tuple[Annotated[int, Field(ge=1, le=5)], ...] | None = None
+    weeks_of_year: tuple[Annotated[int, Field(ge=1, le=53)], ...] | None = None
+    months_of_year: tuple[Annotated[int, Field(ge=1, le=12)], ...] | None = None
+
+
+class Pattern(Record):
+    start_date: date
+    end_date: date
+    period: Annotated[
+        Literal["day", "week", "month", "year"],
+        BeforeValidator(lambda value: _PERIODS.get(str(value)[:1].lower(), value)),
+    ]
+    period_details: Details = Details()
+
+    @model_validator(mode="after")
+    def _has_days(self) -> Self:
+        if self.end_date < self.start_date:
+            raise ValueError("end-date is before start-date. Swap them")
+        if self._rule() is None:
+            needs = ", or ".join(" and ".join(keys) for keys in _RULES[self.period]).replace("_", "-")
+            raise ValueError(f"period-details names no days of the {self.period}. Add {needs}")
+        return self
+
+    def _rule(self) -> tuple[str, ...] | None:
+        rules = _RULES[self.period]
+        return next(
+            (keys for keys in rules if all(getattr(self.period_details, key) is not None for key in keys)), None
+        )
+
+    def includes(self, day: date) -> bool:
+        first, details = self.start_date, self.period_details
+        if not first <= day <= self.end_date:
+            return False
+        elapsed = {
+            "day": (day - first).days,
+            "week": (day - first).days // 7,
+            "month": (day.year - first.year) * 12 + day.month - first.month,
+            "year": day.year - first.year,
+        }
+        numbers = {
+            "days_of_week": day.isoweekday(),
+            "days_of_month": day.day,
+            "days_of_year": day.timetuple().tm_yday,
+            "weeks_of_month": (day.day + 6) // 7,
+            "weeks_of_year": day.isocalendar().week,
+            "months_of_year": day.month,
+        }
+        due = elapsed[self.period] % details.repeat_every == 0
+        return due and all(numbers[key] in getattr(details, key) for key in self._rule() or ())
+
+
+class Duration(Record):
+    """Means and standard deviations in seconds. Without `required`, a stay lasts from the start to the end."""
+
+    start_time: tuple[Seconds, Seconds]
+    end_time: tuple[Seconds, Seconds]
+    required: tuple[Seconds, Seconds] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_pairs(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        pairs = dict(data)
+        for key in ("start-time", "end-time", "required"):
+            deviation = pairs.pop(f"{key}-stdev", "00:00:00")
+            if isinstance(pairs.get(key), str):
+                pairs[key] = [pairs[key], deviation]
+        return pairs
+
+    @model_validator(mode="after")
+    def _within_a_day(self) -> Self:
+        if not self.start_time[0] < self.end_time[0] <= 86_400:
+            raise ValueError("end-time must follow start-time within one day. Split a night in two at midnight")
+        return self
+
+
+class Entry(Record):
+    pattern: Pattern
+    duration: Duration
+
+
+class Profile(Record):
+    probability: Weight = 1.0
+    profile: tuple[Entry, ...]
+
 
 _FILES = ("Spaces", "MetaPeople", "MetaEvents", "People", "Events")
 _BUILT_IN = (-1, 0)  # The metaevents for being away and for leisure.
