@@ -1,16 +1,27 @@
-"""Small real inputs for the tests, and a way to run the engine without cozy."""
+"""Small real inputs for the tests, the command, and a way to run the engine without cozy."""
 
 import csv
+import gc
+import io
+import os
+import signal
 import subprocess
 import sys
+import tempfile
+import traceback
+import warnings
 import zipfile
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from datetime import date, timedelta
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import cozy
 from cozy.base.files import bundled_folder
+from cozy.base.plugins import forget_folders
+from cozy.cli import main
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -139,6 +150,69 @@ def bare_engine(folder, idf, weather=CHICAGO):
 
 
 def command(*arguments, cwd):
-    """Run `python main.py` as a user would."""
+    """Run the `cozy` command in this process, and leave the process as it was.
+
+    Returns what `spawn_command` would: `returncode`, and `stdout` and `stderr` with what child processes wrote too.
+    """
+    line = list(map(str, arguments))
+    with _process_restored(), chdir(cwd), _captured(1, redirect_stdout) as out, _captured(2, redirect_stderr) as err:
+        code = _exit_code(line)
+    return subprocess.CompletedProcess(line, code, out.getvalue(), err.getvalue())
+
+
+def spawn_command(*arguments, cwd):
+    """Run `python main.py` in a new process, for tests whose subject is the process or that need a fresh one."""
     line = [sys.executable, str(ROOT / "main.py"), *map(str, arguments)]
     return subprocess.run(line, cwd=cwd, capture_output=True, text=True, encoding="utf-8")
+
+
+def _exit_code(line):
+    """Call the command, and print warnings and tracebacks as the interpreter would."""
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            main(line)
+        except SystemExit as stop:
+            return stop.code or 0
+        except Exception:
+            traceback.print_exc()
+            return 1
+        finally:
+            for each in caught:
+                if not issubclass(each.category, DeprecationWarning | PendingDeprecationWarning | ResourceWarning):
+                    sys.stderr.write(warnings.formatwarning(each.message, each.category, each.filename, each.lineno))
+    return 0
+
+
+@contextmanager
+def _captured(descriptor, redirect):
+    """Send a standard stream to a file. The text that it yields is filled in at the end."""
+    text, original = io.StringIO(), os.dup(descriptor)
+    with tempfile.TemporaryFile("a+", encoding="utf-8", buffering=1) as file, redirect(file):
+        os.dup2(file.fileno(), descriptor)
+        try:
+            yield text
+        finally:
+            os.dup2(original, descriptor)
+            os.close(original)
+        file.seek(0)
+        text.write(file.read())
+
+
+@contextmanager
+def _process_restored():
+    """Undo a command's changes to signal handlers, the environment, the collector and the import system."""
+    forget_folders()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    path, modules, threshold = list(sys.path), set(sys.modules), gc.get_threshold()
+    try:
+        with mock.patch.dict(os.environ):
+            yield
+    finally:
+        forget_folders()
+        sys.path[:] = path
+        for name in set(sys.modules) - modules:
+            if name.startswith("cozy_plugin_"):
+                del sys.modules[name]
+        gc.set_threshold(*threshold)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

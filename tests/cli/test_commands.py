@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from cozy.cli import main
-from tests.support import CHICAGO, box, command, exported_box, write, write_fmu
+from tests.support import CHICAGO, box, command, exported_box, spawn_command, write, write_fmu
 
 
 def runs(folder):
@@ -17,7 +17,7 @@ def runs(folder):
 
 
 def test_a_run_writes_its_files_under_results_and_prints_a_table(tmp_path, flags):
-    done = command("-s", "maj", *flags, "--feedback", "s1_75", cwd=tmp_path)
+    done = spawn_command("-s", "maj", *flags, "--feedback", "s1_75", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     (folder,) = (tmp_path / "results").glob("result_*")
     names = {

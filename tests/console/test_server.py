@@ -11,7 +11,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from tests.console.support import Server, engines, saved, strategy_file, until
-from tests.support import CHICAGO, box, command, write, write_stays
+from tests.support import CHICAGO, box, command, spawn_command, write, write_stays
 
 slow = pytest.mark.slow
 JSON = {"Content-Type": "application/json"}
@@ -113,7 +113,7 @@ def test_another_sites_page_can_neither_command_nor_read(paused):
 )
 def test_a_port_in_use_and_bad_flags_are_refused_before_anything_starts(tmp_path, monkeypatch, paused, more, said):
     monkeypatch.delenv("COZY_TOKEN", raising=False)
-    done = command("serve", "--port", paused.port, *more, cwd=tmp_path)
+    done = spawn_command("serve", "--port", paused.port, *more, cwd=tmp_path)
     assert done.returncode == 2 and said in done.stderr and len(done.stderr.splitlines()) == 1
     assert list(tmp_path.iterdir()) == [] and paused.get("status")["state"] == "paused"
 

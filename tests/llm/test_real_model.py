@@ -15,7 +15,7 @@ from cozy.base.files import exclusive
 from cozy.llm.exchange import download
 from tests.advisor.homes import TIME_OF_USE, advisor
 from tests.demand import homes
-from tests.support import SHARED, command, write_stays
+from tests.support import SHARED, command, spawn_command, write_stays
 
 SERVE = SHARED.parent / "llm" / "serve"
 OWN_ENVIRONMENT = dict(os.environ)  # Before a fixture moves the cache folder, where the server keeps its install.
@@ -72,7 +72,7 @@ def test_a_day_and_its_replay(server, env, flags, dead_url, tmp_path):
     assert decisions[0]["latency_s"] > 0
 
     env(BASE_URL=dead_url)
-    replay = command("-s", "llm", *flags, "--out", "replay", cwd=tmp_path)
+    replay = spawn_command("-s", "llm", *flags, "--out", "replay", cwd=tmp_path)
     assert replay.returncode == 0, replay.stderr
     assert (tmp_path / "replay" / run["file"]).read_bytes() == (tmp_path / "live" / run["file"]).read_bytes()
 

@@ -18,7 +18,7 @@ from cozy.study.cluster.bundle import Bundler
 from cozy.study.matrix import combine, load_strategies
 from cozy.study.resume import CurrentInputs
 from tests.study.folders import contents, runs, tree, wait_for
-from tests.support import ROOT, box, command, write, write_stays
+from tests.support import ROOT, box, command, spawn_command, write, write_stays
 
 # Every Python process of a worker gets this, and so cannot open the client's files.
 BLINDFOLD = """
@@ -150,7 +150,7 @@ def test_a_cluster_that_loses_a_worker_equals_serial_and_parallel_runs(tmp_path,
     assert "will not be reused" not in cluster.log()
     assert not (tmp_path / "client-was-read").exists()
 
-    assert command(*line, "serial", "--debug", cwd=folder).returncode == 0
+    assert spawn_command(*line, "serial", "--debug", cwd=folder).returncode == 0
     assert command(*line, "parallel", "--jobs", "2", cwd=folder).returncode == 0
     assert [run["status"] for run in runs(folder / "cluster")] == ["ok"] * 4
     assert contents(folder / "cluster") == contents(folder / "serial") == contents(folder / "parallel")

@@ -24,7 +24,7 @@ from cozy.study.matrix import combine, load_strategies
 from cozy.study.resume import Reuse
 from cozy.study.task import execute
 from tests.study.folders import contents, runs, tree, wait_for
-from tests.support import CHICAGO, ROOT, box, command, write, write_stays
+from tests.support import CHICAGO, ROOT, box, command, spawn_command, write, write_stays
 
 STRATEGY = """
 import pathlib, sys
@@ -345,7 +345,7 @@ def test_killed_and_resumed_or_shared_by_two_commands_equals_an_unbroken_study(t
         program = [sys.executable, ROOT / "main.py", *line, out, *more]
         return subprocess.Popen(program, cwd=tmp_path, env=os.environ | environment, start_new_session=True)
 
-    assert command(*line, "whole", "--debug", cwd=tmp_path).returncode == 0
+    assert spawn_command(*line, "whole", "--debug", cwd=tmp_path).returncode == 0
     for kill, finished in ((os.killpg, 1), (os.kill, 2)):
         process = start("killed", WAIT="1")
         wait_for(lambda finished=finished: len(list(tmp_path.glob("killed/*/*/*.json"))) >= finished, process)

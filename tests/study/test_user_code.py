@@ -15,7 +15,7 @@ from cozy.control.trial import try_strategy
 from cozy.strategies import find_strategy
 from cozy.study import watchdog
 from tests.study.folders import contents, runs, tree
-from tests.support import command, write
+from tests.support import command, spawn_command, write
 
 DICE = """
 import random
@@ -89,7 +89,7 @@ def test_a_check_finds_no_fault_with_the_global_generators(tmp_path):
 def test_serial_and_parallel_runs_draw_alike_wherever_the_code_moves(tmp_path, flags):
     tree(tmp_path, {"code/dice.py": "import os\nos.chdir(os.path.dirname(__file__))" + DICE})
     line = ["-s", "code/dice.py", *flags, "--seeds", "2", "--no-report", "--out"]
-    assert command(*line, "serial", "--debug", cwd=tmp_path).returncode == 0
+    assert spawn_command(*line, "serial", "--debug", cwd=tmp_path).returncode == 0
     assert command(*line, "parallel", cwd=tmp_path).returncode == 0
     assert contents(tmp_path / "serial") == contents(tmp_path / "parallel")
     assert os.listdir(tmp_path / "code") == ["dice.py"]  # noqa: PTH208
@@ -155,11 +155,11 @@ def test_a_hanging_sensation_model_is_not_blamed_on_the_strategy(tmp_path, flags
 @pytest.mark.parametrize("source", ["import os\nos._exit(0)", "import os\ndef mine():\n    os._exit(0)"])
 def test_ending_the_process_is_never_a_success(tmp_path, flags, source):
     write(tmp_path / "mine.py", source)
-    lone = command("-s", "mine.py", *flags, "--out", "out", cwd=tmp_path)
+    lone = spawn_command("-s", "mine.py", *flags, "--out", "out", cwd=tmp_path)
     assert (lone.returncode, statuses(tmp_path / "out")) == (1, {"mine": "failed"})
     assert "ended with code 0 before the run was finished" in lone.stderr
     for line in (["-s", "mine.py", *flags, "--debug"], ["check", "mine.py"]):
-        done = command(*line, cwd=tmp_path)
+        done = spawn_command(*line, cwd=tmp_path)
         assert (done.returncode > 0, "os._exit(0) was called" in done.stderr) == (True, True)
 
 
