@@ -26,11 +26,11 @@ from cozy.conditions.alignment import mean_by_round
 from cozy.conditions.hourly import price_rows, price_series
 from cozy.conditions.weather import read_weather
 from cozy.demand.events import read_events
-from cozy.demand.household_file import load_household
 from cozy.demand.survey_file import read_responses
 from cozy.generate.building import load_plan
 from cozy.generate.people import generate, load_spec
 from cozy.generate.weather.table import read_climate_table
+from cozy.home.household import load_household
 from cozy.occupants.profiles import read_profiles
 from cozy.occupants.trajectories import read_trajectories
 from tests.advisor.test_green_button import feed, meter

@@ -8,7 +8,7 @@ import pytest
 
 import cozy
 from cozy import InputError
-from cozy.demand.household_file import load_household
+from cozy.home.household import load_household
 from cozy.occupants.profiles import read_profiles, seeded_people
 from cozy.scoring.record import ABSENT
 from cozy.simulation.world import load_world

@@ -23,13 +23,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from cozy.base.files import shipped, write_output
 from cozy.demand.contract import Request, Site
-from cozy.demand.house import experiment, open_house
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.methods.ppo_day import FEATURES, Day
 from cozy.demand.methods.ppo_reward import devices_cost, thermostat_cost
 from cozy.demand.methods.rc_fit import commission
-from cozy.demand.plan import ROUNDS
-from cozy.demand.scenario import load_setting
+from cozy.demand.scenario import disclosures, experiment, load_setting
+from cozy.home.devices import ROUNDS
+from cozy.home.house import open_house
 
 FIRST_DAY, DAYS = "06-08", 22
 OPTIONS = ROUNDS  # No choice has more. Spare rows are padding, and a last column marks the real ones.
@@ -42,7 +42,7 @@ def gather(choices):
     """For each home, region and day: the model of the house, and the request."""
     for scenario in demand_scenarios(choices):
         setting = load_setting(scenario)
-        home, members = setting.household.home, setting.household.members
+        home = setting.household.home
         site = Site(scenario.home, scenario.region, 0, home, lambda bands, setting=setting: experiment(setting, bands))
         model = commission(site).house
         with open_house(
@@ -50,7 +50,7 @@ def gather(choices):
         ) as house:
             yesterday = house.settling[-1].trace
             for start in setting.starts:
-                told = tuple(member.disclosure(start) for member in members)
+                told = disclosures(setting.household, start)
                 known = house.state, told, house.ordinary, setting.prices(start), *house.forecast(ROUNDS), yesterday
                 yield model, Request(setting.events[start], start, house.expected, *known, None, ())
                 yesterday = house.live(house.ordinary).trace

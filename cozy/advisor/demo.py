@@ -13,14 +13,11 @@ from cozy.advisor.sky import Sky
 from cozy.advisor.solar import solar_kw
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.advisor.timeline import DAY, ROUND_S, Timeline
-from cozy.demand.home import BASE
-from cozy.demand.house import Day, open_house
-from cozy.demand.household import Household
-from cozy.demand.household_file import EvTable, HouseholdFile, household_of, reference_households
-from cozy.demand.plan import ROUND_HOURS, ROUNDS
-from cozy.demand.program import Floats
-from cozy.demand.routine import timed_plan
 from cozy.generate.cities import city_weather
+from cozy.home.devices import BASE, ROUND_HOURS, ROUNDS, Floats
+from cozy.home.house import Day, open_house
+from cozy.home.household import EvTable, Household, HouseholdFile, household_of, reference_households
+from cozy.home.plans import timed_plan
 from cozy.scenario import Scenario
 from cozy.scenario.documents import read_toml, validate
 

@@ -15,8 +15,7 @@ from cozy.advisor.results import DeviceUse, SolarHistory, TariffComparison, Usag
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.advisor.timeline import DAY, WHOLE_DAY
 from cozy.base.errors import InputError, suggest
-from cozy.demand.plan import ROUND_HOURS, ROUNDS
-from cozy.demand.program import Floats
+from cozy.home.devices import ROUND_HOURS, ROUNDS, Floats
 
 USUAL_DAYS = 30
 OTHER = "other"  # What the devices' own meters leave of the whole.

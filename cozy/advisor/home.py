@@ -9,10 +9,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from cozy.base.errors import InputError, suggest
 from cozy.base.files import shipped
-from cozy.demand.household_file import AwayTable, ChoreTable, Indoors, Kilowatts, Time
-from cozy.demand.plan import ROUND_HOURS
-from cozy.demand.regions import Region
 from cozy.generate.cities import find_city
+from cozy.home.devices import ROUND_HOURS
+from cozy.home.household import AwayTable, ChoreTable, Indoors, Kilowatts, Time
+from cozy.home.regions import Region
 from cozy.scenario import anchor
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Settings, Share, minute_of_day

@@ -10,11 +10,10 @@ import numpy as np
 from cozy.advisor.home import EV, Appliance, Ev, Home
 from cozy.advisor.timeline import DAY, Timeline
 from cozy.base.errors import InputError
-from cozy.demand import home as household
-from cozy.demand.devices import chore_kw
-from cozy.demand.plan import ROUND_HOURS, Plan
-from cozy.demand.program import Floats
-from cozy.demand.scheduler import Devices
+from cozy.home import devices as household
+from cozy.home.devices import ROUND_HOURS, Floats, chore_kw
+from cozy.home.plans import Plan
+from cozy.home.scheduler import Devices
 from cozy.scenario.settings import WEEKDAYS
 
 _IS_ON = "the charger is on"

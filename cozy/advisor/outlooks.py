@@ -10,7 +10,7 @@ from cozy.advisor.results import PricedSpan, Prices, Series, SolarForecast, Span
 from cozy.advisor.solar import solar_kw
 from cozy.advisor.timeline import DAY, WHOLE_DAY, Timeline, stretches
 from cozy.base.errors import InputError
-from cozy.demand.plan import ROUND_HOURS
+from cozy.home.devices import ROUND_HOURS
 
 
 def series_of(line: Timeline, **values: ArrayLike) -> Series:

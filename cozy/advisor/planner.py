@@ -10,9 +10,8 @@ from typing import Literal
 import numpy as np
 
 from cozy.advisor.home import Battery
-from cozy.demand.plan import ROUND_HOURS
-from cozy.demand.program import Floats, Program
-from cozy.demand.scheduler import TIE_BREAK, Devices
+from cozy.home.devices import ROUND_HOURS, Floats
+from cozy.home.scheduler import TIE_BREAK, Devices, Program
 
 Goal = Literal["cost", "carbon"]
 

@@ -12,8 +12,7 @@ from cozy.advisor import store
 from cozy.advisor.context import Context
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.advisor.timeline import DAY, ROUND_S, WHOLE_DAY, Timeline, spread
-from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
-from cozy.demand.program import Floats
+from cozy.home.devices import ROUND_HOURS, ROUND_MINUTES, ROUNDS, Floats
 from cozy.scenario.settings import WEEKDAYS, minute_of_day
 
 _ALIKE = 0.99  # Of the rounds, how many two channels must both cover, or both lack, for their totals to be combined.

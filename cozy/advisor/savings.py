@@ -17,7 +17,7 @@ from cozy.advisor.results import Savings
 from cozy.advisor.schedule import WITH_BATTERY, check_devices, supply_of, usual_and_best
 from cozy.advisor.timeline import DAY
 from cozy.base.errors import InputError
-from cozy.demand.plan import ROUND_HOURS
+from cozy.home.devices import ROUND_HOURS
 from cozy.scenario.documents import validate
 
 LESS_USE, STATED = "less_use", "stated"

@@ -17,8 +17,7 @@ from cozy.advisor.results import BatteryPlan, DevicePlan, Run, Schedule
 from cozy.advisor.solar import solar_kw
 from cozy.advisor.timeline import DAY, Timeline, stretches
 from cozy.base.errors import InputError, listing, suggest
-from cozy.demand.plan import ROUND_HOURS
-from cozy.demand.program import Floats
+from cozy.home.devices import ROUND_HOURS, Floats
 
 RECENT_DAYS = 28
 WITH_BATTERY = "The battery is taken to run at its best, in the plan and on the usual day alike."

@@ -6,7 +6,7 @@ import pandas as pd
 from cozy.advisor.home import Pv
 from cozy.advisor.sky import Outlook, Sky
 from cozy.advisor.timeline import ROUND_S, Timeline
-from cozy.demand.program import Floats
+from cozy.home.devices import Floats
 
 _PER_K = -0.0037  # Of crystalline silicon's power.
 _DC_TO_AC = 1.2

@@ -12,8 +12,7 @@ from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.conditions.hourly import carbon_series, price_series
 from cozy.conditions.rates import EXAMPLE, Rates, example_rates, load_rates
-from cozy.demand.plan import ROUND_MINUTES, ROUNDS
-from cozy.demand.program import Floats
+from cozy.home.devices import ROUND_MINUTES, ROUNDS, Floats
 
 _YEAR_S = 364 * 86_400  # Whole weeks, so that a weekday stays one.
 

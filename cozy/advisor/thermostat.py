@@ -20,11 +20,9 @@ from cozy.advisor.schedule import RECENT_DAYS, WITH_BATTERY, supply_of
 from cozy.advisor.timeline import DAY, Timeline
 from cozy.base.errors import InputError
 from cozy.base.files import write_file
-from cozy.demand.house import House, open_house
-from cozy.demand.household_file import HouseholdFile, MemberTable, household_of
-from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
-from cozy.demand.program import Floats
-from cozy.demand.scenario import check_house
+from cozy.home.devices import ROUND_HOURS, ROUND_MINUTES, ROUNDS, Floats
+from cozy.home.house import House, check_house, open_house
+from cozy.home.household import HouseholdFile, MemberTable, household_of
 from cozy.scenario import Scenario
 
 Mode = Literal["heating", "cooling"]

@@ -12,8 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from cozy.base.errors import InputError
-from cozy.demand.events import ROUND
-from cozy.demand.program import Floats
+from cozy.home.devices import ROUND, Floats
 from cozy.scenario.settings import WEEKDAYS, minute_of_day
 
 DAY = timedelta(days=1)

@@ -17,7 +17,7 @@ from cozy.advisor.readings import Part
 from cozy.advisor.timeline import day_of
 from cozy.advisor.tips import Library
 from cozy.base.errors import InputError
-from cozy.demand.household_file import Hours, Time
+from cozy.home.household import Hours, Time
 from cozy.scenario.documents import validate
 from cozy.scenario.settings import Settings, Weekday
 

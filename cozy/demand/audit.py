@@ -6,10 +6,9 @@ from typing import Any
 
 from cozy.demand.capacity import CapacityReport, Outlook, is_accurate
 from cozy.demand.contract import Outcome, Request
-from cozy.demand.home import EV, WATER
-from cozy.demand.house import Day
 from cozy.demand.offer import Answer, Offer
-from cozy.demand.plan import ROUND_HOURS
+from cozy.home.devices import EV, ROUND_HOURS, WATER
+from cozy.home.house import Day
 
 FORMAT = 1
 SOURCES = {"hvac": "HVAC", "ev": "Car", "water": "Water", "chores": "Chores"}  # Of delivery, with their titles.

@@ -10,7 +10,7 @@ from cozy.base.plugins import user_traceback
 from cozy.control.contract import Band, as_command
 from cozy.control.loader import Strategy
 from cozy.demand.contract import Moment
-from cozy.demand.plan import Plan
+from cozy.home.plans import Plan
 
 
 class Caller:

@@ -5,9 +5,9 @@ from math import exp
 from statistics import fmean, median
 from typing import NamedTuple
 
-from cozy.demand.contract import Trace
 from cozy.demand.events import Event
-from cozy.demand.plan import ROUND_HOURS, Series
+from cozy.home.devices import ROUND_HOURS, Series
+from cozy.home.plans import Trace
 
 NEIGHBOURS = 5
 _SCALING = (0.8, 1.25)

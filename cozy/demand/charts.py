@@ -13,10 +13,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from cozy.base.errors import InputError, counted
 from cozy.demand.audit import FORMAT
-from cozy.demand.contract import Floats
 from cozy.demand.events import Event
-from cozy.demand.plan import ROUND_HOURS, ROUNDS
 from cozy.demand.pooling import Group, Pool
+from cozy.home.devices import ROUND_HOURS, ROUNDS, Floats
 from cozy.report.daily import read_json
 from cozy.report.drawing import BLUE, GREY, WIDE_IN, Chart, Sheet, legend_shape, marker_of, number_axis, plain
 from cozy.study.statistics import Estimate

@@ -8,8 +8,8 @@ from typing import Any
 
 from cozy.base.errors import InputError, suggest
 from cozy.demand.contract import Objection
-from cozy.demand.household import Member
 from cozy.demand.offer import Answer, Consent, Consequences, Offer
+from cozy.home.household import Member
 
 CONSENT = {
     "formula": "cozy.demand.consent:Formula",

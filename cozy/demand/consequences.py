@@ -5,13 +5,10 @@ from datetime import datetime
 from statistics import fmean
 
 from cozy.demand.contract import Request
-from cozy.demand.devices import Operation, operate
-from cozy.demand.home import EV, WATER, Home
-from cozy.demand.household import Household, Member
 from cozy.demand.offer import Consequences, Experience, Offer
-from cozy.demand.plan import ROUND_HOURS, Plan, Series
-
-_NOTHING_KW = 1e-3
+from cozy.home.devices import EV, ROUND_HOURS, WATER, Home, Series
+from cozy.home.household import Household, Member
+from cozy.home.plans import NOTHING_KW, Operation, Plan, hours_moved, operate
 
 
 def make_offer(household: Household, request: Request, plan: Plan, currency: str, draw: float) -> Offer:
@@ -49,18 +46,6 @@ def share_of_bill(saving: float, usual_kw: Sequence[float], price_per_kwh: Serie
     return saving / yardstick if yardstick else 0.0
 
 
-def hours_moved(usual_kw: Series, planned_kw: Series) -> float:
-    """How far the average kWh moves, whichever way: the earth mover's distance between the two profiles."""
-    usual, planned = sum(usual_kw), sum(planned_kw)
-    if min(usual, planned) < _NOTHING_KW:
-        return 0.0
-    ahead = moved = 0.0
-    for before_kw, now_kw in zip(usual_kw, planned_kw):
-        ahead += now_kw / planned - before_kw / usual
-        moved += abs(ahead)
-    return round(moved * ROUND_HOURS, 6)
-
-
 def _beyond_wishes_kh(home: Home, member: Member, start: datetime, plan: Plan) -> tuple[float, float]:
     """Too warm, and too cold. Heating is judged against the usual setpoint, since the wishes are for cooling."""
     (low_c, high_c), warm_k, cold_k = member.comfort_c, 0.0, 0.0
@@ -76,7 +61,7 @@ def _beyond_wishes_kh(home: Home, member: Member, start: datetime, plan: Plan) -
 
 def _changes(home: Home, ordinary: Plan, plan: Plan, usual: Operation, planned: Operation) -> Iterator[str]:
     def running(power_kw: Series) -> str:
-        return home.times_above(power_kw, max(0.1 * max(power_kw), _NOTHING_KW))  # Keeping a tank warm is not heating.
+        return home.times_above(power_kw, max(0.1 * max(power_kw), NOTHING_KW))  # Keeping a tank warm is not heating.
 
     for side, usual_c, setpoints_c in (
         ("Cooling", home.cooling_c, plan.cooling_c),

@@ -19,31 +19,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from cozy.control.contract import Band
 from cozy.demand.events import Event
-from cozy.demand.home import Home, State
-from cozy.demand.household import Disclosure
-from cozy.demand.plan import Plan, Series
+from cozy.home.devices import Home, Series, State
+from cozy.home.plans import Plan, Trace
 
-Floats = NDArray[np.float64]
 Status = Literal["accepted", "refused", "invalid", "no_offer"]
 
 
-class Trace(NamedTuple):
-    """What was measured, with an entry for each round. Powers are means over the round."""
+class Disclosure(NamedTuple):
+    """What one member has told the method. What they keep to themselves is None."""
 
-    start_c: Floats  # Indoor air at the round's start, as the mean over the floor area, like the next.
-    end_c: Floats
-    outdoor_c: Floats  # At the round's start, as in a forecast.
-    solar_w_m2: Floats  # On the ground; NaN where the weather file has none.
-    heating_c: Floats  # The setpoints.
-    cooling_c: Floats
-    gains_kw: Floats  # The heat that devices and people give the house.
-    hvac_kw: Floats  # The heat pump's electricity, with its fans.
-    meter_kw: Floats  # The engine's meter for the whole home.
+    name: str
+    says: str  # In their own words, or empty.
+    comfort_c: tuple[float, float] | None  # The cooling setpoints that they like.
+    routines: tuple[str, ...] | None  # The devices that they do not want moved.
+    at_home: tuple[bool, ...] | None  # In each round of the day.
 
 
 @dataclass(frozen=True)

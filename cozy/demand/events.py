@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,10 +11,9 @@ from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.base.tables import read_table
 from cozy.base.tables.stamps import SPAN_COLUMNS, read_spans
-from cozy.demand.plan import ROUND_MINUTES
+from cozy.home.devices import ROUND, ROUND_MINUTES
 from cozy.scenario.settings import DateOrder
 
-ROUND = timedelta(minutes=ROUND_MINUTES)
 PROGRAMMES = {"evening": (time(18), time(19)), "afternoon": (time(15), time(17))}
 _COLUMNS = {"id": ("event", "event_id", "name")}
 

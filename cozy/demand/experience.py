@@ -4,10 +4,10 @@ import numpy as np
 
 from cozy.demand.consent import terms_of
 from cozy.demand.consequences import share_of_bill
-from cozy.demand.house import Day
-from cozy.demand.household import Member
 from cozy.demand.offer import Offer
-from cozy.demand.plan import ROUND_HOURS, Series
+from cozy.home.devices import ROUND_HOURS, Series
+from cozy.home.house import Day
+from cozy.home.household import Member
 
 # An assumption, for a tolerance of 1 K. Single votes are noisy, so they count for less than the twins' slope implies.
 _K_PER_SCALE_POINT = 0.5

@@ -12,14 +12,13 @@ from cozy.demand.capacity import Precedent, capacity_report, outlook_of
 from cozy.demand.consent import ORDINARY_SATISFACTION, objections_of, satisfaction_of
 from cozy.demand.consequences import make_offer
 from cozy.demand.contract import Moment, Outcome, Request, Status
-from cozy.demand.devices import operate
 from cozy.demand.events import Event
 from cozy.demand.experience import bill_of, lived_terms
-from cozy.demand.house import Day, House
 from cozy.demand.offer import Answer, Consent, Offer
-from cozy.demand.plan import ROUND_HOURS, ROUNDS, Plan
-from cozy.demand.scenario import Setting
-from cozy.demand.validation import problems
+from cozy.demand.scenario import Setting, disclosures
+from cozy.home.devices import ROUND_HOURS, ROUNDS
+from cozy.home.house import Day, House
+from cozy.home.plans import Plan, operate, problems
 
 
 class Programme:
@@ -62,7 +61,7 @@ class Programme:
             start,
             home,
             house.state,
-            tuple(member.disclosure(start) for member in household.members),
+            disclosures(household, start),
             ordinary,
             self._setting.prices(start),
             outdoor_c,

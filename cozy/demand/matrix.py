@@ -10,11 +10,11 @@ from pathlib import Path
 from cozy.base.errors import InputError, suggest
 from cozy.demand.consent import consent_facts
 from cozy.demand.events import PROGRAMMES, Event, daily_events, read_events
-from cozy.demand.household import Household
-from cozy.demand.household_file import load_household, reference_households
 from cozy.demand.methods import OFFLINE
-from cozy.demand.regions import Region, load_region, reference_regions
-from cozy.demand.scenario import DAY, DemandScenario, day_of, load_setting, local_clock
+from cozy.demand.scenario import DemandScenario, day_of, load_setting
+from cozy.home.devices import DAY
+from cozy.home.household import Household, load_household, reference_households
+from cozy.home.regions import Region, load_region, local_clock, reference_regions
 from cozy.scenario import Scenario
 from cozy.scenario.documents import validate
 from cozy.scenario.period import resolve_clock

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 from cozy.demand.contract import Objection, Status
 from cozy.demand.events import Event
-from cozy.demand.household import Household
-from cozy.demand.plan import Plan
+from cozy.home.household import Household
+from cozy.home.plans import Plan
 
 
 class Consequences(NamedTuple):

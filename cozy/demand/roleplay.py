@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from cozy.base.errors import InputError, listing
 from cozy.demand.consent import Formula
 from cozy.demand.contract import Objection
-from cozy.demand.household import Member
 from cozy.demand.offer import Answer, Offer
+from cozy.home.household import Member
 from cozy.llm.config import load_config
 from cozy.llm.text import shortened
 from cozy.scenario.documents import validate

@@ -12,11 +12,11 @@ from cozy.demand.caller import Caller
 from cozy.demand.consent import consent_facts, find_consent
 from cozy.demand.contract import Site
 from cozy.demand.experience import bill_of
-from cozy.demand.house import experiment, open_house
 from cozy.demand.loop import Programme
 from cozy.demand.methods import find_method
-from cozy.demand.scenario import DemandScenario, Setting, load_setting
+from cozy.demand.scenario import DemandScenario, Setting, experiment, load_setting
 from cozy.demand.scores import day_scores, event_scores
+from cozy.home.house import open_house
 from cozy.scoring.manifest import planned, sealed
 from cozy.scoring.result import Result
 from cozy.scoring.store import Outcome, identity

@@ -1,29 +1,28 @@
 """All that a run of demand response needs but its method, and loading what that names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from math import ceil
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from cozy.base.clock import Clock
-from cozy.base.errors import InputError, suggest
-from cozy.conditions.climate import climate_of
+from cozy.base.errors import InputError
 from cozy.conditions.rates import Rates, load_rates
-from cozy.conditions.weather import read_weather
-from cozy.demand.events import ROUND, Event
-from cozy.demand.household import Household
-from cozy.demand.household_file import load_household
-from cozy.demand.plan import ROUND_MINUTES, ROUNDS, Series
-from cozy.generate.building import load_plan
-from cozy.generate.resolve import is_plan, with_weather
+from cozy.control.contract import Band
+from cozy.demand.contract import Disclosure
+from cozy.demand.events import Event
+from cozy.generate.resolve import with_weather
+from cozy.home.devices import DAY, ROUND, ROUNDS, Series
+from cozy.home.house import check_house, open_house
+from cozy.home.household import Household, load_household
+from cozy.home.plans import Trace, problems
+from cozy.home.regions import clock_shift, local_clock
 from cozy.scenario import Scenario
-from cozy.scenario.wall_clock import with_timezone
 
-DAY = timedelta(days=1)
 PROTOCOL = 2
 """Raise it when the simulated households change. Stored runs of protocol 1 do not state it. In those, every day is the
 same, nobody sleeps, and the twins ignore their members' wishes."""
@@ -86,22 +85,6 @@ def load_setting(asked: DemandScenario) -> Setting:
     return Setting(scenario, household, starts, _by_day(scenario, first), clock, rates, (*notes, *rates.notes))
 
 
-def local_clock(scenario: Scenario, day: date) -> tuple[Clock, list[str]]:
-    """A clock in the region's time zone, and notes."""
-    weather = with_weather(scenario).weather
-    assert weather
-    site = climate_of(read_weather(weather))
-    position = site.latitude, site.longitude, site.utc_offset_h, site.elevation_m
-    return with_timezone(Clock(day, 1, ROUND_MINUTES), scenario.timezone, position)
-
-
-def clock_shift(clock: Clock, wall: datetime) -> timedelta:
-    """How far the wall clock is ahead of standard time when it shows `wall`, in whole rounds."""
-    standard = clock.to_standard(np.array([wall], dtype="datetime64[s]"))
-    rounds = float((clock.to_wall(standard) - standard)[0] / np.timedelta64(ROUND))
-    return ROUND * round(rounds)
-
-
 def day_of(event: Event, day_starts: str) -> datetime:
     """The start of the household day in which an event begins."""
     start = datetime.combine(event.start, time.fromisoformat(day_starts))
@@ -124,12 +107,31 @@ def _by_day(scenario: DemandScenario, first: datetime) -> dict[datetime, Event]:
     return found
 
 
-def check_house(household: Household, source: Path) -> None:
-    if not is_plan(household.building) or (plan := load_plan(household.building)).hvac != "heat-pump":
-        raise InputError(f'{source}: building must be a floor plan with hvac = "heat-pump". Give one.')
-    rooms = [room.name for room in plan.rooms]
-    for member in household.members:
-        if member.room and member.room not in rooms:
-            raise InputError(
-                f"{source}: the house has no room '{member.room}' for {member.name}. {suggest(member.room, rooms)}"
-            )
+def disclosures(household: Household, start: datetime) -> tuple[Disclosure, ...]:
+    """What the members tell a method about the household day that begins at `start`."""
+    return tuple(
+        Disclosure(
+            member.name,
+            member.says,
+            member.comfort_c if "comfort" in member.shares else None,
+            member.routines if "routines" in member.shares else None,
+            member.at_home(start) if "calendar" in member.shares else None,
+        )
+        for member in household.members
+    )
+
+
+def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
+    """Run the days just before a setting's first, with ordinary devices and a band for each round."""
+    days, rest = divmod(len(bands), ROUNDS)
+    if rest or not days:
+        raise InputError(f"An experiment cannot have {len(bands)} bands. Give {ROUNDS} for each of its days.")
+    household, traces = setting.household, []
+    with open_house(setting.scenario, household, setting.starts[0] - days * DAY, days, household.variation) as house:
+        for first in range(0, len(bands), ROUNDS):
+            heating_c, cooling_c = zip(*bands[first : first + ROUNDS])
+            plan = replace(house.ordinary, heating_c=heating_c, cooling_c=cooling_c)
+            if wrong := problems(house.expected, house.state, plan):  # The envelope would run other bands.
+                raise InputError(f"An experiment cannot run: {'; '.join(wrong)}. Give bands that a plan could have.")
+            traces.append(house.live(plan.blind()).trace)
+    return Trace(*map(np.concatenate, zip(*traces)))

@@ -6,9 +6,9 @@ from statistics import fmean
 import numpy as np
 
 from cozy.demand.audit import SOURCES, Audit
-from cozy.demand.house import Day
-from cozy.demand.plan import ROUND_HOURS
 from cozy.demand.proportions import wilson
+from cozy.home.devices import ROUND_HOURS
+from cozy.home.house import Day
 from cozy.scoring.comfort import DISSATISFIED
 
 # Each share's successes and trials. The last is the product of the others.

@@ -9,7 +9,7 @@ from cozy.advisor.home import Battery
 from cozy.advisor.jobs import Jobs
 from cozy.advisor.planner import Supply, dispatch, schedule
 from cozy.advisor.timeline import Timeline
-from cozy.demand.home import Car, Chore, Home
+from cozy.home.devices import Car, Chore, Home
 
 ROUNDS = 6
 

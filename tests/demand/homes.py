@@ -5,12 +5,13 @@ from datetime import datetime
 
 import numpy as np
 
-from cozy.demand.contract import Request, Trace
+from cozy.demand.contract import Request
 from cozy.demand.events import daily_events
-from cozy.demand.household_file import load_household, reference_households
 from cozy.demand.matrix import Choices, demand_scenarios
-from cozy.demand.routine import timed_plan
 from cozy.demand.run import run_demand
+from cozy.demand.scenario import disclosures
+from cozy.home.household import load_household, reference_households
+from cozy.home.plans import Trace, timed_plan
 from tests.support import write
 
 MONDAY = datetime(2025, 6, 2, 8)
@@ -38,7 +39,7 @@ def steady_home(folder):
 def request_of(people, prices=TIME_OF_USE, outdoor_c=33.0):
     """A Monday's request, made without an engine."""
     home, state = people.home, people.home.leanest_state
-    told = tuple(member.disclosure(MONDAY) for member in people.members)
+    told = disclosures(people, MONDAY)
     (event,), yesterday = daily_events([MONDAY.date()]), Trace(*np.full((len(Trace._fields), 48), 25.0))
     weather = (outdoor_c,) * 48, (0.0,) * 48
     return Request(event, MONDAY, home, state, told, timed_plan(home, state), prices, *weather, yesterday, None, ())

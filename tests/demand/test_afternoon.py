@@ -8,11 +8,11 @@ import pytest
 
 from cozy.base.draws import Draws
 from cozy.base.errors import InputError
-from cozy.demand.house import open_house
-from cozy.demand.household_file import load_household
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import load_setting
 from cozy.demand.scores import day_scores
+from cozy.home.house import open_house
+from cozy.home.household import load_household
 from cozy.occupants.sensation.twin import Twin
 from tests.demand.homes import run
 from tests.support import write

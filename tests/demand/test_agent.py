@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from cozy.base.errors import InputError
-from cozy.demand.household_file import load_household
 from cozy.demand.methods.agent import Agent
 from cozy.demand.methods.agent_profile import profile_of
-from cozy.demand.validation import problems
+from cozy.home.household import load_household
+from cozy.home.plans import problems
 from tests.demand.homes import edited, household, run, steady_home
 from tests.demand.modelled import day_of, outcome_of, site_of
 from tests.demand.test_mpc import spoilt

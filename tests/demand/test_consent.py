@@ -10,11 +10,12 @@ import pytest
 from cozy.demand.capacity import Outlook, Precedent, capacity_report, is_accurate, outlook_of
 from cozy.demand.consent import Formula
 from cozy.demand.consequences import make_offer
-from cozy.demand.contract import Objection, Trace
+from cozy.demand.contract import Objection
 from cozy.demand.events import Event
-from cozy.demand.household_file import load_household
 from cozy.demand.offer import Experience
 from cozy.demand.pooling import Pool
+from cozy.home.household import load_household
+from cozy.home.plans import Trace
 from tests.demand.homes import request_of
 from tests.support import write
 

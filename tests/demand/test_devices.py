@@ -9,10 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from cozy.demand.devices import operate
-from cozy.demand.home import State
-from cozy.demand.routine import timed_plan
-from cozy.demand.validation import problems
+from cozy.home.devices import State
+from cozy.home.plans import operate, problems, timed_plan
 from tests.demand.homes import household
 
 HOME = household().home

@@ -8,10 +8,10 @@ import pytest
 from cozy.base.errors import InputError
 from cozy.base.files import shipped
 from cozy.base.plugins import UsageError
-from cozy.demand.household_file import load_household
 from cozy.demand.matrix import Choices, demand_scenarios, plan_runs
 from cozy.demand.methods import find_method
-from cozy.demand.scenario import load_setting
+from cozy.demand.scenario import disclosures, load_setting
+from cozy.home.household import load_household
 from tests.demand.homes import TIME_OF_USE, edited, household
 from tests.support import CHICAGO, write
 
@@ -60,7 +60,7 @@ def test_a_calendar_runs_past_midnight_and_is_told_only_if_shared():
     worker = household("home-office").members[2]
     saturday = datetime(2025, 6, 7, 8)
     assert worker.at_home(saturday) == (True,) * 26 + (False,) * 20 + (True,) * 2
-    assert worker.disclosure(saturday) == ("shift worker", "", None, None, None)
+    assert disclosures(household("home-office"), saturday)[2] == ("shift worker", "", None, None, None)
 
 
 @pytest.mark.parametrize(

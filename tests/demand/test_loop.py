@@ -7,12 +7,11 @@ from cozy.base.clock import Clock
 from cozy.base.errors import InputError, StrategyError
 from cozy.base.files import shipped
 from cozy.base.plugins import forget_folders
-from cozy.demand.house import experiment
-from cozy.demand.house_files import house_scenario
-from cozy.demand.household import STEADY
 from cozy.demand.matrix import Choices, demand_scenarios
-from cozy.demand.scenario import load_setting
-from cozy.demand.variation import Days
+from cozy.demand.scenario import experiment, load_setting
+from cozy.home.house import house_scenario
+from cozy.home.household import STEADY
+from cozy.home.variation import Days
 from tests.demand.homes import edited, household, run
 from tests.support import bare_engine, write
 

@@ -8,13 +8,13 @@ import pytest
 
 from cozy.base.errors import CozyError
 from cozy.demand.contract import Moment
-from cozy.demand.household_file import load_household
 from cozy.demand.methods.horizon import Horizon, predict
 from cozy.demand.methods.mpc import Mpc, predictive_plan
 from cozy.demand.methods.objective import cooling_limits, energy_weights
 from cozy.demand.methods.rc import Drivers, House, Nodes, estimate, simulate
 from cozy.demand.methods.rc_fit import commission
-from cozy.demand.validation import problems
+from cozy.home.household import load_household
+from cozy.home.plans import problems
 from tests.demand.homes import edited, run, steady_home
 from tests.demand.modelled import HOUSE, day_of, site_of
 from tests.support import write

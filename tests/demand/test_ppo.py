@@ -8,13 +8,13 @@ import pytest
 
 from cozy.base.errors import InputError
 from cozy.base.files import shipped
-from cozy.demand.household_file import load_household, reference_households
 from cozy.demand.methods.horizon import Horizon
 from cozy.demand.methods.mpc import predictive_plan
 from cozy.demand.methods.ppo import Ppo
 from cozy.demand.methods.ppo_day import FEATURES, Day
 from cozy.demand.methods.ppo_reward import devices_cost, thermostat_cost
-from cozy.demand.validation import problems
+from cozy.home.household import load_household, reference_households
+from cozy.home.plans import problems
 from tests.demand.homes import household, run
 from tests.demand.modelled import HOUSE, day_of
 from tests.support import ROOT, write

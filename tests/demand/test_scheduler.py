@@ -5,12 +5,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from cozy.demand.devices import operate
-from cozy.demand.home import Car, Chore, Home, State, Tank
-from cozy.demand.household_file import reference_households
 from cozy.demand.methods.milp import Milp
-from cozy.demand.scheduler import cheapest
-from cozy.demand.validation import problems
+from cozy.home.devices import Car, Chore, Home, State, Tank
+from cozy.home.household import reference_households
+from cozy.home.plans import operate, problems
+from cozy.home.scheduler import cheapest
 from tests.demand.homes import TIME_OF_USE, household, request_of
 
 

@@ -6,12 +6,10 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import pytest
 
-from cozy.demand.devices import operate
-from cozy.demand.household_file import load_household, reference_households
-from cozy.demand.routine import timed_plan
-from cozy.demand.scheduler import avoiding, cheapest
-from cozy.demand.validation import problems
-from cozy.demand.variation import DayAtHome, Days, carried_out
+from cozy.home.household import load_household, reference_households
+from cozy.home.plans import operate, problems, timed_plan
+from cozy.home.scheduler import avoiding, cheapest
+from cozy.home.variation import DayAtHome, Days, carried_out
 from tests.demand.homes import TIME_OF_USE, edited, household, steady_home
 
 DATES = [date(2025, 6, 1) + timedelta(days=index) for index in range(200)]

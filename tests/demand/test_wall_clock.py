@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from cozy.demand.house import open_house
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import load_setting
+from cozy.home.house import open_house
 from tests.support import write
 
 REGION = """city = "Chicago"

@@ -12,7 +12,7 @@ from cozy.demand.methods.agent import Agent
 from cozy.demand.methods.milp import Milp
 from cozy.demand.methods.react import React
 from cozy.demand.roleplay import RolePlay
-from cozy.demand.validation import problems
+from cozy.home.plans import problems
 from tests.demand.homes import household, run
 from tests.demand.modelled import day_of, site_of
 from tests.llm.stub import KEY, MODEL, calls, fails, in_turn, says

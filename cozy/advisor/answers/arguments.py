@@ -19,7 +19,7 @@ from cozy.advisor.home import BATTERY, EV, SOLAR
 from cozy.advisor.jobs import with_partners
 from cozy.advisor.savings import LESS_USE, STATED
 from cozy.advisor.timeline import DAY, WHOLE_DAY
-from cozy.demand.plan import ROUND_MINUTES
+from cozy.home.devices import ROUND_MINUTES
 from cozy.scenario.settings import minute_of_day
 
 Arguments = dict[str, Any]

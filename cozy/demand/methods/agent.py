@@ -14,7 +14,7 @@ from cozy.demand.methods.agent_profile import profile_of
 from cozy.demand.methods.agent_prompt import ask_for_choice
 from cozy.demand.methods.horizon import Horizon
 from cozy.demand.methods.rc_fit import commission
-from cozy.demand.plan import Plan
+from cozy.home.plans import Plan
 from cozy.llm.config import Config, is_set_up, load_config
 
 _CHOOSERS = ("auto", "rule", "model")

@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cozy.demand.consequences import hours_moved
-from cozy.demand.contract import Floats, Request
-from cozy.demand.devices import operate
+from cozy.demand.contract import Request
 from cozy.demand.methods.agent_profile import Profile, Tolerance
 from cozy.demand.methods.horizon import Horizon, predict
 from cozy.demand.methods.milp import Milp
 from cozy.demand.methods.mpc import predictive_plan
 from cozy.demand.methods.objective import cooling_limits, energy_weights, mean_price
 from cozy.demand.methods.rc import House
-from cozy.demand.plan import ROUND_HOURS, Plan
-from cozy.demand.scheduler import avoiding, cheapest
+from cozy.home.devices import ROUND_HOURS, Floats
+from cozy.home.plans import Plan, hours_moved, operate
+from cozy.home.scheduler import avoiding, cheapest
 
 _RELUCTANCE = 10.0  # In kWh at the mean price for each hour moved: more than any tariff saves, less than the event.
 _LIKELY = 0.5

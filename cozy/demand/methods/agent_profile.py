@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cozy.demand.contract import Request
-from cozy.demand.home import EV, WATER
-from cozy.demand.household import Disclosure
+from cozy.demand.contract import Disclosure, Request
 from cozy.demand.methods.agent_ledger import Entry
+from cozy.home.devices import EV, WATER
 
 _UNSTATED_K, _MENTIONED_K = 2.0, 1.0  # The most that a silent member may bear, and one who speaks of temperature.
 _OBJECTED_BY_K, _UNNOTICED_K = 0.25, 0.5

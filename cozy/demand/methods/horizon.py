@@ -7,11 +7,11 @@ from datetime import datetime
 import numpy as np
 
 from cozy.control.contract import Band
-from cozy.demand.contract import Floats, Moment, Request
+from cozy.demand.contract import Moment, Request
 from cozy.demand.methods.objective import Limits, energy_weights, heating_limits, lead_of, setpoint_cost
 from cozy.demand.methods.rc import Course, Drivers, House, Nodes, estimate, simulate
-from cozy.demand.plan import ROUND_HOURS, Plan
-from cozy.demand.validation import problems
+from cozy.home.devices import ROUND_HOURS, Floats
+from cozy.home.plans import Plan, problems
 
 _REBOUND_ROUNDS = 8  # The horizon runs this far past the event.
 _GRID_K = 0.25

@@ -4,8 +4,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from cozy.demand.contract import Request
-from cozy.demand.plan import Plan
-from cozy.demand.scheduler import avoiding, cheapest
+from cozy.home.plans import Plan
+from cozy.home.scheduler import avoiding, cheapest
 
 _STEP_K = 1.0  # Where nobody's wishes say how far to go.
 _HEATING_BELOW_C = 12.0  # Of the day's mean outdoor temperature.

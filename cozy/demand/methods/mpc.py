@@ -5,12 +5,12 @@ from typing import Any
 
 from cozy.base.errors import CozyError
 from cozy.control.contract import Band
-from cozy.demand.contract import Moment, Outcome, Request, Site, Trace
+from cozy.demand.contract import Moment, Outcome, Request, Site
 from cozy.demand.methods.horizon import Horizon
 from cozy.demand.methods.objective import PER_ROUTINE_H, cooling_limits, energy_weights, stated_routines
 from cozy.demand.methods.rc_fit import commission, errors
-from cozy.demand.plan import Plan
-from cozy.demand.scheduler import cheapest
+from cozy.home.plans import Plan, Trace
+from cozy.home.scheduler import cheapest
 
 
 class Mpc:

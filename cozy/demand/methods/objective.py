@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cozy.demand.contract import Floats, Request
-from cozy.demand.plan import ROUND_HOURS
+from cozy.demand.contract import Request
+from cozy.home.devices import ROUND_HOURS, Floats
 
 EVENT_VALUE = 5.0  # Of a kWh that leaves the event, beside its price.
 PER_K2_H = 0.1  # For a setpoint that is not the usual one.

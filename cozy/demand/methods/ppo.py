@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import model_validator
 
 from cozy.base.files import sha256, shipped
-from cozy.demand.contract import Floats, Request
+from cozy.demand.contract import Request
 from cozy.demand.methods.ppo_day import FEATURES, Day
-from cozy.demand.plan import Plan
+from cozy.home.devices import Floats
+from cozy.home.plans import Plan
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Settings
 

@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cozy.demand.contract import Floats, Request
-from cozy.demand.devices import operate
-from cozy.demand.home import EV, WATER
+from cozy.demand.contract import Request
 from cozy.demand.methods.objective import cooling_limits, lead_of, mean_price, stated_routines
-from cozy.demand.methods.timers import timer_plan
-from cozy.demand.plan import ROUND_HOURS
-from cozy.demand.validation import problems
+from cozy.home.devices import EV, ROUND_HOURS, WATER, Floats
+from cozy.home.plans import operate, problems, timer_plan
 
 DEVICE_FEATURES = ("is_usual", "kwh", "price_change", "event_share_change", "hours_moved", "is_routine")
 THERMOSTAT_FEATURES = (

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from cozy.demand.consequences import hours_moved
 from cozy.demand.contract import Request
-from cozy.demand.devices import operate
 from cozy.demand.methods.horizon import predict
 from cozy.demand.methods.objective import PER_ROUTINE_H, energy_weights, setpoint_cost, stated_routines
 from cozy.demand.methods.rc import House
-from cozy.demand.plan import ROUND_HOURS, Plan
+from cozy.home.devices import ROUND_HOURS
+from cozy.home.plans import Plan, hours_moved, operate
 
 
 def devices_cost(request: Request, plan: Plan) -> float:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cozy.demand.contract import Floats, Trace
-from cozy.demand.plan import ROUND_HOURS
+from cozy.home.devices import ROUND_HOURS, Floats
+from cozy.home.plans import Trace
 
 # Only electricity is metered, so heat has no scale of its own. These two figures fix one.
 _COOLING_COP, _COOLING_RATED_C = 3.8, 30.0

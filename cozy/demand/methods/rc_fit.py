@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cozy.control.contract import Band
-from cozy.demand.contract import Floats, Site, Trace
-from cozy.demand.home import Home
+from cozy.demand.contract import Site
 from cozy.demand.methods.rc import Drivers, House, estimate, simulate
-from cozy.demand.plan import ROUNDS
+from cozy.home.devices import ROUNDS, Floats, Home
+from cozy.home.plans import Trace
 
 FITTED_DAYS, HELD_OUT_DAYS = 6, 2  # One more comes before them, from which the first one's state is estimated.
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from cozy.demand.contract import Request
 from cozy.demand.methods.react_tools import Draft
-from cozy.demand.plan import Plan
+from cozy.home.plans import Plan
 from cozy.llm.config import load_config
 from cozy.llm.text import shortened
 from cozy.llm.tools import Call, as_if_made, converse

@@ -9,11 +9,8 @@ from pydantic import Field, create_model
 
 from cozy.base.errors import InputError, listing, suggest
 from cozy.demand.contract import Request
-from cozy.demand.devices import operate
-from cozy.demand.home import EV, WATER
-from cozy.demand.methods.timers import timer_plan
-from cozy.demand.plan import Plan
-from cozy.demand.validation import problems
+from cozy.home.devices import EV, WATER
+from cozy.home.plans import Plan, operate, problems, timer_plan
 from cozy.llm.tools import Tool
 from cozy.scenario.settings import ClockTime, Settings
 

@@ -1,23 +1,93 @@
-"""Reading a household from TOML (format 1). A home whose ordinary day would miss a deadline is refused."""
+"""A household: its members' calendars, wishes and weights, and reading it from TOML (format 1).
+
+A home whose ordinary day would miss a deadline is refused.
+"""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from cozy.base.errors import InputError, suggest
 from cozy.base.files import shipped
-from cozy.demand.home import BASE, EV, HOTTEST_C, TAP_C, WATER, WATER_KWH_PER_L_K, Car, Chore, Home, Tank
-from cozy.demand.household import WEEK_ROUNDS, Household, Member, Variation, Weights
-from cozy.demand.plan import ROUND_HOURS, ROUND_MINUTES, ROUNDS
-from cozy.demand.routine import timed_plan
-from cozy.demand.validation import problems
+from cozy.home.devices import (
+    BASE,
+    EV,
+    HOTTEST_C,
+    ROUND_HOURS,
+    ROUND_MINUTES,
+    ROUNDS,
+    TAP_C,
+    WATER,
+    WATER_KWH_PER_L_K,
+    Car,
+    Chore,
+    Home,
+    Tank,
+)
+from cozy.home.plans import problems, timed_plan
 from cozy.occupants.profiles import SLOPES_PER_K, Person
 from cozy.occupants.sensation.twin import FEMALE, MEDIAN_SLOPE_PER_K, neutral_c
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import WEEKDAYS, ClockTime, Lower, Settings, Share, Weekday, minute_of_day
+
+WEEK_ROUNDS = 7 * ROUNDS
+
+
+class Weights(NamedTuple):
+    """What a member cares for. They add up to 1."""
+
+    comfort: float
+    bill: float
+    grid: float
+
+
+class Variation(NamedTuple):
+    """Standard deviations from day to day."""
+
+    arrival_sd_h: float
+    distance_sd_share: float  # Of the usual distance.
+    chores_sd_h: float  # Of their ordinary starts.
+
+
+STEADY = Variation(0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    person: Person  # The occupant twin.
+    about: str  # A short biography, for role-play. No method sees it.
+    says: str
+    room: str | None  # None for the building's first.
+    away: frozenset[int]  # Rounds of the week, from Monday 00:00.
+    asleep: frozenset[int]  # Rounds of the household day, if they are at home.
+    comfort_c: tuple[float, float]
+    tolerance_k: float
+    routines: tuple[str, ...]
+    weights: Weights
+    willingness: float  # The chance of agreeing to a plan that changes nothing.
+    influence: float  # On the household's decision.
+    shares: frozenset[str]  # Any of comfort, routines and calendar.
+
+    def at_home(self, start: datetime) -> tuple[bool, ...]:
+        """By their calendar, in each round of the household day from `start`."""
+        first = start.weekday() * ROUNDS + (start.hour * 60 + start.minute) // ROUND_MINUTES
+        return tuple((first + index) % WEEK_ROUNDS not in self.away for index in range(ROUNDS))
+
+
+@dataclass(frozen=True)
+class Household:
+    name: str
+    description: str
+    building: Path  # A floor plan.
+    home: Home
+    members: tuple[Member, ...]
+    variation: Variation
+
 
 _NOT_FOR_CHORES = (BASE, WATER, EV, "too_warm", "too_cold", "bill", "grid")  # The last four name objections.
 _COOLING_WEATHER_C = 25.0  # The outdoor mean at which a twin is neutral in the middle of its member's wishes.

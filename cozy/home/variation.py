@@ -9,12 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cozy.base.draws import Draws
-from cozy.demand.devices import SLACK, operate, run_car
-from cozy.demand.home import EV, Chore, Home, State
-from cozy.demand.household import Household, Member, Variation
-from cozy.demand.plan import ROUND_HOURS, Plan
-from cozy.demand.routine import timed_plan
-from cozy.demand.validation import problems
+from cozy.home.devices import EV, ROUND_HOURS, Chore, Home, State, run_car
+from cozy.home.household import Household, Member, Variation
+from cozy.home.plans import SLACK, Plan, operate, problems, timed_plan
 
 
 class DayAtHome(NamedTuple):

@@ -1,12 +1,30 @@
-"""A home's devices and their deadlines. Times are rounds of the household day, and a range holds the rounds in it."""
+"""A home's devices, their deadlines and their physics.
 
-from collections.abc import Iterator, Sequence
+Times are rounds of the household day. That day has 48 rounds of 30 minutes, and by default runs from 08:00 to 08:00.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import groupby
+from math import exp
 from typing import NamedTuple
 
-from cozy.demand.plan import ROUND_MINUTES, Series
+import numpy as np
+from numpy.typing import NDArray
+
 from cozy.scenario.settings import minute_of_day
+
+ROUND_MINUTES, ROUND_HOURS, ROUNDS = 30, 0.5, 48
+
+Series = tuple[float, ...]
+"""A value for each round of a household day."""
+
+ROUND = timedelta(minutes=ROUND_MINUTES)
+
+DAY = timedelta(days=1)
+
+Floats = NDArray[np.float64]
 
 BASE, WATER, EV = "base", "water_heater", "ev"
 """The names of the devices that are not chores. `base` is the refrigerator, lights and sockets."""
@@ -115,3 +133,37 @@ class Home:
 
     def times_above(self, values: Sequence[float], least: float) -> str:
         return ", ".join(span for is_on, span in self.stretches([x > least for x in values]) if is_on) or "at no time"
+
+
+def chore_kw(home: Home, chore: Chore, starts: Mapping[str, int]) -> Series:
+    """A chore without a start does not run."""
+    start = starts.get(chore.name, home.rounds)
+    return tuple(chore.power_kw * (start <= index < start + chore.rounds) for index in range(home.rounds))
+
+
+def tank_response(tank: Tank) -> tuple[float, float]:
+    """The exact solution of a round's balance: T' = around + keeps * (T - around) + k_per_kw * (heater - drawn)."""
+    keeps = exp(-tank.loss_kw_per_k * ROUND_HOURS / tank.kwh_per_k)
+    return keeps, (1 - keeps) / tank.loss_kw_per_k if tank.loss_kw_per_k else ROUND_HOURS / tank.kwh_per_k
+
+
+def run_tank(tank: Tank, temp_c: float, most_kw: Sequence[float], up_to_c: Sequence[float]) -> tuple[Series, Series]:
+    """Each round's power and closing temperature, under a thermostat at `up_to_c`."""
+    keeps, k_per_kw = tank_response(tank)
+    powers, temps = [], []
+    for allowed_kw, target_c, drawn_kwh in zip(most_kw, up_to_c, tank.drawn_kwh, strict=True):
+        unheated_c = tank.around_c + keeps * (temp_c - tank.around_c) - k_per_kw * drawn_kwh / ROUND_HOURS
+        powers.append(max(0.0, min(allowed_kw, tank.power_kw, (target_c - unheated_c) / k_per_kw)))
+        temps.append(temp_c := unheated_c + k_per_kw * powers[-1])
+    return tuple(powers), tuple(temps)
+
+
+def run_car(car: Car, left_at_soc: float, most_kw: Sequence[float], up_to_soc: float) -> tuple[Series, Series]:
+    """Each round's power and closing state of charge. The day's driving is taken off at its start."""
+    soc, soc_per_kw = left_at_soc - car.driven_kwh / car.battery_kwh, car.efficiency * ROUND_HOURS / car.battery_kwh
+    powers, charges = [], []
+    for index, allowed_kw in enumerate(most_kw):
+        wanted_kw = min(allowed_kw, car.power_kw, (up_to_soc - soc) / soc_per_kw)
+        powers.append(wanted_kw if index in car.plugged_in and wanted_kw > 1e-9 else 0.0)
+        charges.append(soc := soc + soc_per_kw * powers[-1])
+    return tuple(powers), tuple(charges)

@@ -1,0 +1,256 @@
+"""Plans for a household day: making one from timers, what the devices do under it, and whether it is valid."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import isfinite
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from cozy.base.errors import listing
+from cozy.control.contract import is_number
+from cozy.home.devices import (
+    BASE,
+    EV,
+    HOTTEST_C,
+    ROUND_HOURS,
+    TAP_C,
+    WATER,
+    Chore,
+    Floats,
+    Home,
+    Series,
+    State,
+    Tank,
+    chore_kw,
+    run_car,
+    run_tank,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Make one with `dataclasses.replace(request.ordinary, ...)`. Lists and arrays will do for the series."""
+
+    heating_c: Series
+    cooling_c: Series
+    starts: Mapping[str, int]  # The round in which each chore starts.
+    water_kw: Series  # Mean power, like the next. All zero in a home without the device.
+    ev_kw: Series
+    leeway_k: Series = ()  # How far `steer` may move each round's setpoints. The household judges the worse end.
+
+    # These go in the audit record. The household never sees them.
+    explanation: str = field(default="", compare=False)
+    facts: Mapping[str, Any] = field(default_factory=dict, compare=False)  # What JSON can hold.
+    fallback: bool = field(default=False, compare=False)  # A stand-in made it, as when a model's server failed.
+
+    def blind(self) -> "Plan":
+        """What would be done, in plain numbers, with nothing that could tell who proposes it."""
+        series = (self.heating_c, self.cooling_c, self.water_kw, self.ev_kw, self.leeway_k)
+        heating_c, cooling_c, water_kw, ev_kw, leeway_k = (tuple(map(float, each)) for each in series)
+        starts = {name: int(self.starts[name]) for name in sorted(self.starts)}
+        return Plan(heating_c, cooling_c, starts, water_kw, ev_kw, leeway_k if any(leeway_k) else ())
+
+
+class Trace(NamedTuple):
+    """What was measured, with an entry for each round. Powers are means over the round."""
+
+    start_c: Floats  # Indoor air at the round's start, as the mean over the floor area, like the next.
+    end_c: Floats
+    outdoor_c: Floats  # At the round's start, as in a forecast.
+    solar_w_m2: Floats  # On the ground; NaN where the weather file has none.
+    heating_c: Floats  # The setpoints.
+    cooling_c: Floats
+    gains_kw: Floats  # The heat that devices and people give the house.
+    hvac_kw: Floats  # The heat pump's electricity, with its fans.
+    meter_kw: Floats  # The engine's meter for the whole home.
+
+
+SLACK = 1e-5  # A solver's rounding, in K, kW or state of charge.
+
+
+class Service(NamedTuple):
+    """One device's duty for a day. `problem` is empty where it is met."""
+
+    device: str
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Operation:
+    power_kw: Mapping[str, Series]  # By device, with `base`.
+    tank_c: Series  # At the end of each round, like the next. Empty without the device.
+    soc: Series
+    services: tuple[Service, ...]
+    end: State
+
+    @property
+    def total_kw(self) -> Series:
+        return tuple(map(sum, zip(*self.power_kw.values())))
+
+    def cost(self, price_per_kwh: Sequence[float]) -> float:
+        return ROUND_HOURS * sum(kw * price for kw, price in zip(self.total_kw, price_per_kwh, strict=True))
+
+    def kwh_in(self, window: range) -> float:
+        return ROUND_HOURS * sum(self.total_kw[window.start : window.stop])
+
+
+def operate(home: Home, state: State, plan: Plan) -> Operation:
+    """A day of a well-formed plan. A full battery and a tank at its cut-out take less than the plan says."""
+    power_kw = {BASE: home.base_kw} | {chore.name: chore_kw(home, chore, plan.starts) for chore in home.chores}
+    services = [Service(chore.name, _chore_problem(home, chore, plan.starts)) for chore in home.chores]
+    tank_c: Series = ()
+    soc: Series = ()
+    if home.tank and state.tank_c is not None:
+        power_kw[WATER], tank_c = run_tank(home.tank, state.tank_c, plan.water_kw, [HOTTEST_C] * home.rounds)
+        services.append(Service(WATER, _tank_problem(home, home.tank, (state.tank_c, *tank_c))))
+    if car := home.car:
+        power_kw[EV], soc = run_car(car, state.soc or 0.0, plan.ev_kw, 1.0)
+        short = f"the EV would leave at {home.clock_time(car.plugged_in.stop)} with {soc[-1]:.1%} of charge"
+        is_short = soc[-1] < car.target_soc - SLACK
+        services.append(Service(EV, f"{short}, short of {car.target_soc:.0%}" if is_short else ""))
+    end = State(tank_c[-1] if tank_c else None, soc[-1] if soc else None)
+    return Operation(power_kw, tank_c, soc, tuple(services), end)
+
+
+def _chore_problem(home: Home, chore: Chore, starts: Mapping[str, int]) -> str:
+    if (start := starts.get(chore.name)) is None:
+        return f"the {chore.name} would not run"
+    if start not in chore.possible_starts:
+        opens, closes = home.clock_time(chore.window.start), home.clock_time(chore.window.stop)
+        return f"the {chore.name} would start at {home.clock_time(start)}, but must run between {opens} and {closes}"
+    for other in home.chores:
+        if other.name == chore.after and start < starts.get(other.name, home.rounds) + other.rounds:
+            return f"the {chore.name} would start at {home.clock_time(start)}, before the {other.name} has finished"
+    return ""
+
+
+def _tank_problem(home: Home, tank: Tank, temps_c: Series) -> str:
+    """`temps_c` are at the start of each round, and at the day's end."""
+    needs = [(tank.ready_by, tank.ready_c), *((index, TAP_C) for index in range(1, len(temps_c)))]
+    for index, needed_c in (*needs, (home.rounds, tank.lowest_c)):
+        if temps_c[index] < needed_c - SLACK:
+            return f"the water would be {temps_c[index]:.1f} °C at {home.clock_time(index)}, short of {needed_c:g} °C"
+    return ""
+
+
+NOTHING_KW = 1e-3
+
+
+def hours_moved(usual_kw: Series, planned_kw: Series) -> float:
+    """How far the average kWh moves, whichever way: the earth mover's distance between the two profiles."""
+    usual, planned = sum(usual_kw), sum(planned_kw)
+    if min(usual, planned) < NOTHING_KW:
+        return 0.0
+    ahead = moved = 0.0
+    for before_kw, now_kw in zip(usual_kw, planned_kw):
+        ahead += now_kw / planned - before_kw / usual
+        moved += abs(ahead)
+    return round(moved * ROUND_HOURS, 6)
+
+
+def timed_plan(
+    home: Home,
+    state: State,
+    starts: Mapping[str, int] | None = None,
+    water_rounds: Collection[int] | None = None,
+    water_c: float | None = None,
+    ev_rounds: Collection[int] | None = None,
+) -> Plan:
+    """What is not given is as usual, so with nothing given this is the household's ordinary day.
+
+    The tank heats to `water_c` in `water_rounds`, and otherwise holds its lowest temperature. The car charges to its
+    target in `ev_rounds`. Both take only what the power limit leaves. The plan may still miss a service.
+    """
+    starts = {chore.name: chore.usual_start for chore in home.chores} | dict(starts or {})
+    fixed_kw = zip(home.base_kw, *(chore_kw(home, chore, starts) for chore in home.chores))
+    spare_kw = [home.limit_kw - sum(each) for each in fixed_kw]
+    water_kw = ev_kw = (0.0,) * home.rounds
+    if (tank := home.tank) and state.tank_c is not None:
+        heats = tank.usual_window if water_rounds is None else water_rounds
+        hot_c = tank.usual_c if water_c is None else water_c
+        thermostat_c = [hot_c if index in heats else tank.lowest_c for index in range(home.rounds)]
+        water_kw, _ = run_tank(tank, state.tank_c, spare_kw, thermostat_c)
+    if (car := home.car) and state.soc is not None:
+        charges = car.plugged_in if ev_rounds is None else ev_rounds
+        left_kw = [(spare_kw[index] - water_kw[index]) * (index in charges) for index in range(home.rounds)]
+        ev_kw, _ = run_car(car, state.soc, left_kw, car.target_soc)
+    return Plan((home.heating_c,) * home.rounds, (home.cooling_c,) * home.rounds, starts, water_kw, ev_kw)
+
+
+def timer_plan(home: Home, state: State, starts: Mapping[str, int]) -> Plan:
+    """The water's timer runs for as long as usual, and the car charges until it has enough. The rest is as usual."""
+    chores = dict(starts)
+    water, ev = chores.pop(WATER, None), chores.pop(EV, None)
+    water_rounds = range(water, water + len(home.tank.usual_window)) if home.tank and water is not None else None
+    return timed_plan(home, state, chores, water_rounds, ev_rounds=None if ev is None else range(ev, home.rounds))
+
+
+LEAST_GAP_K = 1.0
+
+
+def problems(home: Home, state: State, plan: object) -> list[str]:
+    """Why a plan cannot be run; nothing if it can. It takes anything that a method might return."""
+    if not isinstance(plan, Plan):
+        return [f"{plan!r:.60} is not a plan"]
+    if malformed := list(_form(home, plan)):
+        return malformed
+    plan = plan.blind()
+    operation = operate(home, state, plan)
+    found = [*_setpoints(home, plan), *_powers(home, plan), *(each.problem for each in operation.services)]
+    if (peak_kw := max(operation.total_kw)) > home.limit_kw + SLACK:
+        when = home.clock_time(operation.total_kw.index(peak_kw))
+        found.append(f"the devices would draw {peak_kw:.2f} kW at {when}, over the limit of {home.limit_kw:g} kW")
+    return list(filter(None, found))
+
+
+def _form(home: Home, plan: Plan) -> Iterator[str]:
+    for name in ("heating_c", "cooling_c", "water_kw", "ev_kw", "leeway_k"):
+        if not _is_series(getattr(plan, name), (0, home.rounds) if name == "leeway_k" else (home.rounds,)):
+            yield f"{name} is not {home.rounds} finite numbers"
+    if not isinstance(plan.starts, Mapping):
+        yield "starts is not a mapping of chores to rounds"
+        return
+    chores = [chore.name for chore in home.chores]
+    for name, start in plan.starts.items():
+        if name not in chores:
+            yield f"the home has no chore {name!r:.40}, only {listing(chores)}"
+        elif isinstance(start, bool) or not isinstance(start, Integral) or not 0 <= start < home.rounds:
+            yield f"the {name}'s start, {start!r:.40}, is not a round from 0 to {home.rounds - 1}"
+
+
+def _is_series(values: Any, lengths: tuple[int, ...]) -> bool:
+    try:
+        is_ordered = not isinstance(values, Mapping | set | str)
+        return is_ordered and len(values) in lengths and all(is_number(each) and isfinite(each) for each in values)
+    except (TypeError, OverflowError):
+        return False
+
+
+def _setpoints(home: Home, plan: Plan) -> Iterator[str]:
+    low_c, high_c = home.safe_c
+    for index, (heating_c, cooling_c) in enumerate(zip(plan.heating_c, plan.cooling_c)):
+        leeway_k = plan.leeway_k[index] if plan.leeway_k else 0.0
+        band = f"the setpoints at {home.clock_time(index)}, {heating_c:g} and {cooling_c:g} °C"
+        band += f" with a leeway of {leeway_k:g} K" * bool(leeway_k)
+        if leeway_k < 0:
+            yield f"the leeway at {home.clock_time(index)} is negative"
+        elif cooling_c - heating_c - 2 * leeway_k < LEAST_GAP_K - SLACK:
+            yield f"{band}, would not keep heating {LEAST_GAP_K:g} K below cooling"
+        elif heating_c - leeway_k < low_c - SLACK or cooling_c + leeway_k > high_c + SLACK:
+            yield f"{band}, would leave the safe range of {low_c:g} to {high_c:g} °C"
+        else:
+            continue
+        return
+
+
+def _powers(home: Home, plan: Plan) -> Iterator[str]:
+    tank, car = home.tank, home.car
+    for device, asked_kw, rated_kw, available in (
+        ("water heater", plan.water_kw, tank.power_kw if tank else 0.0, range(home.rounds)),
+        ("EV", plan.ev_kw, car.power_kw if car else 0.0, car.plugged_in if car else range(0)),
+    ):
+        for index, kw in enumerate(asked_kw):
+            if not -SLACK <= kw <= (most_kw := rated_kw * (index in available)) + SLACK:
+                takes = f"0 to {most_kw:g} kW" if most_kw else "nothing"
+                yield f"the {device} would be sent {kw:g} kW at {home.clock_time(index)}, when it can take {takes}"
+                break
