@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from cozy.cli.terminal import print_table, say
 from cozy.study import caveats
-from cozy.study.comparison import Case, Comparison, Entry, Row, compare
+from cozy.study.cases import Entry
+from cozy.study.comparison import Case, Comparison, Row, compare
 from cozy.study.scores import WORST_TENTH, decimals_for, estimate_texts
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from cozy.base import limits
 from cozy.base.errors import InputError
 from cozy.cli import options
 from cozy.cli.dr_survey import survey
+from cozy.cli.run import RunFlags, run_study
 
 if TYPE_CHECKING:
-    from cozy.cli.study import Running
     from cozy.demand.matrix import Choices
     from cozy.scoring.store import Entry
 
@@ -78,13 +78,12 @@ def run(
     debug: options.Debug = False,
 ) -> None:
     """Compare methods, from the grid's request to the meter."""
-    from cozy.cli.study import Destination, Running
     from cozy.demand.matrix import Choices
     from cozy.study.matrix import split_list
 
     places = split_list(homes or []), split_list(regions or [])
     choices = Choices(*places, weather, prices, events, start, days, consent, programme=programme)
-    _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout))
+    _study(choices, methods, seed, seeds, RunFlags(out, jobs, scheduler, no_report, debug, resume, timeout))
 
 
 @dr.command()
@@ -111,28 +110,25 @@ def capacity(
     debug: options.Debug = False,
 ) -> None:
     """Score capacity reports: June is the pool, and July is held out."""
-    from cozy.cli.study import Destination, Running
     from cozy.demand.matrix import Choices
     from cozy.study.matrix import split_list
 
     places = split_list(homes or []), split_list(regions or [])
     choices = Choices(*places, weather, prices, events, days=days, consent=consent, holds_out=True, programme=programme)
-    _study(choices, methods, seed, seeds, Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout))
+    _study(choices, methods, seed, seeds, RunFlags(out, jobs, scheduler, no_report, debug, resume, timeout))
 
 
 dr.command()(survey)
 
 
-def _study(choices: "Choices", methods: list[str] | None, seed: int | None, seeds: int | None, how: "Running") -> None:
-    from cozy.cli.study import run_study
-    from cozy.demand.matrix import plan_runs
-    from cozy.study.definition import Study
+def _study(choices: "Choices", methods: list[str] | None, seed: int | None, seeds: int | None, flags: RunFlags) -> None:
+    from cozy.demand.matrix import plan_study
     from cozy.study.matrix import split_list
 
     if seeds and seed is not None:
         raise InputError("--seed and --seeds are both given. Keep one.")
-    specs = plan_runs(choices, split_list(methods or []), range(seeds) if seeds else [seed or 0])
-    run_study(Study(specs), how, lambda finished, baseline: _print_scores(finished))
+    study = plan_study(choices, split_list(methods or []), range(seeds) if seeds else [seed or 0])
+    run_study(study, flags, lambda finished, baseline: _print_scores(finished))
 
 
 def _print_scores(finished: list["Entry"]) -> None:

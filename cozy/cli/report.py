@@ -2,13 +2,26 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from cozy.base.errors import InputError, counted, listing, suggest
 
+if TYPE_CHECKING:
+    from cozy.report.contents import Report
+    from cozy.report.sources import Sources
+
 _FORMATS = ("pdf", "svg", "png")
+
+
+def _demand_report(sources: "Sources") -> "Report":
+    from cozy.demand.report import assemble
+
+    return assemble(sources)
+
+
+OTHER_KINDS = {"demand": _demand_report}
 
 
 def report(
@@ -36,7 +49,7 @@ def report(
     from cozy.cli.comparison import print_compared, print_tables
     from cozy.cli.terminal import note, say
     from cozy.report import read_report, write_page
-    from cozy.study.baseline import remember_baseline
+    from cozy.study.comparison import remember_baseline
 
     if kind and kind.lower() not in _FORMATS:
         raise InputError(f"Unknown --format '{kind}'. {suggest(kind, _FORMATS)} Tables are always written three ways.")
@@ -47,7 +60,7 @@ def report(
     own_page = sources[0] / "report.html" if len(sources) == 1 and sources[0].is_dir() else None
     page = check_output(out or own_page or Path("report.html"), "--out", (".html", ".htm"), force=True)
 
-    made = read_report(sources, baseline)
+    made = read_report(sources, baseline, OTHER_KINDS)
     known = made.comparison.strategies
     if baseline and made.comparison.baseline not in known:
         choices = suggest(baseline, known) if known else "Leave --baseline out."

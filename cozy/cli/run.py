@@ -1,13 +1,34 @@
-"""`cozy run`."""
+"""`cozy run`, and running a study from any command: progress, scores, the report and failures."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from typer import Option
+from typer import Exit, Option
 
 from cozy.base import limits
-from cozy.base.errors import InputError
+from cozy.base.errors import InputError, explain, listing
 from cozy.cli import options
+from cozy.cli.report import OTHER_KINDS
+
+if TYPE_CHECKING:
+    from cozy.scoring.store import Entry, Store
+    from cozy.study.runner import Study
+    from cozy.study.task import RunSpec
+
+_MOST_CAUSES = 20
+
+
+class RunFlags(NamedTuple):
+    """The flags of every command that runs a study."""
+
+    out: Path | None
+    jobs: int | None
+    scheduler: str | None
+    no_report: bool
+    debug: bool
+    resume: bool
+    timeout_s: int
 
 
 def run(
@@ -51,7 +72,6 @@ def run(
 ) -> None:
     """Simulate strategies and compare them."""
     from cozy.cli.comparison import print_comparison
-    from cozy.cli.study import Destination, Running, run_study
     from cozy.study.definition import Flags, plan_study
     from cozy.study.matrix import split_list
 
@@ -68,6 +88,77 @@ def run(
     }
     settings = files | {"design_days": design_days, "sensation": sensation, "start": start, "days": days, "seed": seed}
     strategies, cities, modes = (split_list(texts or []) for texts in (system, city, feedback))
-    running = Running(Destination(out), jobs, scheduler, no_report, debug, resume, timeout)
     planned = plan_study(study, Flags(scenario, strategies, cities, modes, range(seeds or 0), baseline, settings))
-    run_study(planned, running, print_comparison)
+    run_study(planned, RunFlags(out, jobs, scheduler, no_report, debug, resume, timeout), print_comparison)
+
+
+def run_study(study: "Study", flags: RunFlags, print_scores: Callable[[list["Entry"], str | None], None]) -> None:
+    """`print_scores` gets the runs that finished, and the baseline. The command fails if any run did not finish."""
+    from cozy.cli.progress import RunProgress
+    from cozy.cli.terminal import say
+    from cozy.study.comparison import remember_baseline, remembered_baseline
+    from cozy.study.runner import result_folder
+
+    if flags.resume and flags.out is None:
+        raise InputError("--resume needs --out, with the result folder that has the finished runs.")
+    specs = study.specs
+    progress = RunProgress([spec.name for spec in specs])
+    with result_folder(flags.out, (spec.subfolder for spec in specs)) as (store, shown), progress:
+        remembered = remembered_baseline(store.folder)
+        entries = study.run(
+            store,
+            progress,
+            jobs=flags.jobs,
+            scheduler=flags.scheduler,
+            timeout_s=flags.timeout_s,
+            resume=flags.resume,
+            debug=flags.debug,
+        )
+
+    if finished := [entry for entry in entries if entry["status"] == "ok"]:
+        # A user's strategy has its final label only once it is loaded.
+        labels = {spec.label: entry["strategy"] for spec, entry in zip(specs, entries) if entry["status"] == "ok"}
+        baseline = study.baseline and labels.get(study.baseline, study.baseline)
+        if baseline:
+            remember_baseline(store.folder, baseline)
+        elif remembered in labels.values():  # The terminal compares only this command's runs.
+            baseline = remembered
+        print_scores(finished, baseline)
+        say()
+        if not flags.no_report:
+            _report(store, shown, flags.debug)
+        say(f"Results: {shown / finished[0]['file'] if len(specs) == 1 else shown}")
+    if failed := [(spec.name, entry) for spec, entry in zip(specs, entries) if entry["status"] != "ok"]:
+        _list_failures(failed, specs, shown)
+        raise Exit(2 if any(entry["status"] == "refused" for _, entry in failed) else 1)
+
+
+def _report(store: "Store", shown: Path, debug: bool) -> None:
+    """Write the report. A failure is only noted, since the results are already saved."""
+    from cozy.cli.terminal import note, say
+
+    try:
+        from cozy.report import write_report
+
+        with store.locked():  # Another command may be writing a report on the same folder.
+            say(f"Report: {shown / write_report(store.folder, other_kinds=OTHER_KINDS).name}")
+    except Exception as error:
+        if debug:
+            raise
+        note(f"The results are saved, but the report is not. `cozy report {shown}` tries again. {explain(error)}")
+
+
+def _list_failures(failed: Sequence[tuple[str, "Entry"]], specs: Sequence["RunSpec"], folder: Path) -> None:
+    from cozy.cli.terminal import err, say
+
+    by_cause: dict[str, list[str]] = {}
+    for name, entry in failed:
+        by_cause.setdefault(entry["error"], []).append(name)
+    for cause, names in list(by_cause.items())[:_MOST_CAUSES]:
+        err.print(f"\nError in {listing(names)}: {cause}", style="red", soft_wrap=True)
+    resume = " --resume" if any(spec.user_code for spec in specs) else ""
+    say(
+        f"{len(failed)} of {len(specs)} runs failed; {folder / 'summary.json'} has the causes. "
+        f"Repeat the command with --out {folder}{resume} to run only those.",
+        "red",
+    )

@@ -72,13 +72,12 @@ def serve(
     day, watch_from = _day_and_time(start)
     with ExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port, token))
-        from cozy.cli.study import Destination
         from cozy.console.service import Service
         from cozy.console.web.app import make_app
         from cozy.study.definition import Flags, plan_study
         from cozy.study.matrix import split_list
+        from cozy.study.runner import result_folder
 
-        destination = Destination(out)
         files = {"building": building, "occupants": occupant, "profiles": profile, "comfort_data": comfort_data}
         settings = files | {"weather": weather, "sensation": sensation, "start": day, "days": days, "seed": seed}
         strategies, cities, modes = (split_list([text] if text else []) for text in (system, city, feedback))
@@ -86,7 +85,7 @@ def serve(
         if others:
             raise InputError("cozy serve runs one building. Give one strategy, one city and one feedback mode.")
 
-        store, shown = stack.enter_context(destination.opened())
+        store, shown = stack.enter_context(result_folder(out))
         service = Service(
             spec.scenario, spec.strategy, baseline, store, speed=speed, paused=paused, watch_from=watch_from, tell=note
         )

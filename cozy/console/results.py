@@ -10,7 +10,7 @@ from cozy.console.pair import Pair
 from cozy.console.views import Order
 from cozy.scoring.result import Result, pack
 from cozy.scoring.store import Outcome, Store
-from cozy.study.baseline import remember_baseline
+from cozy.study.comparison import remember_baseline
 
 FORMAT = 2  # Of the audit trail. Format 1 has no clock_time.
 

@@ -11,6 +11,7 @@ from cozy.base.errors import InputError, suggest
 from cozy.demand.consent import consent_facts
 from cozy.demand.events import PROGRAMMES, Event, daily_events, read_events
 from cozy.demand.methods import OFFLINE
+from cozy.demand.run import DEMAND
 from cozy.demand.scenario import DemandScenario, day_of, load_setting
 from cozy.home.devices import DAY
 from cozy.home.household import Household, load_household, reference_households
@@ -19,8 +20,8 @@ from cozy.scenario import Scenario
 from cozy.scenario.documents import validate
 from cozy.scenario.period import resolve_clock
 from cozy.scenario.settings import Energy
-from cozy.study.matrix import load_strategies, refuse_too_many
-from cozy.study.task import RunSpec
+from cozy.study.matrix import combine, load_strategies, refuse_too_many
+from cozy.study.runner import Study
 
 FIRST_DAY, USUAL_DAYS = date(2025, 6, 1), 7
 _JUNE_AND_JULY_DAYS = 61
@@ -42,15 +43,12 @@ class Choices:
     programme: str | None = None  # Built-in events, in place of a file. The evening's by default.
 
 
-def plan_runs(choices: Choices, methods: Sequence[str], seeds: Sequence[int]) -> list[RunSpec]:
-    loaded, scenarios = load_strategies(methods or OFFLINE, "demand"), demand_scenarios(choices)
-    refuse_too_many(len(scenarios), list(loaded), seeds)
-    specs = []
-    for scenario, seed in product(scenarios, seeds):
-        folder = "/".join([_safe(scenario.region), _safe(scenario.home), *[f"seed{seed}"] * (len(seeds) > 1)])
-        one = scenario.model_copy(update={"seed": seed})
-        specs += [RunSpec(one, wanted, label, folder, file, "demand") for label, (wanted, file) in loaded.items()]
-    return specs
+def plan_study(choices: Choices, methods: Sequence[str], seeds: Sequence[int]) -> Study:
+    """Every run of a command, with its input checked."""
+    loaded = load_strategies(methods or OFFLINE, DEMAND)
+    by_folder = {f"{_safe(each.region)}/{_safe(each.home)}": each for each in demand_scenarios(choices)}
+    refuse_too_many(len(by_folder), list(loaded), seeds)
+    return Study(combine(by_folder, loaded, seeds, seed_folders=len(seeds) > 1, kind=DEMAND))
 
 
 def demand_scenarios(choices: Choices) -> list[DemandScenario]:

@@ -12,9 +12,8 @@ from cozy.demand.methods import BUILT_IN
 from cozy.demand.scenario import PROTOCOL
 from cozy.demand.scores import SHARES
 from cozy.scoring.revisions import REVISION, revision_of
-from cozy.study.cases import finished_at, natural
-from cozy.study.comparison import Case, Comparison, Entry, Row, compare
-from cozy.study.paths import without_folders
+from cozy.study.cases import Entry, finished_at, natural, without_folders
+from cozy.study.comparison import Case, Comparison, Row, compare
 from cozy.study.statistics import Estimate
 
 _OF_A_GROUP = ("protocol", "consent", "consent_facts", "events", "held_out_from")

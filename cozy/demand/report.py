@@ -17,8 +17,9 @@ from cozy.report.drawing import Chart
 from cozy.report.formats import Cell, Column, Table
 from cozy.report.sections import Block, Folded, Gap, Section
 from cozy.report.sources import Sources
+from cozy.study.cases import Entry
 from cozy.study.caveats import about_seeds
-from cozy.study.comparison import Entry, compare
+from cozy.study.comparison import compare
 
 
 class _Scores(BaseModel):

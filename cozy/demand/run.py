@@ -3,7 +3,7 @@
 import json
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cozy.base.errors import InputError
 from cozy.control.loader import Strategy
@@ -22,12 +22,8 @@ from cozy.scoring.result import Result
 from cozy.scoring.store import Outcome, identity
 from cozy.simulation.provenance import strategy_facts
 from cozy.study.inputs import hashes_of, named_files
-from cozy.study.kinds import Kind
 from cozy.study.run import OnProgress
-
-if TYPE_CHECKING:
-    from cozy.report.contents import Report
-    from cozy.report.sources import Sources
+from cozy.study.task import Kind
 
 
 def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda share, notes: None) -> Outcome:
@@ -75,7 +71,7 @@ def _entry(
     manifest = known | {key: whole.manifest[key] for key in ("versions", "weather")}
     manifest |= {"rates": setting.rates.describe(), "period": {"start": scenario.start, "days": scenario.days}}
     return identity(method.label, scenario) | {
-        "kind": "demand",
+        "kind": DEMAND.name,
         "city": scenario.city or manifest["weather"]["place"],
         "home": scenario.home,
         "region": scenario.region,
@@ -87,10 +83,4 @@ def _entry(
     }
 
 
-def _page(sources: "Sources") -> "Report":
-    from cozy.demand.report import assemble  # Only a report needs matplotlib.
-
-    return assemble(sources)
-
-
-DEMAND = Kind(DemandScenario, find_method, dict, load_setting, run_demand, _page)
+DEMAND = Kind("demand", DemandScenario, find_method, dict, load_setting, run_demand)

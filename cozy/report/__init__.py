@@ -1,54 +1,59 @@
 """The report: one page, and its tables and figures as files. matplotlib is imported only once one is made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cozy.base.errors import InputError, listing
+from cozy.base.errors import InputError, counted, listing
 from cozy.base.files import read_bytes, write_output
 from cozy.report.sources import Sources, read_sources
-from cozy.study.baseline import remembered_baseline
-from cozy.study.cases import natural
+from cozy.study.cases import Entry, natural
 from cozy.study.caveats import about_seeds
-from cozy.study.comparison import Comparison, Row, compare
-from cozy.study.kinds import KINDS, USUAL, find_kind
+from cozy.study.comparison import Comparison, Row, compare, remembered_baseline
+from cozy.study.task import COMFORT
 
 if TYPE_CHECKING:
     from cozy.report.contents import Report
 
+OtherKinds = Mapping[str, Callable[[Sources], "Report"]]
+"""By the name of a kind of run that an application adds, the function that makes its sections."""
 
-def write_report(folder: Path, baseline: str | None = None) -> Path:
+
+def write_report(folder: Path, baseline: str | None = None, other_kinds: OtherKinds | None = None) -> Path:
     """Write `report.html` in a result folder, for every run in its `summary.json`."""
-    return write_page(read_report([folder], baseline), folder / "report.html")
+    return write_page(read_report([folder], baseline, other_kinds), folder / "report.html")
 
 
 def read_comparison(paths: Sequence[Path], baseline: str | None = None) -> Comparison:
     """The runs under some paths, ready for `tables` and `overview_charts`."""
-    return _compared(_of_kind(read_sources(paths), USUAL), paths, baseline)
+    return _compared(_of_kind(read_sources(paths), COMFORT.name), paths, baseline)
 
 
-def read_report(paths: Sequence[Path], baseline: str | None = None) -> "Report":
-    """Another kind of run has the page to itself, or else follows the usual ones."""
+def read_report(paths: Sequence[Path], baseline: str | None = None, other_kinds: OtherKinds | None = None) -> "Report":
+    """The report on the runs under some paths. Sections on other kinds of run follow those on comfort runs."""
     sources = read_sources(paths)
     from cozy.report.contents import assemble
 
-    usual = _of_kind(sources, USUAL)
-    report = assemble(usual, _compared(usual, paths, baseline))
-    for name in KINDS:
-        if (own := _of_kind(sources, name)).entries and (page := find_kind(name).page):
-            more = _with_basis(page(own), own)
-            report = replace(
-                report if report.sections else more,
-                warnings=list(dict.fromkeys([*report.warnings, *more.warnings])),
-                sections=[*report.sections, *more.sections],
-                headlines=(*report.headlines, *more.headlines),
-            )
+    comfort = _of_kind(sources, COMFORT.name)
+    report = assemble(comfort, _compared(comfort, paths, baseline))
+    for kind in sorted(set(map(_kind_of, sources.entries)) - {COMFORT.name}):
+        own = _of_kind(sources, kind)
+        if not other_kinds or kind not in other_kinds:
+            report.warnings.append(f"Left out: {counted(len(own.entries), 'run')} of the unknown kind '{kind}'.")
+            continue
+        more = _with_basis(other_kinds[kind](own), own)
+        report = replace(
+            report if report.sections else more,
+            warnings=list(dict.fromkeys([*report.warnings, *more.warnings])),
+            sections=[*report.sections, *more.sections],
+            headlines=(*report.headlines, *more.headlines),
+        )
     return report
 
 
 def write_page(report: "Report", path: Path) -> Path:
-    """It replaces an earlier report, and nothing else."""
+    """Write a report as HTML. An earlier report at `path` is replaced, but any other file is refused."""
     from cozy.report.page import SIGNATURE, as_html
 
     cure = "Move it away, or give `cozy report` another name with --out."
@@ -58,19 +63,23 @@ def write_page(report: "Report", path: Path) -> Path:
     return path
 
 
+def _kind_of(entry: Entry) -> str:
+    return str(entry.get("kind", COMFORT.name))
+
+
 def _of_kind(sources: Sources, kind: str) -> Sources:
-    return replace(sources, entries=[entry for entry in sources.entries if entry.get("kind", USUAL) == kind])
+    return replace(sources, entries=[entry for entry in sources.entries if _kind_of(entry) == kind])
 
 
 def _with_basis(report: "Report", sources: Sources) -> "Report":
-    """Give each section the facts at the head of its page, for the tables and figures that state no basis."""
+    """Add the facts at the head of the page to each section, so that exported tables say which runs they show."""
     facts = [f"{name}: {text}" for name, text in report.facts.items() if name not in ("Runs", "Seeds")]
     basis = "; ".join([*facts, about_seeds(sources.entries)])
     return replace(report, sections=[replace(section, basis=section.basis or basis) for section in report.sections])
 
 
 def _remembered_baselines(sources: Sources, paths: Sequence[Path]) -> list[str]:
-    """Those of the folders that were named, or else those of the result folders that the runs lie in."""
+    """The baselines stored in the folders that were named, or else in the result folders that hold the runs."""
     if len({entry["strategy"] for entry in sources.entries}) < 2:
         return []
     for folders in (paths, {entry["folder"] for entry in sources.entries}):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cozy.study.paths import without_folders
+from cozy.study.cases import without_folders
 from cozy.study.scores import decimals_for, estimate_texts
 from cozy.study.statistics import Estimate, Level
 

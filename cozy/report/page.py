@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from cozy import __version__
 from cozy.report.contents import Report
 from cozy.report.drawing import Chart, render
-from cozy.study.paths import without_folders
+from cozy.study.cases import without_folders
 
 SIGNATURE = '<meta name="generator" content="cozy report, format 1">'
 

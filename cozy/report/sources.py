@@ -1,19 +1,17 @@
-"""Finding the runs that some paths mean. What is damaged within a folder becomes a gap, and the rest is kept."""
+"""Finding the runs that some paths mean. Damaged runs in a folder are left out with a warning."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from cozy.base.errors import InputError
 from cozy.report.daily import Daily, read_daily, read_json
 from cozy.scoring.revisions import with_settings_as_run
-from cozy.study import baseline
-from cozy.study.cases import natural
-from cozy.study.comparison import Entry
-from cozy.study.kinds import KINDS, USUAL
+from cozy.study.cases import Entry, natural
+from cozy.study.comparison import BASELINE_FILE
 from cozy.study.scores import SCORES
 
 _SUMMARY, _FORMAT = "summary.json", 1
@@ -52,7 +50,7 @@ class _Run(_Shape):
     strategy: str
     seed: int
     status: str
-    kind: str = Field(default=USUAL, pattern=f"^({'|'.join(KINDS)})$")
+    kind: str = ""
 
 
 class _Finished(_Run):
@@ -91,7 +89,7 @@ def _add(path: Path, found: Sources) -> None:
         found.cozybench.append(_read_cozybench(path))
     else:
         for child in sorted(path.glob("[!.]*"), key=lambda child: natural(child.name)):
-            is_daily = child.suffix.lower() == ".json" and child.name != baseline.FILE
+            is_daily = child.suffix.lower() == ".json" and child.name != BASELINE_FILE
             try:
                 if is_daily or (child.is_dir() and not child.is_symlink()):
                     _add(child, found)

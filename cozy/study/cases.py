@@ -10,7 +10,6 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from cozy.scoring.revisions import revision_of
-from cozy.study.paths import without_folders
 
 Entry = Mapping[str, Any]
 Manifest = Mapping[str, Any]
@@ -194,3 +193,15 @@ def _shown(column: Sequence[Fact | None]) -> list[str]:
     else:
         names = {fact: f"{path_tail(fact.path, 1)} #{_digest(fact)}".lstrip() for fact in distinct}
     return [names[fact] if fact else "none" for fact in column]
+
+
+_LETTERS = r"""[^\s/\\'"`<>]"""
+# A folder's name may have spaces, as in "OneDrive - A University". A word with a full stop or the like ends the path.
+_FOLDER = rf"""(?:[^\s/\\'"`<>.,:;]+ ){{0,4}}{_LETTERS}+"""
+_ROOT = r"(?:(?:file://|~|\.\.?)?/|[A-Za-z]:[/\\]+|\\\\)"
+_FOLDERS = re.compile(rf"""(?<![^\s'"`(\[=:]){_ROOT}(?:{_FOLDER}[/\\]+)+(?={_LETTERS})""")
+
+
+def without_folders(text: str) -> str:
+    """Text with each full path cut to its last name: `/home/ann/office.idf, line 3` gives `office.idf, line 3`."""
+    return _FOLDERS.sub("", text)

@@ -1,20 +1,31 @@
-"""Entries of `summary.json`, grouped so that only like is averaged and paired with like."""
+"""Entries of `summary.json`, grouped so that only like is averaged and paired with like; and a folder's baseline."""
 
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from cozy.base.errors import counted, listing
+from cozy.base.errors import InputError, counted, listing
+from cozy.base.files import read_text, write_output
+from cozy.scenario.documents import parse_json
 from cozy.scoring.record import mostly_fell_back
 from cozy.scoring.revisions import revision_of
-from cozy.study.cases import Facts, case_name, differing, facts_of, finished_at, naming_keys, natural, strategy_names
+from cozy.study.cases import (
+    Entry,
+    Facts,
+    case_name,
+    differing,
+    facts_of,
+    finished_at,
+    naming_keys,
+    natural,
+    strategy_names,
+)
 from cozy.study.statistics import Estimate, paired_difference, paired_percent
-
-Entry = Mapping[str, Any]
 
 _USUAL_BASELINE = "maj"
 
@@ -255,3 +266,27 @@ def _about_versions(entries: Sequence[Entry]) -> list[str]:
             versions[name][str(version)] = None
     mixed = "; ".join(f"{name} {' and '.join(found)}" for name, found in versions.items() if len(found) > 1)
     return [f"The runs come from mixed versions ({mixed}). A difference may be due to that."] if mixed else []
+
+
+BASELINE_FILE, _BASELINE_FORMAT = "report-baseline.json", 1
+
+
+def remember_baseline(folder: Path, strategy: str) -> None:
+    """Make `strategy`, a label such as `const@width=4`, the baseline of later reports on `folder`."""
+    remembered_baseline(folder)  # It refuses a file of that name that is somebody else's.
+    document = json.dumps({"format": _BASELINE_FORMAT, "baseline": strategy}, indent=1) + "\n"
+    write_output(folder / BASELINE_FILE, document.encode(), "Choose another place with --out.")
+
+
+def remembered_baseline(folder: Path) -> str | None:
+    """None if the folder was never given one."""
+    path = folder / BASELINE_FILE
+    if not path.is_file():
+        return None
+    match parse_json(read_text(path), path, "Delete it, and name the baseline again with --baseline."):
+        case {"format": 1, "baseline": str(strategy)}:
+            return strategy
+    raise InputError(
+        f"{path} does not name a baseline in format {_BASELINE_FORMAT}. "
+        "Move it away, or upgrade cozy if a later one wrote it."
+    )

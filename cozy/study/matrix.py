@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from itertools import product
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from cozy.base import limits
 from cozy.base.errors import InputError, suggest
@@ -15,8 +15,7 @@ from cozy.generate.resolve import reference_fmu_city, with_weather
 from cozy.scenario import Scenario, load_scenario
 from cozy.scenario.settings import FEEDBACK_MODES
 from cozy.strategies import BUILT_IN
-from cozy.study.kinds import USUAL, find_kind
-from cozy.study.task import RunSpec
+from cozy.study.task import COMFORT, Kind, RunSpec
 
 
 def split_list(texts: Sequence[str]) -> list[str]:
@@ -25,29 +24,42 @@ def split_list(texts: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, items)))
 
 
+Strategies = Mapping[str, tuple[str, Path | None]]
+"""By label, each strategy as it was typed, and its file. A built-in one has no file."""
+
+
 def combine(
     by_folder: Mapping[str, Scenario],
-    loaded: Mapping[str, tuple[str, Path | None]],
-    names: Sequence[str],
-    modes: Sequence[str],
-    seeds: Sequence[int],
+    strategies: Strategies,
+    seeds: Sequence[int] = (),
+    modes: Sequence[str] = (),
+    *,
+    seed_folders: bool = False,
+    kind: Kind = COMFORT,
 ) -> list[RunSpec]:
-    """Empty lists of city names, feedback modes or seeds mean each scenario's own."""
-    known = [*BUILT_IN, *drop_in_files(), *(label.partition("@")[0] for label in loaded)]
+    """A run for each scenario, seed, feedback mode and strategy. Without seeds or modes, a scenario keeps its own."""
+    known = [*BUILT_IN, *drop_in_files(), *(label.partition("@")[0] for label in strategies)]
     specs = []
-    for (folder, scenario), city in product(by_folder.items(), names or [""]):
+    for folder, scenario in by_folder.items():
         for name in scenario.per_strategy:
             if name not in known:
                 raise InputError(
                     f"The scenario has a table per_strategy.{name}, but that is no strategy. {suggest(name, known)}"
                 )
-        placed = load_scenario(scenario, city=city or None)
-        place = place_of(placed) if len(names) > 1 or len(seeds) > 1 else ""
         for seed, mode in product(seeds or [scenario.seed], modes or [scenario.feedback]):
-            one = placed.model_copy(update={"seed": seed, "feedback": mode})
-            subfolder = "/".join(filter(None, (folder, place and f"{place}/seed{seed}")))
-            specs += [RunSpec(one, wanted, label, subfolder, file) for label, (wanted, file) in loaded.items()]
+            one = scenario.model_copy(update={"seed": seed, "feedback": mode})
+            subfolder = f"{folder}/seed{seed}" if seed_folders else folder
+            specs += [RunSpec(one, typed, label, subfolder, file, kind) for label, (typed, file) in strategies.items()]
     return specs
+
+
+def in_cities(by_folder: Mapping[str, Scenario], cities: Sequence[str], city_folders: bool) -> dict[str, Scenario]:
+    """Each scenario in each city, by subfolder. Without cities, a scenario keeps its own weather."""
+    placed = {}
+    for (folder, scenario), city in product(by_folder.items(), cities or [""]):
+        one = load_scenario(scenario, city=city or None)
+        placed[PurePosixPath(folder, _place_of(one)).as_posix() if city_folders else folder] = one
+    return placed
 
 
 def feedback_modes(feedback: Sequence[str]) -> Sequence[str]:
@@ -78,25 +90,25 @@ def find_baseline(name: str, specs: Sequence[RunSpec]) -> str:
     raise InputError(f"The baseline '{name}' is not among the strategies. Add it to them. {suggest(name, labels)}")
 
 
-def place_of(scenario: Scenario) -> str:
+def _place_of(scenario: Scenario) -> str:
     """A folder name for a run's climate: its city, or else the file that holds its weather."""
     if scenario.city:
-        return find_city(scenario.city).name  # Its weather can be made later, by the runs side by side.
+        return find_city(scenario.city).name  # The runs make the city's weather later, in parallel.
     settled = with_weather(scenario)
     source = settled.weather or settled.building
     name = settled.city or reference_fmu_city(source) or (source.name.partition(".")[0] if source else "")
     return re.sub(r"[^\w-]", "_", name) or "weather"
 
 
-def load_strategies(strategies: Sequence[str], kind: str = USUAL) -> dict[str, tuple[str, Path | None]]:
-    """By label, each strategy and its file; a built-in one has none.
+def load_strategies(strategies: Sequence[str], kind: Kind = COMFORT) -> Strategies:
+    """Find and label the strategies, or the methods of demand response.
 
     A user's file is not imported here, since it might hang or end this process. Its first run checks it.
     """
     loaded: dict[str, tuple[str, Path | None]] = {}
     for strategy in strategies:
         file = _file_of(split_settings(strategy)[0], kind)
-        label = presumed_label(strategy) if file else find_kind(kind).find(strategy).label
+        label = presumed_label(strategy) if file else kind.find(strategy).label
         if label in loaded:
             raise InputError(
                 f"'{loaded[label][0]}' and '{strategy}' would both be called '{label}'. Rename or drop one."
@@ -105,8 +117,8 @@ def load_strategies(strategies: Sequence[str], kind: str = USUAL) -> dict[str, t
     return loaded
 
 
-def _file_of(reference: str, kind: str) -> Path | None:
+def _file_of(reference: str, kind: Kind) -> Path | None:
     if found := split_reference(reference):
-        read_bytes(found[0])  # It says why a file cannot be read.
+        read_bytes(found[0])  # Raises if the file cannot be read.
         return found[0].parent.resolve() / found[0].name  # A link keeps its name, which is the label.
-    return None if reference.lower() in BUILT_IN else find_kind(kind).drop_in_files().get(reference)
+    return None if reference.lower() in BUILT_IN else kind.drop_in_files().get(reference)

@@ -20,7 +20,6 @@ from cozy.scoring.store import Entry, Outcome, Store, entry_of
 from cozy.simulation.provenance import strategy_facts
 from cozy.study.cases import finished_at
 from cozy.study.inputs import can_have_side_files, hashes_of, input_files, side_files, site_of
-from cozy.study.kinds import find_kind
 from cozy.study.task import RunSpec
 from cozy.study.user_code import Snapshot, UserCode, changed_files, steady_part
 
@@ -31,7 +30,7 @@ class CurrentInputs:
     def __init__(self) -> None:
         self.versions = versions()
         self.side_files = cache(side_files)
-        self._built_in = cache(lambda kind, wanted: strategy_facts(find_kind(kind).find(wanted)))
+        self._built_in = cache(lambda kind, wanted: strategy_facts(kind.find(wanted)))
         self._hashes = cache(lambda files: hashes_of(dict(files)))
         self._sites: dict[object, dict[str, Any]] = {}
 

@@ -1,24 +1,49 @@
-"""A run as a piece of work: what to do, and doing it so that a failure harms no other run."""
+"""One run of a study: what to do, and doing it so that a failure harms no other run."""
 
 import tempfile
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from errno import EDQUOT, ENOSPC
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from cozy.base import mirror
 from cozy.base.errors import InputError, explain, listing
 from cozy.base.plugins import ImportFailure, UsageError, forget_folders, split_reference
-from cozy.control.loader import split_settings
+from cozy.control.loader import Strategy, drop_in_files, split_settings
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import recipe
+from cozy.scoring.result import pack
 from cozy.scoring.store import Outcome, identity
+from cozy.simulation.world import load_world
+from cozy.strategies import find_strategy
 from cozy.study.inputs import hashes_of, named_files, site_of
-from cozy.study.kinds import USUAL, find_kind
-from cozy.study.run import OnProgress, seeded_and_restored
+from cozy.study.run import OnProgress, run_telling, seeded_and_restored
 from cozy.study.user_code import UserCode
+
+
+class Kind(NamedTuple):
+    """A kind of run. All kinds share the runner, resuming, clusters and result folders.
+
+    It is pickled for other processes and machines, so its functions must be at the top level of a module.
+    """
+
+    name: str
+    scenario: type[Scenario]
+    find: Callable[[str], Strategy]
+    drop_in_files: Callable[[], Mapping[str, Path]]  # Users' files that a bare name can mean.
+    check: Callable[[Any], object]  # Raises the input errors that a run of the scenario would, without an engine.
+    run: Callable[[Any, str, OnProgress], Outcome]
+
+
+def _run_and_pack(scenario: Scenario, wanted: str, tell: OnProgress) -> Outcome:
+    return pack(run_telling(scenario, wanted, tell))
+
+
+COMFORT = Kind("comfort", Scenario, find_strategy, drop_in_files, load_world, _run_and_pack)
+"""A building under a strategy. A stored entry without a `kind` is of this one."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +55,7 @@ class RunSpec:
     label: str
     subfolder: str = ""
     file: Path | None = None  # The full path of a user's strategy. A built-in one has none.
-    kind: str = USUAL
+    kind: Kind = COMFORT
     mirror_root: Path | None = None  # On a cluster's worker, the folder that holds the copies of the user's files.
 
     @property
@@ -66,7 +91,7 @@ def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> Outcome:
     try:
         before = hashes_of(named_files(spec.scenario.model_copy(update=site_of(spec.scenario))))
         with seeded_and_restored(spec.scenario.seed):
-            outcome = find_kind(spec.kind).run(spec.scenario, code.reference if code else spec.strategy, tell)
+            outcome = spec.kind.run(spec.scenario, code.reference if code else spec.strategy, tell)
     except Exception as error:
         if debug and not isinstance(error, ImportFailure):  # That has its traceback in its message.
             raise
@@ -78,7 +103,7 @@ def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> Outcome:
 def check_inputs(spec: RunSpec) -> None:
     """Raise what a run would say of its scenario's files. It starts no engine, and imports no code of a user's."""
     stand_in = {"sensation": "twin"} if "sensation" in spec.user_code else {}
-    find_kind(spec.kind).check(spec.scenario.model_copy(update=stand_in))
+    spec.kind.check(spec.scenario.model_copy(update=stand_in))
 
 
 def failure(spec: RunSpec, error: Exception) -> Outcome:
@@ -90,8 +115,8 @@ def failure(spec: RunSpec, error: Exception) -> Outcome:
             "Make room, or set TMPDIR to another disk."
         )
     entry = identity(spec.label, spec.scenario) | {"status": status, "error": cause}
-    if spec.kind != USUAL:
-        entry["kind"] = spec.kind
+    if spec.kind != COMFORT:
+        entry["kind"] = spec.kind.name
     if isinstance(error, ImportFailure):
         entry |= {"status": "failed", "unloadable": error.role}
     elif isinstance(error, UsageError):

@@ -157,4 +157,4 @@ def test_a_drop_in_file_with_a_built_ins_name_is_not_passed_over(tmp_path, monke
 
 def test_a_per_strategy_table_must_name_a_strategy():
     with pytest.raises(cozy.InputError, match=r"per_strategy.mja.*Did you mean 'maj'"):
-        combine({"": cozy.load_scenario(per_strategy={"mja": {}})}, load_strategies(["maj"]), [], [], [])
+        combine({"": cozy.load_scenario(per_strategy={"mja": {}})}, load_strategies(["maj"]))

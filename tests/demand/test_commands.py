@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from cozy.cli.report import OTHER_KINDS
 from cozy.demand.pooling import pool
 from cozy.report import read_report
 from tests.demand.homes import edited
@@ -62,7 +63,7 @@ def test_the_report_exports_and_survives_damage(study, tmp_path, cozy_run):  # n
     summary = json.loads((folder / "summary.json").read_text())
     del next(run for run in summary["runs"] if run["strategy"] == "no_dr")["kpis"]["accepted"]
     write(tmp_path / "summary.json", json.dumps(summary))  # Without the audit files, too.
-    report = read_report([tmp_path])
+    report = read_report([tmp_path], other_kinds=OTHER_KINDS)
     assert "Left out: 1 run of demand response" in report.warnings[0]
     assert "milp in phoenix is not drawn" in report.sections[1].blocks[0].text
 
@@ -120,7 +121,7 @@ def test_a_folder_of_both_kinds_and_a_failure_makes_one_report(tmp_path, cozy_ru
     milp = next(run for run in runs(tmp_path / "out") if run["strategy"] == "milp")
     assert (milp["kpis"]["events"], milp["manifest"]["settings"]["held_out_from"]) == (2, "2025-07-01")
     assert cozy_run("-s", "maj", *flags, "--out", "out", report=True)[0] == 0
-    report = read_report([tmp_path / "out"])
+    report = read_report([tmp_path / "out"], other_kinds=OTHER_KINDS)
     assert report.comparison.strategies == ["maj"]
     assert {"comparison", "demand", "demand-failures"} <= {section.name for section in report.sections}
 

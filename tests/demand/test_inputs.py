@@ -8,7 +8,7 @@ import pytest
 from cozy.base.errors import InputError
 from cozy.base.files import shipped
 from cozy.base.plugins import UsageError
-from cozy.demand.matrix import Choices, demand_scenarios, plan_runs
+from cozy.demand.matrix import Choices, demand_scenarios, plan_study
 from cozy.demand.methods import find_method
 from cozy.demand.scenario import disclosures, load_setting
 from cozy.home.household import load_household
@@ -137,4 +137,4 @@ def test_slips_in_names_are_told_before_any_run():
         (ONE | {"start": "31-07"}, "milp", "'31-07' is not a day"),
     ):
         with refused(message):
-            plan_runs(Choices(**choices), [method], [0])
+            plan_study(Choices(**choices), [method], [0])

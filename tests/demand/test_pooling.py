@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from cozy.cli.report import OTHER_KINDS
 from cozy.demand.intervals import difference_of, ratio_of, share_of
 from cozy.demand.pooling import pool
 from cozy.demand.scenario import PROTOCOL
@@ -88,7 +89,7 @@ def test_differences_use_only_the_runs_that_both_methods_have():
 @pytest.mark.slow
 def test_every_exported_table_carries_the_warning(tmp_path):
     write(tmp_path / "summary.json", json.dumps({"format": 1, "runs": UNEVEN}))
-    export_files(read_report([tmp_path]), tmp_path / "paper", "svg")
+    export_files(read_report([tmp_path], other_kinds=OTHER_KINDS), tmp_path / "paper", "svg")
     for name in ("consent.csv", "meter.md", "differences.tex", "consent-by-region.csv"):
         assert "mpc did not run in every home" in (tmp_path / "paper" / f"demand-{name}").read_text("utf-8")
 

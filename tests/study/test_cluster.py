@@ -217,7 +217,7 @@ def test_no_scheduler_and_no_extra_are_told(tmp_path, flags, cozy_run, monkeypat
 
 def bundled(made, strategy):
     """The names of the files that would travel with a run."""
-    (spec,) = combine({"": made}, load_strategies([strategy]), [], [], [])
+    (spec,) = combine({"": made}, load_strategies([strategy]))
     _, bundles = Bundler([spec], CurrentInputs(), print).job(spec)
     return {path.name for bundle in bundles for path in bundle}
 

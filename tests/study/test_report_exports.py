@@ -14,9 +14,9 @@ from cozy.cli import main
 from cozy.report import read_comparison, read_report, write_report
 from cozy.report.export import export_files
 from cozy.report.formats import Column, Table, as_csv
-from cozy.study.baseline import FILE, remember_baseline
+from cozy.study.cases import without_folders
 from cozy.study.caveats import about_seeds
-from cozy.study.paths import without_folders
+from cozy.study.comparison import BASELINE_FILE, remember_baseline
 from tests.study.entries import entry, write_summary
 from tests.support import ROOT, write
 
@@ -84,11 +84,11 @@ def test_folders_with_different_baselines(folder, tmp_path):
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"format": 2, "baseline": "maj"}'])
 def test_a_baseline_file_that_cannot_be_read_is_refused_and_kept(folder, text):
-    write(folder / FILE, text)
+    write(folder / BASELINE_FILE, text)
     for use in (lambda: read_comparison([folder]), lambda: remember_baseline(folder, "maj")):
-        with pytest.raises(InputError, match=FILE):
+        with pytest.raises(InputError, match=BASELINE_FILE):
             use()
-    assert (folder / FILE).read_text() == text
+    assert (folder / BASELINE_FILE).read_text() == text
 
 
 @pytest.mark.slow

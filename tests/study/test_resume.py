@@ -54,7 +54,7 @@ WANTED = f"code/mine.py:mine@weights=weights.npz@tables=lookup@note={'x' * 100}"
 def spec_here(strategy=WANTED, **settings):
     files = {"building": "box.idf", "weather": "site.epw", "occupants": "people", "profiles": "profiles.csv"}
     more = {"sensation": "feel/model.py", "energy": {"price_file": "prices.csv"}, "days": 1}
-    return combine({"": cozy.load_scenario(**files | more | settings)}, load_strategies([strategy]), [], [], [])[0]
+    return combine({"": cozy.load_scenario(**files | more | settings)}, load_strategies([strategy]))[0]
 
 
 def is_reused(strategy=WANTED, resume=True, say=print, **settings):

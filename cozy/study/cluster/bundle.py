@@ -56,7 +56,7 @@ class Bundler:
             "strategy_file": spec.file and inside(spec.file.resolve()),
             "strategy_file_name": spec.file and spec.file.name,
             "label": spec.label,
-            "kind": spec.kind,
+            "kind": pickle.dumps(spec.kind).hex(),  # The worker opens it once it has checked its version of cozy.
             "working_folder": inside(Path.cwd()),
         }
         code_bundles = [self._code_bundles[code] for code in spec.user_code.values()]

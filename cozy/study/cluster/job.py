@@ -14,8 +14,7 @@ from typing import IO, Any, NoReturn
 from cozy.base.files import shipped
 from cozy.scenario import Scenario
 from cozy.study.executor import Status, local_executor
-from cozy.study.kinds import find_kind
-from cozy.study.task import RunSpec
+from cozy.study.task import Kind, RunSpec
 
 Replies = SimpleQueue[tuple[Any, ...]]
 
@@ -40,7 +39,7 @@ def main() -> None:
 
     os.chdir(root / job["working_folder"])
     file = _strategy_file(job, root)
-    specs = [RunSpec(_scenario(job, root), job["strategy"], job["label"], "", file, job["kind"], root)]
+    specs = [RunSpec(_scenario(job, root), job["strategy"], job["label"], "", file, _kind(job), root)]
     tell(0, Status(0.0))
     ((_, outcome),) = local_executor(specs, 1, job["timeout_s"])(specs, tell)
     replies.put(("outcome", as_the_users(outcome.entry), dict(outcome.files), outcome.reuse))
@@ -67,6 +66,11 @@ def _end(folder: Path) -> NoReturn:
     os._exit(1)  # The engine sees this process go, and tidies up.
 
 
+def _kind(job: dict[str, Any]) -> Kind:
+    kind: Kind = pickle.loads(bytes.fromhex(job["kind"]))
+    return kind
+
+
 def _scenario(job: dict[str, Any], root: Path) -> Scenario:
     settings = job["scenario"]
     for role, name in job["inputs"].items():
@@ -76,7 +80,7 @@ def _scenario(job: dict[str, Any], root: Path) -> Scenario:
             (settings["energy"] if role.endswith("_file") else settings)[role] = root / name
     if city := job["reference_city"]:
         settings["building"] = (shipped("models") / "office" / city / "in.fmu").resolve()
-    return find_kind(job["kind"]).scenario.model_validate(settings)
+    return _kind(job).scenario.model_validate(settings)
 
 
 def _strategy_file(job: dict[str, Any], root: Path) -> Path | None:
