@@ -1,18 +1,19 @@
-"""Loading users' Python files, and reporting what goes wrong inside them."""
+"""Users' code: loading their Python files, and the one guard through which it is called."""
 
 import hashlib
 import importlib
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import machinery
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from cozy.base.errors import InputError, suggest
+from cozy.base.errors import CozyError, EngineError, InputError, StrategyError, suggest
 from cozy.base.files import absolute, path_from, read_bytes, sha256
 from cozy.base.libraries import PACKAGE, is_installed, library_version
 
@@ -24,7 +25,9 @@ class UsageError(InputError):
 class ImportFailure(InputError):
     """A user's file exists, but running it raised."""
 
-    role = ""  # "strategy" or "sensation".
+    def __init__(self, message: str, role: str = "") -> None:
+        super().__init__(message)
+        self.role = role  # "strategy" or "sensation".
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,38 @@ class Loaded:
 
 loaded: dict[Path, Loaded] = {}  # By the file's resolved path.
 _folders: dict[str, list[str]] = {}  # By role, what was added to the import path.
+
+
+def guarded(
+    who: str,
+    occasion: str,
+    function: Callable[..., Any],
+    *arguments: object,
+    failure: Callable[[str], CozyError] | None = None,
+) -> Any:
+    """Call a user's code, and turn whatever it raises, even `SystemExit`, into one of cozy's errors.
+
+    The message reads "`who` raised ValueError `occasion`", followed by the user's part of the traceback. It is a
+    `StrategyError`, and cozy's own errors keep their class, unless `failure` gives one class for all.
+
+    A study's watchdog times the frames that this module calls. So pass the user's function itself or a `partial` of
+    it, and never a lambda around it.
+    """
+    try:
+        return function(*arguments)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, CozyError) and not failure:  # Such as a language model that is not set up.
+            kind = next(kind for kind in (InputError, EngineError, StrategyError, CozyError) if isinstance(error, kind))
+            raise kind(f"{who}: {error}") from error
+        message = f"{who} raised {type(error).__name__} {occasion}:\n{_user_traceback(error)}"
+        raise (failure or StrategyError)(message) from error
+
+
+def _user_traceback(error: BaseException) -> str:
+    """An exception's traceback without cozy's own frames."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(PACKAGE)]
+    heading = ["Traceback (most recent call last):\n"] if frames else []
+    return "".join([*heading, *traceback.format_list(frames), *traceback.format_exception_only(error)]).rstrip()
 
 
 def split_reference(reference: str) -> tuple[Path, str | None] | None:
@@ -62,11 +97,9 @@ def load_module(path: Path, role: str) -> ModuleType:
 
     known_paths, known_modules = list(sys.path), set(sys.modules)
     try:
-        exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
-    except (Exception, SystemExit) as error:
-        failure = ImportFailure(f"{path} cannot be imported. Mend this error in it:\n{user_traceback(error)}")
-        failure.role = role
-        raise failure from error
+        guarded(
+            str(path), "and cannot be imported", _execute, source, module, failure=partial(ImportFailure, role=role)
+        )
     finally:
         _folders[role] += [entry for entry in sys.path if entry not in known_paths and not is_installed(f"{entry}/")]
     imported = {_own_file(each): each for name, each in list(sys.modules.items()) if name not in known_modules}
@@ -74,6 +107,10 @@ def load_module(path: Path, role: str) -> ModuleType:
     hashes = {path_from(path.parent, file): sha256(file) for file in sorted(own)}
     loaded[path] = Loaded(hashlib.sha256(source).hexdigest(), hashes, _libraries_of([module, *own.values()]))
     return module
+
+
+def _execute(source: bytes, module: ModuleType) -> None:
+    exec(compile(source, str(module.__file__), "exec", dont_inherit=True), vars(module))
 
 
 def forget_folders() -> None:
@@ -165,10 +202,3 @@ def pick(module: ModuleType, name: str | None) -> Any:
     if not callable(found := getattr(module, name, None)):
         raise UsageError(f"{path} has no function or class '{name}'. {suggest(name, own)}")
     return found
-
-
-def user_traceback(error: BaseException) -> str:
-    """An exception's traceback without cozy's own frames."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(PACKAGE)]
-    heading = ["Traceback (most recent call last):\n"] if frames else []
-    return "".join([*heading, *traceback.format_list(frames), *traceback.format_exception_only(error)]).rstrip()

@@ -67,7 +67,7 @@ def _check_strategy(name: str) -> None:
     if strategy.source is Llm:
         from cozy.cli.check_llm import check_llm
 
-        Llm._provenance(**strategy.settings)  # Checks the settings.
+        Llm.manifest_facts(**strategy.settings)  # Checks the settings.
         check_llm()
         return
     trial = try_strategy(strategy)

@@ -1,13 +1,13 @@
-"""Group functions and controllers behind one face, with their faults turned into clear errors."""
+"""Calling a group function or a controller in the same way, and checking its answers."""
 
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from functools import partial
 from typing import Any
 
-from cozy.base.errors import CozyError, InputError, StrategyError, listing, suggest
-from cozy.base.plugins import user_traceback
+from cozy.base.errors import StrategyError, listing, suggest
+from cozy.base.plugins import guarded
 from cozy.control.contract import (
     RELEASE,
     Actions,
@@ -49,24 +49,23 @@ class GroupFunction:
     """A plain function that turns one zone's votes into a verdict. It receives the parameters that it names."""
 
     def __init__(self, label: str, function: Callable[..., Any], settings: Mapping[str, Any]) -> None:
-        self._label, self._function, self._settings = label, function, settings
+        self._who, self._function = f"Strategy '{label}'", partial(function, **settings)
         parameters = inspect.signature(function).parameters
         takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        self._names = {name: _OTHER_SPELLINGS.get(name, name) for name in OFFERED if takes_all or name in parameters}
-        self._offers = [(name, _OFFERS[meant]) for name, meant in self._names.items()]
+        wanted = [name for name in OFFERED if (takes_all or name in parameters) and name not in settings]
+        self._names = {name: _OTHER_SPELLINGS.get(name, name) for name in wanted}
 
     def __call__(self, observation: Observation) -> Actions:
         commands = {}
         for name, zone in observation.zones.items():
             if zone.votes:
-                arguments = dict(self._settings)
-                for key, offer in self._offers:
-                    arguments[key] = offer(observation, name, zone)
-                commands[name] = self._ask(arguments, zone.votes, name, observation.time)
+                arguments = {key: _OFFERS[meant](observation, name, zone) for key, meant in self._names.items()}
+                occasion = f"in zone '{name}' at {observation.time:%Y-%m-%d %H:%M}, with the votes {zone.votes!s:.200}"
+                commands[name] = self._ask(arguments, occasion)
         return Actions(commands)
 
     def verdict(self, votes: Mapping[Any, float], losses: Mapping[Any, float], ep_output: Mapping[str, Any]) -> float:
-        """On one set of votes, outside any run."""
+        """The verdict on one set of votes, outside any run."""
         offer = {
             **ep_output,
             "thermal_sensation": dict(votes),
@@ -74,38 +73,29 @@ class GroupFunction:
             "ep_output": dict(ep_output),
             "round_minutes": 30,
         }
-        return self._ask({name: offer.get(meant) for name, meant in self._names.items()} | dict(self._settings), votes)
+        arguments = {name: offer.get(meant) for name, meant in self._names.items()}
+        return self._ask(arguments, f"with the votes {dict(votes)!s:.200}")
 
-    def _ask(
-        self, arguments: dict[str, Any], votes: Mapping[Any, float], zone: str = "", time: datetime | None = None
-    ) -> float:
-        try:
-            answer = self._function(**arguments)
-        except (Exception, SystemExit) as error:
-            raise _raised(self._label, _occasion(votes, zone, time), error) from error
+    def _ask(self, arguments: dict[str, Any], occasion: str) -> float:
+        answer = guarded(self._who, occasion, partial(self._function, **arguments))
         try:
             return as_verdict(answer)
         except ValueError as error:
-            occasion = _occasion(votes, zone, time)
-            raise StrategyError(f"Strategy '{self._label}' returned {error}.\n{occasion}.") from None
+            raise StrategyError(f"{self._who} returned {error}.\nThat was {occasion}.") from None
 
 
-def controller(label: str, kind: type, settings: Mapping[str, Any]) -> Decide:
-    """A new instance of a controller class, with its answers checked."""
-    try:
-        instance = kind(**settings)
-    except (Exception, SystemExit) as error:
-        raise _raised(label, "While it was being created", error) from error
+def controller(label: str, make: Callable[..., Any], settings: Mapping[str, Any]) -> Decide:
+    """Create a controller, and return its `decide` with the answers checked."""
+    who = f"Strategy '{label}'"
+    instance = guarded(who, "while it was being created", partial(make, **settings))
 
     def decide(observation: Observation) -> Actions:
-        try:
-            answer = instance.decide(observation)
-        except (Exception, SystemExit) as error:
-            raise _raised(label, f"At {observation.time:%Y-%m-%d %H:%M}", error) from error
+        occasion = f"at {observation.time:%Y-%m-%d %H:%M}"
+        answer = guarded(who, occasion, instance.decide, observation)
         try:
             return checked_actions(answer, observation, finite=True)
         except ValueError as error:
-            raise StrategyError(f"Strategy '{label}' returned {error}\nAt {observation.time:%Y-%m-%d %H:%M}.") from None
+            raise StrategyError(f"{who} returned {error}\nThat was {occasion}.") from None
 
     return decide
 
@@ -156,26 +146,10 @@ def set_point_rule(label: str, function: Callable[..., Any]) -> SetPointRule:
     """A strategy file's own `generate_set_point`, with its answers checked."""
 
     def rule(setpoint: float, atc: float) -> float:
-        try:
-            answer = function(setpoint, atc)
-        except (Exception, SystemExit) as error:
-            raise _raised(label, f"In generate_set_point({setpoint:g}, {atc:g})", error) from error
+        who, call = f"Strategy '{label}'", f"generate_set_point({setpoint:g}, {atc:g})"
+        answer = guarded(who, f"in {call}", function, setpoint, atc)
         if not is_number(answer) or not math.isfinite(answer):
-            raise StrategyError(
-                f"Strategy '{label}': generate_set_point({setpoint:g}, {atc:g}) returned {answer!r:.80}. "
-                "Give the band's new centre in °C."
-            )
+            raise StrategyError(f"{who}: {call} returned {answer!r:.80}. Give the band's new centre in °C.")
         return float(answer)
 
     return rule
-
-
-def _occasion(votes: Mapping[Any, float], zone: str, time: datetime | None) -> str:
-    place = f"In zone '{zone}' at {time:%Y-%m-%d %H:%M}, with" if time else "With"
-    return f"{place} the votes {dict(votes)!r:.200}"
-
-
-def _raised(label: str, occasion: str, error: BaseException) -> CozyError:
-    if isinstance(error, InputError):  # Such as a language model that is not set up.
-        return InputError(f"Strategy '{label}': {error}")
-    return StrategyError(f"Strategy '{label}' raised {type(error).__name__}. {occasion}:\n{user_traceback(error)}")

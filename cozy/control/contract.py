@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from enum import Enum
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -161,6 +161,21 @@ class Observation(NamedTuple):
         }
         del fields["forecast"], fields["clock_shift"]
         return json.dumps(fields, allow_nan=False)
+
+
+class IgnoresCo2:
+    """Base of controllers that never read `co2_ppm`. By default their runs leave out the CO₂ balance, to save time."""
+
+
+@runtime_checkable
+class HasManifestFacts(Protocol):
+    """A class of strategy, method or consent model whose results depend on more than its code and settings."""
+
+    def manifest_facts(self, **settings: Any) -> dict[str, Any]:
+        """A class method. Return what joins a run's manifest, such as `model` for a language model's name.
+
+        It must return no secret. It raises `InputError` if the settings cannot work.
+        """
 
 
 def is_number(value: object) -> bool:

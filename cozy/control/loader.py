@@ -15,6 +15,7 @@ from cozy.base.errors import InputError, fahrenheit_problem, listing, suggest
 from cozy.base.files import absolute, shipped
 from cozy.base.plugins import UsageError
 from cozy.control import adapters
+from cozy.control.contract import IgnoresCo2
 from cozy.control.policy import SetPointRule
 
 Source = Callable[..., Any]
@@ -42,8 +43,7 @@ class Strategy:
 
     @property
     def reads_co2(self) -> bool:
-        """A group function cannot, and a built-in controller says so if it does not."""
-        return self.is_controller and getattr(self.source, "_reads_co2", True)
+        return isinstance(self.source, type) and not issubclass(self.source, IgnoresCo2)
 
     @property
     def set_point_rule(self) -> SetPointRule | None:

@@ -1,12 +1,13 @@
 """Calling a method, with its faults turned into clear errors."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from cozy.base.errors import CozyError, InputError, StrategyError
-from cozy.base.plugins import user_traceback
+from cozy.base.errors import StrategyError
+from cozy.base.plugins import guarded
 from cozy.control.contract import Band, as_command
 from cozy.control.loader import Strategy
 from cozy.demand.contract import Moment
@@ -17,16 +18,16 @@ class Caller:
     """One run's instance of a method."""
 
     def __init__(self, method: Strategy) -> None:
-        self._label = method.label
-        self._instance = self._guarded("while it was being created", lambda: method.source(**method.arguments))
+        self._who = f"Method '{method.label}'"
+        self._instance = guarded(self._who, "while it was being created", partial(method.source, **method.arguments))
 
     def has(self, name: str) -> bool:
         return callable(getattr(self._instance, name, None))
 
     def call(self, name: str, *arguments: object, day: datetime | None = None) -> Any:
-        """None from a method that lacks the function."""
+        """Call one of the method's functions. Returns None if it lacks that one."""
         occasion = f"in {name}" + (f" on {day:%Y-%m-%d}" if day else "")
-        return self._guarded(occasion, lambda: getattr(self._instance, name)(*arguments)) if self.has(name) else None
+        return guarded(self._who, occasion, getattr(self._instance, name), *arguments) if self.has(name) else None
 
     def steer(self, moment: Moment, agreed: Plan) -> Band:
         """A band beyond the agreed leeway is cut back to it."""
@@ -38,7 +39,7 @@ class Caller:
             if not isinstance(answer, tuple | list) or not isinstance(band := as_command(answer, finite=True), Band):
                 raise ValueError(f"{answer!r:.80}. Give (heating_c, cooling_c), or None")
         except ValueError as error:
-            raise StrategyError(f"Method '{self._label}': steer returned {error}.") from None
+            raise StrategyError(f"{self._who}: steer returned {error}.") from None
         return Band(*(min(max(wanted, centre - leeway_k), centre + leeway_k) for wanted, centre in zip(band, planned)))
 
     def plain(self, facts: object) -> dict[str, Any]:
@@ -50,16 +51,5 @@ class Caller:
                 dict(facts or {}), default=lambda odd: odd.tolist() if hasattr(odd, "tolist") else str(odd)
             )
         except (TypeError, ValueError) as error:
-            raise StrategyError(f"Method '{self._label}' gave facts that JSON cannot hold: {error}.") from None
+            raise StrategyError(f"{self._who} gave facts that JSON cannot hold: {error}.") from None
         return dict(json.loads(text, parse_constant=lambda name: None))
-
-    def _guarded(self, occasion: str, work: Callable[[], Any]) -> Any:
-        try:
-            return work()
-        except InputError as error:  # Such as a language model that is not set up.
-            raise InputError(f"Method '{self._label}': {error}") from error
-        except CozyError:
-            raise
-        except (Exception, SystemExit) as error:
-            raised = f"Method '{self._label}' raised {type(error).__name__} {occasion}"
-            raise StrategyError(f"{raised}:\n{user_traceback(error)}") from error

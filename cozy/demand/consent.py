@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from cozy.base.errors import InputError, suggest
+from cozy.control.contract import HasManifestFacts
 from cozy.demand.contract import Objection
 from cozy.demand.offer import Answer, Consent, Consequences, Offer
 from cozy.home.household import Member
@@ -36,7 +37,8 @@ def find_consent(name: str) -> type[Consent]:
 
 def consent_facts(name: str) -> dict[str, Any]:
     """What a consent model adds to a run's fingerprint."""
-    return dict(getattr(find_consent(name), "_provenance", dict)())
+    kind = find_consent(name)
+    return kind.manifest_facts() if isinstance(kind, HasManifestFacts) else {}
 
 
 class Formula:

@@ -9,8 +9,8 @@ home in one region, and calls:
     learn(outcome)             at the end of that day, whatever became of the plan
     facts() -> dict            at the end, for the result
 
-Only `propose` is needed. A built-in method may also have a class method `_provenance(**settings)`, whose dict joins the
-run's fingerprint: the hashes of data files that it reads, and `model` for a language model's name. With
+Only `propose` is needed. A built-in method may also have a class method `manifest_facts(**settings)`, whose dict joins
+the run's fingerprint: the hashes of data files that it reads, and `model` for a language model's name. With
 `"reusable": False` in it, as for a warm start, resume never reuses the run.
 """
 

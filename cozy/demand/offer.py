@@ -1,7 +1,7 @@
 """What the household is asked, and what it answers. Nothing in an offer says which method made it.
 
 A consent model is a class without parameters that has `judge(offer) -> Answer`. A run makes one instance. Only valid
-plans are offered, so the vetoes are already applied. A class method `_provenance()` may return what belongs in the
+plans are offered, so the vetoes are already applied. A class method `manifest_facts()` may return what belongs in the
 run's fingerprint, such as `model`, and should raise InputError if the model is not set up.
 """
 

@@ -55,7 +55,7 @@ class RolePlay:
         self._client = Client(config)
 
     @classmethod
-    def _provenance(cls) -> dict[str, Any]:
+    def manifest_facts(cls) -> dict[str, Any]:
         return {"model": load_config(PREFIX).model}
 
     def judge(self, offer: Offer) -> Answer:

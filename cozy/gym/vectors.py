@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cozy.base.errors import StrategyError, counted
-from cozy.control.contract import Band, Commands, Observation
+from cozy.control.contract import Band, Commands, IgnoresCo2, Observation
 
 Vector = NDArray[np.float32]
 
@@ -18,10 +18,8 @@ BOUND = 10.0
 _NO_VOTES = (0.0, 0.0, 0.0, 0.0)
 
 
-class Agent(ABC):
+class Agent(IgnoresCo2, ABC):
     """A policy that was trained on the environment, as a controller. Subclass it and define `act`."""
-
-    _reads_co2 = False
 
     @abstractmethod
     def act(self, observation: Vector) -> ArrayLike:

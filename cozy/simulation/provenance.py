@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cozy.base import plugins
 from cozy.base.files import path_from, sha256
+from cozy.control.contract import HasManifestFacts
 from cozy.control.loader import Strategy, named_paths
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import planned, sealed
@@ -43,8 +44,7 @@ def manifest_of(asked: Scenario, world: "World", strategy: Strategy | None) -> d
 
 
 def strategy_facts(strategy: Strategy) -> dict[str, Any]:
-    """A controller class adds its own with a class method `_provenance(**settings)`, which must return no secret."""
-    own = getattr(strategy.source, "_provenance", None) if strategy.is_controller else None
+    """What a manifest says of a strategy."""
     facts: dict[str, Any] = {
         "label": strategy.label,
         "name": strategy.source.__qualname__ if hasattr(strategy.source, "__qualname__") else strategy.name,
@@ -61,7 +61,7 @@ def strategy_facts(strategy: Strategy) -> dict[str, Any]:
         data = (path for path in named_paths(strategy.arguments.values()) if path.is_file())
         files = loaded.modules | {path_from(folder, path): sha256(path) for path in data}
         facts |= {"sha256": loaded.sha256, "files": files, "libraries": loaded.libraries}
-    more = own(**strategy.arguments) if own else {}
+    more = strategy.source.manifest_facts(**strategy.arguments) if isinstance(strategy.source, HasManifestFacts) else {}
     return dict(json.loads(json.dumps(facts | more | facts, default=str)))
 
 

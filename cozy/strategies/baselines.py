@@ -1,15 +1,13 @@
 """Controllers that listen to nobody: the lines to beat."""
 
-from cozy.control.contract import RELEASE, Band, Command, Observation
+from cozy.control.contract import RELEASE, Band, Command, IgnoresCo2, Observation
 
 
-class Const:
+class Const(IgnoresCo2):
     """A fixed band in every zone through opening hours, and wherever someone is.
 
     Its width and centre default to the scenario's first band.
     """
-
-    _reads_co2 = False
 
     def __init__(self, width: float | None = None, centre: float | None = None) -> None:
         self._width_k, self._centre_c = width, centre
@@ -23,10 +21,8 @@ class Const:
         return {name: band for name, zone in observation.zones.items() if observation.is_open or zone.people}
 
 
-class Native:
+class Native(IgnoresCo2):
     """The building's own setpoint schedules."""
-
-    _reads_co2 = False
 
     def decide(self, observation: Observation) -> dict[str, Command]:
         return dict.fromkeys(observation.zones, RELEASE)

@@ -36,7 +36,7 @@ class Llm:
         self._client = Client(config)
 
     @classmethod
-    def _provenance(cls, fallback: str = "maj") -> dict[str, Any]:
+    def manifest_facts(cls, fallback: str = "maj") -> dict[str, Any]:
         """Not the server's address: a replay has none, and it may name a private host."""
         from cozy.llm.config import load_config
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cozy.control.contract import Band, Decision, Observation
+from cozy.control.contract import Band, Decision, IgnoresCo2, Observation
 from cozy.control.safety import enforce
 from cozy.scenario.settings import Envelope
 
@@ -13,13 +13,11 @@ NEAR_K = 0.25  # A room further than this inside a setpoint is floating: the pla
 UNMET_K = 1.0  # As in the score `unmet_hours`.
 
 
-class Rule:
+class Rule(IgnoresCo2):
     """A ladder on each occupied zone's PMV: too warm, too cold, headroom to save, or hold.
 
     It reads no votes, and leaves empty zones to the shared policy.
     """
-
-    _reads_co2 = False
 
     def __init__(self) -> None:
         self._bands: dict[str, Band] = {}  # The band in force will not do: it may be an empty room's.

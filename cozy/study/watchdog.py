@@ -18,12 +18,7 @@ BEAT_S = 0.25
 STALLED_S = 20  # After this long in one call, a run is named, and stops keeping others waiting.
 
 _SENSATION = "cozy.occupants.sensation.custom"
-_CALLERS = (
-    "cozy.base.plugins",
-    "cozy.control.adapters",
-    "cozy.demand.caller",
-    _SENSATION,
-)  # Those that call users' code.
+_CALLERS = ("cozy.base.plugins", "cozy.gym.vectors")  # The guard of users' code, and `Agent`, which calls `act`.
 _MOST_FRAMES = 8
 
 

@@ -96,8 +96,8 @@ def test_without_a_usable_model_it_goes_on_and_says_so():
 
 
 def test_memory_is_cold_unless_asked_and_never_from_the_future(tmp_path):
-    assert Agent._provenance("rule") == {"chooser": "rule"}
-    assert Agent._provenance("rule", str(tmp_path))["reusable"] is False
+    assert Agent.manifest_facts("rule") == {"chooser": "rule"}
+    assert Agent.manifest_facts("rule", str(tmp_path))["reusable"] is False
 
     def remembered(days_later):
         agent = prepared(memory=str(tmp_path))
@@ -116,7 +116,7 @@ def test_memory_is_cold_unless_asked_and_never_from_the_future(tmp_path):
 
 def test_an_unknown_chooser():
     with pytest.raises(InputError, match="Did you mean 'rule'"):
-        Agent._provenance("rules")
+        Agent.manifest_facts("rules")
 
 
 def test_the_ledger_of_a_run_on_the_engine(tmp_path):

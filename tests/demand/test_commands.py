@@ -22,7 +22,7 @@ class Warm:
         pass
 
     @classmethod
-    def _provenance(cls, memory=""):
+    def manifest_facts(cls, memory=""):
         return {"reusable": not memory}
 
     def propose(self, request):

@@ -83,11 +83,11 @@ def test_homes_that_it_was_not_trained_on(tmp_path):
 )
 def test_other_weights_are_refused(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
-        Ppo._provenance(str(write(tmp_path / "w.toml", TRAINED.read_text().replace(old, new, 1))))
+        Ppo.manifest_facts(str(write(tmp_path / "w.toml", TRAINED.read_text().replace(old, new, 1))))
 
 
 def test_the_weights_are_in_the_fingerprint_and_need_no_torch():
-    assert Ppo._provenance() != Ppo._provenance(str(UNTRAINED))
+    assert Ppo.manifest_facts() != Ppo.manifest_facts(str(UNTRAINED))
     program = (
         "import sys; from cozy.demand.methods.ppo import Ppo; Ppo(); print({'torch', 'gymnasium'} & set(sys.modules))"
     )

@@ -86,4 +86,4 @@ def test_what_is_shown_and_recorded_has_no_credentials(env, dead_url):
     env(MODEL="m", API_KEY=KEY, BASE_URL=dead_url.replace("//", f"//me:{KEY}@") + f"/chat/completions?key={KEY}")
     assert load_config().address == dead_url
     assert KEY not in repr(load_config())
-    assert Llm._provenance(fallback="Fair") == {"model": "m", "fallback": "fair"}
+    assert Llm.manifest_facts(fallback="Fair") == {"model": "m", "fallback": "fair"}

@@ -102,11 +102,14 @@ def test_agent_says_who_chose(stub, act, by, fault):
 
 def test_agent_uses_a_model_only_where_one_is_set_up(env, tmp_path):
     write(tmp_path / ".env", "# LLM_MODEL=old\nROLEPLAY_LLM_MODEL=actor\n")
-    assert Agent._provenance() == {"chooser": "rule"}
+    assert Agent.manifest_facts() == {"chooser": "rule"}
     write(tmp_path / ".env", "LLM_MODEL=m\n")
-    assert (Agent._provenance(), Agent._provenance("rule")) == ({"chooser": "model", "model": "m"}, {"chooser": "rule"})
+    assert (Agent.manifest_facts(), Agent.manifest_facts("rule")) == (
+        {"chooser": "model", "model": "m"},
+        {"chooser": "rule"},
+    )
     write(tmp_path / ".env", "LLM_BASE_URL=http://host.invalid/v1\n")
-    for make in (Agent._provenance, React._provenance):
+    for make in (Agent.manifest_facts, React.manifest_facts):
         with pytest.raises(InputError, match="LLM_MODEL is not set"):
             make()
 

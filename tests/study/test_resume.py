@@ -272,7 +272,7 @@ import os, cozy
 class Mine:
     def __init__(self, k=1): pass
     @staticmethod
-    def _provenance(k=1):
+    def manifest_facts(k=1):
         return {"model": os.environ["MODEL"] * k}
     def decide(self, observation):
         return {"East": cozy.Decision(0, fallback=os.environ["MODEL"] == "down")}

@@ -39,7 +39,7 @@ class Agent:
         self._remembered: int | None = None
 
     @classmethod
-    def _provenance(cls, chooser: str = "auto", memory: str = "") -> dict[str, Any]:
+    def manifest_facts(cls, chooser: str = "auto", memory: str = "") -> dict[str, Any]:
         config = _config(chooser)
         facts: dict[str, Any] = {"chooser": "model", "model": config.model} if config else {"chooser": "rule"}
         return facts | ({"reusable": False} if memory else {})

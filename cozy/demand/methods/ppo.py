@@ -50,7 +50,7 @@ class Ppo:
         self._layers = [(np.array(layer.weights), np.array(layer.biases)) for layer in network.layer]
 
     @classmethod
-    def _provenance(cls, weights: str = "") -> dict[str, Any]:
+    def manifest_facts(cls, weights: str = "") -> dict[str, Any]:
         cls(weights)  # A bad file is refused before any engine starts.
         return {"weights": sha256(_path(weights))}
 

@@ -31,7 +31,7 @@ class React:
         self._counts = Counter(dict.fromkeys(("conversations", "finished", "turns", "calls", "wrong_calls"), 0))
 
     @classmethod
-    def _provenance(cls) -> dict[str, Any]:
+    def manifest_facts(cls) -> dict[str, Any]:
         return {"model": load_config().model}
 
     def propose(self, request: Request) -> Plan:

@@ -40,7 +40,7 @@ class Custom:
         estimated: bool,
         seed: int,
     ) -> None:
-        self._people, self._file = people, file
+        self._people, self._who = people, f"Sensation model {file}"
         self._traits = draws.normal("custom/trait")
         self._noise = RoundDraws(round_minutes, lambda minutes: draws.normal("custom/noise", minutes))
         self._generators = GlobalGenerators(seed, "sensation")  # So that its draws do not depend on a strategy's.
@@ -52,22 +52,14 @@ class Custom:
                 raise InputError(
                     f"{file}: '{kind.__name__}' has no method {method}(self, person, room). Add it: {reason}."
                 )
-        try:
-            with self._generators:
-                self._model = kind()
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{file}: {kind.__name__}() fails. Mend this:\n{plugins.user_traceback(error)}") from error
+        with self._generators:
+            self._model = plugins.guarded(self._who, "while it was being created", kind, failure=InputError)
 
     def copy(self) -> Self:
         twin = copy(self)
         twin._generators = copy(self._generators)
-        try:
-            twin._model = deepcopy(self._model)
-        except Exception as error:
-            raise StrategyError(
-                f"{self._file}: a branch needs a copy of the model, but deepcopy fails ({error}). "
-                "Keep no open file or the like in it."
-            ) from error
+        occasion = "while it was being copied for a branch. Keep no open file or the like in it"
+        twin._model = plugins.guarded(self._who, occasion, deepcopy, self._model)
         return twin
 
     def feel(self, conditions: Conditions) -> Votes:
@@ -85,17 +77,16 @@ class Custom:
     def _ask(
         self, method: str, people: Sequence[Person], conditions: Conditions, traits: Floats, noise: Floats
     ) -> Votes:
-        answers, place = [], f"{self._file}: at {conditions.time:%Y-%m-%d %H:%M}, {method}"
+        when = f"{conditions.time:%Y-%m-%d %H:%M}"
+        answers, occasion = [], f"in {method} at {when}"
         rows = np.column_stack([conditions.air_c, conditions.operative_c, conditions.humidity_pct, traits, noise])
         for person, (air_c, operative_c, humidity_pct, trait, draw) in zip(people, rows.tolist()):
             room = Room(conditions.time, air_c, operative_c, humidity_pct, conditions.outdoor_mean_c, trait, draw)
-            try:
-                answer = getattr(self._model, method)(person, room)
-            except (Exception, SystemExit) as error:
-                raise StrategyError(
-                    f"{place} raised {type(error).__name__}:\n{plugins.user_traceback(error)}"
-                ) from error
+            answer = plugins.guarded(self._who, occasion, getattr(self._model, method), person, room)
             if not is_number(answer) or not math.isfinite(answer):
-                raise StrategyError(f"{place} returned {answer!r:.80}. Give a number, from -3 (cold) to 3 (hot).")
+                raise StrategyError(
+                    f"{self._who}: {method} returned {answer!r:.80} at {when}. "
+                    "Give a number, from -3 (cold) to 3 (hot)."
+                )
             answers.append(answer)
         return to_votes(np.array(answers, dtype=np.float64))

@@ -6,7 +6,7 @@ import numpy as np
 
 from cozy.base.clock import SUNDAY
 from cozy.base.errors import InputError
-from cozy.control.contract import Band, Command, Observation, ZoneObservation
+from cozy.control.contract import Band, Command, IgnoresCo2, Observation, ZoneObservation
 from cozy.control.safety import enforce, widest
 from cozy.strategies.learn.beliefs import SEASON_STEPS, Beliefs, Indices
 from cozy.strategies.learn.choice import TEMPS_C, in_good_time, prices, unbearable, weights, worthwhile_band
@@ -21,14 +21,12 @@ _ANY_TEMPERATURE = [-np.inf, np.inf]
 _NOBODY: Presence = np.zeros(0, np.intp), np.zeros(0, np.intp)
 
 
-class Learn:
+class Learn(IgnoresCo2):
     """Learns each person's neutral temperature and each room's use, and trades complaints against energy.
 
     `thrift` is the percentage points of dissatisfaction that a kelvin of heating or cooling must prevent.
     `empty=shared` leaves empty zones to the shared policy.
     """
-
-    _reads_co2 = False
 
     def __init__(self, thrift: float = 3.5, empty: str = "learn") -> None:
         if not thrift >= 0:
