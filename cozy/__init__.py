@@ -1,7 +1,8 @@
 """cozy: a co-simulation testbed for occupant-centric building control. See docs/python.md."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from cozy.base.errors import CozyError, EngineError, InputError, StrategyError
 
 __version__ = "0.1.0"
 
@@ -21,37 +22,34 @@ __all__ = [
     "run",
 ]
 
-# Imported on first use, so that `cozy --help` does not wait for NumPy.
-_MODULES = {
-    "RELEASE": "control.contract",
-    "Actions": "control.contract",
-    "Band": "control.contract",
-    "CozyError": "base.errors",
-    "Decision": "control.contract",
-    "EngineError": "base.errors",
-    "InputError": "base.errors",
-    "Simulation": "simulation.loop",
-    "StrategyError": "base.errors",
-    "generate_set_point": "control.policy",
-    "get_atc": "strategies",
-    "load_scenario": "scenario",
-    "run": "study.run",
-}
-
 if TYPE_CHECKING:
-    from cozy.base.errors import CozyError, EngineError, InputError, StrategyError
     from cozy.control.contract import RELEASE, Actions, Band, Decision
-    from cozy.control.policy import generate_set_point
+    from cozy.control.thermostats import generate_set_point
     from cozy.scenario import load_scenario
     from cozy.simulation.loop import Simulation
     from cozy.strategies import get_atc
     from cozy.study.run import run
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'cozy' has no attribute {name!r}")
-    return getattr(import_module(f"cozy.{_MODULES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        """Import each name on first use, so that `cozy --help` does not wait for NumPy, pydantic and Arrow."""
+        match name:
+            case "RELEASE" | "Actions" | "Band" | "Decision":
+                import cozy.control.contract as module
+            case "generate_set_point":
+                import cozy.control.thermostats as module
+            case "load_scenario":
+                import cozy.scenario as module
+            case "Simulation":
+                import cozy.simulation.loop as module
+            case "get_atc":
+                import cozy.strategies as module
+            case "run":
+                import cozy.study.run as module
+            case _:
+                raise AttributeError(f"module 'cozy' has no attribute {name!r}")
+        globals()[name] = getattr(module, name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -11,13 +11,12 @@ from hypothesis import strategies as st
 import cozy
 from cozy.base.clock import Clock, move_date, standard_offset_h
 from cozy.conditions.rates import load_rates
-from cozy.control.timetable import timetable
+from cozy.control.thermostats import timetable
 from cozy.gym.vectors import to_vector
 from cozy.occupants.presence import sample_presence
 from cozy.occupants.trajectories import read_trajectories
 from cozy.scenario import Scenario
-from cozy.scenario.period import resolve_clock
-from cozy.scenario.wall_clock import with_holidays, with_timezone
+from cozy.scenario.period import resolve_clock, with_holidays, with_timezone
 from cozy.simulation.world import load_world
 from tests.support import SHARED, box, needs_shared, write, write_stays
 

@@ -16,7 +16,7 @@ from gymnasium.utils.env_checker import check_env
 import cozy
 from cozy.control.contract import Observation, ZoneObservation
 from cozy.gym import Agent
-from cozy.gym.reward import Reward
+from cozy.gym.environment import Reward
 from cozy.gym.vectors import to_bands, to_vector
 from tests.support import ROOT, command, exported_box, write, write_fmu, write_stays
 from tests.test_docs import blocks

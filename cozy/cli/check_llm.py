@@ -5,8 +5,7 @@ from statistics import median
 from cozy.base.errors import CozyError, counted
 from cozy.cli.terminal import print_table, say
 from cozy.llm.config import load_config
-from cozy.strategies.llm import choose
-from cozy.strategies.llm_quiz import questions
+from cozy.strategies.llm import choose, questions
 
 
 def check_llm() -> None:

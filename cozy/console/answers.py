@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from cozy.base.errors import CozyError
 from cozy.control.adapters import Decide
 from cozy.control.contract import Commands, Decision, Observation
-from cozy.control.policy import SetPointRule
+from cozy.control.thermostats import SetPointRule
 
 _MOST_FAULT_LETTERS = 4000
 

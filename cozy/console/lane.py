@@ -10,7 +10,7 @@ from cozy.console.answers import as_decision
 from cozy.console.pilot import Pilot
 from cozy.console.views import Setpoints
 from cozy.control.contract import RELEASE, Actions, Band, Command, Decision, Observation, Release
-from cozy.control.policy import Thermostat
+from cozy.control.thermostats import Thermostat
 from cozy.scoring.record import Record
 from cozy.simulation.loop import Simulation
 

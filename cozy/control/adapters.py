@@ -21,7 +21,7 @@ from cozy.control.contract import (
     as_verdict,
     is_number,
 )
-from cozy.control.policy import SetPointRule
+from cozy.control.thermostats import SetPointRule
 
 Decide = Callable[[Observation], Actions]
 

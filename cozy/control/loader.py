@@ -16,7 +16,7 @@ from cozy.base.files import absolute, shipped
 from cozy.base.plugins import UsageError
 from cozy.control import adapters
 from cozy.control.contract import IgnoresCo2
-from cozy.control.policy import SetPointRule
+from cozy.control.thermostats import SetPointRule
 
 Source = Callable[..., Any]
 

@@ -1,6 +1,8 @@
-"""A step is a round, and an episode is the scenario's period."""
+"""The environment and its reward. A step is a round, and an episode is the scenario's period."""
 
 import os
+from collections.abc import Mapping
+from math import hypot, isfinite, sqrt
 from os import PathLike
 from typing import Any
 
@@ -9,10 +11,10 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from cozy.base.errors import CozyError, InputError
-from cozy.control.contract import Observation
-from cozy.gym.reward import Reward
+from cozy.control.contract import Observation, is_number
 from cozy.gym.vectors import BOUND, Vector, to_bands, to_vector
 from cozy.scenario import Scenario, load_scenario
+from cozy.scoring.energy import J_PER_KWH
 from cozy.simulation.loop import Simulation
 
 
@@ -90,3 +92,31 @@ class Environment(gymnasium.Env[Vector, Vector]):
         except BaseException:
             self.close()
             raise
+
+
+class Reward:
+    """Minus the weighted sum of what a round added to HVAC kWh, dissatisfied person-hours and `equality_std`."""
+
+    def __init__(self, energy_weight: float, comfort_weight: float, fairness_weight: float) -> None:
+        for name, weight in {"energy": energy_weight, "comfort": comfort_weight, "fairness": fairness_weight}.items():
+            if not (is_number(weight) and isfinite(weight) and weight >= 0):
+                raise InputError(f"{name}_weight is {weight!r:.80}. Give a number, 0 or more.")
+        self.per_j = float(energy_weight) / J_PER_KWH
+        self._per_minute, self._per_spread = float(comfort_weight) / 60, float(fairness_weight)
+
+    def __call__(self, before: Observation, after: Observation, hvac_j: float) -> float:
+        """The votes that count are those at the round's end, since they answer its bands."""
+        dissatisfied = 0
+        for zone in after.zones.values():
+            if zone.votes:
+                for vote in zone.votes.values():
+                    dissatisfied += not -2 < vote < 2
+        cost = self.per_j * hvac_j + self._per_minute * after.round_minutes * dissatisfied
+        if self._per_spread and after.p_loss is not before.p_loss:
+            cost += self._per_spread * (_spread(after.p_loss) - _spread(before.p_loss))
+        return -cost
+
+
+def _spread(losses: Mapping[str, float]) -> float:
+    """The standard deviation of losses that add to zero."""
+    return hypot(*losses.values()) / sqrt(len(losses) or 1)

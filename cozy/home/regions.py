@@ -16,8 +16,8 @@ from cozy.generate.resolve import with_weather
 from cozy.home.devices import ROUND, ROUND_MINUTES
 from cozy.scenario import Scenario, anchor
 from cozy.scenario.documents import read_toml, validate
+from cozy.scenario.period import with_timezone
 from cozy.scenario.settings import DateOrder, Energy, Lower, Settings, Timezone
-from cozy.scenario.wall_clock import with_timezone
 
 
 class Region(Settings):

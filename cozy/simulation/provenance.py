@@ -61,8 +61,9 @@ def strategy_facts(strategy: Strategy) -> dict[str, Any]:
         data = (path for path in named_paths(strategy.arguments.values()) if path.is_file())
         files = loaded.modules | {path_from(folder, path): sha256(path) for path in data}
         facts |= {"sha256": loaded.sha256, "files": files, "libraries": loaded.libraries}
-    more = strategy.source.manifest_facts(**strategy.arguments) if isinstance(strategy.source, HasManifestFacts) else {}
-    return dict(json.loads(json.dumps(facts | more | facts, default=str)))
+    if isinstance(strategy.source, HasManifestFacts):
+        facts = facts | strategy.source.manifest_facts(**strategy.arguments) | facts
+    return dict(json.loads(json.dumps(facts, default=str)))
 
 
 def sensation_file(scenario: Scenario) -> Path | None:

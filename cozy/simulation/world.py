@@ -11,16 +11,14 @@ from cozy.building.energyplus.launch import head_start
 from cozy.building.protocol import Blueprint, Building
 from cozy.conditions.forecast import Forecaster
 from cozy.conditions.rates import Rates, load_rates
-from cozy.control.policy import clipped_settings
-from cozy.control.timetable import Slot, timetable
+from cozy.control.thermostats import Slot, clipped_settings, timetable
 from cozy.generate.cast import Source, listed_holidays, make_cast, places_used, read_occupants
 from cozy.generate.resolve import load_blueprint
 from cozy.occupants.crowd import Crowd, load_crowd
-from cozy.occupants.timing import days_covered
+from cozy.occupants.presence import days_covered
 from cozy.occupants.trajectories import Trajectories
 from cozy.scenario import Scenario
-from cozy.scenario.period import resolve_clock
-from cozy.scenario.wall_clock import with_holidays
+from cozy.scenario.period import resolve_clock, with_holidays
 from cozy.scoring.record import ABSENT
 
 

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from cozy import RELEASE, Band, load_scenario
 from cozy.control.contract import ZoneObservation
-from cozy.control.policy import BandRule, Thermostat
 from cozy.control.safety import enforce
-from cozy.control.timetable import Slot
+from cozy.control.thermostats import BandRule, Slot, Thermostat
 from cozy.scenario.settings import Envelope
 
 

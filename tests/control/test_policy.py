@@ -5,8 +5,7 @@ import pytest
 from cozy import Band, generate_set_point, load_scenario
 from cozy.base.clock import Clock
 from cozy.control.contract import ZoneObservation
-from cozy.control.policy import BandRule, Thermostat
-from cozy.control.timetable import Slot, timetable
+from cozy.control.thermostats import BandRule, Slot, Thermostat, timetable
 
 OPEN, CLOSED = Slot(True, True, True, True, True), Slot(True, False, False, True, True)
 ROOM = ZoneObservation(25.0, None, None, Band(22, 24), ("1",), {})

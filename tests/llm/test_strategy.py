@@ -17,9 +17,7 @@ from cozy.control.contract import Band, Observation, ZoneObservation
 from cozy.control.trial import try_strategy
 from cozy.simulation.provenance import strategy_facts
 from cozy.strategies import find_strategy
-from cozy.strategies.llm import Llm
-from cozy.strategies.llm_prompt import EXAMPLES, describe
-from cozy.strategies.llm_quiz import questions
+from cozy.strategies.llm import EXAMPLES, Llm, describe, questions
 from cozy.study.task import RunSpec, execute
 from tests.llm.stub import KEY, MODEL, fails, floods, hangs, in_turn, picks, says, sensible
 from tests.support import ROOT, spawn_command

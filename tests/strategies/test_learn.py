@@ -14,7 +14,7 @@ from cozy.scenario.settings import Envelope
 from cozy.strategies.learn import Learn
 from cozy.strategies.learn import beliefs as priors
 from cozy.strategies.learn.beliefs import Beliefs
-from cozy.strategies.learn.choice import TEMPS_C, in_good_time, weights, worthwhile_band
+from cozy.strategies.learn.controller import TEMPS_C, in_good_time, weights, worthwhile_band
 from tests.support import write_stays
 
 MONDAY = datetime(2023, 1, 2)

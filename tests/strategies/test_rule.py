@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import cozy
 from cozy import Band
-from cozy.control.policy import clipped_settings
 from cozy.control.safety import enforce
+from cozy.control.thermostats import clipped_settings
 from cozy.scenario.settings import Envelope
 from cozy.strategies.rule import climb
 from tests.support import box, hold, write_stays

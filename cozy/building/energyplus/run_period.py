@@ -12,7 +12,7 @@ from cozy.building.energyplus import special_days, wall_clock
 from cozy.building.energyplus.model import Model, upper
 from cozy.conditions.weather import Weather
 from cozy.scenario import Scenario
-from cozy.scenario.wall_clock import days_around, with_holidays, with_timezone
+from cozy.scenario.period import days_around, with_holidays, with_timezone
 
 _DAYLIGHT_SAVING = "RunPeriodControl:DaylightSavingTime"
 

@@ -24,8 +24,8 @@ from cozy.building.protocol import Description, Zone
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
 from cozy.control.contract import Band
 from cozy.scenario import Scenario
+from cozy.scenario.period import with_timezone
 from cozy.scenario.settings import Fmu, FmuZone
-from cozy.scenario.wall_clock import with_timezone
 from cozy.scoring.record import Meter
 
 _USUAL_STEP_MINUTES = 5

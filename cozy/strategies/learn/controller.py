@@ -1,15 +1,15 @@
-"""The controller: listen, watch, plan each day's empty rooms, and choose each round's bands."""
+"""The controller: it takes in votes and presence, plans each day's empty rooms, and turns complaints into bands."""
 
 from datetime import date
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cozy.base.clock import SUNDAY
 from cozy.base.errors import InputError
 from cozy.control.contract import Band, Command, IgnoresCo2, Observation, ZoneObservation
 from cozy.control.safety import enforce, widest
-from cozy.strategies.learn.beliefs import SEASON_STEPS, Beliefs, Indices
-from cozy.strategies.learn.choice import TEMPS_C, in_good_time, prices, unbearable, weights, worthwhile_band
+from cozy.strategies.learn.beliefs import SEASON_STEPS, Beliefs, Floats, Indices
 from cozy.strategies.learn.rooms import Presence, RoomUse
 
 _OUTDOOR_RANGE_C = (-10.0, 38.0)
@@ -19,6 +19,15 @@ _AIR_PER_OPERATIVE_K = 1.5  # Walls lag, so the air has to move further than wha
 _LEAST_STAYING = 0.1  # People count for something even in the round in which they always leave.
 _ANY_TEMPERATURE = [-np.inf, np.inf]
 _NOBODY: Presence = np.zeros(0, np.intp), np.zeros(0, np.intp)
+
+
+STEP_K = 0.25
+TEMPS_C = np.arange(12, 34, STEP_K)
+_STEPS = np.arange(len(TEMPS_C) - 1)
+
+_STORED_SHARE, _STORED_HOURS = 0.7, 3.0
+_FAIRNESS = 0.25
+_MOST_EXTRA_COMPLAINT = 0.3
 
 
 class Learn(IgnoresCo2):
@@ -150,3 +159,51 @@ def _setpoints(felt: list[float], zone: ZoneObservation, observation: Observatio
         min(zone.air_c + gain * (felt[1] - now_c), envelope.cooling_c[1]),
     )
     return wanted if wanted == zone.band else enforce(envelope, wanted, zone.band, observation.round_minutes / 60)[0]
+
+
+def weights(complaint_share: Floats) -> Floats:
+    """How much each person's complaint counts: more for those who have had the worst of it. The mean is 1."""
+    return np.asarray(1 - _FAIRNESS + _FAIRNESS * complaint_share / complaint_share.mean())
+
+
+def prices(thrift: float, heads: Floats, hours: float) -> Floats:
+    """The complaints that a kelvin of heating or cooling must prevent for each desk, by round.
+
+    `heads` is the building's expected head count by round. Much of what is spent stays in the fabric for some hours,
+    so it is cheap while people are still to come, and dear as they leave.
+    """
+    fading = np.exp(-np.arange(len(heads)) * hours / _STORED_HOURS)
+    to_come = np.convolve(heads[::-1], fading / fading.sum())[: len(heads)][::-1] / max(heads.max(), 1)
+    return np.asarray(thrift / 100 * (1 - _STORED_SHARE * to_come))
+
+
+def unbearable(complaints: Floats, heads: Floats) -> NDArray[np.bool_]:
+    """By zone, the temperatures that no saving justifies, however few people there are in however large a room."""
+    return np.asarray(complaints > (complaints.min(axis=1) + _MOST_EXTRA_COMPLAINT * heads)[:, None])
+
+
+def worthwhile_band(
+    complaints: Floats, price: Floats, barred: NDArray[np.bool_] | None = None
+) -> tuple[Floats, Floats]:
+    """The temperatures to heat up to and to cool down to, or ∓inf where neither is ever worth its price.
+
+    `complaints` has TEMPS_C as its last axis, and `price` is the complaints that a kelvin must prevent.
+    Going outward from the best temperature, each side ends where a kelvin first makes more difference than its price,
+    or before a barred temperature. That holds wherever the room would float to, so it needs no model of the building.
+    """
+    rise, limit = complaints[..., 1:] - complaints[..., :-1], STEP_K * price[..., None]
+    heat, cool = rise < -limit, rise > limit
+    if barred is not None:
+        heat, cool = heat | barred[..., :-1], cool | barred[..., 1:]
+    is_colder = complaints.argmin(axis=-1)[..., None] > _STEPS
+    heat, cool = heat & is_colder, cool & ~is_colder
+    return np.where(heat, TEMPS_C[1:], -np.inf).max(axis=-1), np.where(cool, TEMPS_C[:-1], np.inf).min(axis=-1)
+
+
+def in_good_time(heating_c: Floats, cooling_c: Floats, step_k: float) -> tuple[Floats, Floats]:
+    """Bands by round and zone, tightened so that each later one can be reached at `step_k` a round."""
+    ramp = step_k * np.arange(len(heating_c))[:, None]
+    return (
+        np.maximum.accumulate((heating_c - ramp)[::-1])[::-1] + ramp,
+        np.minimum.accumulate((cooling_c + ramp)[::-1])[::-1] - ramp,
+    )
