@@ -22,8 +22,7 @@ from cozy.base.tables import read_table
 from cozy.building.energyplus.blueprint import modernise, read_model
 from cozy.building.energyplus.model import parse_idf
 from cozy.building.fmu.archive import Archive
-from cozy.conditions.alignment import mean_by_round
-from cozy.conditions.hourly import price_rows, price_series
+from cozy.conditions.hourly import mean_by_round, price_rows, price_series
 from cozy.conditions.weather import read_weather
 from cozy.demand.events import read_events
 from cozy.demand.survey_file import read_responses

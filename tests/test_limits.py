@@ -38,7 +38,7 @@ CASES = {
     f"{BOX} -o huge.csv": limits.FILE_BYTES,
     f"{BOX} -o bomb.csv.gz": limits.FILE_BYTES,
     f"{RUN} --scenario bomb.toml.gz": limits.TOML_BYTES,
-    f"{BOX} -o bomb.xlsx": limits.WORKBOOK_BYTES,
+    f"{BOX} -o bomb.xlsx": limits.FILE_BYTES,
     f"{BOX} -o cells.xlsx": limits.WORKBOOK_CELLS,
     f"{BOX} -o far.xlsx": limits.WORKBOOK_CELLS,
     f"{BOX} -o entities.xlsx": "declares entities",
@@ -68,8 +68,8 @@ CASES = {
     f"{RUN} -b floors.toml": limits.STOREYS,
     f"{RUN} -b rooms.toml": limits.ZONES,
     f"{RUN} -b zones.epJSON": limits.ZONES,
-    f"{RUN} --seeds 1000000000": str(limits.SEEDS.most),
-    f"{RUN} --study sweep.toml": f"{limits.SWEEP_CASES.most:,}",
+    f"{RUN} --seeds 1000000000": str(limits.RUNS.most),
+    f"{RUN} --study sweep.toml": f"{limits.RUNS.most:,}",
     f"{RUN} --seeds 10000 --feedback all -s fair": f"{limits.RUNS.most:,}",
 }
 

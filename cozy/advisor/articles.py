@@ -24,13 +24,12 @@ class Passage(NamedTuple):
 def read_passages(folders: Sequence[Path]) -> list[Passage]:
     """The passages of the .md and .txt files in and below the folders, each once."""
     passages: list[Passage] = []
-    count = size = 0
+    size = 0
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder. Name a folder of .md or .txt files.")
         for path in files_in(folder):
             if path.suffix.lower() in (".md", ".txt"):
-                limits.TIP_FILES.check(count := count + 1, folder)
                 limits.TIP_BYTES.check(size := size + path.stat().st_size, folder)
                 passages += _passages(path)
     return list(dict.fromkeys(passages))

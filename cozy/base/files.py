@@ -1,10 +1,9 @@
-"""Reading users' files as bytes and text, hashing them, and writing files whole."""
+"""Reading users' files as bytes, text and zip archives, hashing them, and writing files atomically."""
 
 import gzip
 import hashlib
 import io
 import os
-import sys
 import time
 import uuid
 import zlib
@@ -14,6 +13,7 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from charset_normalizer import from_bytes
 
@@ -22,6 +22,8 @@ from cozy.base.errors import InputError, listing
 
 _IN_WHEEL = Path(__file__).parents[1] / "_data"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)  # What `zipfile` raises.
 
 
 def checkout() -> Path | None:
@@ -181,26 +183,6 @@ def write_output(path: Path, data: bytes, cure: str = "Choose another place with
         raise InputError(f"{path}: cannot be written ({error.strerror}). {cure}") from None
 
 
-@contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Hold a lock that dies with its process. `filelock` is slow to import, so it serves only where `flock` fails."""
-    if sys.platform != "win32":
-        import fcntl
-
-        with path.open("ab") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX)
-            except OSError:
-                pass
-            else:
-                yield
-                return
-    from filelock import FileLock
-
-    with FileLock(path.with_name(f"{path.name}-file")):
-        yield
-
-
 def write_file(path: Path, data: bytes) -> None:
     """`Path.write_bytes`, whose error names the file. Python names it only if opening it fails, not on a full disk."""
     with naming(path):
@@ -222,16 +204,28 @@ def write_whole(path: Path, data: bytes) -> None:
     with naming(path):
         try:
             partial.write_bytes(data)
-            move(partial, path)
+            partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
 
 
-def move(source: Path, target: Path) -> None:
-    """Rename a file over another. Windows refuses while a reader or a virus scanner has either open, so wait a bit."""
-    for wait_s in (0.01, 0.05, 0.2, 0.5, 1):
-        with suppress(PermissionError):
-            source.replace(target)
-            return
-        time.sleep(wait_s)
-    source.replace(target)
+def open_zip(data: bytes, source: object, limit: limits.Limit) -> ZipFile:
+    limits.ZIP_ENTRIES.check(data.count(b"PK\x01\x02"), source)  # Each begins so in the index, which is read whole.
+    archive = ZipFile(io.BytesIO(data))
+    limit.check(sum(member.file_size for member in archive.infolist()), f"{source}, unpacked")
+    for member in archive.infolist():
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # `zipfile` unpacks the others without a bound.
+            raise InputError(f"{source}: {member.filename} is packed by an unusual method. Zip it with deflate.")
+    return archive
+
+
+def read_member(archive: ZipFile, member: ZipInfo) -> bytes:
+    """`ZipFile.read` would unpack up to a gigabyte before it saw that the stated size is false."""
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)
+
+
+def refuse_entities(xml: bytes, source: object) -> None:
+    """They can swell without end, or pull in other files. Without its zero bytes, UTF-16 reads as ASCII."""
+    if b"<!ENTITY" in xml.replace(b"\0", b""):
+        raise InputError(f"{source}: this XML declares entities, which cozy does not read. Export it without them.")

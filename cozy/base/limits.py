@@ -36,7 +36,6 @@ def nesting_of(document: object) -> int:
 
 FILE_BYTES = Limit(500 * _MB, "bytes in a file", "Check that it is the right file, or cut it down.")
 TOML_BYTES = Limit(10 * _MB, "bytes in a TOML file", "Check that it is the right file.")
-WORKBOOK_BYTES = Limit(200 * _MB, "bytes in a workbook", "Save the table as CSV.")
 FMU_BYTES = Limit(1000 * _MB, "bytes in an FMU", "Export it without its large files.")
 ZIP_ENTRIES = Limit(100_000, "entries in an FMU or workbook", "Export it again, with fewer files in it.")
 LINES = Limit(10_000_000, "lines in a file", "Cut it to the period that you need.")
@@ -53,15 +52,12 @@ ROUND_RECORDS = Limit(500_000_000, "people and zones times rounds", "Simulate fe
 COPIES = Limit(100_000, "tables of one kind in a staff list", "Shorten a list in [repeat].")
 INVITATIONS = Limit(10_000_000, "invitations in a staff list", "Give meetings a `who`.")
 
-SEEDS = Limit(10_000, "seeds", "Take fewer.")
-SWEEP_CASES = Limit(10_000, "combinations in a sweep", "Shorten a list.")
 RUNS = Limit(100_000, "runs in one command", "Shorten a list.")
 CODE_FILES = Limit(10_000, "files with a strategy", "Give the code a folder of its own, with only what it needs.")
 BUNDLE_BYTES = Limit(200 * _MB, "bytes sent to a cluster with a strategy", CODE_FILES.cure)
 SURVEY_METHODS = Limit(100, "methods in a questionnaire", "Check that the column `method` is the right one.")
 
-TIP_FILES = Limit(1000, "files of tips", "Name a folder that holds only your notes on energy.")
-TIP_BYTES = Limit(5 * _MB, "bytes of tips", TIP_FILES.cure)
+TIP_BYTES = Limit(5 * _MB, "bytes of tips", "Name a folder that holds only your notes on energy.")
 QUESTION_LETTERS = Limit(1000, "characters in a question", "Ask one thing at a time.")
 REQUEST_BYTES = Limit(16_384, "bytes in a request to the console", "Send less.")
 REPLY_BYTES = Limit(262_144, "bytes in a language model's reply", "Use another model.")

@@ -29,7 +29,7 @@ ComfortData = Annotated[Path | None, Option("--comfort-data", help="ASHRAE datab
 Start = Annotated[str | None, Option("--start", metavar="MM-DD", help="The first day; a full ISO date works too.")]
 Days = Annotated[int | None, Option("--days", help="How many days; by default, all that the trajectories cover.")]
 Seed = Annotated[int | None, Option("--seed", help="One seed; 0 by default.")]
-Seeds = Annotated[int | None, Option("--seeds", min=1, max=limits.SEEDS.most, metavar="N", help="Seeds 0 to N-1.")]
+Seeds = Annotated[int | None, Option("--seeds", min=1, max=limits.RUNS.most, metavar="N", help="Seeds 0 to N-1.")]
 Jobs = Annotated[int | None, Option("--jobs", min=1, metavar="N", help="Runs at once; by default, the cores.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="URL", help="Run on a Dask cluster, as tcp://HOST:8786.")

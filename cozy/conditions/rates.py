@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from cozy.base.clock import Clock, MoveBy, month_of
 from cozy.base.errors import InputError
 from cozy.base.files import sha256, shipped
-from cozy.conditions.alignment import mean_by_round
-from cozy.conditions.hourly import carbon_rows, price_rows
+from cozy.conditions.hourly import carbon_rows, mean_by_round, price_rows
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import WEEKDAYS, DateOrder, Energy, TimeOfUse, minute_of_day
 

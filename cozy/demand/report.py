@@ -11,12 +11,12 @@ from cozy.demand.charts import Loads, delivery_chart, load_chart, read_loads
 from cozy.demand.pooling import Group, Pooled, pool
 from cozy.demand.scenario import DemandScenario
 from cozy.demand.tables import headline_tables, tables_by
-from cozy.report import origins
 from cozy.report.contents import Report
 from cozy.report.drawing import Chart
 from cozy.report.formats import Cell, Column, Table
 from cozy.report.sections import Block, Folded, Gap, Section
 from cozy.report.sources import Sources
+from cozy.report.tables import failures_table, inputs_table, run_notes
 from cozy.study.cases import Entry
 from cozy.study.caveats import about_seeds
 from cozy.study.comparison import compare
@@ -70,7 +70,7 @@ def assemble(sources: Sources) -> Report:
         ]
     if comparison.failed:
         warnings.insert(0, f"{counted(len(comparison.failed), 'run')} did not finish. The report has the causes.")
-        failures = replace(origins.failures_table(comparison), name="demand-failures")
+        failures = replace(failures_table(comparison), name="demand-failures")
         sections.append(Section("demand-failures", "Failed runs of demand response", [failures]))
     return Report("Demand response with consent", _facts(pooled), warnings, sections, compare([]), tuple(headlines))
 
@@ -140,9 +140,9 @@ def _inputs(pooled: Pooled) -> Iterator[Block]:
     if rows:
         columns = [Column("Method"), Column("Fact"), Column("Its values in the runs")]
         yield Table("demand-facts", "What the methods say of themselves", columns, rows)
-    inputs = origins.inputs_table(pooled.comparison)
+    inputs = inputs_table(pooled.comparison)
     yield Folded(inputs.title, [replace(inputs, name="demand-inputs")])
-    if notes := origins.run_notes(pooled.comparison):
+    if notes := run_notes(pooled.comparison):
         yield Folded("Notes from the runs", notes, is_open=len(notes) <= 8)
 
 

@@ -8,8 +8,7 @@ from typing import TypeVar
 from cozy.base import limits
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
-from cozy.base.files import kind_of, read_bytes, shipped, write_file
-from cozy.base.zips import DAMAGE, open_zip
+from cozy.base.files import DAMAGE, kind_of, open_zip, read_bytes, shipped, write_file
 from cozy.building import load_building
 from cozy.building.energyplus.blueprint import load_model
 from cozy.building.energyplus.model import Model

@@ -3,21 +3,40 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PureWindowsPath
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any, NamedTuple
 
 from cozy.base import limits
-from cozy.llm.breaker import Breaker
 from cozy.llm.cache import Cache
 from cozy.llm.config import Config
-from cozy.llm.keys import NoReply
-from cozy.llm.server import Completion, Server
+from cozy.llm.server import Completion, NoReply, Server
 from cozy.llm.text import AS_SENT, HIDDEN, object_in, turn_of
 
 MOST_TOKENS = 2000  # Room for a model that thinks before it answers.
 
 Message = Mapping[str, Any]
 _Reader = Callable[[Message], dict[str, Any] | None]
+
+PATIENCE = 5
+
+
+class Breaker:
+    """After PATIENCE failures in a row it skips one question, then two, four and so on, for `longest_s` at most."""
+
+    def __init__(self, longest_s: float) -> None:
+        self._longest_s = longest_s
+        self._failures, self._to_skip, self._until = 0, 0, 0.0
+
+    def allows(self) -> bool:
+        if self._to_skip and monotonic() < self._until:
+            self._to_skip -= 1
+            return False
+        return True
+
+    def record(self, replied: bool) -> None:
+        self._failures = 0 if replied else self._failures + 1
+        self._to_skip = 1 << min(self._failures - PATIENCE, 30) if self._failures >= PATIENCE else 0
+        self._until = monotonic() + self._longest_s
 
 
 class Reply(NamedTuple):

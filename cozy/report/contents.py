@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cozy.base.errors import counted, listing
-from cozy.report import origins, tables
+from cozy.report import tables
 from cozy.report.cozybench import cozybench_section
 from cozy.report.details import detail_sections
 from cozy.report.formats import Table
@@ -39,7 +39,7 @@ def assemble(sources: Sources, comparison: Comparison) -> Report:
             Section("comparison", "Comparison" if len(comparison.rows) > 1 else "Scores", list(_comparison(comparison)))
         )
     if comparison.failed:
-        sections.append(Section("failures", "Failed runs", [origins.failures_table(comparison)]))
+        sections.append(Section("failures", "Failed runs", [tables.failures_table(comparison)]))
     if comparison.cases:
         sections.append(Section("pareto", "Energy against comfort", list(_pareto(comparison))))
         sections += detail_sections(comparison)
@@ -112,9 +112,9 @@ def _pareto(comparison: Comparison) -> Iterator[Block]:
 
 
 def _inputs(comparison: Comparison) -> Iterator[Block]:
-    yield origins.inputs_table(comparison)
-    if (cases := origins.cases_table(comparison)).rows:
+    yield tables.inputs_table(comparison)
+    if (cases := tables.cases_table(comparison)).rows:
         yield Folded(cases.title, [cases], is_open=True)
-    if notes := origins.run_notes(comparison):
+    if notes := tables.run_notes(comparison):
         more = [f"summary.json has {len(notes) - _MOST_NOTES:,} more."] if len(notes) > _MOST_NOTES else []
         yield Folded("Notes from the runs", [*notes[:_MOST_NOTES], *more], is_open=len(notes) <= 8)

@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 
 from cozy.base.errors import InputError, counted, listing
-from cozy.report.breakdowns import MOST_NAMED_PEOPLE, months_figure, people_figure
 from cozy.report.drawing import Chart, look_of
 from cozy.report.formats import Cell, Column, Table
+from cozy.report.run_charts import MOST_NAMED_PEOPLE, hours_figure, months_figure, people_figure, week_figure
 from cozy.report.sections import Block, Folded, Gap, Section
 from cozy.report.series import Detail, Person, read_detail
-from cozy.report.time_charts import hours_figure, week_figure
 from cozy.scoring.record import with_name
 from cozy.study.cases import natural
 from cozy.study.comparison import Case, Comparison, Row

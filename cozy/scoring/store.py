@@ -17,8 +17,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from cozy.base.errors import CozyError, InputError
-from cozy.base.files import exclusive, move, naming, sha256, write_whole
+from cozy.base.files import naming, sha256, write_whole
 from cozy.scenario import Scenario
 
 FORMAT = 1
@@ -135,7 +137,7 @@ class Store:
         """Keep other commands from writing to the folder."""
         with _explained(self.folder, CozyError):
             self._records.mkdir(parents=True, exist_ok=True)
-            with exclusive(self._records / ".lock"):
+            with FileLock(self._records / ".lock"):
                 self._place_staged()
                 yield
 
@@ -184,8 +186,8 @@ class Store:
             for file in sorted(self._staging.glob("file.*")):
                 target = self.folder / (record["stem"] + file.name.removeprefix("file"))
                 with naming(target):
-                    move(file, target)
-            move(self._staging / "record", self._path(record["stem"]))
+                    file.replace(target)
+            (self._staging / "record").replace(self._path(record["stem"]))
         shutil.rmtree(self._staging)
 
     def _path(self, stem: str) -> Path:

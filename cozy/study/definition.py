@@ -37,8 +37,8 @@ _OWN_KEYS = {"city": "cities", "feedback": "feedback", "seed": "seeds"}  # Setti
 def _seeds(value: Any) -> Any:
     if isinstance(value, list):
         return value
-    if type(value) is not int or not 1 <= value <= limits.SEEDS.most:
-        raise ValueError(f"{value!r} is neither a count from 1 to {limits.SEEDS.most:,} nor a list of seeds")
+    if type(value) is not int or not 1 <= value <= limits.RUNS.most:
+        raise ValueError(f"{value!r} is neither a count from 1 to {limits.RUNS.most:,} nor a list of seeds")
     return list(range(value))
 
 
@@ -91,8 +91,7 @@ def plan_study(path: Path | None, flags: Flags) -> Study:
         where = f", or list `strategies` in {path}" if path else ""
         raise InputError(f"No strategy is given. Pass -s maj, for one{where}; `cozy list` shows them all.")
     with _from(path):
-        limits.SWEEP_CASES.check(cases := prod(map(len, axes.values())), "sweep")
-        matrix.refuse_too_many(cases, strategies, cities, feedback, seeds)
+        matrix.refuse_too_many(prod(map(len, axes.values())), strategies, cities, feedback, seeds)
 
     scenario = flags.scenario or file.scenario
     if scenario and not flags.scenario and scenario not in reference_scenarios():

@@ -1,10 +1,10 @@
 from datetime import datetime
 
 import pytest
+from filelock import FileLock
 
 from cozy.advisor import Advisor
 from cozy.advisor.demo import fill
-from cozy.base.files import exclusive
 from tests.llm.conftest import env, stub  # noqa: F401
 
 NOW = datetime(2026, 7, 13, 9)  # A Monday.
@@ -20,7 +20,7 @@ def without_embeddings(request, monkeypatch):
 @pytest.fixture(scope="session")
 def demo_db(tmp_path_factory, testrun_uid):
     path = tmp_path_factory.getbasetemp().parent / f"demo-{testrun_uid}.db"
-    with exclusive(path.with_suffix(".lock")):  # Parallel workers share it.
+    with FileLock(path.with_suffix(".lock")):  # Parallel workers share it.
         if not path.exists():
             fill(path, NOW)
     return path

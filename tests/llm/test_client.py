@@ -13,8 +13,7 @@ from threading import Barrier
 import pytest
 
 from cozy.base.errors import InputError
-from cozy.llm.breaker import Breaker
-from cozy.llm.client import Client
+from cozy.llm.client import Breaker, Client
 from cozy.llm.config import load_config
 from tests.llm.stub import (
     KEY,

@@ -10,8 +10,8 @@ from contextlib import ExitStack, suppress
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from filelock import FileLock
 
-from cozy.base.files import exclusive
 from cozy.llm.exchange import download
 from tests.advisor.homes import TIME_OF_USE, advisor
 from tests.demand import homes
@@ -35,7 +35,7 @@ def server(env, monkeypatch, tmp_path_factory):
         port = free.getsockname()[1]
     line, environment = [str(SERVE), str(port), "360M"], OWN_ENVIRONMENT | {"LLAMA_ARG_THREADS": "1"}
     with ExitStack() as stack:
-        with exclusive(tmp_path_factory.getbasetemp().parent / "model.lock"), log.open("w") as output:  # One installs.
+        with FileLock(tmp_path_factory.getbasetemp().parent / "model.lock"), log.open("w") as output:  # One installs.
             stack.callback(stop, process := subprocess.Popen(line, env=environment, stdout=output, stderr=output))
             deadline = time.monotonic() + 900
             while not is_ready(port):

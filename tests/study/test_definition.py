@@ -113,7 +113,7 @@ def test_swept_reference_buildings_bring_their_people_and_swept_seeds_are_seeds(
         ("sweep.building = ['office', 'gone.idf']", "gone.idf, and there is no such file"),
         ("sweep.sensation = ['pmv', 'twim']", "Did you mean 'twin'"),
         ("cities = ['LA']\nsweep.weather = ['a.epw']", "'cities' and 'weather'"),
-        ("[sweep]\n" + "".join(f"desks.z{n} = {list(range(10))}\n" for n in range(9)), "limit of 10,000 combinations"),
+        ("[sweep]\n" + "".join(f"desks.z{n} = {list(range(10))}\n" for n in range(9)), "limit of 100,000 runs"),
         ("seeds = 10000\nfeedback = 'all'\nsweep.days = [1, 2]", "160,000 runs"),
     ],
     ids=lambda value: value[:24],

@@ -4,8 +4,7 @@ import pytest
 
 from cozy.cli.comparison import print_comparison
 from cozy.report.formats import as_markdown
-from cozy.report.origins import failures_table
-from cozy.report.tables import comparison_table, scores_table
+from cozy.report.tables import comparison_table, failures_table, scores_table
 from cozy.study.comparison import compare
 from tests.study.entries import entry
 

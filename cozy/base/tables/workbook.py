@@ -12,7 +12,7 @@ from typing import Any
 
 from cozy.base import limits
 from cozy.base.errors import InputError
-from cozy.base.zips import open_zip, read_member, refuse_entities
+from cozy.base.files import open_zip, read_member, refuse_entities
 
 _CELL = re.compile(rb"[<:]c[\s/>]")
 _DAY_ZERO = datetime(1899, 12, 31)  # A spreadsheet holds 24:00 as its first day.
@@ -44,7 +44,7 @@ def sheets_as_text(data: bytes, path: Path) -> dict[str, str]:
 def _unpacked(data: bytes, path: Path) -> bytes:
     """The workbook without compression, once it is known to be within the limits. openpyxl has none of its own."""
     plain, cells = io.BytesIO(), 0
-    with open_zip(data, path, limits.WORKBOOK_BYTES) as archive, zipfile.ZipFile(plain, "w") as copy:
+    with open_zip(data, path, limits.FILE_BYTES) as archive, zipfile.ZipFile(plain, "w") as copy:
         for member in archive.infolist():
             content = read_member(archive, member)
             refuse_entities(content, path)

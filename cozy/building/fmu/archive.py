@@ -6,8 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from cozy.base import limits
 from cozy.base.errors import InputError
-from cozy.base.files import read_bytes
-from cozy.base.zips import DAMAGE, open_zip, read_member
+from cozy.base.files import DAMAGE, open_zip, read_bytes, read_member
 
 
 class Archive:

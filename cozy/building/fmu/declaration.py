@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cozy.base.errors import InputError, listing
-from cozy.base.zips import refuse_entities
+from cozy.base.files import refuse_entities
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.units import Unit, from_base_unit
 
