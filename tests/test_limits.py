@@ -12,7 +12,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from cozy import InputError, limits
+from cozy import InputError
+from cozy.base import limits
 from cozy.base.files import read_bytes
 from cozy.simulation.world import load_world
 from tests.support import CHICAGO, ROOT, box

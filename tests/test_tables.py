@@ -2,7 +2,9 @@
 
 import gzip
 import io
-from datetime import datetime
+import re
+import zipfile
+from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pytest
@@ -119,6 +121,46 @@ def workbook(**sheets):
 def test_a_workbook(tmp_path):
     content = workbook(about=[["Name", "Staff list"]], staff=[["Staff,\n2023"], [], *ROWS])
     assert read(tmp_path, content) == [("Zoë", 1.2, datetime(2023, 1, 2)), ("7", 1.45, datetime(2023, 1, 13, 17, 30))]
+
+
+@pytest.mark.parametrize(
+    ("cells", "texts"),
+    [
+        ([date(2023, 1, 2), date(2023, 1, 3)], ["2023-01-02", "2023-01-03"]),
+        ([datetime(2023, 1, 2), datetime(2023, 1, 3)], ["2023-01-02 00:00:00", "2023-01-03 00:00:00"]),
+        ([date(2023, 1, 2), datetime(2023, 1, 2, 9)], ["2023-01-02 00:00:00", "2023-01-02 09:00:00"]),
+        ([time(0), time(8, 59, 59, 999_000), time(9, 0, 30)], ["00:00", "09:00", "09:00:30"]),
+        ([timedelta(hours=24), timedelta(hours=30, minutes=15)], ["24:00", "30:15"]),
+        ([7, 0.1 + 0.2, 123_456_789_012, True, "#REF!"], ["7", "0.3", "123456789012", "True", "#REF!"]),
+    ],
+    ids=["dates", "midnights", "moments", "times", "durations", "others"],
+)
+def test_the_cells_of_a_workbook(tmp_path, cells, texts):
+    (tmp_path / "t.xlsx").write_bytes(workbook(a=[["start"], *([cell] for cell in cells)]))
+    assert read_table(tmp_path / "t.xlsx", COLUMNS).texts("start") == texts
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ('<c r="B2"><f>1+0.5</f><v>1.5</v></c>', "1.5"),
+        ('<c r="B2" t="n">\n<f t="shared" si="0"/>\n<v>0</v></c>', "0"),
+        ('<c r="B2" t="str"><f>""</f><v></v></c>', ""),
+        ('<c r="B2" t="e"><f>1/0</f><v>#DIV/0!</v></c>', "#DIV/0!"),
+        ('<c r="B2"><f t="shared" si="0"/></c>', None),
+        ('<c t="n" r="B2"><f>1+0.5</f><v></v></c>', None),
+    ],
+)
+def test_a_formula_gives_its_saved_value_or_is_refused(tmp_path, cell, text):
+    original = zipfile.ZipFile(io.BytesIO(workbook(a=[["name", "met"], ["Al", 9]])))
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as edited:
+        for name in original.namelist():
+            edited.writestr(name, re.sub('<c r="B2".*?</c>', cell, original.read(name).decode()))
+    if text is None:
+        with pytest.raises(InputError, match="cell B2"):
+            read_table(tmp_path / "t.xlsx", COLUMNS)
+    else:
+        assert read_table(tmp_path / "t.xlsx", COLUMNS).texts("met") == [text]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from cozy.base.errors import InputError, listing
 _IN_WHEEL = Path(__file__).parents[1] / "_data"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
-DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)  # What `zipfile` raises.
+ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)  # What `zipfile` raises.
 
 
 def checkout() -> Path | None:

@@ -41,7 +41,7 @@ ZIP_ENTRIES = Limit(100_000, "entries in an FMU or workbook", "Export it again, 
 LINES = Limit(10_000_000, "lines in a file", "Cut it to the period that you need.")
 LINE_LETTERS = Limit(1_000_000, "characters in a line of a table", "Give each row a line of its own.")
 TABLE_CELLS = Limit(50_000_000, "cells read from a table", "Delete the rows and columns that you do not need.")
-WORKBOOK_CELLS = Limit(5_000_000, "cells in a workbook", "Save the table as CSV.")
+WORKBOOK_CELLS = Limit(5_000_000, "cells in a sheet of a workbook", "Save the table as CSV.")
 NESTING = Limit(32, "levels of nesting in TOML or JSON", "Look for brackets that are not closed.")
 
 DAYS = Limit(3660, "days in a run", "Look for a mistyped year, or shorten the run with --days.")

@@ -8,7 +8,7 @@ from typing import TypeVar
 from cozy.base import limits
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
-from cozy.base.files import DAMAGE, kind_of, open_zip, read_bytes, shipped, write_file
+from cozy.base.files import ZIP_ERRORS, kind_of, open_zip, read_bytes, shipped, write_file
 from cozy.building import load_building
 from cozy.building.energyplus.blueprint import load_model
 from cozy.building.energyplus.model import Model
@@ -123,7 +123,7 @@ def _is_whole(path: Path) -> bool:
     try:
         with open_zip(data, path, limits.FMU_BYTES) as archive:
             return archive.testzip() is None
-    except DAMAGE:
+    except ZIP_ERRORS:
         return False
 
 

@@ -1,18 +1,29 @@
 """The figures that compare strategies over all their seeds."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import textalloc
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from cozy.base.errors import counted, listing
-from cozy.report.drawing import GREY, INK, WIDE_IN, Chart, Sheet, look_of, marker_of, number_axis, plain, size_pt
-from cozy.report.labels import place_labels
+from cozy.report.drawing import (
+    FONT_PT,
+    GREY,
+    INK,
+    WIDE_IN,
+    Chart,
+    Sheet,
+    look_of,
+    marker_of,
+    number_axis,
+    plain,
+    size_pt,
+)
 from cozy.study.caveats import about_basis, about_seeds
 from cozy.study.comparison import Case, Comparison
 from cozy.study.pareto import COMFORT, ENERGY, fixed_bands, front, point_of
@@ -48,8 +59,8 @@ def pareto_chart(comparison: Comparison, cases: Sequence[Case] | None = None, na
         sheet = Sheet(columns * across, -(-len(shown) // columns) * down + 0.3)
         for index, case in enumerate(shown):
             left, top = index % columns * across + 0.85, index // columns * down + above
-            _pareto_panel(sheet.panel(left, top, width, height), case, comparison, (72 * width, 72 * height))
-            sheet.note(_basis(case), left, top - 0.22)
+            _pareto_panel(sheet.panel(left, top, width, height), case, comparison)
+            sheet.note(_subtitle(case), left, top - 0.22)
         key = {"Pareto front": Line2D([], [], color=INK, **_RING)}
         if any(map(fixed_bands, shown)):
             key["const, by band width"] = Line2D([], [], **_BANDS)
@@ -109,14 +120,14 @@ def differences_chart(comparison: Comparison) -> Chart:
     )
 
 
-def _basis(case: Case) -> str:
+def _subtitle(case: Case) -> str:
     seeds = about_seeds(run for row in case.rows for run in row.runs.values())
     means = "means of " if any(len(row.runs) > 1 for row in case.rows) else ""
     synthetic = ", synthetic weather" if case.manifest["weather"].get("synthetic") else ""
     return f"{counted(case.manifest['period']['days'], 'day')}{synthetic}; {means}{seeds}"
 
 
-def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tuple[float, float]) -> None:
+def _pareto_panel(axes: Axes, case: Case, comparison: Comparison) -> None:
     rows = [row for row in case.rows if point_of(row)]
     points = np.array([point_of(row) for row in rows])
     widths = {row.strategy: width for width, row in fixed_bands(case).items()}
@@ -128,7 +139,7 @@ def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tupl
         if row.strategy not in widths:
             axes.plot(*point, markersize=6.5, **marker_of(look_of(comparison, row.strategy)))
 
-    # A least span keeps a trifling difference from filling the panel.
+    # A minimum span keeps a negligible difference from filling the panel.
     middle = (points.max(axis=0) + points.min(axis=0)) / 2
     span = np.maximum(1.45 * np.ptp(points, axis=0), (1.0, max(0.04 * middle[1], 0.1)))
     low = np.maximum(middle - span / 2, -0.05 * span)
@@ -138,16 +149,28 @@ def _pareto_panel(axes: Axes, case: Case, comparison: Comparison, frame_pt: tupl
     number_axis(axes, "y", "HVAC energy (kWh)", 7)
 
     texts = [f"{widths[row.strategy]:g} K" if row.strategy in widths else plain(row.title, 28) for row in rows]
-    at_pt, sizes = (points - low) / span * frame_pt, [size_pt(text) for text in texts]
-    samples = [sample for a, b in pairwise(at_pt[on_line]) for sample in np.linspace(a, b, 20)]
-    centres = place_labels(at_pt, sizes, frame_pt, np.reshape(samples, (-1, 2)))
-    for row, text, point, centre, size in zip(rows, texts, at_pt, centres, sizes):
-        shade = 0.8 * np.array(to_rgb(marker_of(look_of(comparison, row.strategy))["color"]))  # Darker, to be read.
-        colour = GREY if row.strategy in widths else tuple(shade)
-        x, y = centre / frame_pt
-        axes.text(x, y, text, transform=axes.transAxes, ha="center", va="center", color=colour)
-        edge = np.clip(point, centre - np.array(size) / 2, centre + np.array(size) / 2)
-        reaches = np.hypot(*(at_pt - edge).T)
-        if np.hypot(*(edge - point)) > min(14, reaches.min()):  # It is far off, or nearer to another point.
-            leader = np.array([point, edge]) / frame_pt
-            axes.plot(*leader.T, transform=axes.transAxes, color=colour, linewidth=0.6, zorder=3)
+    colours = [GREY if row.strategy in widths else _darker(look_of(comparison, row.strategy)) for row in rows]
+    textalloc.allocate(
+        axes,
+        *points.T,
+        texts,
+        x_scatter=points[:, 0],
+        y_scatter=points[:, 1],
+        scatter_sizes=[7] * len(points),
+        x_lines=[points[on_line, 0]] if len(on_line) > 1 else None,
+        y_lines=[points[on_line, 1]] if len(on_line) > 1 else None,
+        textsize=FONT_PT,
+        textcolor=colours,
+        linecolor=colours,
+        linewidth=0.6,
+        margin=0.01,  # This and the distances are shares of the panel.
+        min_distance=0.03,
+        max_distance=0.7,
+        nbr_candidates=1000,
+        avoid_crossing_label_lines=True,
+    )
+
+
+def _darker(look: int) -> tuple[float, ...]:
+    """A strategy's colour, dark enough for text."""
+    return tuple(0.8 * part for part in to_rgb(marker_of(look)["color"]))

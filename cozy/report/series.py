@@ -59,7 +59,7 @@ class Detail:
 
 
 def read_detail(row: Row, focus: Focus | None, most_zones: int) -> Detail:
-    """Without a focus, this run's busiest week and its busiest zones then become one."""
+    """Read one run's time series. If `focus` is None, it becomes this run's busiest week and zones."""
     daily = Path(row.first["folder"], row.first["file"])
     try:
         return _detail(row, daily, focus, most_zones)
@@ -93,7 +93,7 @@ def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> Deta
     def week_of(name: str) -> ZoneWeek:
         votes = np.zeros((len(times), 7), dtype=np.int64)
         if name in visited:
-            cast = (zone == visited.index(name)) & (vote == vote)
+            cast = (zone == visited.index(name)) & ~np.isnan(vote)
             np.add.at(votes, (index[cast], vote[cast].astype(int) + 3), 1)
         part = focus.rounds, [names.index(name)]  # A list makes copies, so that the year's arrays can be freed.
         return ZoneWeek(air_c[part].ravel(), heating_c[part].ravel(), cooling_c[part].ravel(), votes[focus.rounds])
@@ -149,27 +149,11 @@ def _read(daily: Path, table: str, columns: Sequence[str]) -> pa.Table:
 
 
 def _coded(table: pa.Table, column: str) -> tuple[list[str], NDArray[Any]]:
-    """A column's distinct names, and each row's place among them."""
-    if not len(table):
-        return [], np.zeros(0, dtype=int)
+    """A column's distinct names, and each row's index among them."""
     array = table[column].combine_chunks()
-    return array.dictionary.to_pylist(), _numbers(array.indices)
+    return array.dictionary.to_pylist(), array.indices.to_numpy()
 
 
 def _values(table: pa.Table, column: str) -> NDArray[Any]:
-    if not len(table):
-        return np.zeros(0, dtype="datetime64[ms]" if column == "time" else float)
-    array = table[column].combine_chunks()
-    if column == "time":
-        return _numbers(array.view(pa.int64())).astype(f"datetime64[{array.type.unit}]")
-    return _numbers(array)
-
-
-def _numbers(array: pa.Array) -> NDArray[Any]:
-    """Null becomes NaN. `to_numpy` would import pandas, which takes longer than all the reading."""
-    known, data = array.buffers()
-    values = np.from_dlpack(pa.Array.from_buffers(array.type, len(array), [None, data], 0, array.offset))
-    if not array.null_count:
-        return values
-    bits = np.unpackbits(np.frombuffer(known, np.uint8), bitorder="little")
-    return np.where(bits[array.offset : array.offset + len(array)], values, np.nan)
+    """A column as an array, with NaN for null."""
+    return np.asarray(table[column].to_numpy())

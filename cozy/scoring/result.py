@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -119,10 +118,8 @@ def pack(result: Result) -> Outcome:
         tables["decisions"] = series.decision_table
     if record.output_points.of(SENSOR) or not np.isnan(record.sent(ACTUATOR)).all():
         tables["points"] = series.point_table
-    with ThreadPoolExecutor(1) as pool:  # Arrow lets go of the interpreter, so a second core can do its part.
-        parquets = {f".{name}.parquet": pool.submit(_parquet, table(record)) for name, table in tables.items()}
-        files = {".json": (json.dumps(result.daily, indent=1, allow_nan=False) + "\n").encode()}
-    files |= {suffix: parquet.result() for suffix, parquet in parquets.items()}
+    files = {".json": (json.dumps(result.daily, indent=1, allow_nan=False) + "\n").encode()}
+    files |= {f".{name}.parquet": _parquet(table(record)) for name, table in tables.items()}
     entry = identity(result.strategy, result.scenario) | {
         "city": result.scenario.city or result.manifest["weather"]["place"],
         "status": "ok",

@@ -79,11 +79,9 @@ def decision_table(record: Record) -> pa.Table:
     def column(name: str, kind: type) -> NDArray[Any]:
         return np.array([getattr(decision, name) for decision in record.decisions], dtype=kind)
 
-    index, zone, agreed = (
-        column("round", np.intp) - record.first_round,
-        column("zone", np.intp),
-        column("agreed", float),
-    )
+    index = column("round", np.intp) - record.first_round
+    zone = column("zone", np.intp)
+    agreed = column("agreed", float)
     return _table(
         time=_array(_times(record)[index]),
         zone=_names(zone, record.zones),
@@ -94,7 +92,7 @@ def decision_table(record: Record) -> pa.Table:
         applied_lighting=_array(record.lighting[index, zone]),
         reason=_texts([decision.reason for decision in record.decisions]),
         fallback=_array(column("fallback", bool)),
-        agreed=_array(agreed == 1, known=agreed == agreed),
+        agreed=_array(agreed == 1, known=~np.isnan(agreed)),
         latency_s=_array(column("latency_s", float)),
         adjustments=_texts([decision.adjustments for decision in record.decisions]),
     )
@@ -112,7 +110,7 @@ def _times(record: Record) -> NDArray[np.datetime64]:
     return record.times.astype("datetime64[ms]")
 
 
-# Arrays are made from buffers, since `pa.array` imports pandas: half a second and 80 MB that a run has no use for.
+# Arrays are made from buffers because `pa.array` imports pandas, which would add a quarter to each run's start-up.
 
 
 def _table(**columns: pa.Array) -> pa.Table:
@@ -120,8 +118,9 @@ def _table(**columns: pa.Array) -> pa.Table:
 
 
 def _array(values: NDArray[Any], known: NDArray[np.bool_] | None = None) -> pa.Array:
-    """NaN becomes null."""
-    known = values == values if known is None else known
+    """An Arrow array that is null wherever `known` is false; by default, wherever a value is NaN."""
+    if known is None:
+        known = ~np.isnan(values)
     data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else values
     buffers = [pa.py_buffer(part.tobytes()) for part in (np.packbits(known, bitorder="little"), data)]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)

@@ -121,7 +121,7 @@ def test_what_is_drawn_adds_up_to_the_scores(real):
         assert max(person.dissatisfied_pct for person in people) == approx(kpis["worst_person_dissatisfied_pct"])
         assert np.std([person.equality for person in people]) == approx(kpis["equality_std"])
         assert detail.energy_kwh["heating"].sum() == approx(kpis["heating_kwh"])
-        assert detail.sensation[detail.sensation == detail.sensation] == approx(
+        assert detail.sensation[~np.isnan(detail.sensation)] == approx(
             result.people.groupby("time").sensation.mean().to_numpy()
         )
         for zone, week in detail.week.items():
@@ -201,12 +201,11 @@ def test_a_panel_for_each_city_in_any_format(tmp_path):
     assert {b">Cairo<", b">Paris<"} <= set(re.findall(rb">\w+<", render(chart, "svg")))
 
 
-@pytest.mark.slow
-def test_labels_do_not_collide(tmp_path):
+def test_labels_do_not_collide_and_are_always_in_the_same_place(tmp_path):
     places = [(12.0, 100.0)] * 6 + np.random.default_rng(0).normal((12, 100), (0.1, 1), (8, 2)).tolist() + [(20, 50)]
     write_summary(tmp_path, [entry(f"strategy@setting={n}", 0, *place) for n, place in enumerate(places)])
     chart, figures = pareto_chart(read_comparison([tmp_path])), []
-    render(Chart("", "", lambda: figures.append(chart.draw()) or figures[0]), "svg")
+    assert render(Chart("", "", lambda: figures.append(chart.draw()) or figures[0]), "svg") == render(chart, "svg")
     renderer = FigureCanvasAgg(figures[0]).get_renderer()
     boxes = [text.get_window_extent(renderer) for text in figures[0].axes[0].texts]
     assert len(boxes) == len(places)

@@ -1,4 +1,4 @@
-"""Tables whose headings cannot be listed beforehand, such as utilities' exports. Their values tell what is what."""
+"""Tables whose headings cannot be listed beforehand, such as utilities' exports, read by the look of their values."""
 
 import csv
 import re
@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 from cozy.base import limits
 from cozy.base.errors import InputError
-from cozy.base.files import decode, read_bytes
-from cozy.base.tables.reader import SEPARATORS, read_body, several_sheets, split_rows
+from cozy.base.tables.reader import SEPARATORS, read_body, read_sheets, several_sheets, split_rows
 from cozy.base.tables.table import Table, is_unanswered
-from cozy.base.tables.workbook import is_workbook, sheets_as_text
 
 
 class Shape(Enum):
@@ -50,7 +48,7 @@ _UNDER_A_DATE = re.compile(r"[\W_]*(?:[dmyhs]{1,4}\b[\W_]*)*", re.IGNORECASE)  #
 
 
 class _Header(NamedTuple):
-    dated_rows: int  # Below it, with a date and a number.
+    dated_rows: int  # How many rows below it have a date and a number.
     rows: int
     line: int
     width: int
@@ -113,18 +111,18 @@ def _is_row_of_units(header: _Header, first_row: Sequence[str]) -> bool:
 
 def _find_table(path: Path) -> tuple[str, _Header]:
     """The text of the file, or of the one sheet that has dated rows, and its header."""
-    data = read_bytes(path)
-    texts = sheets_as_text(data, path) if is_workbook(data) else {"": decode(data, path)}
+    texts, separators = read_sheets(path)
     if not any(text.strip(f"{SEPARATORS} \n") for text in texts.values()):
         raise InputError(f"{path}: the file is empty. Export it again.")
     found = {}
     for name, text in texts.items():
-        headers = [header for mark in ("," if is_workbook(data) else SEPARATORS) for header in _headers(text, mark)]
+        headers = [header for mark in separators for header in _headers(text, mark)]
         if headers:
             found[name] = max(headers)
     if not found:
         raise InputError(f"{path}: no line names the columns. Start the table with a header such as: start,kWh")
-    if len(rivals := [name for name, header in found.items() if header.dated_rows]) > 1:
+    rivals = [name for name, header in found.items() if header.dated_rows]
+    if len(rivals) > 1:
         raise several_sheets(path, rivals)
     best = max(found, key=lambda name: found[name])
     return texts[best], found[best]

@@ -114,15 +114,11 @@ def _refuse_near_miss(known: Headings, name: str, header: Sequence[str], where: 
 
 def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The line numbers and cells of a table without a header, whose rows may differ in length."""
-    data = read_bytes(path)
-    if is_workbook(data):
-        sheets = {name: text for name, text in sheets_as_text(data, path).items() if text.strip(",\n")}
-        if len(sheets) > 1:
-            raise several_sheets(path, sheets)
-        text = "".join(sheets.values())
-    else:
-        text = decode(data, path)
-    # A title may hold any mark, so the last row tells. Commas come last, as they may also be inside cells.
+    sheets = {name: text for name, text in read_sheets(path)[0].items() if text.strip(",\n")}
+    if len(sheets) > 1:
+        raise several_sheets(path, sheets)
+    text = "".join(sheets.values())
+    # A title may hold any character, so the last row decides. A comma is the last choice, as cells may contain one.
     last = text.rstrip(SEPARATORS + " \n").rpartition("\n")[2]
     separator = next((mark for mark in ";\t|" if mark in last), ",")
     return ((line, [cell.strip() for cell in row]) for line, row in split_rows(path, text, separator))
@@ -144,10 +140,18 @@ def split_rows(path: object, text: str, separator: str) -> Iterator[tuple[int, l
 
 
 def _lines(path: object, text: str) -> Iterator[str]:
-    """One at a time: `StringIO` would copy the text at four bytes a character."""
+    """The lines of a text, each checked against the limit on its length."""
     for found in re.finditer(r".*\n|.+", text):
         limits.LINE_LETTERS.check(found.end() - found.start(), path)
         yield found[0]
+
+
+def read_sheets(path: Path) -> tuple[dict[str, str], str]:
+    """The text of each sheet by its name, and the separators that it may use. A text file is one unnamed sheet."""
+    data = read_bytes(path)
+    if is_workbook(data):
+        return sheets_as_text(data, path), ","
+    return {"": decode(data, path)}, SEPARATORS
 
 
 def several_sheets(path: Path, names: Iterable[str]) -> InputError:
@@ -156,11 +160,8 @@ def several_sheets(path: Path, names: Iterable[str]) -> InputError:
 
 def _find_table(path: Path, wanted: Callable[[str], str | None]) -> tuple[str, _Header]:
     """The text of the file, or of the one sheet that has the wanted columns, and its header."""
-    data = read_bytes(path)
-    if not is_workbook(data):
-        text = decode(data, path)
-        return text, _find_header(text, wanted, SEPARATORS)
-    sheets = {name: (text, _find_header(text, wanted, ",")) for name, text in sheets_as_text(data, path).items()}
+    texts, separators = read_sheets(path)
+    sheets = {name: (text, _find_header(text, wanted, separators)) for name, text in texts.items()}
     best = max(sheets.values(), key=lambda sheet: sheet[1].named)
     rivals = [name for name, (_, header) in sheets.items() if header.named >= min(max(best[1].named, 1), 2)]
     if len(rivals) > 1:
@@ -169,13 +170,13 @@ def _find_table(path: Path, wanted: Callable[[str], str | None]) -> tuple[str, _
 
 
 def _find_header(text: str, wanted: Callable[[str], str | None], separators: str) -> _Header:
-    """The early line that names most of the wanted columns; of several, the one with most words for cells."""
+    """The early line that names most of the wanted columns. A tie goes to the one with most cells of text."""
     best, most = _Header(0, ",", 1, []), (-1, 0)
     for line, content in enumerate(text[:100_000].split("\n")[:_HEADER_WITHIN_LINES], start=1):
         for separator in separators:
             row = [cell.strip() for cell in next(csv.reader([content], delimiter=separator, skipinitialspace=True))]
             named = len({wanted(cell) for cell in row} - {None})
-            merit = (named, named and sum(cell[:1].isalpha() for cell in row))
-            if merit > most and any(row):
-                best, most = _Header(named, separator, line, row), merit
+            rank = (named, named and sum(cell[:1].isalpha() for cell in row))
+            if rank > most and any(row):
+                best, most = _Header(named, separator, line, row), rank
     return best

@@ -3,19 +3,28 @@
 import csv
 import io
 import re
-import warnings
 import zipfile
-from datetime import datetime, time, timedelta
-from itertools import islice
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any
+
+from python_calamine import CalamineError, CellError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 from cozy.base import limits
 from cozy.base.errors import InputError
-from cozy.base.files import open_zip, read_member, refuse_entities
+from cozy.base.files import ZIP_ERRORS, open_zip, read_member, refuse_entities
 
-_CELL = re.compile(rb"[<:]c[\s/>]")
 _DAY_ZERO = datetime(1899, 12, 31)  # A spreadsheet holds 24:00 as its first day.
+_CELL = re.compile(rb"[<:]c[\s/>]")
+_FILLED_CELL = re.compile(rb'[<:]c\s(?:[^<>]*\s)?r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
+_UNCALCULATED = re.compile(
+    rb"""[<:]c\s (?![^<>]*\bt="[^n]) (?:[^<>]*\s)? r="(\w+)" [^<>]*>\s*  # A cell of the numeric type,
+    <(?:\w+:)?f\b [^<>]* (?:/>|>[^<]*</(?:\w+:)?f>)  # with a formula,
+    (?!\s*<(?:\w+:)?v\b[^<>/]*>[^<])  # and no value.""",
+    re.VERBOSE,
+)
+# Excel's own formats for a date without a time of day, or a custom one that has days or years but no hours.
+_DATE_ONLY_FORMAT = re.compile(rb'numFmtId="1[4-7]"|formatCode="(?=[^"]*(?:dd|yy))[^"h]*"', re.IGNORECASE)
 
 
 def is_workbook(data: bytes) -> bool:
@@ -24,91 +33,78 @@ def is_workbook(data: bytes) -> bool:
 
 def sheets_as_text(data: bytes, path: Path) -> dict[str, str]:
     """Each visible sheet by its name, with a line for each row."""
+    sheets = {}
     try:
-        data = _unpacked(data, path)
-        sheets = _cells(data, path, saved_values=False)
-        if any(cell.data_type == "f" for rows in sheets.values() for row in rows for cell in row):
-            formulas, sheets = sheets, _cells(data, path, saved_values=True)
-            for name in sheets:
-                _refuse_uncalculated(path, formulas[name], sheets[name])
-    except InputError:
-        raise
-    except Exception:  # openpyxl lets through whatever the zip and XML parsers raise.
+        unpacked = _unpack(data, path)
+        has_date_only_format = bool(_DATE_ONLY_FORMAT.search(unpacked))
+        with load_workbook(io.BytesIO(unpacked)) as book:
+            for each in book.sheets_metadata:
+                if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible:
+                    sheet = book.get_sheet_by_name(each.name, load_merged_cells=False)
+                    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                    sheets[each.name] = _as_text(rows, has_date_only_format)
+    except (CalamineError, KeyError, OSError, *ZIP_ERRORS):
         raise InputError(
             f"{path}: this is not a workbook that cozy can read. Unpack it if it is a zip file, "
             "or save it again as .xlsx or CSV."
         ) from None
-    return {name: _as_text(rows) for name, rows in sheets.items()} or {"": ""}
+    return sheets or {"": ""}
 
 
-def _unpacked(data: bytes, path: Path) -> bytes:
-    """The workbook without compression, once it is known to be within the limits. openpyxl has none of its own."""
-    plain, cells = io.BytesIO(), 0
-    with open_zip(data, path, limits.FILE_BYTES) as archive, zipfile.ZipFile(plain, "w") as copy:
+def _unpack(data: bytes, path: Path) -> bytes:
+    """The workbook without compression, once it has passed the checks that calamine does not make."""
+    unpacked = io.BytesIO()
+    with open_zip(data, path, limits.FILE_BYTES) as archive, zipfile.ZipFile(unpacked, "w") as copy:
+        archive.getinfo("xl/workbook.xml")  # calamine reads other formats too, which these checks do not cover.
         for member in archive.infolist():
             content = read_member(archive, member)
             refuse_entities(content, path)
-            cells += sum(1 for _ in islice(_CELL.finditer(content), limits.WORKBOOK_CELLS.most + 1))
-            limits.WORKBOOK_CELLS.check(cells, path)
-            copy.writestr(member.filename, content)
-    return plain.getvalue()
-
-
-def _cells(data: bytes, path: Path, saved_values: bool) -> dict[str, list[Any]]:
-    import openpyxl
-
-    sheets: dict[str, list[Any]] = {}
-    count = 0
-    with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
-        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=saved_values).worksheets:
-            if sheet.sheet_state == "visible":
-                sheet.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
-                sheets[sheet.title] = []
-                for row in sheet.iter_rows():
-                    count += len(row) or 1  # With the empty cells, which the file leaves out.
-                    limits.WORKBOOK_CELLS.check(count, path)
-                    sheets[sheet.title].append(row)
-    return sheets
-
-
-def _refuse_uncalculated(path: Path, formulas: list[Any], values: list[Any]) -> None:
-    for row in zip(formulas, values):
-        for formula, saved in zip(*row):
-            if formula.data_type == "f" and saved.value is None and saved.data_type == "n":
+            limits.WORKBOOK_CELLS.check(_cell_count(content), path)
+            if formula := _UNCALCULATED.search(content):  # calamine would read it as a blank.
                 raise InputError(
-                    f"{path}, cell {formula.coordinate}: this formula has no saved value. "
+                    f"{path}, cell {formula[1].decode()}: this formula has no saved value. "
                     "Open the workbook in a spreadsheet and save it."
                 )
+            copy.writestr(member.filename, content)
+    return unpacked.getvalue()
 
 
-def _as_text(rows: list[Any]) -> str:
-    timed = {
-        place
-        for row in rows
-        for place, cell in enumerate(row)
-        if isinstance(cell.value, datetime) and (cell.value.time() != time() or "h" in cell.number_format.lower())
-    }
-    width = max(map(len, rows), default=0)
+def _cell_count(sheet_xml: bytes) -> int:
+    """The number of cells that a sheet lists or, if that is more, of those in the rectangle that calamine allocates."""
+    last_column, last_row = b"", 0
+    for cell in _FILLED_CELL.finditer(sheet_xml):
+        last_column, last_row = max(last_column, cell[1].rjust(3, b"@")), max(last_row, int(cell[2]))
+    columns = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last_column)))
+    return max(columns * last_row, sum(1 for _ in _CELL.finditer(sheet_xml)))
+
+
+def _as_text(rows: Sequence[Sequence[object]], has_date_only_format: bool) -> str:
+    """calamine gives midnight as a date. That is kept only in a column that can be one of dates without times."""
+    with_clock = [
+        not has_date_only_format or any(isinstance(cell, datetime) for cell in column) for column in zip(*rows)
+    ]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [_shown(cell, place in timed) for place, cell in enumerate(row)] + [""] * (len(row) == 1 < width)
-        for row in rows
-    )
+    csv.writer(text, lineterminator="\n").writerows(map(_cell_text, row, with_clock) for row in rows)
     return text.getvalue()
 
 
-def _shown(cell: Any, with_clock: bool) -> str:
-    value = cell.value
+def _cell_text(value: object, with_clock: bool) -> str:
     if isinstance(value, time):
         value = datetime.combine(_DAY_ZERO, value)
+    elif type(value) is date:
+        value = datetime.combine(value, time())
     if isinstance(value, datetime) and value <= _DAY_ZERO + timedelta(days=1):
         value -= _DAY_ZERO
     # Times are held as fractions of a day, so 09:00 may come back as 08:59:59.999.
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
-    if isinstance(value, datetime):
-        return f"{value + timedelta(seconds=0.5):{'%Y-%m-%d %H:%M:%S' if with_clock else '%Y-%m-%d'}}"
-    if type(value) in (int, float):
-        return f"{value * 100:.15g}%" if "%" in cell.number_format else f"{value:.15g}"
-    return "" if value is None else " ".join(str(value).splitlines())
+    match value:
+        case timedelta():
+            minutes, seconds = divmod(round(value.total_seconds()), 60)
+            clock = f"{minutes // 60:02}:{minutes % 60:02}"
+            return f"{clock}:{seconds:02}" if seconds else clock
+        case datetime():
+            return (value + timedelta(seconds=0.5)).strftime("%Y-%m-%d %H:%M:%S" if with_clock else "%Y-%m-%d")
+        case float():
+            return f"{value:.15g}"
+        case CellError():
+            return value.value
+    return " ".join(str(value).splitlines())

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from cozy.base import limits
 from cozy.base.errors import InputError
-from cozy.base.files import DAMAGE, open_zip, read_bytes, read_member
+from cozy.base.files import ZIP_ERRORS, open_zip, read_bytes, read_member
 
 
 class Archive:
@@ -14,7 +14,7 @@ class Archive:
         self.path = path
         try:
             self._zip = open_zip(read_bytes(path, limits.FMU_BYTES), path, limits.FMU_BYTES)
-        except DAMAGE:
+        except ZIP_ERRORS:
             raise InputError(
                 f"{path}: this is not a whole zip file, as an FMU must be. Copy or export it again."
             ) from None
@@ -46,7 +46,7 @@ class Archive:
         limits.FILE_BYTES.check(self._members[name].file_size, f"{self.path}, {name}")
         try:
             return read_member(self._zip, self._members[name])
-        except DAMAGE as error:
+        except ZIP_ERRORS as error:
             raise self._damaged(name, error) from None
 
     def _damaged(self, name: str, error: Exception) -> InputError:
@@ -61,7 +61,7 @@ class Archive:
                     shutil.copyfileobj(packed, file)
                 if member.external_attr >> 16 & stat.S_IXUSR:  # Some FMUs start programs of their own.
                     path.chmod(0o700)
-            except DAMAGE as error:
+            except ZIP_ERRORS as error:
                 raise self._damaged(name, error) from None
             except OSError as error:
                 raise InputError(
