@@ -7,7 +7,7 @@ from cozy.base.clock import Clock
 from cozy.base.errors import InputError, suggest
 from cozy.base.files import kind_of
 from cozy.building.energyplus.blueprint import load_model_file
-from cozy.building.fmu.load import load_fmu
+from cozy.building.fmu import load_fmu
 from cozy.building.protocol import Blueprint
 from cozy.scenario import Scenario, reference_buildings
 

@@ -1,6 +1,6 @@
-"""What the loop needs from any building."""
+"""What the loop needs from any building, and the choice of the zones that strategies control."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
 from typing import NamedTuple, Protocol
@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from cozy.base.child import Meanwhile
 from cozy.base.clock import Clock
-from cozy.base.errors import EngineError
+from cozy.base.errors import EngineError, InputError, suggest
 from cozy.base.points import Points, Reading, Values
+from cozy.base.tables import identifier
 from cozy.conditions.weather import Weather
 from cozy.control.contract import Band
+from cozy.scenario import Scenario
 from cozy.scoring.record import Meter
 
 HEATS, COOLS = (1, 3, 4), (2, 3, 4)  # EnergyPlus thermostat control types.
@@ -24,7 +26,7 @@ class Zone(NamedTuple):
 
     name: str
     controlled: bool
-    remark: str = ""  # Why a band cannot act on it in full, if it cannot.
+    limitation: str = ""  # Why a band cannot act on it in full, if it cannot.
     alias: str = ""  # Another name by which trajectories may know it.
     floor_area_m2: float | None = None
     dimmable: bool = False
@@ -76,7 +78,7 @@ class Building(Protocol):
         """The first few severe errors that the engine has reported without stopping."""
 
     @property
-    def death(self) -> str | None:
+    def exit_reason(self) -> str | None:
         """How the engine's process has ended, if it has."""
 
     def send(self, inputs: Values) -> None:
@@ -139,3 +141,43 @@ def own_band(reading: Reading, zone: int) -> Band:
         reading["heating_setpoint_c"][zone] if kind in HEATS else nan,
         reading["cooling_setpoint_c"][zone] if kind in COOLS else nan,
     )
+
+
+def choose_controlled(zones: Sequence[Zone], scenario: Scenario, used: Collection[str] | None = None) -> list[Zone]:
+    """The zones, of which only the chosen are still controlled.
+
+    They are the scenario's `control.zones`; or else those that `used` names; or else all that can take a band.
+    """
+    stated = scenario.control.zones
+    if stated:
+        _check(zones, stated, scenario.building)
+    if not stated and used is None:
+        return list(zones)
+    chosen = {_key(name) for name in stated or used or ()}
+    limitation = "it is not in control.zones" if stated else "nobody uses it, so it keeps its own schedules"
+    return [
+        zone if not zone.controlled or _keys(zone) & chosen else zone._replace(controlled=False, limitation=limitation)
+        for zone in zones
+    ]
+
+
+def _check(zones: Sequence[Zone], stated: Iterable[str], building: object) -> None:
+    by_key = {key: zone for zone in zones for key in _keys(zone)}
+    for name in stated:
+        zone = by_key.get(_key(name))
+        if not zone:
+            advice = suggest(name, (zone.name for zone in zones if zone.controlled))
+            raise InputError(f"The scenario's control.zones names '{name}', which is no zone of {building}. {advice}")
+        if not zone.controlled:
+            raise InputError(
+                f"The scenario's control.zones names '{name}', but {building} cannot give it a band: "
+                f"{zone.limitation}. Leave it out."
+            )
+
+
+def _keys(zone: Zone) -> set[str]:
+    return {_key(name) for name in (zone.name, zone.alias) if name}
+
+
+def _key(name: str) -> str:
+    return identifier(name).casefold()

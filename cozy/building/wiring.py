@@ -75,7 +75,7 @@ class Host(Protocol):
     def severe_errors(self) -> Sequence[str]: ...
 
     @property
-    def death(self) -> str | None: ...
+    def exit_reason(self) -> str | None: ...
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         """Fix the order of the lists, and return the sensors' values before the first round."""
@@ -124,8 +124,8 @@ class WiredBuilding:
         return self._host.severe_errors
 
     @property
-    def death(self) -> str | None:
-        return self._host.death
+    def exit_reason(self) -> str | None:
+        return self._host.exit_reason
 
     def send(self, inputs: Values) -> None:
         if self._single:  # A single setpoint depends on the round before, so rounds are sent one at a time.

@@ -109,7 +109,7 @@ def _check_building(scenario: "Scenario") -> None:
     ]
     own = [channel for channel in channels if channel not in shared]
     rows = [
-        (zone.name, *(connections[zone.name].get(channel, "-") for channel in own), f"{rise:+.1f} K", zone.remark)
+        (zone.name, *(connections[zone.name].get(channel, "-") for channel in own), f"{rise:+.1f} K", zone.limitation)
         for zone, rise in zip(description.zones, response.rise_k)
     ]
     print_table(("Zone", *map(str.capitalize, own), "Response", ""), rows)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from cozy.building.energyplus.blueprint import EngineBlueprint
-from cozy.building.fmu.load import declared_points
+from cozy.building.fmu import declared_points
 from cozy.generate.resolve import load_blueprint
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock

@@ -78,7 +78,7 @@ class Pair:
 
     def notice_deaths(self) -> bool:
         """Whether an engine has died since its last round. The next, which would tell, may be a long way off."""
-        dead = [(lane, how) for lane in self.running if (how := lane.simulation.building.death)]
+        dead = [(lane, how) for lane in self.running if (how := lane.simulation.building.exit_reason)]
         for lane, how in dead:
             lane.error = f"The engine stopped at {lane.clock_time:%Y-%m-%d %H:%M}. {how}"
             lane.close()

@@ -7,7 +7,7 @@ from functools import partial
 
 from cozy.base.clock import Clock
 from cozy.base.errors import listing
-from cozy.building.energyplus.launch import head_start
+from cozy.building.energyplus.engine import head_start
 from cozy.building.protocol import Blueprint, Building
 from cozy.conditions.forecast import Forecaster
 from cozy.conditions.rates import Rates, load_rates
@@ -80,11 +80,11 @@ def _populate(scenario: Scenario, blueprint: Blueprint, occupants: Source, notes
             "A scenario's `holidays` replaces them."
         )
     visited = [
-        zone for index, zone in enumerate(building.zones) if zone.remark and cast.mean_head_counts[:, index].any()
+        zone for index, zone in enumerate(building.zones) if zone.limitation and cast.mean_head_counts[:, index].any()
     ]
-    for remark in dict.fromkeys(zone.remark for zone in visited):
-        zones = listing((zone.name for zone in visited if zone.remark == remark), 5)
-        notes.append(f"People visit {zones}, where a band cannot act in full: {remark}.")
+    for limitation in dict.fromkeys(zone.limitation for zone in visited):
+        zones = listing((zone.name for zone in visited if zone.limitation == limitation), 5)
+        notes.append(f"People visit {zones}, where a band cannot act in full: {limitation}.")
     crowd = load_crowd(scenario, cast, len(building.zones), clock)
     names = tuple(zone.name for zone in building.zones)
     forecaster = Forecaster(scenario, clock, building.weather, rates, names, cast.zone_of)

@@ -12,9 +12,9 @@ import pytest
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.prepare import drop_reports
 from cozy.building.energyplus.schemas import VERSIONS, dotted, schema_of
+from cozy.building.energyplus.upgrade import problems_of
 from cozy.building.energyplus.upgrade.conversion import with_groups
 from cozy.building.energyplus.upgrade.steps import Step, steps_between
-from cozy.building.energyplus.upgrade.validation import problems_of
 
 pytestmark = pytest.mark.slow  # It loads 27 schemas.
 

@@ -7,7 +7,7 @@ import pytest
 import cozy
 from cozy.base.clock import Clock
 from cozy.building.energyplus.model import parse_idf
-from cozy.building.energyplus.weather_file import weather_file
+from cozy.building.energyplus.prepare import weather_file
 from cozy.conditions.weather import parse_weather, read_weather
 from tests.support import CHICAGO, bare_engine, box, write, write_stays
 

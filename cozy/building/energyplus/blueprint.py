@@ -13,7 +13,6 @@ from cozy.base.child import Meanwhile
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError, listing
 from cozy.base.files import find_in, kind_of, read_bytes, read_text, sha256
-from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus import occupancy, ports, prepare, run_period, site
 from cozy.building.energyplus.authority import Authority, give_bands_authority
 from cozy.building.energyplus.engine import Engine
@@ -24,9 +23,8 @@ from cozy.building.energyplus.named_points import NamedPoints
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.templates import expand_templates
 from cozy.building.energyplus.upgrade import upgrade
-from cozy.building.energyplus.weather_file import weather_file
 from cozy.building.energyplus.zones import ALWAYS_CONTROLLED, ModelZone, discover_zones, list_members
-from cozy.building.protocol import Building, Description, Occupancy, Zone
+from cozy.building.protocol import Building, Description, Occupancy, Zone, choose_controlled
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, read_weather
 from cozy.scenario import Scenario
@@ -99,7 +97,7 @@ def make_blueprint(
     notes = [*notes, *weather.notes, *calendar_notes, *step_notes]
     prepare.silence(model)
     side_files = prepare.take_side_files(model, read_side_file)
-    epw = weather_file(model, weather, clock)
+    epw = prepare.weather_file(model, weather, clock)
     files = side_files | {"model.idf": model.to_idf().encode(), "weather.epw": epw}
 
     hashes = {role: sha256(path) for role in ("building", "weather") if (path := getattr(scenario, role))}
@@ -242,8 +240,8 @@ def load_model(
 
 
 def _describe(model: Model, zone: ModelZone, *, dimmable: bool) -> Zone:
-    remark = "" if zone.has_thermostat else "it has no thermostat"
-    return Zone(zone.name, zone.has_thermostat, remark, "", occupancy.floor_area_m2(model, zone), dimmable)
+    limitation = "" if zone.has_thermostat else "it has no thermostat"
+    return Zone(zone.name, zone.has_thermostat, limitation, "", occupancy.floor_area_m2(model, zone), dimmable)
 
 
 def _used_zones(model: Model, people: occupancy.OwnPeople | None, places: Collection[str] | None) -> set[str] | None:

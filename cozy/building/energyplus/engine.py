@@ -1,22 +1,28 @@
-"""One EnergyPlus run in a child process. `worker` is its other half."""
+"""One EnergyPlus run in a child process. `worker` is the code that runs in that process."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
-from cozy.base.child import Meanwhile, moment
+from cozy.base.child import Child, Meanwhile, moment
 from cozy.base.clock import Clock
 from cozy.base.errors import CozyError, EngineError, InputError
 from cozy.base.files import write_file
-from cozy.building.energyplus.installation import Installation
-from cozy.building.energyplus.launch import launch
+from cozy.building.energyplus.installation import Installation, installation
 from cozy.building.energyplus.ports import Variable
 from cozy.building.wiring import Actuator, Sensor
 
 # The closing check on setpoints is fatal, but names its nodes only in warnings.
 _GRAVE = r"(?:Severe|Fatal) +\*\*|Warning \*\* Missing '.*Setpoint' for node"
+
+_PROGRAM = "import sys; sys.path.append(sys.argv[1]); from worker.main import Worker; Worker(sys.argv[2]).run()"
+
+_waiting: ContextVar[list[Child] | None] = ContextVar("waiting", default=None)
 
 
 class Engine:
@@ -38,7 +44,7 @@ class Engine:
     ) -> None:
         self.engine_s = 0.0
         self.severe_errors: list[str] = []
-        self._source, self._clock, self._child = source, clock, launch(installation)
+        self._source, self._clock, self._child = source, clock, _launch(installation)
         self._rounds_done: int | None = None
         try:
             for name, data in files.items():
@@ -55,7 +61,7 @@ class Engine:
             raise
 
     @property
-    def death(self) -> str | None:
+    def exit_reason(self) -> str | None:
         return self._child.death
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
@@ -107,3 +113,27 @@ def _severe_lines(error_file: Path, most: int = 10) -> list[str]:
     blocks = re.findall(rf"^ *\*\* +(?:{_GRAVE}).*(?:\n *\*\* +~~~ +\*\*.*){{0,2}}", text, flags=re.MULTILINE)
     lines = [line.strip()[:300] for block in dict.fromkeys(blocks) for line in block.split("\n")]
     return lines if len(lines) <= most else [*lines[: most - 4], "...", *lines[-3:]]
+
+
+def _launch(engine: Installation) -> Child:
+    """A worker that waits for its job."""
+    if waiting := _waiting.get():
+        return waiting.pop()
+    child = Child()
+    child.start(
+        [sys.executable, "-I", "-S", "-W", "ignore", "-c", _PROGRAM, str(Path(__file__).parent), str(engine.folder)]
+    )
+    return child
+
+
+@contextmanager
+def head_start() -> Iterator[None]:
+    """The engine takes half a second to load before it needs a model. Let it, while the caller prepares one."""
+    waiting = [_launch(installation())]
+    token = _waiting.set(waiting)
+    try:
+        yield
+    finally:
+        _waiting.reset(token)
+        for child in waiting:
+            child.close()

@@ -19,8 +19,8 @@ from cozy.base.points import SENSOR, ZONE_SENSOR
 from cozy.building.energyplus.blueprint import files_beside, load_model_file, modernise, read_model
 from cozy.building.energyplus.prepare import take_side_files
 from cozy.building.energyplus.site import settle
-from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file
 from cozy.building.fmu.layout import (
+    CALENDAR_FILE,
     LAYOUT_FILE,
     MODEL_FILE,
     WEATHER_FILE,
@@ -28,6 +28,7 @@ from cozy.building.fmu.layout import (
     Port,
     SensorLayout,
     ZoneLayout,
+    calendar_file,
     ports,
 )
 from cozy.conditions.weather import Weather, read_weather

@@ -9,28 +9,28 @@ from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.base.files import decode, read_bytes, sha256, write_file
 from cozy.base.points import ACTUATOR, ZONE_SENSOR, Point
-from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus.blueprint import EngineBlueprint, load_model_file, read_model
 from cozy.building.energyplus.ports import ZONE_SENSORS
 from cozy.building.energyplus.site import settle
-from cozy.building.fmu.archive import Archive
-from cozy.building.fmu.calendar_file import CALENDAR_FILE, calendar_file, with_enclosed_calendar
-from cozy.building.fmu.declaration import Variable, read_declaration
-from cozy.building.fmu.gauges import Measure
-from cozy.building.fmu.host import FmuBlueprint, input_port, named_points, output_port, refuse_shared_inputs
+from cozy.building.fmu.archive import Archive, Variable, read_declaration
+from cozy.building.fmu.host import FmuBlueprint, input_port, named_points, output_port
 from cozy.building.fmu.layout import (
+    CALENDAR_FILE,
     LAYOUT_FILE,
     MODEL_FILE,
     TOTALS,
     WEATHER_FILE,
     Layout,
     ZoneLayout,
+    calendar_file,
     meter_name,
     parse_layout,
     ports,
+    with_enclosed_calendar,
 )
-from cozy.building.fmu.units import UNITS
-from cozy.building.protocol import Blueprint
+from cozy.building.fmu.mapping import refuse_shared_inputs
+from cozy.building.fmu.units import UNITS, Measure
+from cozy.building.protocol import Blueprint, choose_controlled
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, parse_weather
 from cozy.scenario import Scenario
@@ -66,7 +66,9 @@ def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Bluepri
         raise InputError(f"{path}: its variables do not match its model. Make the FMU again with `cozy make fmu`.")
 
     zones = [
-        zone._replace(alias=str(number), remark="" if zone.controlled else "the FMU has no inputs for its setpoints")
+        zone._replace(
+            alias=str(number), limitation="" if zone.controlled else "the FMU has no inputs for its setpoints"
+        )
         for number, zone in enumerate(inner.zones, start=1)
     ]
     unused = ["The [fmu] settings are not used: an FMU made by cozy needs no mapping."] * (scenario.fmu != Fmu())

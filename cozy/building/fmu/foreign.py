@@ -6,21 +6,19 @@ from pathlib import Path
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError, listing
 from cozy.base.files import sha256
-from cozy.building.control_zones import choose_controlled
-from cozy.building.fmu.archive import Archive
-from cozy.building.fmu.declaration import Declaration, Variable, read_declaration, require_binary
+from cozy.building.fmu.archive import Archive, Declaration, Variable, read_declaration, require_binary
 from cozy.building.fmu.host import FmuBlueprint, input_port, named_points, output_port
 from cozy.building.fmu.mapping import (
+    limitation_of,
     map_variables,
     measured,
     named,
-    remark_on,
     setpoint_inputs,
     setpoint_wiring,
     undriven,
 )
-from cozy.building.fmu.measures import decide_measures
-from cozy.building.protocol import Description, Zone
+from cozy.building.fmu.units import decide_measures
+from cozy.building.protocol import Description, Zone, choose_controlled
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
 from cozy.control.contract import Band
 from cozy.scenario import Scenario
@@ -108,7 +106,7 @@ def _wiring(declaration: Declaration, mapping: Fmu) -> Wiring:
 
 def _zone(name: str, zone: FmuZone) -> Zone:
     controlled = bool(zone.heating_setpoint or zone.cooling_setpoint)
-    return Zone(name, controlled, remark_on(zone), floor_area_m2=zone.floor_area_m2)
+    return Zone(name, controlled, limitation_of(zone), floor_area_m2=zone.floor_area_m2)
 
 
 def _first_inputs(mapping: Fmu, band: Band) -> dict[str, float]:

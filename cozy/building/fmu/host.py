@@ -1,24 +1,33 @@
-"""An FMU behind cozy's wiring. An actuator's or sensor's address starts with its variable's name."""
+"""An FMU in a child process, behind cozy's wiring. `worker.py` is the code that runs in that process.
 
-from collections.abc import Collection, Mapping, Sequence
+The address of an actuator or a sensor starts with the name of its variable.
+"""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from math import isnan, nan
 from pathlib import Path
 
-from cozy.base.child import Meanwhile
+from cozy.base.child import Child, Meanwhile, moment
 from cozy.base.clock import Clock
-from cozy.base.errors import InputError
+from cozy.base.errors import EngineError, InputError
+from cozy.base.files import write_file
 from cozy.base.points import ACTUATOR, SENSOR, Point
 from cozy.building.energyplus.named_points import nearest
-from cozy.building.fmu.archive import Archive
-from cozy.building.fmu.declaration import Variable
-from cozy.building.fmu.gauges import Gauge, Measure
-from cozy.building.fmu.process import FmuProcess
+from cozy.building.fmu.archive import Archive, Variable
+from cozy.building.fmu.units import Gauge, Measure
 from cozy.building.protocol import Building, Description
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring
 from cozy.scenario.settings import ActuatorSettings, SensorSettings
 
 _RAW = "raw output"  # A scenario's sensor keeps the FMU's own unit.
+
+_PATIENCE_S = 0.8  # For an FMU to end in good order, and give back its licence for instance.
+
+Samples = list[list[float]]  # A round's outputs after each step.
 
 
 def input_port(variable: Variable, release: str | None = None) -> Actuator:
@@ -62,18 +71,6 @@ def named_points(
     return wired_actuators, wired_sensors
 
 
-def refuse_shared_inputs(path: Path, actuators: Mapping[str, ActuatorSettings], driven: Collection[str]) -> None:
-    """No input may have two sources. `driven` are those that carry bands, head counts and held values."""
-    taken = set(driven)
-    for name, settings in actuators.items():
-        if settings.variable in taken:
-            raise InputError(
-                f"{path}: the scenario's actuators.{name} names '{settings.variable}', which is already set: "
-                "as a band, a head count, a held value or another actuator. Give each input one source."
-            )
-        taken |= {settings.variable} if settings.variable else set()
-
-
 @dataclass(frozen=True)
 class FmuBlueprint:
     """A `Blueprint` for an FMU that is stepped through FMPy."""
@@ -110,8 +107,8 @@ class FmuHost:
         self._process = FmuProcess(blueprint.archive, blueprint.replaced, blueprint.clock, blueprint.step_s)
 
     @property
-    def death(self) -> str | None:
-        return self._process.death
+    def exit_reason(self) -> str | None:
+        return self._process.exit_reason
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         plan = self._blueprint
@@ -157,3 +154,72 @@ class FmuHost:
     def _raw(self, name: str, value: float) -> float:
         measure = self._blueprint.measures.get(name)
         return measure.unit.from_cozy(value) if measure else value
+
+
+class FmuProcess:
+    """Raw values in and out. FMU time is seconds since 1 January of the run's first year."""
+
+    def __init__(self, archive: Archive, replaced: Mapping[str, bytes], clock: Clock, step_s: int) -> None:
+        self.fmu_s = 0.0
+        self._source, self._clock, self._step_s, self._child = archive.path, clock, step_s, Child(_PATIENCE_S)
+        self._rounds_done: int | None = None
+        try:
+            archive.unpack(self._child.folder / "fmu")
+            for name, data in replaced.items():
+                write_file(self._child.folder / "fmu" / name, data)
+            worker = str(Path(__file__).with_name("worker.py"))
+            self._child.start([sys.executable, "-P", "-u", "-W", "ignore", worker], os.environ | _engine_folder())
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def exit_reason(self) -> str | None:
+        return self._child.death
+
+    def initialise(
+        self, inputs: Sequence[Variable], outputs: Sequence[Variable], set_first: Mapping[Variable, float]
+    ) -> list[float]:
+        """Fix the order of the lists, set parameters and first inputs, and return the outputs at the start."""
+        clock = self._clock
+        start_s = (clock.start - date(clock.start.year, 1, 1)).total_seconds()
+        lists = {"inputs": inputs, "outputs": outputs, "set_first": list(set_first)}
+        job = {
+            **{key: [(each.type, each.reference) for each in variables] for key, variables in lists.items()},
+            "first_values": list(set_first.values()),
+            "start_s": start_s,
+            "stop_s": start_s + clock.days * 86400,
+            "step_s": self._step_s,
+            "steps_per_round": clock.round_minutes * 60 // self._step_s,
+            "python_path": [str(Path(entry).resolve()) for entry in sys.path],
+        }
+        self._child.send(job)
+        ((values,),) = self._receive()
+        self._rounds_done = 0
+        return values
+
+    def send(self, rounds: list[list[float]]) -> None:
+        self._child.send(rounds)
+
+    def receive(self) -> list[Samples]:
+        samples = self._receive()
+        self._rounds_done = (self._rounds_done or 0) + len(samples)
+        return samples
+
+    def close(self) -> None:
+        self._child.close()
+
+    def _receive(self) -> list[Samples]:
+        kind, *content = self._child.receive()
+        if kind in ("failed", "died"):
+            detail = "".join(f"\n  {line}" for line in (content[0].strip()[:400], *self._child.last_output(8)) if line)
+            self.close()
+            raise EngineError(f"{self._source}: the FMU stopped {moment(self._clock, self._rounds_done)}.{detail}")
+        samples, self.fmu_s = content
+        return list(samples)
+
+
+def _engine_folder() -> dict[str, str]:
+    """The child works in another folder, where a relative path would mean something else."""
+    chosen = os.environ.get("ENERGYPLUS_DIR")
+    return {"ENERGYPLUS_DIR": str(Path(chosen).resolve())} if chosen else {}

@@ -1,15 +1,17 @@
-"""The variables of an FMU that cozy exports. The exporter, the FMU itself and the importer all take them from here."""
+"""The variables and the calendar of an FMU that cozy exports, shared by the exporter, the FMU and the importer."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Final, Literal, NamedTuple, Self
 
 from pydantic import Field
 
+from cozy.base.clock import Clock
 from cozy.base.errors import InputError
-from cozy.base.files import decode
+from cozy.base.files import decode, read_text
 from cozy.building.energyplus.ports import ZONE_SENSORS
 from cozy.scenario.documents import parse_json, validate
-from cozy.scenario.settings import ActuatorSettings, Control, Scenario, SensorSettings, Settings
+from cozy.scenario.settings import ActuatorSettings, Control, Day, Scenario, SensorSettings, Settings, Timezone
 from cozy.scoring.record import Meter
 
 LAYOUT_FILE, MODEL_FILE, WEATHER_FILE = "cozy.json", "model.idf", "weather.epw"  # In resources/.
@@ -17,6 +19,8 @@ TOTALS = {"cooling": "ec_cooling_coil", "heating": "ec_heating_coil", "fan": "ec
 DEFAULT_BAND_C = (22.0, 24.0)
 
 _FORMAT: Final = 2  # Format 1 has no plant, band, actuators or sensors.
+
+CALENDAR_FILE = "calendar.json"  # In resources/.
 
 
 class ZoneLayout(Settings):
@@ -132,3 +136,29 @@ def _zone_ports(zone: ZoneLayout) -> Iterator[Port]:
     yield Port("thermostat", "output", "", "0 off, 1 heats, 2 cools, 4 both", 0)
     for name in zone.sensors:
         yield Port(name, "output", ZONE_SENSORS[name].unit, f"{name} over the last communication step")
+
+
+class _Calendar(Settings):
+    """The time zone and holidays that an FMU carries. Without them it takes its weather's and its model's."""
+
+    format: Literal[1] = 1
+    timezone: Timezone | None = None
+    holidays: tuple[Day, ...] | None = None
+
+
+def calendar_file(scenario: Scenario, settled: Clock | None = None) -> bytes:
+    """The scenario's calendar; or with `settled`, exactly the holidays of that run."""
+    holidays = tuple(map(str, sorted(settled.holidays))) if settled else scenario.holidays
+    return _Calendar(timezone=scenario.timezone, holidays=holidays).model_dump_json().encode()
+
+
+def with_enclosed_calendar(scenario: Scenario, clock: Clock, resources: Path) -> Scenario:
+    """The scenario with the FMU's time zone and holidays where it states none. The clock's holidays join the FMU's."""
+    path = resources / CALENDAR_FILE
+    if not path.exists():
+        return scenario
+    enclosed = validate(_Calendar, parse_json(read_text(path), path, "Make the FMU again."), path)
+    holidays = scenario.holidays
+    if holidays is None and enclosed.holidays is not None:
+        holidays = (*enclosed.holidays, *map(str, clock.holidays))
+    return scenario.model_copy(update={"timezone": scenario.timezone or enclosed.timezone, "holidays": holidays})

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from cozy.base.errors import InputError, listing, suggest
-from cozy.building.fmu.host import refuse_shared_inputs
 from cozy.building.wiring import Actuator
 from cozy.scenario import Scenario
-from cozy.scenario.settings import Fmu, FmuZone
+from cozy.scenario.settings import ActuatorSettings, Fmu, FmuZone
 
 _WHOLE_BUILDING = {
     "outdoor_temperature": ("temp_out",),
@@ -81,6 +80,18 @@ def map_variables(
     return mapping
 
 
+def refuse_shared_inputs(path: Path, actuators: Mapping[str, ActuatorSettings], driven: Collection[str]) -> None:
+    """No input may have two sources. `driven` are those that carry bands, head counts and held values."""
+    taken = set(driven)
+    for name, settings in actuators.items():
+        if settings.variable in taken:
+            raise InputError(
+                f"{path}: the scenario's actuators.{name} names '{settings.variable}', which is already set: "
+                "as a band, a head count, a held value or another actuator. Give each input one source."
+            )
+        taken |= {settings.variable} if settings.variable else set()
+
+
 def actuated(scenario: Scenario) -> set[str]:
     """The variables that the scenario's actuators set."""
     return {each.variable for each in scenario.actuators.values() if each.variable}
@@ -109,7 +120,7 @@ def setpoint_wiring(zone: FmuZone, actuator: Callable[[str], Actuator]) -> dict[
     return {side: (actuator(name),) for side, name in sides.items() if name}
 
 
-def remark_on(zone: FmuZone) -> str:
+def limitation_of(zone: FmuZone) -> str:
     """Why a band cannot act on it in full, if it cannot."""
     missing = [side for side in ("heating", "cooling") if not getattr(zone, f"{side}_setpoint")]
     return f"it has no input for its {' or '.join(missing)} setpoint" if missing else ""

@@ -1,12 +1,11 @@
 """Running the model inside an EnergyPlusToFMU export on cozy's engine, behind the FMU's own variable names."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError, listing
 from cozy.base.files import decode
-from cozy.building.control_zones import choose_controlled
 from cozy.building.energyplus import occupancy, ports, site
 from cozy.building.energyplus.authority import give_bands_authority
 from cozy.building.energyplus.blueprint import EngineBlueprint, make_blueprint, modernise
@@ -15,22 +14,64 @@ from cozy.building.energyplus.named_points import NamedPoints
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.zones import ModelZone, discover_zones
 from cozy.building.fmu.archive import Archive
-from cozy.building.fmu.interface import Interface, take_interface
 from cozy.building.fmu.mapping import (
+    limitation_of,
     map_variables,
     measured,
     named,
-    remark_on,
     setpoint_inputs,
     setpoint_wiring,
     undriven,
 )
-from cozy.building.protocol import Zone
-from cozy.building.wiring import Actuator, Wiring, ZoneWiring
+from cozy.building.protocol import Zone, choose_controlled
+from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, parse_weather, read_weather
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Fmu
 from cozy.scoring.record import Meter
+
+_EXPORT = "ExternalInterface:FunctionalMockupUnitExport:"
+# The engine averages this one over sub-steps itself, which saves a callback in each of them.
+_SAME_AVERAGED = {"ZONE AIR TEMPERATURE": "Zone Mean Air Temperature"}
+
+
+@dataclass(frozen=True)
+class Interface:
+    inputs: dict[str, Actuator]
+    outputs: dict[str, Sensor]
+
+    def schedule(self, name: str) -> str | None:
+        """The upper-case name of the schedule that an input sets, if it sets one."""
+        address = self.inputs[name].address
+        return address[2] if len(address) == 3 and upper(address[1]) == "SCHEDULE VALUE" else None
+
+    def declare_globals(self, programs: Programs) -> None:
+        """Inputs that are EMS variables have their start values through sizing and warm-up."""
+        for each in self.inputs.values():
+            if each.kind == "global":
+                programs.declare(each.address[0], f"{each.start:.15f}")
+
+
+def take_interface(model: Model) -> Interface:
+    """Replace the model's ExternalInterface objects, which would wait for a socket."""
+    inputs, outputs = {}, {}
+    model.objects.pop("ExternalInterface", None)
+    for fields in model.objects.pop(_EXPORT + "To:Schedule", {}).values():
+        name, schedule, start = fields["fmu_variable_name"], fields["schedule_name"], fields.get("initial_value", 0.0)
+        model.add("Schedule:Constant", schedule, hourly_value=start)
+        inputs[name] = Actuator("actuator", ("Schedule:Constant", "Schedule Value", upper(schedule)), name, start)
+    for fields in model.objects.pop(_EXPORT + "To:Actuator", {}).values():
+        name, key = fields["fmu_variable_name"], upper(fields["actuated_component_unique_name"])
+        address = (fields["actuated_component_type"], fields["actuated_component_control_type"], key)
+        inputs[name] = Actuator("actuator", address, name, fields.get("initial_value"))
+    for variable, fields in model.objects.pop(_EXPORT + "To:Variable", {}).items():
+        name, start = fields["fmu_variable_name"], fields.get("initial_value", 0.0)
+        inputs[name] = Actuator("global", (upper(variable),), name, start)
+    for fields in model.objects.pop(_EXPORT + "From:Variable", {}).values():
+        name = fields["fmu_variable_name"]
+        reported, key = fields["output_variable_name"], upper(fields["output_variable_index_key_name"])
+        outputs[name] = Sensor("variable", (_SAME_AVERAGED.get(upper(reported), str(reported)), key), name)
+    return Interface(inputs, outputs)
 
 
 def load_rehosted(archive: Archive, scenario: Scenario, clock: Clock) -> EngineBlueprint:
@@ -164,7 +205,7 @@ class _Rehosted:
         alias, area_m2 = (inner.name, occupancy.floor_area_m2(self._model, inner)) if inner else ("", None)
         controlled = bool(setpoint_inputs(zone))
         has_both_sides = controlled and inner and inner.has_thermostat
-        return Zone(name, controlled, "" if has_both_sides else remark_on(zone), alias, area_m2)
+        return Zone(name, controlled, "" if has_both_sides else limitation_of(zone), alias, area_m2)
 
     def _sets_directly(self, zone: ModelZone) -> bool:
         """Whether head counts go straight to a zone's People. With `full_occupancy` they take the FMU's inputs."""

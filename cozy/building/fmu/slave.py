@@ -20,8 +20,16 @@ from cozy.base.errors import CozyError, InputError
 from cozy.base.files import read_bytes
 from cozy.base.points import ACTUATOR, SENSOR, ZONE_SENSOR, Reading, Values
 from cozy.building.energyplus.blueprint import load_model_file
-from cozy.building.fmu.calendar_file import with_enclosed_calendar
-from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE, TOTALS, WEATHER_FILE, meter_name, parse_layout, ports
+from cozy.building.fmu.layout import (
+    LAYOUT_FILE,
+    MODEL_FILE,
+    TOTALS,
+    WEATHER_FILE,
+    meter_name,
+    parse_layout,
+    ports,
+    with_enclosed_calendar,
+)
 from cozy.building.protocol import Building, band_inputs, own_band, step
 from cozy.conditions.weather import read_weather
 from cozy.control.contract import Band

@@ -12,11 +12,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, NoReturn
 
-from .actuators import Actuators
-from .forking import fork, fork_into
-from .handles import Handles, RefusedError
-from .link import Link
-from .sensors import Sensors, variable_dictionary
+from .link import Link, fork, fork_into
+from .points import Actuators, Handles, RefusedError, Sensors, variable_dictionary
 
 WEATHER_RUN_PERIOD = 3
 SEVERE, MOST_SEVERE = 3, 3

@@ -1,14 +1,15 @@
-"""Starting plant that is scheduled off, whenever a zone needs it to hold a band."""
+"""What `plant = "demand"` does: plant that is scheduled off starts to hold a band, and is sized for the band."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cozy.building.energyplus.model import Fields, upper
-from cozy.building.energyplus.programs import BEFORE_PLANT, Programs
+from cozy.building.energyplus.programs import BEFORE_PLANT, BEFORE_SETPOINTS, Programs
 from cozy.building.energyplus.systems import SIDES, Part, Side, Systems
-from cozy.building.energyplus.thermostats import Bands, BandVariables
+from cozy.building.energyplus.thermostats import Bands, BandVariables, OwnSetpoints
+from cozy.control.contract import Band
 
 # Where other equipment is always available, scheduled equipment starts only once the zone misses its band by this much.
 _TOLERANCE_K = 0.5
@@ -25,6 +26,8 @@ _OPERATING_SCHEDULES = {
 _NOT_NEEDED = ("Humidifier", "Dehumidifier", "HeatExchanger:AirToAir", "HeatExchanger:Desiccant", "Fan:ZoneExhaust")
 _SWITCHES = (("Availability Status", "AirLoopHVAC"), ("On/Off Supervisory", "Plant Loop Overall"))
 
+_WARMEST_HEATING_DAY_C = 15.0
+
 
 class _Switch(NamedTuple):
     """A field whose schedule stops some equipment while it is 0."""
@@ -34,6 +37,7 @@ class _Switch(NamedTuple):
 
 
 def run_on_demand(programs: Programs, systems: Systems, bands: Bands) -> None:
+    """Start equipment that is scheduled off, in the steps when a zone needs it to hold its band."""
     switches: dict[tuple[int, str], _Switch] = {}
     needs: dict[tuple[int, str], list[str]] = defaultdict(list)
     own_actuators = {name: key for each in _SWITCHES for name, key in programs.own_actuators(*each).items()}
@@ -119,3 +123,64 @@ def _is_sometimes_off(programs: Programs, schedule: object) -> bool:
         return True
     values = programs.schedules.values(schedule)
     return values != {0} and (not values or min(values) <= 0 or programs.is_driven(schedule))
+
+
+def size_for(programs: Programs, bands: Bands, own: Mapping[str, OwnSetpoints], design: Band) -> None:
+    """Size autosized plant for a band. Call this before anything that reads the bands, since it sets them.
+
+    On a heating design day, a zone's own heating schedule is raised until its highest value is the band's. Likewise its
+    cooling schedule is lowered on a cooling design day. So a model keeps its allowance for the morning's recovery, and
+    one that is designed for more than the band is left alone.
+    """
+    periods = programs.sizing_periods
+    on_heating_days = [line for zone in bands for line in _heating_day(programs, bands[zone], own[zone], design)]
+    on_cooling_days = [line for zone in bands for line in _cooling_day(programs, bands[zone], own[zone], design)]
+    if not periods or not (on_heating_days or on_cooling_days):
+        return
+    run_period, period, is_heating = len(periods) + 1, programs.variable("period"), programs.variable("heating_day")
+    programs.add(
+        BEFORE_SETPOINTS,
+        f"IF {programs.in_sizing}",
+        f"SET {period} = CurrentEnvironment",
+        f"IF {period} > {run_period}",  # Coincident plant sizing repeats the periods under later numbers.
+        f"SET {period} = 1 + (@Mod ({period} - {run_period + 1}) {len(periods)})",
+        "ENDIF",
+        f"SET {is_heating} = 0",
+        *(
+            f"SET {is_heating} = {is_heating} + ({period} == {number})"
+            for number, fields in enumerate(periods, start=1)
+            if _is_for_heating(fields)
+        ),
+        *(f"IF {is_heating} > 0", *on_heating_days, "ENDIF"),
+        *(f"IF {is_heating} == 0", *on_cooling_days, "ENDIF"),
+        "ENDIF",
+    )
+
+
+def _is_for_heating(period: Fields) -> bool:
+    says = upper(" ".join(value for value in period.values() if isinstance(value, str)))
+    if "WINTER" in says or "SUMMER" in says:
+        return "WINTER" in says
+    return bool(period.get("maximum_dry_bulb_temperature", 100) < _WARMEST_HEATING_DAY_C)
+
+
+def _heating_day(programs: Programs, band: BandVariables, own: OwnSetpoints, design: Band) -> list[str]:
+    values = programs.schedules.values(own.heating, "WinterDesignDay")
+    if values and max(values) >= design.heating_c:
+        return []
+    heating = str(design.heating_c)
+    if values:
+        heating = f"{programs.scheduled(own.heating)} + {design.heating_c - max(values):.4f}"
+    cooling = programs.scheduled(own.cooling) if own.cooling else design.cooling_c
+    return [f"SET {band.heating} = {heating}", f"SET {band.cooling} = @Max {cooling} {band.heating}"]
+
+
+def _cooling_day(programs: Programs, band: BandVariables, own: OwnSetpoints, design: Band) -> list[str]:
+    values = programs.schedules.values(own.cooling, "SummerDesignDay")
+    if values and min(values) <= design.cooling_c:
+        return []
+    cooling = str(design.cooling_c)
+    if values:
+        cooling = f"{programs.scheduled(own.cooling)} - {min(values) - design.cooling_c:.4f}"
+    heating = programs.scheduled(own.heating) if own.heating else design.heating_c
+    return [f"SET {band.cooling} = {cooling}", f"SET {band.heating} = @Min {heating} {band.cooling}"]
