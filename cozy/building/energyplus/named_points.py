@@ -199,11 +199,15 @@ class NamedPoints:
 
 
 def offered_actuators(model: Model) -> dict[str, ActuatorSettings]:
-    return {
-        name[len(OFFERED) :]: _schedule_settings(model, name, fields)
-        for name, fields in model.all("Schedule:Constant").items()
-        if name.lower().startswith(OFFERED)
-    }
+    """A unit that the engine has no type for, such as L/s, ends the name of the type limits, in square brackets."""
+    offered = {}
+    for name, fields in model.all("Schedule:Constant").items():
+        if name.lower().startswith(OFFERED):
+            settings, type_limits = _schedule_settings(model, name, fields), fields.get("schedule_type_limits_name", "")
+            if type_limits.endswith("]"):
+                settings = settings.model_copy(update={"unit": type_limits[:-1].rpartition("[")[2]})
+            offered[name[len(OFFERED) :]] = settings
+    return offered
 
 
 def range_or_any(low: float | None, high: float | None) -> tuple[float, float]:

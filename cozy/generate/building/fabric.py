@@ -1,6 +1,6 @@
 """A plan's walls, floors and ceilings in three dimensions, with constructions to suit a climate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -8,9 +8,12 @@ import shapely
 from shapely import Polygon
 
 from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.programs import BEFORE_GAINS
 from cozy.conditions.climate import Climate
+from cozy.generate.building.controls import Program
 from cozy.generate.building.outlines import edges, parts, rings
 from cozy.generate.building.plan import OpeningKind, Plan, Room, Storey, Wall
+from cozy.generate.building.uses import add_constant
 
 Vertex = tuple[float, float, float]
 Behind = Literal["air", "ground", "room"]
@@ -153,6 +156,7 @@ _MATERIALS = {
 _RESISTANCES_M2K_W = {"Carpet": 0.1, "Cavity": 0.18, "Ceiling tiles": 0.3, "Door core": 0.3, "Soil": 2.0}
 _WALL_FILMS_M2K_W, _ROOF_FILMS_M2K_W = 0.17, 0.14
 _LEAKAGE_M3_S_PER_M2 = 0.00015
+_SUN_STOPPED_BY_BLINDS = 0.85
 
 
 def add_constructions(model: Model, climate: Climate, surfaces: Sequence[Surface]) -> None:
@@ -213,6 +217,7 @@ def add_constructions(model: Model, climate: Climate, surfaces: Sequence[Surface
 
 def add_surfaces(model: Model, surfaces: Sequence[Surface]) -> None:
     exposed_m2: dict[str, float] = {}
+    windows: dict[str, list[str]] = {}
     for surface in surfaces:
         outdoors = surface.behind == "air"
         condition, other_side = {
@@ -236,7 +241,10 @@ def add_surfaces(model: Model, surfaces: Sequence[Surface]) -> None:
             fields = {"surface_type": kind.title(), "construction_name": kind, "building_surface_name": surface.name}
             vertices = (_coordinates(f"vertex_{index}", corner) for index, corner in enumerate(corners, start=1))
             flat = {key: value for vertex in vertices for key, value in vertex.items()}
-            model.add("FenestrationSurface:Detailed", f"{surface.name} {kind} {number}", **fields, **flat)
+            name = f"{surface.name} {kind} {number}"
+            model.add("FenestrationSurface:Detailed", name, **fields, **flat)
+            if kind == "window":
+                windows.setdefault(surface.room, []).append(name)
         if outdoors:
             exposed_m2[surface.room] = exposed_m2.get(surface.room, 0) + surface.area_m2
 
@@ -248,6 +256,24 @@ def add_surfaces(model: Model, surfaces: Sequence[Surface]) -> None:
             schedule_name="Always",
             design_flow_rate=round(area_m2 * _LEAKAGE_M3_S_PER_M2, 6),
         )
+    if windows:
+        _add_blinds(model, windows)
+
+
+def _add_blinds(model: Model, windows: Mapping[str, Sequence[str]]) -> None:
+    """Outer blinds on each room's windows, which stay open unless a controller closes them.
+
+    They scale the sun that falls on the glass. The engine's own shading devices can only be fully open or closed.
+    """
+    program = Program(model, "Blinds", BEFORE_GAINS)
+    for room, names in windows.items():
+        sun = add_constant(model, f"{room} sun past blinds", 1.0)
+        for name in names:
+            fields = {"surface_name": name, "incident_solar_multiplier_schedule_name": sun}
+            model.add("SurfaceProperty:IncidentSolarMultiplier", name, incident_solar_multiplier=1.0, **fields)
+        program.add("SET closed = 0")
+        program.offer(f"blinds.{room}", (0, 100), "%", "closed", scale=0.01)
+        program.set_schedule(sun, f"1 - closed * {_SUN_STOPPED_BY_BLINDS}")
 
 
 def _construction(surface: Surface) -> str:
