@@ -72,7 +72,7 @@ def test_the_air_handler_takes_in_the_outdoor_air_of_its_rooms_and_cools_it_as_a
 
 
 def test_heat_pumps_offer_their_exhaust_fans_at_any_hour_and_no_supply_air(tmp_path):
-    flow = {"variable": "Zone Ventilation Current Density Volume Flow Rate", "key": "Dark"}
+    flow = {"variable": "Zone Ventilation Outdoor Density Volume Flow Rate", "key": "Dark"}
     by_hour = {2: {"outdoor_air.Dark": 10}, 10: {"outdoor_air.Dark": 0}, 11: {"outdoor_air.Dark": 5}}
     ranges, points = drive(plan(tmp_path, "heat-pump", ROOMS, {"flow": flow}), by_hour)
     assert set(ranges) == {f"outdoor_air.{SUNNY}", "outdoor_air.Dark", f"blinds.{SUNNY}"}
