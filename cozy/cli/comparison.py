@@ -40,7 +40,7 @@ _DIFFERENCES = (
 
 
 def print_comparison(entries: Sequence[Entry], baseline: str | None = None) -> None:
-    """Runs that did not finish are passed over."""
+    """Compare and print the runs that finished."""
     print_compared(compare(entries, baseline))
 
 
@@ -74,8 +74,8 @@ def print_tables(tables: Sequence["Table"]) -> None:
             say(text, "dim")
 
 
-def _dims(case: Case) -> bool:
-    """By the scenario's policy, or by some strategy's commands."""
+def _dims_lights(case: Case) -> bool:
+    """Whether the scenario's policy or some strategy dims the lights."""
     by_policy = case.manifest["settings"].get("control", {}).get("empty_lighting", 1) < 1
     return by_policy or len({round(row.mean("lighting_kwh") or 0, 3) for row in case.rows}) > 1
 
@@ -84,7 +84,7 @@ def _print_scores(comparison: Comparison) -> None:
     columns = dict(_COLUMNS)
     if any("pmv_outside_pct" in run["kpis"] for run in comparison.runs):
         columns["pmv_outside_pct"] = ("PMV out\n%", 1)
-    if any(map(_dims, comparison.cases)):
+    if any(map(_dims_lights, comparison.cases)):
         columns |= _WHERE_DIMMED
     columns |= {key: column for key, column in _WHERE_ANY.items() if any(row.mean(key) for row in comparison.rows)}
     decimals = {

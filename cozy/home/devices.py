@@ -16,26 +16,24 @@ from numpy.typing import NDArray
 from cozy.scenario.settings import minute_of_day
 
 ROUND_MINUTES, ROUND_HOURS, ROUNDS = 30, 0.5, 48
+ROUND, DAY = timedelta(minutes=ROUND_MINUTES), timedelta(days=1)
 
 Series = tuple[float, ...]
 """A value for each round of a household day."""
-
-ROUND = timedelta(minutes=ROUND_MINUTES)
-
-DAY = timedelta(days=1)
 
 Floats = NDArray[np.float64]
 
 BASE, WATER, EV = "base", "water_heater", "ev"
 """The names of the devices that are not chores. `base` is the refrigerator, lights and sockets."""
 
-TAP_C, HOTTEST_C = 40.0, 75.0  # Water is drawn at the first, and the heater cuts out at the second.
+TAP_C = 40.0  # Hot water is drawn at this temperature.
+HOTTEST_C = 75.0  # The heater cuts out here.
 WATER_KWH_PER_L_K = 4.186 / 3600
 
 
 @dataclass(frozen=True)
 class Chore:
-    """It runs once a day, without a break, wholly within `window`."""
+    """An appliance that runs once a day, without a break, wholly within `window`."""
 
     name: str
     power_kw: float
@@ -43,7 +41,7 @@ class Chore:
     window: range
     usual_start: int
     after: str | None = None  # The chore that must have finished first.
-    heat_share: float = 0.2  # Of its power, what warms the house.
+    heat_share: float = 0.2  # The share of its power that warms the house.
 
     @property
     def possible_starts(self) -> range:
@@ -57,8 +55,8 @@ class Tank:
     power_kw: float
     kwh_per_k: float
     loss_kw_per_k: float
-    around_c: float
-    drawn_kwh: Series
+    around_c: float  # The air around the tank.
+    drawn_kwh: Series  # The heat drawn as hot water in each round.
     ready_by: int  # At the start of this round.
     ready_c: float
     lowest_c: float  # What its own thermostat holds outside the hours of heating.
@@ -68,7 +66,7 @@ class Tank:
 
 @dataclass(frozen=True)
 class Car:
-    """It comes home `driven_kwh` emptier than it left, and must leave again at `target_soc`."""
+    """An EV. It uses `driven_kwh` during the day, and must be charged to `target_soc` before it leaves again."""
 
     power_kw: float
     battery_kwh: float
@@ -79,7 +77,7 @@ class Car:
 
 
 class State(NamedTuple):
-    """What one day leaves to the next. It is None for a device that the home lacks."""
+    """The state that carries over from one day to the next. A field is None if the home lacks the device."""
 
     tank_c: float | None
     soc: float | None  # The car's charge when it last left, from 0 to 1.
@@ -87,7 +85,7 @@ class State(NamedTuple):
 
 @dataclass(frozen=True)
 class Home:
-    """What any installer would know. Methods are told all of it."""
+    """A home's devices and usual settings. Methods are told all of this."""
 
     chores: tuple[Chore, ...]
     tank: Tank | None
@@ -106,11 +104,12 @@ class Home:
     @property
     def movable(self) -> tuple[str, ...]:
         """The names of the devices that a plan schedules."""
-        return (*(chore.name for chore in self.chores), *[WATER] * bool(self.tank), *[EV] * bool(self.car))
+        others = [name for name, device in ((WATER, self.tank), (EV, self.car)) if device]
+        return (*(chore.name for chore in self.chores), *others)
 
     @property
     def leanest_state(self) -> State:
-        """The least that a valid day can leave."""
+        """The coldest tank and the emptiest battery that a valid day can end with."""
         return State(self.tank.lowest_c if self.tank else None, self.car.target_soc if self.car else None)
 
     def round_of(self, clock_time: str) -> int:
@@ -122,7 +121,7 @@ class Home:
         return "{:02}:{:02}".format(*divmod((minute_of_day(self.day_starts) + index * ROUND_MINUTES) % 1440, 60))
 
     def span(self, rounds: range) -> str:
-        """As "18:30-20:00"."""
+        """Some rounds as text, such as "18:30-20:00"."""
         return f"{self.clock_time(rounds.start)}-{self.clock_time(rounds.stop)}"
 
     def stretches(self, values: Sequence[float]) -> Iterator[tuple[float, str]]:
@@ -132,13 +131,14 @@ class Home:
             yield value, self.span(range(rounds[0], rounds[-1] + 1))
 
     def times_above(self, values: Sequence[float], least: float) -> str:
+        """The spans in which a day's series exceeds `least`, as text."""
         return ", ".join(span for is_on, span in self.stretches([x > least for x in values]) if is_on) or "at no time"
 
 
 def chore_kw(home: Home, chore: Chore, starts: Mapping[str, int]) -> Series:
-    """A chore without a start does not run."""
+    """A chore's power in each round. One that `starts` lacks does not run."""
     start = starts.get(chore.name, home.rounds)
-    return tuple(chore.power_kw * (start <= index < start + chore.rounds) for index in range(home.rounds))
+    return tuple(chore.power_kw if start <= index < start + chore.rounds else 0.0 for index in range(home.rounds))
 
 
 def tank_response(tank: Tank) -> tuple[float, float]:
@@ -154,7 +154,8 @@ def run_tank(tank: Tank, temp_c: float, most_kw: Sequence[float], up_to_c: Seque
     for allowed_kw, target_c, drawn_kwh in zip(most_kw, up_to_c, tank.drawn_kwh, strict=True):
         unheated_c = tank.around_c + keeps * (temp_c - tank.around_c) - k_per_kw * drawn_kwh / ROUND_HOURS
         powers.append(max(0.0, min(allowed_kw, tank.power_kw, (target_c - unheated_c) / k_per_kw)))
-        temps.append(temp_c := unheated_c + k_per_kw * powers[-1])
+        temp_c = unheated_c + k_per_kw * powers[-1]
+        temps.append(temp_c)
     return tuple(powers), tuple(temps)
 
 
@@ -165,5 +166,6 @@ def run_car(car: Car, left_at_soc: float, most_kw: Sequence[float], up_to_soc: f
     for index, allowed_kw in enumerate(most_kw):
         wanted_kw = min(allowed_kw, car.power_kw, (up_to_soc - soc) / soc_per_kw)
         powers.append(wanted_kw if index in car.plugged_in and wanted_kw > 1e-9 else 0.0)
-        charges.append(soc := soc + soc_per_kw * powers[-1])
+        soc += soc_per_kw * powers[-1]
+        charges.append(soc)
     return tuple(powers), tuple(charges)

@@ -34,13 +34,13 @@ from cozy.scoring.energy import J_PER_KWH
 from cozy.scoring.result import Result
 from cozy.simulation.loop import Simulation
 
-_SETTLING_DAYS = 2  # Ordinary ones, so that the walls and the tank forget how they started.
+_SETTLING_DAYS = 2  # Ordinary days before the first, so that the initial state of walls and tank has no effect.
 _PERSON_KW = 0.075  # Sensible heat at rest. The engine has its own figure; this is for methods' models.
 
 
 @dataclass(frozen=True)
 class Day:
-    """One household day as it was lived."""
+    """The record of one simulated household day."""
 
     home: Home  # With that day's chores, arrival and distance.
     operation: Operation
@@ -50,12 +50,12 @@ class Day:
 
     @property
     def waking_sensations(self) -> dict[str, Floats]:
-        """NaN in sleep too. The twins were fitted to people who were awake."""
+        """Sensations with NaN during sleep too, since the twins were fitted to people who were awake."""
         return {name: np.where(self.asleep[name], np.nan, felt) for name, felt in self.sensations.items()}
 
 
 class House:
-    """The household lives by the wall clock, which is `shift` ahead of the engine's standard time."""
+    """A running simulation of a house. The household lives by the wall clock, `shift` ahead of standard time."""
 
     def __init__(
         self, simulation: Simulation, household: Household, days: Days, shift: timedelta, notes: Sequence[str]
@@ -83,7 +83,7 @@ class House:
 
     @property
     def ordinary(self) -> Plan:
-        """For the coming day."""
+        """The ordinary plan for the coming day."""
         return timed_plan(self.expected, self.state)
 
     @property
@@ -92,7 +92,7 @@ class House:
         return float(sum(share * each for share, each in zip(self._area_shares, air_c)))
 
     def forecast(self, rounds: int) -> tuple[Series, Series]:
-        """Outdoor temperature and sun from the coming round on, with the usual seeded error."""
+        """Outdoor temperature and sun from the coming round on, with the forecast's seeded error."""
         forecast = self._simulation.observe().forecast(rounds * ROUND_HOURS)
         series = (np.full(rounds, np.nan) if each is None else each for each in forecast[1:3])
         outdoor_c, solar_w_m2 = (tuple(each.tolist()) for each in series)
@@ -106,7 +106,7 @@ class House:
         for index in range(ROUNDS):
             band = steer(index) if steer else Band(plan.heating_c[index], plan.cooling_c[index])
             zones = self._simulation.observe().zones.values()
-            votes = {person: vote for zone in zones for person, vote in zone.votes.items()}  # Everybody's are true.
+            votes = {person: vote for zone in zones for person, vote in zone.votes.items()}  # Everybody votes truly.
             felt.append([votes.get(member.person.id, np.nan) for member in members])
             start_c = self.indoor_c
             hvac_kw, meter_kw = self._step(band, {name: kw[index] for name, kw in operation.power_kw.items()})
@@ -115,7 +115,7 @@ class House:
 
         sensations, rounds = np.array(felt, dtype=float).T, slice(first, first + ROUNDS)
         gains_kw = _PERSON_KW * (~np.isnan(sensations)).sum(axis=0)
-        gains_kw += sum(share * np.array(operation.power_kw[name]) for name, share in heat_shares(self._home).items())
+        gains_kw += sum(share * np.array(operation.power_kw[name]) for name, share in _heat_shares(self._home).items())
         measured, weather = np.array(rows).T, (self._outdoor_c[rounds], self._solar_w_m2[rounds])
         table = np.array([*measured[:2], *weather, *measured[2:4], gains_kw, *measured[4:]])
         table.setflags(write=False)  # Methods are handed these very arrays.
@@ -125,13 +125,13 @@ class House:
 
     @contextmanager
     def branch(self) -> Iterator[Self]:
-        """A copy in this one's exact state."""
+        """A copy of the house in its present state, which runs on independently."""
         twin = copy(self)
         with self._simulation.branch() as twin._simulation:
             yield twin
 
     def finish(self) -> Result:
-        """Idle to the end of the engine's last day, and give its own account of the whole period."""
+        """Idle to the end of the engine's last day, and return its result for the whole period."""
         while not self._simulation.done:
             self._idle()
         result = self._simulation.result()
@@ -146,13 +146,12 @@ class House:
         self._step(Band(home.heating_c, home.cooling_c), {BASE: base_kw})
 
     def _step(self, band: Band, power_kw: Mapping[str, float]) -> tuple[float, float]:
-        """The heat pump's power and the whole home's, by the engine's meters."""
+        """Run one round. Returns the mean power of the heat pump and of the whole home, in kW."""
         power_w = {name: 1000 * kw for name, kw in power_kw.items()}
         self._simulation.advance(Actions(dict.fromkeys(self._zones, band), actuators=power_w))
         reading, j_per_kw = self._simulation.building.reading, J_PER_KWH * ROUND_HOURS
-        return sum(reading["energy_j"]) / j_per_kw, sum(
-            (*reading["energy_j"], *reading["other_electricity_j"])
-        ) / j_per_kw
+        hvac_j, meter_j = sum(reading["energy_j"]), sum((*reading["energy_j"], *reading["other_electricity_j"]))
+        return hvac_j / j_per_kw, meter_j / j_per_kw
 
 
 @contextmanager
@@ -171,6 +170,7 @@ def open_house(
 
 
 def check_house(household: Household, source: Path) -> None:
+    """Refuse a building that is no floor plan with a heat pump, or that lacks a member's room."""
     if not is_plan(household.building) or (plan := load_plan(household.building)).hvac != "heat-pump":
         raise InputError(f'{source}: building must be a floor plan with hvac = "heat-pump". Give one.')
     rooms = [room.name for room in plan.rooms]
@@ -181,12 +181,12 @@ def check_house(household: Household, source: Path) -> None:
             )
 
 
-_ANY_RATE_K_PER_H = 100.0  # A home's thermostat may jump, so what was agreed to is what runs.
+_ANY_RATE_K_PER_H = 100.0  # No limit on the setpoints' rate, so that an agreed plan runs unchanged.
 _PROFILE = ("id", "gender", "age", "weight_level", "offset_k", "slope")
 
 
-def heat_shares(home: Home) -> dict[str, float]:
-    """Of each device's power, what warms the house. The tank and the car stand outside it."""
+def _heat_shares(home: Home) -> dict[str, float]:
+    """The share of each device's power that warms the house. The tank and the car are outside it."""
     return dict.fromkeys(home.movable, 0.0) | {BASE: 1.0} | {chore.name: chore.heat_share for chore in home.chores}
 
 
@@ -225,11 +225,11 @@ def house_scenario(
 
 
 def _add_devices(model: Model, home: Home) -> None:
-    """They take the place of the generator's lights and equipment, and are spread over the rooms by area."""
+    """Replace the generated lights and equipment with the home's devices, spread over the rooms by area."""
     for kind in ("Lights", "ElectricEquipment"):
         model.objects.pop(kind, None)
     areas_m2 = {room: fields["floor_area"] for room, fields in model.all("Zone").items()}
-    for device, heat_share in heat_shares(home).items():
+    for device, heat_share in _heat_shares(home).items():
         model.add("Schedule:Constant", OFFERED + device, schedule_type_limits_name="Number", hourly_value=0.0)
         for room, area_m2 in areas_m2.items():
             model.add(

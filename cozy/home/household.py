@@ -38,7 +38,7 @@ WEEK_ROUNDS = 7 * ROUNDS
 
 
 class Weights(NamedTuple):
-    """What a member cares for. They add up to 1."""
+    """How much a member cares about each matter. The weights add up to 1."""
 
     comfort: float
     bill: float
@@ -49,8 +49,8 @@ class Variation(NamedTuple):
     """Standard deviations from day to day."""
 
     arrival_sd_h: float
-    distance_sd_share: float  # Of the usual distance.
-    chores_sd_h: float  # Of their ordinary starts.
+    distance_sd_share: float  # As a share of the usual distance.
+    chores_sd_h: float  # Of the chores' ordinary starts.
 
 
 STEADY = Variation(0, 0, 0)
@@ -62,7 +62,7 @@ class Member:
     person: Person  # The occupant twin.
     about: str  # A short biography, for role-play. No method sees it.
     says: str
-    room: str | None  # None for the building's first.
+    room: str | None  # None means the building's first room.
     away: frozenset[int]  # Rounds of the week, from Monday 00:00.
     asleep: frozenset[int]  # Rounds of the household day, if they are at home.
     comfort_c: tuple[float, float]
@@ -70,11 +70,11 @@ class Member:
     routines: tuple[str, ...]
     weights: Weights
     willingness: float  # The chance of agreeing to a plan that changes nothing.
-    influence: float  # On the household's decision.
-    shares: frozenset[str]  # Any of comfort, routines and calendar.
+    influence: float  # Their weight in the household's decision.
+    shares: frozenset[str]  # What they disclose: any of comfort, routines and calendar.
 
     def at_home(self, start: datetime) -> tuple[bool, ...]:
-        """By their calendar, in each round of the household day from `start`."""
+        """Whether their calendar has them at home, in each round of the household day from `start`."""
         first = start.weekday() * ROUNDS + (start.hour * 60 + start.minute) // ROUND_MINUTES
         return tuple((first + index) % WEEK_ROUNDS not in self.away for index in range(ROUNDS))
 
@@ -90,7 +90,7 @@ class Household:
 
 
 _NOT_FOR_CHORES = (BASE, WATER, EV, "too_warm", "too_cold", "bill", "grid")  # The last four name objections.
-_COOLING_WEATHER_C = 25.0  # The outdoor mean at which a twin is neutral in the middle of its member's wishes.
+_COOLING_WEATHER_C = 25.0  # At this outdoor mean, a twin is neutral midway in its member's comfort range.
 
 
 def _on_a_round(clock_time: str) -> str:
@@ -166,7 +166,7 @@ class WeightsTable(Settings):
 
 
 class VariationTable(Settings):
-    """The defaults are assumptions."""
+    """Standard deviations from day to day. The defaults are assumptions."""
 
     arrival_sd_h: float = Field(default=1, ge=0, le=6)
     distance_sd_share: Share = 0.35
@@ -220,7 +220,7 @@ def reference_households() -> dict[str, Path]:
 
 
 def load_household(path: Path) -> Household:
-    """It is named after its file."""
+    """Read a household, and name it after its file."""
     return household_of(validate(HouseholdFile, read_toml(path), path), path)
 
 
@@ -335,7 +335,7 @@ def _member(table: MemberTable, file: HouseholdFile, home: Home, household: str)
 
 
 def _twin(table: MemberTable, person_id: str) -> Person:
-    """What the member states sets the twin's temperament. The rest is drawn from the seed."""
+    """The member's occupant twin. Stated wishes set its offset and slope; the rest is drawn from the seed."""
     person = Person(person_id, table.gender, table.age, weight_level=2)
     if "comfort_c" in table.model_fields_set:
         average_c = float(neutral_c(_COOLING_WEATHER_C, FEMALE[person.gender], person.met))

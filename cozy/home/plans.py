@@ -29,22 +29,48 @@ from cozy.home.devices import (
 
 @dataclass(frozen=True)
 class Plan:
-    """Make one with `dataclasses.replace(request.ordinary, ...)`. Lists and arrays will do for the series."""
+    """What a home's thermostat and devices do in one household day of 48 half-hour rounds.
+
+    Make one with `dataclasses.replace(request.ordinary, ...)`. A series has a value for each round, and may be a
+    tuple, a list or an array.
+
+    Parameters
+    ----------
+    heating_c, cooling_c : series of float
+        The setpoints in °C.
+    starts : mapping of str to int
+        The round in which each chore starts, by its name.
+    water_kw, ev_kw : series of float
+        Mean power of the water heater and the EV's charger in kW. All zero in a home without the device.
+    leeway_k : series of float, optional
+        How far in K the method's `steer` may move each round's setpoints. The household judges the worse end.
+    explanation : str, optional
+        For the audit record. The household never sees it.
+    facts : mapping, optional
+        Anything that JSON can hold, for the audit record. The household never sees it.
+    fallback : bool, optional
+        Whether a stand-in made the plan, as when a language model's server failed.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> ordinary = Plan([20] * 48, [25] * 48, {"washer": 22}, [0] * 48, [0] * 48)
+    >>> replace(ordinary, starts={"washer": 30}).starts
+    {'washer': 30}
+    """
 
     heating_c: Series
     cooling_c: Series
-    starts: Mapping[str, int]  # The round in which each chore starts.
-    water_kw: Series  # Mean power, like the next. All zero in a home without the device.
+    starts: Mapping[str, int]
+    water_kw: Series
     ev_kw: Series
-    leeway_k: Series = ()  # How far `steer` may move each round's setpoints. The household judges the worse end.
-
-    # These go in the audit record. The household never sees them.
+    leeway_k: Series = ()
     explanation: str = field(default="", compare=False)
-    facts: Mapping[str, Any] = field(default_factory=dict, compare=False)  # What JSON can hold.
-    fallback: bool = field(default=False, compare=False)  # A stand-in made it, as when a model's server failed.
+    facts: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    fallback: bool = field(default=False, compare=False)
 
     def blind(self) -> "Plan":
-        """What would be done, in plain numbers, with nothing that could tell who proposes it."""
+        """A copy in plain floats, without the explanation and facts that could identify its method."""
         series = (self.heating_c, self.cooling_c, self.water_kw, self.ev_kw, self.leeway_k)
         heating_c, cooling_c, water_kw, ev_kw, leeway_k = (tuple(map(float, each)) for each in series)
         starts = {name: int(self.starts[name]) for name in sorted(self.starts)}
@@ -52,17 +78,35 @@ class Plan:
 
 
 class Trace(NamedTuple):
-    """What was measured, with an entry for each round. Powers are means over the round."""
+    """What was measured in a home. Each attribute is an array with a value for each half-hour round.
 
-    start_c: Floats  # Indoor air at the round's start, as the mean over the floor area, like the next.
+    Attributes
+    ----------
+    start_c, end_c : numpy.ndarray
+        Indoor air in °C at the round's start and end, as the mean over the floor area.
+    outdoor_c : numpy.ndarray
+        Outdoor air in °C at the round's start.
+    solar_w_m2 : numpy.ndarray
+        Global horizontal irradiance in W/m². NaN if the weather file has none.
+    heating_c, cooling_c : numpy.ndarray
+        The setpoints in °C.
+    gains_kw : numpy.ndarray
+        Mean heat from devices and people in kW.
+    hvac_kw : numpy.ndarray
+        Mean electric power of the heat pump and its fans in kW.
+    meter_kw : numpy.ndarray
+        Mean electric power of the whole home in kW, by the engine's meter.
+    """
+
+    start_c: Floats
     end_c: Floats
-    outdoor_c: Floats  # At the round's start, as in a forecast.
-    solar_w_m2: Floats  # On the ground; NaN where the weather file has none.
-    heating_c: Floats  # The setpoints.
+    outdoor_c: Floats
+    solar_w_m2: Floats
+    heating_c: Floats
     cooling_c: Floats
-    gains_kw: Floats  # The heat that devices and people give the house.
-    hvac_kw: Floats  # The heat pump's electricity, with its fans.
-    meter_kw: Floats  # The engine's meter for the whole home.
+    gains_kw: Floats
+    hvac_kw: Floats
+    meter_kw: Floats
 
 
 SLACK = 1e-5  # A solver's rounding, in K, kW or state of charge.
@@ -77,9 +121,11 @@ class Service(NamedTuple):
 
 @dataclass(frozen=True)
 class Operation:
+    """What the devices do under a plan. It does not depend on the house, and is what the engine is sent."""
+
     power_kw: Mapping[str, Series]  # By device, with `base`.
-    tank_c: Series  # At the end of each round, like the next. Empty without the device.
-    soc: Series
+    tank_c: Series  # At the end of each round. Empty without a tank.
+    soc: Series  # The car's charge at the end of each round. Empty without a car.
     services: tuple[Service, ...]
     end: State
 
@@ -95,7 +141,7 @@ class Operation:
 
 
 def operate(home: Home, state: State, plan: Plan) -> Operation:
-    """A day of a well-formed plan. A full battery and a tank at its cut-out take less than the plan says."""
+    """Run the devices through a day of a well-formed plan. A full battery or tank takes less than planned."""
     power_kw = {BASE: home.base_kw} | {chore.name: chore_kw(home, chore, plan.starts) for chore in home.chores}
     services = [Service(chore.name, _chore_problem(home, chore, plan.starts)) for chore in home.chores]
     tank_c: Series = ()
@@ -156,7 +202,7 @@ def timed_plan(
     water_c: float | None = None,
     ev_rounds: Collection[int] | None = None,
 ) -> Plan:
-    """What is not given is as usual, so with nothing given this is the household's ordinary day.
+    """A plan from start times and timers. With only `home` and `state`, it is the household's ordinary day.
 
     The tank heats to `water_c` in `water_rounds`, and otherwise holds its lowest temperature. The car charges to its
     target in `ev_rounds`. Both take only what the power limit leaves. The plan may still miss a service.
@@ -177,8 +223,8 @@ def timed_plan(
     return Plan((home.heating_c,) * home.rounds, (home.cooling_c,) * home.rounds, starts, water_kw, ev_kw)
 
 
-def timer_plan(home: Home, state: State, starts: Mapping[str, int]) -> Plan:
-    """The water's timer runs for as long as usual, and the car charges until it has enough. The rest is as usual."""
+def plan_from_starts(home: Home, state: State, starts: Mapping[str, int]) -> Plan:
+    """A plan from one start for each device. The tank heats for as long as usual, and the car charges to its target."""
     chores = dict(starts)
     water, ev = chores.pop(WATER, None), chores.pop(EV, None)
     water_rounds = range(water, water + len(home.tank.usual_window)) if home.tank and water is not None else None
@@ -189,7 +235,7 @@ LEAST_GAP_K = 1.0
 
 
 def problems(home: Home, state: State, plan: object) -> list[str]:
-    """Why a plan cannot be run; nothing if it can. It takes anything that a method might return."""
+    """The reasons why a plan cannot be run, if any. `plan` may be anything that a method returned."""
     if not isinstance(plan, Plan):
         return [f"{plan!r:.60} is not a plan"]
     if malformed := list(_form(home, plan)):
@@ -231,7 +277,8 @@ def _setpoints(home: Home, plan: Plan) -> Iterator[str]:
     for index, (heating_c, cooling_c) in enumerate(zip(plan.heating_c, plan.cooling_c)):
         leeway_k = plan.leeway_k[index] if plan.leeway_k else 0.0
         band = f"the setpoints at {home.clock_time(index)}, {heating_c:g} and {cooling_c:g} °C"
-        band += f" with a leeway of {leeway_k:g} K" * bool(leeway_k)
+        if leeway_k:
+            band += f" with a leeway of {leeway_k:g} K"
         if leeway_k < 0:
             yield f"the leeway at {home.clock_time(index)} is negative"
         elif cooling_c - heating_c - 2 * leeway_k < LEAST_GAP_K - SLACK:
@@ -250,7 +297,8 @@ def _powers(home: Home, plan: Plan) -> Iterator[str]:
         ("EV", plan.ev_kw, car.power_kw if car else 0.0, car.plugged_in if car else range(0)),
     ):
         for index, kw in enumerate(asked_kw):
-            if not -SLACK <= kw <= (most_kw := rated_kw * (index in available)) + SLACK:
+            most_kw = rated_kw if index in available else 0.0
+            if not -SLACK <= kw <= most_kw + SLACK:
                 takes = f"0 to {most_kw:g} kW" if most_kw else "nothing"
                 yield f"the {device} would be sent {kw:g} kW at {home.clock_time(index)}, when it can take {takes}"
                 break

@@ -30,7 +30,7 @@ from cozy.home.plans import Plan, timed_plan
 
 @dataclass
 class Block:
-    """Each field has an entry for every variable."""
+    """Some variables of a program. Each array has an entry for every variable."""
 
     low: Floats
     high: Floats
@@ -39,12 +39,14 @@ class Block:
 
 
 class Program:
+    """A mixed-integer linear program whose variables come in named blocks, solved by HiGHS."""
+
     def __init__(self) -> None:
         self.blocks: dict[str, Block] = {}
         self._constraints: list[tuple[dict[str, Floats], ArrayLike, ArrayLike]] = []
 
     def add(self, name: str, high: ArrayLike, *, is_whole: bool = False) -> Block:
-        """Variables from 0 to each of `high`, which cost nothing so far."""
+        """Add a block of variables, bounded by 0 and `high`, with no cost yet."""
         highs = np.array(high, dtype=float)
         self.blocks[name] = block = Block(np.zeros(len(highs)), highs, np.zeros(len(highs)), is_whole)
         return block
@@ -74,11 +76,11 @@ class Program:
         return None if found.x is None else dict(zip(sizes, np.split(found.x, np.cumsum(list(sizes.values())))))
 
 
-TIE_BREAK = 1e-5  # Of a usual price, for each hour moved: among equals, the schedule nearest the usual one wins.
+TIE_BREAK = 1e-5  # Cost per hour moved, as a share of the median price. Ties go to the usual schedule.
 
 
 def avoiding(price_per_kwh: Sequence[float], window: range) -> Floats:
-    """Prices with a surcharge in a window, so high that only what has no other time stays there."""
+    """Prices with a surcharge in a window, so high that only loads that cannot move stay in it."""
     prices = np.array(price_per_kwh, dtype=float)
     prices[window.start : window.stop] += 100 * (np.abs(prices).max() or 1.0)
     return prices
@@ -100,7 +102,7 @@ def cheapest(
         return ordinary
     program = Devices(home, state, ordinary)
     program.require(program.power_kw, high=home.limit_kw - np.array(home.base_kw))
-    scale = np.median(np.abs(prices)) or 1.0  # HiGHS's tolerances are absolute, and currencies are not.
+    scale = np.median(np.abs(prices)) or 1.0  # HiGHS's tolerances are absolute, so normalise the currency.
     for name, block in program.blocks.items():
         per_hour_moved = (cost_per_hour_moved or {}).get(name, 0.0) / scale + TIE_BREAK
         block.cost = ROUND_HOURS * prices / scale @ program.power_kw[name] + per_hour_moved * program.moved_h[name]
@@ -117,14 +119,14 @@ def cheapest(
 
 
 class Devices(Program):
-    """A block for each device, with all that its service requires. What it costs is left to the caller."""
+    """A program with a block for each device, and the constraints of its service. The caller sets the costs."""
 
     def __init__(self, home: Home, state: State, ordinary: Plan) -> None:
         super().__init__()
         self._home, self._rounds = home, np.arange(home.rounds)
         self.power_kw: dict[str, Floats] = {}  # From a block's variables to the power in each round.
-        self.moved_h: dict[str, Floats] = {}  # By variable, like the next.
-        self.usual: dict[str, Floats] = {}
+        self.moved_h: dict[str, Floats] = {}  # Hours from the usual time, per unit of each variable.
+        self.usual: dict[str, Floats] = {}  # The variables' values on the ordinary day.
         for chore in home.chores:
             self._add_chore(chore)
         if home.tank and state.tank_c is not None:
@@ -143,7 +145,7 @@ class Devices(Program):
             self.require({name: starts, first.name: np.negative(first.possible_starts)}, low=first.rounds)
 
     def _add_tank(self, tank: Tank, temp_c: float, usual_kw: Sequence[float]) -> None:
-        """Its temperature is the unheated one, plus what is left of each earlier round's heat."""
+        """The tank's temperature is its unheated course, plus the decayed heat of each earlier round."""
         self._add_steady(WATER, np.full(self._home.rounds, tank.power_kw), usual_kw)
         keeps, k_per_kw = tank_response(tank)
         nothing = [0.0] * self._home.rounds

@@ -39,7 +39,7 @@ class Days:
         return self._drawn[day]
 
     def at_home(self, member: Member, start: datetime) -> tuple[bool, ...]:
-        """In each round of the household day from `start`. Whoever is due home with the car comes when it does."""
+        """Whether a member is at home in each round of a day. One who is due home with the car arrives with it."""
         at_home = list(member.at_home(start))
         usual, actual = self._home.car, self.on(start.date()).actual.car
         if usual and actual:
@@ -85,7 +85,7 @@ def _nearest(usual: int, late_h: float, allowed: range) -> int:
 
 
 def _possible(usual: Home, varied: Callable[[float], Home]) -> Home:
-    """The day as drawn. If its ordinary plan would miss a service, half as far from the usual day, or else that day."""
+    """The drawn day, if its ordinary plan is valid. Failing that, half the variation; failing that, the usual day."""
     for scale in (1.0, 0.5):
         home = varied(scale)
         if home == usual or not problems(home, home.leanest_state, timed_plan(home, home.leanest_state)):
@@ -94,7 +94,7 @@ def _possible(usual: Home, varied: Callable[[float], Home]) -> Home:
 
 
 def carried_out(plan: Plan, day: DayAtHome, state: State) -> Plan:
-    """What the charger makes of a valid plan for the expected day, once the car has really come.
+    """Adapt a valid plan's EV charging, made for the expected day, to the car's actual arrival and distance.
 
     The plan holds the car back until its last round of charging, and from then on the car takes what it still needs.
     An early car is treated as the plan treats the usual arrival. If the car would leave short, the latest holds are

@@ -14,7 +14,7 @@ from cozy.scoring.revisions import revision_of
 Entry = Mapping[str, Any]
 Manifest = Mapping[str, Any]
 
-# The period that `start`, `end` and `days` came to stands for them.
+# The manifest's `period` stands in for `start`, `end` and `days`.
 _NOT_OF_A_CASE = ("format", "seed", "name", "description", "start", "end", "days")
 _FOLLOW_THE_CITY = ("weather", "rates.currency", "rates.prices", "rates.carbon")
 _SELF_EXPLAINING = ("city", "feedback")
@@ -23,7 +23,7 @@ _MOST_KEYS_IN_A_NAME = 3
 
 @dataclass(frozen=True)
 class Fact:
-    """A setting's value as text, or a file's hash. Where the file lay makes no difference."""
+    """A setting's value as text, or a file's hash. The file's path is not compared."""
 
     value: str
     path: str = field(default="", compare=False)
@@ -46,7 +46,7 @@ class _Version:
         return hashlib.sha256(json.dumps([self.code, self.files], sort_keys=True).encode()).hexdigest()
 
     def fits(self, other: "_Version") -> bool:
-        """Other files and other scores from one case and seed mean that a file has come or gone."""
+        """Whether both may be the same code: no file differs, and no run that both have scored differently."""
         return (
             self.code == other.code
             and all(self.files.get(name, digest) == digest for name, digest in other.files.items())
@@ -82,7 +82,7 @@ def differing(cases: Sequence[Facts]) -> list[dict[str, str]]:
 
 
 def naming_keys(differences: Sequence[Mapping[str, str]]) -> list[str]:
-    """The differing keys that name the cases: not those that merely follow, and of many only as many as it takes."""
+    """The keys that name the cases. Keys that follow from the city, or are many, appear only where needed."""
 
     def told_apart(keys: Sequence[str]) -> int:
         return len({tuple(case[key] for key in keys) for case in differences})
@@ -136,12 +136,12 @@ def strategy_names(entries: Sequence[Entry]) -> list[str]:
 
 
 def _short_labels(entries: Sequence[Entry]) -> list[str]:
-    """Each run's label. A setting that is a full path, which the label spells out, goes by the file's short name."""
+    """Each run's label, with any full path in its settings shortened to the file's name."""
     settings = [entry["manifest"]["strategy"].get("settings", {}) for entry in entries]
     values = (value for own in settings for value in own.values() if isinstance(value, str))
     paths = list(dict.fromkeys(value for value in values if PureWindowsPath(value).root))
     names = _shown([Fact(hashlib.sha256(path.encode()).hexdigest(), path) for path in paths])
-    short = {path: name.replace(" #", "#") for path, name in zip(paths, names)}  # After a space, it marks a version.
+    short = {path: name.replace(" #", "#") for path, name in zip(paths, names)}  # " #" marks a version.
     labels = []
     for entry, own in zip(entries, settings):
         label = entry["strategy"]
@@ -184,7 +184,7 @@ def _digest(fact: Fact) -> str:
 
 
 def _shown(column: Sequence[Fact | None]) -> list[str]:
-    """One key's values for the reader. A file goes by the shortest name that tells it from the others."""
+    """One key's values as text. A file is shown by the shortest name that tells it from the others."""
     distinct = [fact for fact in dict.fromkeys(column) if fact]
     for parts in (1, 2):
         names = {fact: path_tail(fact.path, parts) or without_folders(fact.value) for fact in distinct}
@@ -203,5 +203,8 @@ _FOLDERS = re.compile(rf"""(?<![^\s'"`(\[=:]){_ROOT}(?:{_FOLDER}[/\\]+)+(?={_LET
 
 
 def without_folders(text: str) -> str:
-    """Text with each full path cut to its last name: `/home/ann/office.idf, line 3` gives `office.idf, line 3`."""
+    """Text with each full path cut to its last name: `/home/ann/office.idf, line 3` gives `office.idf, line 3`.
+
+    This keeps the author's folders out of pages, figures and tables, which are passed around.
+    """
     return _FOLDERS.sub("", text)

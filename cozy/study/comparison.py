@@ -66,7 +66,7 @@ class Row:
         return [seed for seed in self.runs if all(seed in other.runs for other in others)]
 
     def values(self, score: str, seeds: Sequence[int] | None = None) -> list[float]:
-        """A score by seed. It is empty if any is null: a mean of the rest would pass for a mean of all."""
+        """A score by seed. Empty if any is null, since a mean of the rest would be misleading."""
         values = [self.runs[seed]["kpis"].get(score) for seed in (self.runs if seeds is None else seeds)]
         return [] if None in values else values
 
@@ -87,7 +87,7 @@ class Case:
     """Strategies that met the same building, people, weather, period and settings."""
 
     name: str
-    keys: Mapping[str, str]  # Those in its name.
+    keys: Mapping[str, str]  # The differences that make up its name.
     differences: Mapping[str, str]  # Every key on which the cases do not all agree.
     rows: tuple[Row, ...]
     baseline: Row | None
@@ -128,7 +128,7 @@ class Comparison:
     baseline: str
     failed: tuple[Entry, ...]
     warnings: tuple[str, ...]
-    baseline_was_named: bool = False  # Or else it is the default.
+    baseline_was_named: bool = False  # False for the default baseline.
 
     @property
     def rows(self) -> list[Row]:
@@ -188,7 +188,7 @@ def _versions(entry: Entry) -> str:
 
 
 def _one_of(repeats: Sequence[Entry], usage: Mapping[str, int]) -> Entry:
-    """A seed counts once. Of undated runs, those with the commonest versions make for the most like pairs."""
+    """Choose among repeats of a seed: the fewest fallbacks, then the newest, then the commonest versions."""
 
     def rank(run: Entry) -> tuple[Any, ...]:
         return -(run["kpis"].get("fallbacks") or 0), finished_at(run), usage[_versions(run)], natural(_versions(run))
@@ -273,13 +273,13 @@ BASELINE_FILE, _BASELINE_FORMAT = "report-baseline.json", 1
 
 def remember_baseline(folder: Path, strategy: str) -> None:
     """Make `strategy`, a label such as `const@width=4`, the baseline of later reports on `folder`."""
-    remembered_baseline(folder)  # It refuses a file of that name that is somebody else's.
+    remembered_baseline(folder)  # Raises if the file is not cozy's.
     document = json.dumps({"format": _BASELINE_FORMAT, "baseline": strategy}, indent=1) + "\n"
     write_output(folder / BASELINE_FILE, document.encode(), "Choose another place with --out.")
 
 
 def remembered_baseline(folder: Path) -> str | None:
-    """None if the folder was never given one."""
+    """The baseline of all reports on a folder, or None if it was never given one."""
     path = folder / BASELINE_FILE
     if not path.is_file():
         return None

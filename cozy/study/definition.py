@@ -61,7 +61,7 @@ class StudyFile(Settings, defer_build=True):
 
 @dataclass(frozen=True)
 class Flags:
-    """What is empty or None is not given. `settings` are a scenario's."""
+    """A command's flags. One that is empty or None was not given. `settings` are scenario settings."""
 
     scenario: str | None
     strategies: Sequence[str]
@@ -95,9 +95,9 @@ def plan_study(path: Path | None, flags: Flags) -> Study:
 
     scenario = flags.scenario or file.scenario
     if scenario and not flags.scenario and scenario not in reference_scenarios():
-        scenario = (
-            str(beside) if (beside := folder / Path(scenario).expanduser()).suffix or beside.exists() else scenario
-        )
+        beside = folder / Path(scenario).expanduser()
+        if beside.suffix or beside.exists():
+            scenario = str(beside)
     scenarios = _scenarios(path, scenario, file, axes, given) if path else {"": load_scenario(scenario, **given)}
     with _from(None if flags.strategies else path, "strategies"):
         loaded = matrix.load_strategies(strategies)
@@ -167,7 +167,7 @@ def _scenarios(
 
 
 def _check_names(scenario: Scenario) -> None:
-    """What a run would otherwise find only when its turn came."""
+    """Refuse missing files and unknown names now, and not when the run's turn comes."""
     for role, path in named_files(scenario).items():
         if not path.exists() and not reference_fmu_city(path):
             raise InputError(f"{role} is {path}, and there is no such file. Check the path.")
@@ -187,7 +187,7 @@ def _refuse_unread_comfort_data(scenarios: Sequence[Scenario]) -> None:
 
 
 def _beside(strategy: str, folder: Path) -> str:
-    """A strategy's file, and `strategies/NAME.py`, are looked for from the study file."""
+    """Resolve a strategy's file, or `strategies/NAME.py`, relative to the study file's folder."""
     reference, *pairs = split_settings(strategy)
     if split_reference(reference):
         reference = str(folder / Path(reference).expanduser())
@@ -205,7 +205,8 @@ def _from(path: Path | None, key: str = "") -> Iterator[None]:
         if path is None:
             raise
         causes = str(error).removeprefix("settings: ").replace("\nsettings: ", "\n")
-        raise InputError(f"{path}{key and ', '}{key}: {causes}") from None
+        place = f"{path}, {key}" if key else path
+        raise InputError(f"{place}: {causes}") from None
 
 
 def nested(key: Key, value: Any) -> dict[str, Any]:

@@ -32,13 +32,13 @@ def named_files(scenario: Scenario) -> dict[str, Path]:
 
 
 def input_files(scenario: Scenario) -> dict[str, Path]:
-    """Those, and the data that `knn` fetches by itself."""
+    """The named files, and the data that `knn` fetches by itself."""
     fetches = uses_knn(scenario) and not scenario.comfort_data
     return named_files(scenario) | ({"comfort_data": download_comfort_data()} if fetches else {})
 
 
 def hashes_of(files: dict[str, Path]) -> dict[str, str]:
-    """A file that cannot be read, or is too large for any reader, is left out. Its reader will say why."""
+    """Each file's hash. One that is unreadable or too large is left out; its reader will report that."""
     hashes = {}
     for role, path in files.items():
         with suppress(OSError):

@@ -92,7 +92,7 @@ def standing(row: Row, bands: Sequence[Row]) -> Standing:
     gap = _gap(row, line[own], line[own + 1], seeds)
     if gap.low is not None:
         # Near a bend the strategy may truly lie by the next piece, so the interval spans that piece's too.
-        near = [own - 1] * (not differs(line[own], COMFORT)) + [own + 1] * (not differs(line[own + 1], COMFORT))
+        near = [piece for piece, bend in ((own - 1, own), (own + 1, own + 1)) if not differs(line[bend], COMFORT)]
         gaps = [gap, *(_gap(row, line[piece], line[piece + 1], seeds) for piece in near if piece in pieces)]
         ends = [end for one in gaps for end in one if end is not None]
         gap = Estimate(gap.value, min(ends), max(ends))

@@ -42,7 +42,7 @@ class CurrentInputs:
         return scenario.model_copy(update=self._sites[key])
 
     def recipe(self, spec: RunSpec) -> str | None:
-        """None where something is amiss, which the run itself will explain."""
+        """The run's recipe hash. None if its input is bad, which the run itself will report."""
         try:
             scenario = self.settled(spec.scenario)
             inputs = self._hashes(tuple(input_files(scenario).items()))
@@ -65,7 +65,7 @@ class CurrentInputs:
 
 
 class Reuse:
-    """Make it before any run starts: it notes the state of users' code then."""
+    """Decides which runs of a study to reuse. Make it before any run starts, since it snapshots users' code."""
 
     def __init__(self, specs: Sequence[RunSpec], say: Callable[[str], None]) -> None:
         self._specs, self._say = specs, say
@@ -109,7 +109,7 @@ class Reuse:
             if not unchanged:
                 changes = listing(self._changes(spec, records[0], inputs), 5)
                 self._say(f"{spec.label} is run again, since these have changed: {changes}.")
-            elif store.is_whole(unchanged[0]):  # The newest. An older one may rest on what cozy cannot see.
+            elif store.is_whole(unchanged[0]):  # Only the newest: an older one may have had other hidden inputs.
                 found[index] = entry_of(unchanged[0])
                 unclaimed.remove(unchanged[0])
         return found
@@ -120,12 +120,12 @@ class Reuse:
             return outcome
         try:
             files = {role: steady_part(self._snapshots[code], code.snapshot()) for role, code in spec.user_code.items()}
-        except (KeyError, InputError):  # The files were too many then, or are now.
+        except (KeyError, InputError):  # There were too many files for a snapshot.
             return replace(outcome, reuse=None)
         return replace(outcome, reuse={**outcome.reuse, "files": files})
 
     def compare_with_earlier(self, index: int, entry: Entry, store: Store) -> None:
-        """Call it with each run that has been stored.
+        """Compare a stored run with the earlier run that it repeats, if any.
 
         If a run that was done again comes out otherwise, something that its code reads has changed. That code's other
         earlier runs are then out of date too, and a later `--resume` must not mix them with the new ones.
@@ -149,7 +149,7 @@ class Reuse:
             now = hashes_of({name: Path(code.folder, name) for name in elsewhere})
             changes += changed_files(elsewhere, now)
             for name, version in libraries.items():
-                # One that is absent here was on a cluster's workers.
+                # A library that is not installed here was on a cluster's workers.
                 if name not in inputs.versions and library_version(name) not in (None, version):
                     changes.append(name)
         return list(dict.fromkeys(changes))

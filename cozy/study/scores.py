@@ -44,7 +44,7 @@ SCORES = {
 
 
 def decimals_for(values: Iterable[float | None]) -> int:
-    """For a column that is whole numbers in a year. A short run's small amounts get up to two, for three digits."""
+    """Decimals for a column that usually has none. Small amounts get up to two, to show three digits."""
     known = [abs(value) for value in values if value is not None]
     if not any(value % 1 for value in known):
         return 0

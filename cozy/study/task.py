@@ -93,7 +93,7 @@ def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> Outcome:
         with seeded_and_restored(spec.scenario.seed):
             outcome = spec.kind.run(spec.scenario, code.reference if code else spec.strategy, tell)
     except Exception as error:
-        if debug and not isinstance(error, ImportFailure):  # That has its traceback in its message.
+        if debug and not isinstance(error, ImportFailure):  # Its message already has the traceback.
             raise
         return failure(spec, error)
     outcome.entry["timing"]["total_s"] = perf_counter() - started
@@ -101,13 +101,16 @@ def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> Outcome:
 
 
 def check_inputs(spec: RunSpec) -> None:
-    """Raise what a run would say of its scenario's files. It starts no engine, and imports no code of a user's."""
+    """Raise the input errors that a run would, without starting an engine or importing users' code."""
     stand_in = {"sensation": "twin"} if "sensation" in spec.user_code else {}
     spec.kind.check(spec.scenario.model_copy(update=stand_in))
 
 
 def failure(spec: RunSpec, error: Exception) -> Outcome:
-    """The entry's `unloadable`, which the runner takes out, is "usage" or the role of code that did not import."""
+    """The outcome of a failed run.
+
+    The key `unloadable` is for the runner, which removes it. It is "usage", or the role of code that did not import.
+    """
     status, cause = "refused" if isinstance(error, InputError) else "failed", explain(error)
     if isinstance(error, OSError) and error.errno in (ENOSPC, EDQUOT):
         cause = (
@@ -125,7 +128,7 @@ def failure(spec: RunSpec, error: Exception) -> Outcome:
 
 
 def _with_recipe(outcome: Outcome, spec: RunSpec, before: dict[str, str], tell: OnProgress) -> Outcome:
-    """A run without a recipe is never reused. It gets none if an input changed while it was being read."""
+    """Add the recipe that lets a run be reused, unless an input changed during the run."""
     manifest = outcome.entry["manifest"]
     changed = [role for role, digest in before.items() if manifest["inputs"].get(role, digest) != digest]
     if changed:

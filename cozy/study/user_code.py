@@ -52,7 +52,7 @@ class UserCode:
         return sorted({self.file.resolve(), *(path for path in found if path.is_file())})
 
     def snapshot(self) -> Snapshot:
-        """Each file's hash. Its size and times stand in where hashing would take long, or give a clue to a key."""
+        """Each file's hash. Size and times are used instead if the files are large, or one may hold a key."""
         facts = {}
         for path in self.files():
             with suppress(FileNotFoundError):  # A run has just removed it.
@@ -77,18 +77,18 @@ def changed_files(before: Mapping[str, str], now: Mapping[str, str]) -> list[str
 
 
 def steady_part(before: Snapshot, now: Snapshot) -> Snapshot:
-    """A snapshot for a run between the two. Nobody knows how it found a file that differs, so that matches nothing."""
+    """The snapshot for a run made between two others. A file that differs in them gets a state that never matches."""
     return before | dict.fromkeys(changed_files(before, now), _UNSTEADY)
 
 
 def may_hold_a_key(path: Path, folder: Path) -> bool:
-    """By the names on the way from `folder` to the file and, for a link, to its target."""
+    """Whether a name on the path from `folder` to the file, or to a link's target, suggests a secret."""
     steps = (step for end in {path, path.resolve()} for step in path_from(folder, end).split("/"))
     return any(_KEY_NAME.search(step) for step in steps if step != "..")
 
 
 def _less_results(folder: Path) -> Iterator[Path]:
-    """`files_in`, for a folder that may itself be a result folder, as with `--out .`."""
+    """The files in a folder, without cozy's own if it is also the result folder, as with `--out .`."""
     results: tuple[str, ...] = ()
     if is_result_folder(folder):
         records = folder / "records"
@@ -98,7 +98,7 @@ def _less_results(folder: Path) -> Iterator[Path]:
 
 
 def _is_our_output(stat: os.stat_result) -> bool:
-    """As after `cozy ... > log.txt`, or under nohup or SLURM."""
+    """Whether a file is this process's output, as after `cozy ... > log.txt`, or under nohup or SLURM."""
     with suppress(OSError):
         return any(os.path.samestat(stat, os.fstat(stream)) for stream in (1, 2))
     return False

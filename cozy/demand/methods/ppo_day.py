@@ -10,7 +10,7 @@ import numpy as np
 from cozy.demand.contract import Request
 from cozy.demand.methods.objective import cooling_limits, lead_of, mean_price, stated_routines
 from cozy.home.devices import EV, ROUND_HOURS, WATER, Floats
-from cozy.home.plans import operate, problems, timer_plan
+from cozy.home.plans import operate, plan_from_starts, problems
 
 DEVICE_FEATURES = ("is_usual", "kwh", "price_change", "event_share_change", "hours_moved", "is_routine")
 THERMOSTAT_FEATURES = (
@@ -56,7 +56,7 @@ class Day:
         if self._left:
             device = self._left.pop(0)
             starts = starts | {device: self._timing(device)[0][option]}
-            plan = timer_plan(request.home, request.state, starts)
+            plan = plan_from_starts(request.home, request.state, starts)
         else:
             self.done = True
             plan = replace(self.plan, cooling_c=tuple(self._cooling_c()[option].tolist()))

@@ -10,7 +10,7 @@ from pydantic import Field, create_model
 from cozy.base.errors import InputError, listing, suggest
 from cozy.demand.contract import Request
 from cozy.home.devices import EV, WATER
-from cozy.home.plans import Plan, operate, problems, timer_plan
+from cozy.home.plans import Plan, operate, plan_from_starts, problems
 from cozy.llm.tools import Tool
 from cozy.scenario.settings import ClockTime, Settings
 
@@ -61,7 +61,7 @@ class Draft:
         if given.device not in self._home.movable:
             raise InputError(f"there is no device '{given.device}'. {suggest(given.device, self._home.movable)}")
         self._starts[given.device] = self._round(given.start)
-        timed = timer_plan(self._home, self._request.state, self._starts)
+        timed = plan_from_starts(self._home, self._request.state, self._starts)
         self.plan = replace(timed, heating_c=self.plan.heating_c, cooling_c=self.plan.cooling_c)
         return f"The {given.device} runs {self._running(given.device)}. {self._next()}"
 
