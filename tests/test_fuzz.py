@@ -24,8 +24,8 @@ from cozy.building.energyplus.model import parse_idf
 from cozy.building.fmu.archive import Archive
 from cozy.conditions.hourly import mean_by_round, price_rows, price_series
 from cozy.conditions.weather import read_weather
-from cozy.demand.events import read_events
-from cozy.demand.survey_file import read_responses
+from cozy.demand.scenario import read_events
+from cozy.demand.survey import read_responses
 from cozy.generate.building import load_plan
 from cozy.generate.people import generate, load_spec
 from cozy.generate.weather.table import read_climate_table

@@ -7,7 +7,7 @@ import pytest
 
 from cozy import InputError
 from cozy.conditions.hourly import carbon_rows, price_rows
-from cozy.demand.survey_file import read_responses
+from cozy.demand.survey import read_responses
 from cozy.occupants.profiles import read_profiles
 from cozy.occupants.trajectories import read_trajectories
 from tests.support import SHARED, needs_shared, write

@@ -9,8 +9,7 @@ Log odds of acceptance have a normal term for the home (SD 0.8), the seed (0.3) 
 import numpy as np
 from scipy.special import expit
 
-from cozy.demand.intervals import difference_of, share_of
-from cozy.demand.proportions import wilson
+from cozy.study.statistics import difference_of, share_of, wilson
 
 EVENTS = 14
 HOME_SD, SEED_SD, RUN_SD, GAIN, GAIN_SD = 0.8, 0.3, 0.3, 0.5, 0.4

@@ -3,7 +3,7 @@
     python tools/train_ppo.py
 
 The days are 8 to 29 June, so neither the main comparison's week nor July is among them. The engine supplies their
-forecasts and the day before each; every reward comes from the model that `mpc` uses, and from `objective`.
+forecasts and the day before each; every reward comes from the model that `mpc` uses, and from its objective.
 """
 
 import argparse
@@ -24,9 +24,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from cozy.base.files import shipped, write_output
 from cozy.demand.contract import Request, Site
 from cozy.demand.matrix import Choices, demand_scenarios
-from cozy.demand.methods.ppo_day import FEATURES, Day
-from cozy.demand.methods.ppo_reward import devices_cost, thermostat_cost
-from cozy.demand.methods.rc_fit import commission
+from cozy.demand.methods.ppo import FEATURES, DayPlanner, devices_cost, thermostat_cost
+from cozy.demand.methods.rc import commission
 from cozy.demand.scenario import disclosures, experiment, load_setting
 from cozy.home.devices import ROUNDS
 from cozy.home.house import open_house
@@ -73,7 +72,7 @@ class Planning(gymnasium.Env):
             start = request.event.start + timedelta(hours=random.integers(-10, 7) / 2)
             end = start + timedelta(hours=random.integers(2, 7) / 2)
             request = replace(request, event=replace(request.event, start=start, end=end))
-        self._request, self._day = request, Day(request)
+        self._request, self._day = request, DayPlanner(request)
         self._cost = devices_cost(request, request.ordinary)
         return self._observe(), {}
 
@@ -164,7 +163,7 @@ def main():
         n_steps=64,
         batch_size=256,
         n_epochs=6,
-        gamma=0.5,  # Choices hardly bear on one another, so a long sight would mostly add noise.
+        gamma=0.5,  # Choices hardly affect one another, so a long horizon would mostly add noise.
         ent_coef=0.01,
         policy_kwargs={"ortho_init": False},
         seed=flags.seed,

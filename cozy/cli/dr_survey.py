@@ -27,8 +27,7 @@ def survey(
 ) -> None:
     """Analyse your own questionnaire on which plans people accept."""
     from cozy.cli.terminal import note, print_table, say
-    from cozy.demand.survey import analyse
-    from cozy.demand.survey_file import read_model_counts, read_responses
+    from cozy.demand.survey import analyse, read_model_counts, read_responses
 
     responses = read_responses(file)
     found = analyse(responses, read_model_counts(llm, responses.methods) if llm else {}, seed)

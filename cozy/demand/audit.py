@@ -1,27 +1,114 @@
-"""The audit record of one event: each step from the request to the meter."""
+"""Accounting for events: the capacity report before each, the audit record after it, and a run's scores.
 
-from collections.abc import Mapping
+docs/demand-response.md has the definitions.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import exp
+from statistics import fmean, median
+from typing import Any, NamedTuple
 
-from cozy.demand.capacity import CapacityReport, Outlook, is_accurate
-from cozy.demand.contract import Outcome, Request
-from cozy.demand.offer import Answer, Offer
-from cozy.home.devices import EV, ROUND_HOURS, WATER
+import numpy as np
+
+from cozy.demand.consent import Answer, Offer
+from cozy.demand.contract import Event, Outcome, Request
+from cozy.home.devices import EV, ROUND_HOURS, WATER, Series
 from cozy.home.house import Day
+from cozy.home.plans import Trace
+from cozy.scoring.comfort import DISSATISFIED
+from cozy.study.statistics import wilson
+
+NEIGHBOURS = 5
+_SCALING = (0.8, 1.25)
+_ACCURATE = (0.8, 1.2)
+_MATCHED_DAYS, _RECENT_DAYS = 3, 30
+_LIKE_WEATHER_K = 3.0
+
+
+class EventForecast(NamedTuple):
+    """What is known of an event when its day begins."""
+
+    event: Event
+    baseline_kwh: float  # The use that is expected in the event on an ordinary day.
+    outdoor_c: float  # The forecast's mean over the day.
+
+    @property
+    def hours(self) -> float:
+        return (self.event.end - self.event.start).total_seconds() / 3600
+
+
+class Precedent(NamedTuple):
+    """An earlier event whose plan was accepted."""
+
+    forecast: EventForecast
+    delivered_kwh: float
+
+
+class CapacityReport(NamedTuple):
+    """What a home expects to deliver if it accepts, from the most similar of its earlier events."""
+
+    kwh: float | None  # None without a precedent.
+    neighbours: tuple[str, ...]  # The ids of those events, the most similar first.
+
+
+def forecast_event(
+    event: Event, window: range, devices_kwh: float, outdoor_c: Series, earlier: Sequence[Trace]
+) -> EventForecast:
+    """The baseline is the devices' ordinary use, plus the heat pump's on recent ordinary days of like weather."""
+    mean_c = fmean(outdoor_c)
+    matched = sorted(earlier[-_RECENT_DAYS:], key=lambda day: abs(day.outdoor_c.mean() - mean_c))[:_MATCHED_DAYS]
+    hvac_kwh = ROUND_HOURS * fmean(day.hvac_kw[window].sum() for day in matched)
+    return EventForecast(event, devices_kwh + hvac_kwh, mean_c)
+
+
+def capacity_report(forecast: EventForecast, pool: Sequence[Precedent]) -> CapacityReport:
+    """The median of the neighbours' deliveries, each scaled to this event's length and baseline. `pool` is by date."""
+    nearest = sorted(pool, key=lambda each: similarity(forecast, each.forecast))[::-1][:NEIGHBOURS]  # Ties: the latest.
+    scaled_kw = []
+    for then, delivered_kwh in nearest:
+        ratio = (
+            (forecast.baseline_kwh / forecast.hours) / (then.baseline_kwh / then.hours) if then.baseline_kwh else 1.0
+        )
+        scaled_kw.append(max(delivered_kwh, 0) / then.hours * min(max(ratio, _SCALING[0]), _SCALING[1]))
+    kwh = median(scaled_kw) * forecast.hours if nearest else None
+    return CapacityReport(kwh, tuple(each.forecast.event.id for each in nearest))
+
+
+def similarity(one: EventForecast, other: EventForecast) -> float:
+    """How alike two events are, from 0 to 8. The weights are assumptions."""
+
+    def ratio(first: float, second: float) -> float:
+        return min(first, second) / max(first, second) if max(first, second) > 0 else 1.0
+
+    apart_h = abs((one.event.start - other.event.start).total_seconds() / 3600) % 24
+    return (
+        3 * (1 - min(apart_h, 24 - apart_h) / 12)
+        + 3 * ratio(one.baseline_kwh / one.hours, other.baseline_kwh / other.hours)
+        + ratio(one.hours, other.hours)
+        + 0.5 * exp(-(((one.outdoor_c - other.outdoor_c) / _LIKE_WEATHER_K) ** 2) / 2)
+        + 0.5 * ((one.event.start.weekday() < 5) == (other.event.start.weekday() < 5))
+    )
+
+
+def is_accurate(reported_kwh: float | None, delivered_kwh: float) -> bool:
+    return bool(reported_kwh and _ACCURATE[0] <= delivered_kwh / reported_kwh <= _ACCURATE[1])
+
 
 FORMAT = 1
-SOURCES = {"hvac": "HVAC", "ev": "Car", "water": "Water", "chores": "Chores"}  # Of delivery, with their titles.
+SOURCES = {"hvac": "HVAC", "ev": "Car", "water": "Water", "chores": "Chores"}  # Sources of delivery, with titles.
 
 
 @dataclass(frozen=True)
 class Audit:
+    """Each step of one event, from the request to the meter."""
+
     request: Request
-    outlook: Outlook
+    forecast: EventForecast
     report: CapacityReport
     said: Mapping[str, Any]  # The method's explanation, facts and whether it fell back, even with an invalid plan.
-    offer: Offer | None  # None unless the plan was valid, like the next.
-    answer: Answer | None
+    offer: Offer | None  # None unless the plan was valid.
+    answer: Answer | None  # None without an offer.
     day: Day
     counterfactual: Day
     outcome: Outcome
@@ -36,7 +123,7 @@ class Audit:
 
     @property
     def delivered_by_source_kwh(self) -> dict[str, float]:
-        """They add up to the delivery at the meter, since the base load cannot move."""
+        """The delivery by source. It adds up to that at the meter, since the base load cannot move."""
         usual, lived = (_use_kwh(day, self.request.window) for day in (self.counterfactual, self.day))
         return {source: usual[source] - lived[source] for source in SOURCES}
 
@@ -77,7 +164,7 @@ def as_record(audit: Audit, scored: bool) -> dict[str, Any]:
         },
         "report": {
             "kwh": audit.report.kwh,
-            "baseline_forecast_kwh": audit.outlook.baseline_kwh,
+            "baseline_forecast_kwh": audit.forecast.baseline_kwh,
             "similar_events": audit.report.neighbours,
         },
         "proposal": {**audit.said, "problems": outcome.problems},
@@ -122,4 +209,50 @@ def as_record(audit: Audit, scored: bool) -> dict[str, Any]:
             "tank_c": day.operation.tank_c,
             "soc": day.operation.soc,
         },
+    }
+
+
+# Each share's successes and trials. The last is the product of the others.
+SHARES = {
+    "acceptance": ("accepted", "events"),
+    "accuracy_given_acceptance": ("accurate", "accepted"),
+    "accurate_coverage": ("accurate", "events"),
+}
+
+
+def event_scores(audits: Sequence[Audit]) -> Mapping[str, float | None]:
+    counts = {
+        "events": len(audits),
+        "accepted": sum(audit.accepted for audit in audits),
+        "accurate": sum(audit.accurate for audit in audits),
+    }
+    scores: dict[str, float | None] = dict(counts)
+    for name, keys in SHARES.items():
+        successes, trials = (counts[key] for key in keys)
+        scores[name] = successes / trials if trials else None
+        scores[f"{name}_low"], scores[f"{name}_high"] = wilson(successes, trials) or (None, None)
+    outcomes = [audit.outcome for audit in audits]
+    return scores | {
+        "invalid_plans": sum(outcome.status == "invalid" for outcome in outcomes),
+        "delivered_kwh": sum(outcome.delivered_kwh for outcome in outcomes),
+        **{f"delivered_{name}_kwh": sum(audit.delivered_by_source_kwh[name] for audit in audits) for name in SOURCES},
+        "rebound_kwh": sum(outcome.rebound_kwh for outcome in outcomes),
+        "saving": sum(outcome.saving for outcome in outcomes),
+        "satisfaction": fmean(fmean(outcome.satisfaction.values()) for outcome in outcomes) if outcomes else None,
+    }
+
+
+def day_scores(days: Sequence[Day], bills: Sequence[float]) -> Mapping[str, float | None]:
+    felt = np.abs([row for day in days for row in day.waking_sensations.values()])
+    felt = felt[~np.isnan(felt)]
+    services = [not service.problem for day in days for service in day.operation.services]
+    return {
+        "days": len(days),
+        "cost": sum(bills),
+        "electricity_kwh": ROUND_HOURS * float(sum(day.trace.meter_kw.sum() for day in days)),
+        "hvac_kwh": ROUND_HOURS * float(sum(day.trace.hvac_kw.sum() for day in days)),
+        "home_peak_kw": float(max(day.trace.meter_kw.max() for day in days)),
+        "discomfort": float(felt.mean()) if len(felt) else None,
+        "dissatisfied_pct": 100 * float((felt >= DISSATISFIED).mean()) if len(felt) else None,
+        "services_met_pct": 100 * fmean(services) if services else None,
     }

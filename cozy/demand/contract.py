@@ -17,12 +17,32 @@ the run's fingerprint: the hashes of data files that it reads, and `model` for a
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from cozy.control.contract import Band
-from cozy.demand.events import Event
-from cozy.home.devices import Home, Series, State
+from cozy.home.devices import ROUND, Home, Series, State
 from cozy.home.plans import Plan, Trace
+
+
+@dataclass(frozen=True)
+class Event:
+    """A window in which the grid asks a home to use less. Its times are on the wall clock.
+
+    Examples
+    --------
+    >>> event = Event("peak", datetime(2025, 6, 1, 18), datetime(2025, 6, 1, 19))
+    >>> event.window(datetime(2025, 6, 1, 8))
+    range(20, 22)
+    """
+
+    id: str
+    start: datetime
+    end: datetime
+
+    def window(self, day_start: datetime) -> range:
+        """The event's rounds in the household day that begins at `day_start`."""
+        return range((self.start - day_start) // ROUND, (self.end - day_start) // ROUND)
+
 
 Status = Literal["accepted", "refused", "invalid", "no_offer"]
 
@@ -39,14 +59,26 @@ class Disclosure(NamedTuple):
 
 @dataclass(frozen=True)
 class Site:
-    """`experiment(bands)` is a commissioning test, for a method that fits a model of the house.
+    """The home of a run. A method's `prepare` gets it once, before the first day.
 
-    It runs the same house on a second engine, with ordinary devices and a band for each round, over the days just
-    before the run. Give whole days of 48 rounds; the first starts at `home.day_starts`. The bands must be
-    valid in a plan.
+    Attributes
+    ----------
+    name : str
+        The household's name.
+    region : str
+        The region's name.
+    seed : int
+        The run's seed.
+    home : Home
+        The devices, their deadlines and the usual setpoints.
+    experiment : callable
+        `experiment(bands)` returns the `Trace` of a commissioning test, for a method that fits a model of the house.
+        It runs the house on a second engine, with ordinary devices, over the days just before the run. `bands` has a
+        `(heating_c, cooling_c)` in °C for each round of whole days of 48 rounds; the first starts at
+        `home.day_starts`. They must be valid in a plan.
     """
 
-    name: str  # The household's.
+    name: str
     region: str
     seed: int
     home: Home
@@ -62,50 +94,123 @@ class Objection(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one event. Unless the plan was accepted, the household had its ordinary day."""
+    """What became of one event. A method's `learn` gets it at the end of that day.
+
+    Unless the plan was accepted, the household had its ordinary day. The counterfactual is that ordinary day,
+    simulated from the same state.
+
+    Attributes
+    ----------
+    event : Event
+        Its `id`, `start` and `end`.
+    plan : Plan or None
+        As proposed. None for no offer, and for an invalid plan.
+    status : {"accepted", "refused", "invalid", "no_offer"}
+    problems : tuple of str
+        Why an invalid plan was rejected.
+    objections : tuple of Objection
+        What members minded most in a refused plan, or after living with an accepted one.
+    satisfaction : mapping of str to float
+        By member, from 1 to 5. An ordinary day is 3.
+    reported_kwh : float or None
+        The capacity report that was made before the event, in kWh.
+    delivered_kwh : float
+        The counterfactual less the metered energy during the event, in kWh.
+    rebound_kwh : float
+        The metered energy less the counterfactual, from the event's end to the day's, in kWh.
+    saving : float
+        The counterfactual day's bill less this day's, in the region's currency.
+    trace : Trace
+        What was measured in each round of the day.
+    """
 
     event: Event
-    plan: Plan | None  # As proposed. None for no offer, and for an invalid one.
+    plan: Plan | None
     status: Status
-    problems: tuple[str, ...]  # Why an invalid plan was rejected.
-    objections: tuple[Objection, ...]  # To a refused plan, or after living with an accepted one.
-    satisfaction: Mapping[str, float]  # By member, from 1 to 5. An ordinary day is 3.
+    problems: tuple[str, ...]
+    objections: tuple[Objection, ...]
+    satisfaction: Mapping[str, float]
     reported_kwh: float | None
-    delivered_kwh: float  # In the event, the counterfactual less the meter.
+    delivered_kwh: float
     rebound_kwh: float
-    saving: float  # The counterfactual day's bill less this one's.
+    saving: float
     trace: Trace
 
 
 @dataclass(frozen=True)
 class Request:
-    """Series have an entry for each round of the household day that begins at `start`."""
+    """The grid's request, and all that is known when its household day begins. A method's `propose` gets it.
+
+    A series has a value for each of the day's 48 half-hour rounds.
+
+    Attributes
+    ----------
+    event : Event
+        Its `id`, `start` and `end`.
+    start : datetime
+        When the household day begins, on the wall clock.
+    home : Home
+        The devices, with today's ordinary starts of the chores. The car's arrival and distance are the usual ones.
+    state : State
+        The tank's temperature `tank_c` in °C, and the car's charge `soc` from 0 to 1 when it last left.
+    members : tuple of Disclosure
+        What each member has told the method.
+    ordinary : Plan
+        What the household does if left alone and the car comes as usual. It is always valid.
+    price_per_kwh : series of float
+        In the region's currency. Prices are published the day before, and so are exact.
+    outdoor_c : series of float
+        Forecast outdoor air in °C, with the forecast's error.
+    solar_w_m2 : series of float
+        Forecast global horizontal irradiance in W/m². NaN if the weather file has none.
+    yesterday : Trace
+        What was measured in the 24 hours up to `start`.
+    reported_kwh : float or None
+        The capacity report in kWh. None until a plan has been accepted.
+    past : tuple of Outcome
+        The run's earlier events, in order.
+    """
 
     event: Event
     start: datetime
-    home: Home  # With today's ordinary starts of the chores. The car's arrival and distance are the usual ones.
+    home: Home
     state: State
     members: tuple[Disclosure, ...]
-    ordinary: Plan  # What the household does if left alone, should the car come as usual. It is always valid.
-    price_per_kwh: Series  # Published the day before, and so exact.
-    outdoor_c: Series  # A forecast, with its error, like the next.
+    ordinary: Plan
+    price_per_kwh: Series
+    outdoor_c: Series
     solar_w_m2: Series
-    yesterday: Trace  # The 24 hours up to now.
-    reported_kwh: float | None  # The capacity report. None until a plan has been accepted.
+    yesterday: Trace
+    reported_kwh: float | None
     past: tuple[Outcome, ...]
 
     @property
     def window(self) -> range:
-        """The event's rounds."""
+        """The rounds of the day in which the event lies."""
         return self.event.window(self.start)
 
     @property
     def indoor_c(self) -> float:
+        """Indoor air in °C at `start`, as the mean over the floor area."""
         return float(self.yesterday.end_c[-1])
 
 
 class Moment(NamedTuple):
-    """The start of a round of an accepted plan. The forecasts are new, and run from this round to the day's end."""
+    """The start of a round of an accepted plan with leeway. A method's `steer` gets it.
+
+    Attributes
+    ----------
+    request : Request
+        The day's request.
+    plan : Plan
+        The plan as it was proposed.
+    round : int
+        The round that is starting, from 0 to 47.
+    indoor_c : float
+        Measured indoor air in °C, as the mean over the floor area.
+    outdoor_c, solar_w_m2 : series of float
+        New forecasts in °C and W/m², from this round to the day's end.
+    """
 
     request: Request
     plan: Plan
@@ -113,7 +218,3 @@ class Moment(NamedTuple):
     indoor_c: float
     outdoor_c: Series
     solar_w_m2: Series
-
-
-class Method(Protocol):
-    def propose(self, request: Request) -> Plan | None: ...

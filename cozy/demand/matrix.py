@@ -8,11 +8,10 @@ from itertools import groupby, product
 from pathlib import Path
 
 from cozy.base.errors import InputError, suggest
-from cozy.demand.consent import consent_facts
-from cozy.demand.events import PROGRAMMES, Event, daily_events, read_events
+from cozy.demand.contract import Event
 from cozy.demand.methods import OFFLINE
-from cozy.demand.run import DEMAND
-from cozy.demand.scenario import DemandScenario, day_of, load_setting
+from cozy.demand.run import DEMAND, consent_facts
+from cozy.demand.scenario import PROGRAMMES, DemandScenario, daily_events, day_of, load_setting, read_events
 from cozy.home.devices import DAY
 from cozy.home.household import Household, load_household, reference_households
 from cozy.home.regions import Region, load_region, local_clock, reference_regions
@@ -29,7 +28,7 @@ _JUNE_AND_JULY_DAYS = 61
 
 @dataclass(frozen=True)
 class Choices:
-    """What is empty or None is not given."""
+    """A command's flags. One that is empty or None was not given."""
 
     homes: Sequence[str] = ()
     regions: Sequence[str] = ()
@@ -52,7 +51,7 @@ def plan_study(choices: Choices, methods: Sequence[str], seeds: Sequence[int]) -
 
 
 def demand_scenarios(choices: Choices) -> list[DemandScenario]:
-    """One for each region and home, checked."""
+    """A checked scenario for each region and home."""
     households = {
         path: load_household(path) for path in _files(_first_homes(choices.homes), reference_households(), "home")
     }
@@ -94,7 +93,7 @@ def _first_homes(homes: Sequence[str]) -> Sequence[str]:
 
 
 def _files(wanted: Sequence[str], known: Mapping[str, Path], noun: str) -> list[Path]:
-    """Results go by the files' names, so no two may share one."""
+    """The files of some homes or regions. Results are named after them, so their names must differ."""
     found: dict[str, Path] = {}
     for each in wanted or known:
         path = (known.get(each.lower()) or Path(each).expanduser()).resolve()

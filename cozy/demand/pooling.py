@@ -2,19 +2,21 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from cozy.base.errors import counted, listing
-from cozy.demand.intervals import Totals, in_percent, ratio_of, share_of
+from cozy.demand.audit import SHARES
 from cozy.demand.methods import BUILT_IN
 from cozy.demand.scenario import PROTOCOL
-from cozy.demand.scores import SHARES
 from cozy.scoring.revisions import REVISION, revision_of
 from cozy.study.cases import Entry, finished_at, natural, without_folders
-from cozy.study.comparison import Case, Comparison, Row, compare
-from cozy.study.statistics import Estimate
+from cozy.study.comparison import Case, Comparison, Pool, compare
+from cozy.study.statistics import Estimate, Totals, in_percent, ratio_of, share_of
+
+Place = tuple[str, str, int]
+"""A run's home, region and seed."""
 
 _OF_A_GROUP = ("protocol", "consent", "consent_facts", "events", "held_out_from")
 _ABOUT_PROTOCOL_1 = (
@@ -23,53 +25,46 @@ _ABOUT_PROTOCOL_1 = (
 )
 
 
-@dataclass(frozen=True)
-class Pool:
-    """Some runs of one method."""
-
-    method: str
-    runs: Sequence[Entry]
-
-    @property
-    def title(self) -> str:
-        """The name to show. It says so where a stand-in mostly decided."""
-        return Row(self.method, dict(enumerate(self.runs))).title
+class MethodPool(Pool[Place]):
+    """Some runs of one method, by home, region and seed."""
 
     @property
     def currency(self) -> str | None:
-        """None where money cannot be added up. Regions that name no currency may not share one."""
-        found = {run["manifest"]["rates"].get("currency") or ("", run["region"]) for run in self.runs}
-        return None if len(found) > 1 else str(self.runs[0]["manifest"]["rates"].get("currency") or "")
+        """None where money cannot be added up. Regions that name no currency may have different ones."""
+        found = {run["manifest"]["rates"].get("currency") or ("", run["region"]) for run in self.runs.values()}
+        return None if len(found) > 1 else str(self.first["manifest"]["rates"].get("currency") or "")
 
     def total(self, score: str) -> float:
-        return float(sum(run["kpis"][score] for run in self.runs))
+        return float(sum(run["kpis"][score] for run in self.runs.values()))
 
     def totals(self, score: str, count: str | None) -> Totals:
-        """A home's regions are added up. Without a `count`, the runs that have the score count alike."""
+        """A score and a count by home and seed, summed over regions. Without `count`, each run counts once."""
         totals: dict[tuple[str, int], tuple[float, float]] = {}
-        for run in self.runs:
-            key, kpis = (run["home"], run["seed"]), run["kpis"]
-            summed, number = totals.get(key, (0.0, 0.0))
+        for (home, _, seed), run in self.runs.items():
+            kpis = run["kpis"]
+            summed, number = totals.get((home, seed), (0.0, 0.0))
             if kpis.get(score) is not None:
                 summed, number = summed + kpis[score], number + (kpis[count] if count else 1)
-            totals[key] = summed, number
+            totals[home, seed] = summed, number
         return totals
 
-    def each(self, score: str, count: str | None = None) -> Estimate | None:
-        """A total over a count of events or days; or else the mean over runs."""
+    def mean(self, score: str, count: str | None = None) -> Estimate | None:
+        """A score per event or day, as `count` says; without it, the mean over runs."""
         return ratio_of(self.totals(score, count))
 
     def percent(self, share: str) -> Estimate | None:
         return in_percent(share_of(self.totals(*SHARES[share])))
 
-    def met_by(self, other: "Pool") -> "Pool":
+    def paired_with(self, other: "MethodPool") -> "MethodPool":
         """The runs whose home, region and seed the other method ran too."""
-        places = set(map(_place, other.runs))
-        return Pool(self.method, [run for run in self.runs if _place(run) in places])
+        return MethodPool(self.strategy, {place: self.runs[place] for place in self.shared_keys(other)})
 
-    def by(self, key: Callable[[Entry], str]) -> dict[str, "Pool"]:
-        values = sorted({key(run) for run in self.runs}, key=natural)
-        return {value: Pool(self.method, [run for run in self.runs if key(run) == value]) for value in values}
+    def by(self, key: str) -> dict[str, "MethodPool"]:
+        """Split by `home` or by `region`."""
+        parts: dict[str, dict[Place, Entry]] = defaultdict(dict)
+        for place, run in self.runs.items():
+            parts[run[key]][place] = run
+        return {value: MethodPool(self.strategy, parts[value]) for value in sorted(parts, key=natural)}
 
 
 @dataclass(frozen=True)
@@ -78,7 +73,7 @@ class Group:
 
     name: str
     holds_out: bool
-    pools: Sequence[Pool]
+    pools: Sequence[MethodPool]
 
 
 @dataclass(frozen=True)
@@ -89,6 +84,7 @@ class Pooled:
 
 
 def pool(entries: Sequence[Entry]) -> Pooled:
+    """Group runs into cases as a study does, and then join the cases that differ only in home and region."""
     comparison = compare(entries, paired=False)
     warnings = list(comparison.warnings)
     protocols: dict[str, dict[tuple[str, str], list[Case]]] = defaultdict(lambda: defaultdict(list))
@@ -102,13 +98,13 @@ def pool(entries: Sequence[Entry]) -> Pooled:
         warnings.append(_ABOUT_PROTOCOL_1)
     groups: list[Group] = []
     for by_place, manifest, name in zip(protocols.values(), manifests, _names(manifests)):
-        runs: dict[str, list[Entry]] = defaultdict(list)
+        runs: dict[str, dict[Place, Entry]] = defaultdict(dict)
         for (home, region), cases in by_place.items():
             if len(cases) > 1:
                 warnings.append(f"{home} in {region} was run with different inputs. Only the latest ones are pooled.")
             for row in max(cases, key=_last_finished).rows:
-                runs[row.strategy] += row.runs.values()
-        pools = [Pool(method, runs[method]) for method in sorted(runs, key=_usual_order)]
+                runs[row.strategy] |= {(home, region, seed): run for seed, run in row.runs.items()}
+        pools = [MethodPool(method, runs[method]) for method in sorted(runs, key=_usual_order)]
         groups.append(Group(name, bool(manifest["settings"]["held_out_from"]), pools))
         warnings += _about_coverage(pools)
     return Pooled(groups, comparison, list(dict.fromkeys(warnings)))
@@ -123,12 +119,8 @@ def _usual_order(method: str) -> tuple[int, list[tuple[str, float]]]:
     return [*BUILT_IN, name].index(name), natural(method)
 
 
-def _place(run: Entry) -> tuple[str, str, int]:
-    return run["home"], run["region"], run["seed"]
-
-
 def _names(manifests: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Protocols that would share a name each add their first event that the namesakes do not all have."""
+    """The groups' names. Those that would be equal each add an event that tells them apart."""
     plain = list(map(_name, manifests))
     events = [[f"{each['start'][:10]} {_hours(each)}" for each in one["settings"]["events"]] for one in manifests]
     names = []
@@ -158,8 +150,8 @@ def _hours(event: Mapping[str, str]) -> str:
     return f"{event['start'][11:16]}-{event['end'][11:16]}"
 
 
-def _about_coverage(pools: Sequence[Pool]) -> Iterator[str]:
-    met = {each.method: set(map(_place, each.runs)) for each in pools}
+def _about_coverage(pools: Sequence[MethodPool]) -> Iterator[str]:
+    met = {each.strategy: set(each.runs) for each in pools}
     if lacking := [method for method, places in met.items() if places != set().union(*met.values())]:
         yield (
             f"{listing(lacking)} did not run in every home, region and seed, so the pooled scores are not alike. "

@@ -9,9 +9,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from cozy.base.errors import InputError, listing
-from cozy.demand.consent import Formula
+from cozy.demand.consent import Answer, Formula, Offer
 from cozy.demand.contract import Objection
-from cozy.demand.offer import Answer, Offer
 from cozy.home.household import Member
 from cozy.llm.config import load_config
 from cozy.llm.text import shortened
@@ -49,7 +48,7 @@ class RolePlay:
     """A wrong answer is sent back once with the reason. Without a right one the formula judges, and that is counted."""
 
     def __init__(self) -> None:
-        config = load_config(PREFIX)  # It says so if the extra is missing, which the next import would not.
+        config = load_config(PREFIX)  # This explains a missing extra, before the import would fail.
         from cozy.llm.client import Client
 
         self._client = Client(config)
@@ -133,7 +132,9 @@ def _biography(member: Member, offer: Offer) -> str:
         "Likes {:g} to {:g} °C.".format(*member.comfort_c),
         f"Is {'home' if any(at_home[index] for index in window) else 'out'} in the event.",
     ]
-    return " ".join(sentences + [f"Has a routine with: {listing(member.routines)}."] * bool(member.routines))
+    if member.routines:
+        sentences.append(f"Has a routine with: {listing(member.routines)}.")
+    return " ".join(sentences)
 
 
 def _schema(choices: Mapping[str, list[str]]) -> dict[str, Any]:

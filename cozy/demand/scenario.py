@@ -1,27 +1,75 @@
-"""All that a run of demand response needs but its method, and loading what that names."""
+"""All that a run of demand response needs but its method: the grid's events, the household, the days and the prices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 from math import ceil
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
+from cozy.base import limits
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
+from cozy.base.tables import read_table
+from cozy.base.tables.stamps import SPAN_COLUMNS, read_spans
 from cozy.conditions.rates import Rates, load_rates
 from cozy.control.contract import Band
-from cozy.demand.contract import Disclosure
-from cozy.demand.events import Event
+from cozy.demand.contract import Disclosure, Event
 from cozy.generate.resolve import with_weather
-from cozy.home.devices import DAY, ROUND, ROUNDS, Series
+from cozy.home.devices import DAY, ROUND, ROUND_MINUTES, ROUNDS, Series
 from cozy.home.house import check_house, open_house
 from cozy.home.household import Household, load_household
 from cozy.home.plans import Trace, problems
 from cozy.home.regions import clock_shift, local_clock
 from cozy.scenario import Scenario
+from cozy.scenario.settings import DateOrder
+
+PROGRAMMES = {"evening": (time(18), time(19)), "afternoon": (time(15), time(17))}
+_COLUMNS = {"id": ("event", "event_id", "name")}
+
+
+def daily_events(days: Iterable[date], programme: str = "evening") -> tuple[Event, ...]:
+    """A built-in programme's event on each day."""
+    start, end = PROGRAMMES[programme]
+    return tuple(Event(str(day), datetime.combine(day, start), datetime.combine(day, end)) for day in days)
+
+
+def read_events(path: Path, clock: Clock, date_order: DateOrder | None = None) -> tuple[Event, ...]:
+    """Read a table of `start`, `end` and optionally `id`. Returns the events in order, in the clock's time zone."""
+    table = read_table(path, _COLUMNS, best_of=SPAN_COLUMNS)
+    spans = read_spans(table, date_order)
+    wall = [spans.start, spans.end]
+    if spans.absolute:
+        wall = [clock.to_wall(clock.to_standard(times, absolute=True)) for times in wall]
+    starts, ends = (times.astype("datetime64[s]").tolist() for times in wall)
+    limits.DAYS.check((max(ends) - min(starts)).days, path)
+    ids = table.names("id") if "id" in table.columns else [f"{start:%Y-%m-%d %H:%M}" for start in starts]
+    events = list(map(Event, ids, starts, ends))
+    if not events:
+        raise InputError(f"{path} has no events. Add a row, as 2025-06-01 18:00,2025-06-01 19:00.")
+    for row, event in enumerate(events):
+        if event.end <= event.start:
+            raise table.error(row, f"event '{event.id}' does not end after it starts. Correct one of its times.")
+        if any(moment.minute % ROUND_MINUTES or moment.second for moment in (event.start, event.end)):
+            raise table.error(row, f"event '{event.id}' must start and end on the hour or half hour. Move it.")
+    order = sorted(range(len(events)), key=starts.__getitem__)
+    for earlier, later in pairwise(order):
+        if starts[later] < ends[earlier]:
+            raise table.error(
+                later,
+                f"event '{ids[later]}' overlaps event '{ids[earlier]}' on line {table.lines[earlier]}. "
+                "Join them, or move one.",
+            )
+    first_row: dict[str, int] = {}
+    for row, name in enumerate(ids):
+        if (earlier := first_row.setdefault(name, row)) != row:
+            raise table.error(row, f"event '{name}' is on line {table.lines[earlier]} too. Give each its own id.")
+    return tuple(events[row] for row in order)
+
 
 PROTOCOL = 2
 """Raise it when the simulated households change. Stored runs of protocol 1 do not state it. In those, every day is the
@@ -43,11 +91,13 @@ class DemandScenario(Scenario):
 
 @dataclass(frozen=True)
 class Setting:
+    """A scenario with its files loaded."""
+
     scenario: DemandScenario  # With its weather settled.
     household: Household
     starts: tuple[datetime, ...]  # Of each household day, on the wall clock.
     events: dict[datetime, Event]  # By the start of their days.
-    clock: Clock  # That of the rates.
+    clock: Clock  # The clock that `rates` is indexed by.
     rates: Rates
     notes: tuple[str, ...]
 
@@ -58,7 +108,7 @@ class Setting:
 
 
 def load_setting(asked: DemandScenario) -> Setting:
-    """It finds all bad input, without an engine."""
+    """Load and check all that a scenario names, without an engine."""
     scenario = with_weather(asked)
     assert scenario.occupants and scenario.weather and scenario.start and scenario.days
     household = load_household(scenario.occupants)
@@ -131,7 +181,7 @@ def experiment(setting: Setting, bands: Sequence[Band]) -> Trace:
         for first in range(0, len(bands), ROUNDS):
             heating_c, cooling_c = zip(*bands[first : first + ROUNDS])
             plan = replace(house.ordinary, heating_c=heating_c, cooling_c=cooling_c)
-            if wrong := problems(house.expected, house.state, plan):  # The envelope would run other bands.
+            if wrong := problems(house.expected, house.state, plan):  # The safety limits would change them.
                 raise InputError(f"An experiment cannot run: {'; '.join(wrong)}. Give bands that a plan could have.")
             traces.append(house.live(plan.blind()).trace)
     return Trace(*map(np.concatenate, zip(*traces)))

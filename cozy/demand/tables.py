@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from cozy.demand.audit import SOURCES
-from cozy.demand.intervals import difference_of, in_percent
-from cozy.demand.pooling import Pool, Pooled
-from cozy.demand.scores import SHARES
+from cozy.demand.audit import SHARES, SOURCES
+from cozy.demand.pooling import MethodPool, Pooled
 from cozy.report.formats import Cell, Column, Table
-from cozy.study.statistics import Estimate, Level
+from cozy.study.statistics import Estimate, Level, difference_of, in_percent
 
-Named = Sequence[tuple[str, Pool]]  # Each pool with the name of its case, or with nothing.
+Named = Sequence[tuple[str, MethodPool]]  # Each pool with the name of its case, or with nothing.
 
 _CONSENT = [
     Column("Events", decimals=0),
@@ -21,10 +19,10 @@ _CONSENT = [
     Column("Invalid plans", decimals=0),
 ]
 _METER = [
-    Column("Delivered", "kWh an event", 2, interval=True),
-    Column("If accepted", "kWh an event", 2),
-    Column("Rebound", "kWh an event", 2),
-    Column("Cost", "a day", 2),
+    Column("Delivered", "kWh per event", 2, interval=True),
+    Column("If accepted", "kWh per event", 2),
+    Column("Rebound", "kWh per event", 2),
+    Column("Cost", "per day", 2),
     Column("Currency", is_unit=True),
     Column("Discomfort", "points", 3),
     Column("Satisfaction", "1 to 5", 2),
@@ -35,8 +33,8 @@ _DIFFERENCES = [
     Column("Runs", decimals=0),
     Column("Acceptance", "points", 1, interval=True),
     Column("Accurate coverage", "points", 1, interval=True),
-    Column("Delivered", "kWh an event", 2, interval=True),
-    Column("Cost", "a day", 2, interval=True),
+    Column("Delivered", "kWh per event", 2, interval=True),
+    Column("Cost", "per day", 2, interval=True),
     Column("Currency", is_unit=True),
     Column("Satisfaction", "points", 2, interval=True),
 ]
@@ -49,16 +47,16 @@ _PAIRED = (
 
 
 def headline_tables(pooled: Pooled) -> list[Table]:
-    """Those that have rows."""
+    """The main tables, leaving out any without rows."""
     cases = [group.name if len(pooled.groups) > 1 else "" for group in pooled.groups]
     named = [(case, each) for case, group in zip(cases, pooled.groups) for each in group.pools]
     consent, meter, sources = _tables(named, "", "")
     notes = [_INTERVALS] if all(group.holds_out for group in pooled.groups) else [_INTERVALS, _NO_POOL]
     pairs = [
-        [case, *_differences(later.met_by(earlier), earlier.met_by(later))]
+        [case, *_differences(later.paired_with(earlier), earlier.paired_with(later))]
         for case, group in zip(cases, pooled.groups)
         for earlier, later in combinations(group.pools, 2)
-        if later.met_by(earlier).runs
+        if later.paired_with(earlier).runs
     ]
     columns = [Column("Case"), Column("Method"), Column("Less"), *_DIFFERENCES]
     differences = Table("demand-differences", "Paired differences between methods", columns, pairs, [_PAIRED])
@@ -67,17 +65,17 @@ def headline_tables(pooled: Pooled) -> list[Table]:
 
 
 def tables_by(pooled: Pooled, key: str) -> Iterator[Table]:
-    """By `home` or by `region`."""
+    """The same tables, split by `home` or by `region`."""
     named = []
     for group in pooled.groups:
-        parts = [part for each in group.pools for part in each.by(lambda run: str(run[key])).items()]
+        parts = [part for each in group.pools for part in each.by(key).items()]
         suffix = f": {group.name}" if len(pooled.groups) > 1 else ""
         named += [(value + suffix, part) for value, part in sorted(parts, key=lambda pair: pair[0])]
     yield from (table for table in _tables(named, f"-by-{key}", f", by {key}") if table.rows)
 
 
 def _tables(named: Named, suffix: str, words: str) -> tuple[Table, Table, Table]:
-    def table(name: str, title: str, columns: list[Column], cells: Callable[[Pool], list[Cell]]) -> Table:
+    def table(name: str, title: str, columns: list[Column], cells: Callable[[MethodPool], list[Cell]]) -> Table:
         rows = [[case, each.title, *row] for case, each in named if (row := cells(each))]
         return Table(f"demand-{name}{suffix}", title + words, [Column("Case"), Column("Method"), *columns], rows)
 
@@ -88,29 +86,29 @@ def _tables(named: Named, suffix: str, words: str) -> tuple[Table, Table, Table]
     )
 
 
-def _consent(pool: Pool) -> list[Cell]:
+def _consent(pool: MethodPool) -> list[Cell]:
     return [pool.total("events"), *(_level(pool.percent(share)) for share in SHARES), pool.total("invalid_plans")]
 
 
-def _meter(pool: Pool) -> list[Cell]:
+def _meter(pool: MethodPool) -> list[Cell]:
     return [
-        _level(pool.each("delivered_kwh", "events")),
-        _value(pool.each("delivered_kwh", "accepted")),
-        _value(pool.each("rebound_kwh", "events")),
-        None if pool.currency is None else _value(pool.each("cost", "days")),
+        _level(pool.mean("delivered_kwh", "events")),
+        _value(pool.mean("delivered_kwh", "accepted")),
+        _value(pool.mean("rebound_kwh", "events")),
+        None if pool.currency is None else _value(pool.mean("cost", "days")),
         pool.currency,
-        *(_value(pool.each(score)) for score in ("discomfort", "satisfaction", "services_met_pct")),
+        *(_value(pool.mean(score)) for score in ("discomfort", "satisfaction", "services_met_pct")),
     ]
 
 
-def _by_source(pool: Pool) -> list[Cell]:
+def _by_source(pool: MethodPool) -> list[Cell]:
     """Nothing where no plan was accepted, or for runs of protocol 1, which did not record it."""
     scores = [*(f"delivered_{source}_kwh" for source in SOURCES), "delivered_kwh"]
-    cells: list[Cell] = [_value(pool.each(score, "accepted")) for score in scores]
+    cells: list[Cell] = [_value(pool.mean(score, "accepted")) for score in scores]
     return [] if None in cells else cells
 
 
-def _differences(pool: Pool, other: Pool) -> list[Cell]:
+def _differences(pool: MethodPool, other: MethodPool) -> list[Cell]:
     def gap(score: str, count: str | None = None) -> Estimate | None:
         return difference_of(pool.totals(score, count), other.totals(score, count))
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
 
 from cozy.base.errors import InputError, counted, listing
 from cozy.base.files import read_text, write_output
@@ -27,15 +27,17 @@ from cozy.study.cases import (
 )
 from cozy.study.statistics import Estimate, paired_difference, paired_percent
 
+Key = TypeVar("Key")
+
 _USUAL_BASELINE = "maj"
 
 
 @dataclass(frozen=True)
-class Row:
-    """One strategy's runs in one case, by seed."""
+class Pool(Generic[Key]):
+    """Runs of one strategy that are pooled. Two pools' runs with the same key are a pair."""
 
     strategy: str
-    runs: Mapping[int, Entry]
+    runs: Mapping[Key, Entry]
 
     @property
     def first(self) -> Entry:
@@ -55,6 +57,14 @@ class Row:
         share = f" in {self.fell_back} of {len(self.runs)}" if self.fell_back < len(self.runs) else ""
         return f"{self.strategy} (fell back{share})" if self.fell_back else self.strategy
 
+    def shared_keys(self, *others: Self) -> list[Key]:
+        """The keys of the runs that all the others have too."""
+        return [key for key in self.runs if all(key in other.runs for other in others)]
+
+
+class Row(Pool[int]):
+    """One strategy's runs in one case, by seed."""
+
     @property
     def itc_comparable(self) -> bool:
         return all(run.get("itc_comparable", True) for run in self.runs.values())
@@ -63,7 +73,7 @@ class Row:
         return Row(self.strategy, {seed: self.runs[seed]})
 
     def shared_seeds(self, *others: "Row") -> list[int]:
-        return [seed for seed in self.runs if all(seed in other.runs for other in others)]
+        return self.shared_keys(*others)
 
     def values(self, score: str, seeds: Sequence[int] | None = None) -> list[float]:
         """A score by seed. Empty if any is null, since a mean of the rest would be misleading."""

@@ -6,10 +6,9 @@ from datetime import datetime
 import numpy as np
 
 from cozy.demand.contract import Request
-from cozy.demand.events import daily_events
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.run import run_demand
-from cozy.demand.scenario import disclosures
+from cozy.demand.scenario import daily_events, disclosures
 from cozy.home.household import load_household, reference_households
 from cozy.home.plans import Trace, timed_plan
 from tests.support import write

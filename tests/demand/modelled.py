@@ -6,11 +6,11 @@ from datetime import timedelta
 import numpy as np
 
 from cozy.demand.contract import Objection, Outcome, Site
-from cozy.demand.methods.rc import Drivers, House, Nodes, simulate
+from cozy.demand.methods.rc import Drivers, Nodes, RcModel, simulate
 from cozy.home.plans import Trace
 from tests.demand.homes import TIME_OF_USE, household, request_of
 
-HOUSE = House(0.15, 8, 5, 0.2, 0.7, 0.08, 0.02, 0.12, 0.7, 0.4, 1.1, 1, 0.6, 0.15, 0.15)
+HOUSE = RcModel(0.15, 8, 5, 0.2, 0.7, 0.08, 0.02, 0.12, 0.7, 0.4, 1.1, 1, 0.6, 0.15, 0.15)
 _HOURS = 8 + np.arange(48) / 2
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from cozy.base.draws import Draws
 from cozy.base.errors import InputError
+from cozy.demand.audit import day_scores
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import load_setting
-from cozy.demand.scores import day_scores
 from cozy.home.house import open_house
 from cozy.home.household import load_household
 from cozy.occupants.sensation.twin import Twin

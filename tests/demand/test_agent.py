@@ -8,7 +8,7 @@ import pytest
 
 from cozy.base.errors import InputError
 from cozy.demand.methods.agent import Agent
-from cozy.demand.methods.agent_profile import profile_of
+from cozy.demand.methods.agent_memory import profile_of
 from cozy.home.household import load_household
 from cozy.home.plans import problems
 from tests.demand.homes import edited, household, run, steady_home

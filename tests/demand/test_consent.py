@@ -7,13 +7,10 @@ from math import exp, log
 import numpy as np
 import pytest
 
-from cozy.demand.capacity import Outlook, Precedent, capacity_report, is_accurate, outlook_of
-from cozy.demand.consent import Formula
-from cozy.demand.consequences import make_offer
-from cozy.demand.contract import Objection
-from cozy.demand.events import Event
-from cozy.demand.offer import Experience
-from cozy.demand.pooling import Pool
+from cozy.demand.audit import EventForecast, Precedent, capacity_report, forecast_event, is_accurate
+from cozy.demand.consent import Experience, Formula, make_offer
+from cozy.demand.contract import Event, Objection
+from cozy.demand.pooling import MethodPool
 from cozy.home.household import load_household
 from cozy.home.plans import Trace
 from tests.demand.homes import request_of
@@ -84,30 +81,30 @@ def test_an_offer_holds_no_word_of_the_method(offer):
     assert repr(told) == repr(offer())
 
 
-def outlook(day, baseline_kwh, hour=18, hours=1):
+def forecast(day, baseline_kwh, hour=18, hours=1):
     start = datetime(2025, 6, day, hour)
-    return Outlook(Event(str(day), start, start + timedelta(hours=hours)), baseline_kwh, 30.0)
+    return EventForecast(Event(str(day), start, start + timedelta(hours=hours)), baseline_kwh, 30.0)
 
 
 def test_a_report_is_the_median_of_the_five_most_similar():
     pool = [
-        Precedent(outlook(2, 5.0), 4.0),  # Scaled by 5 / 5.
-        Precedent(outlook(3, 4.0), 2.0),  # By 1.25: 2.5.
-        Precedent(outlook(4, 8.0), 6.0),  # By 0.8, not 0.625: 4.8.
-        Precedent(outlook(5, 5.0), -1.0),  # As 0.
-        Precedent(outlook(6, 10.0, hours=2), 6.0),  # 3 kW.
-        Precedent(outlook(9, 5.0, hour=6), 50.0),  # The least similar.
+        Precedent(forecast(2, 5.0), 4.0),  # Scaled by 5 / 5.
+        Precedent(forecast(3, 4.0), 2.0),  # By 1.25: 2.5.
+        Precedent(forecast(4, 8.0), 6.0),  # By 0.8, not 0.625: 4.8.
+        Precedent(forecast(5, 5.0), -1.0),  # As 0.
+        Precedent(forecast(6, 10.0, hours=2), 6.0),  # 3 kW.
+        Precedent(forecast(9, 5.0, hour=6), 50.0),  # The least similar.
     ]
-    report = capacity_report(outlook(16, 5.0), pool)
+    report = capacity_report(forecast(16, 5.0), pool)
     assert report == (pytest.approx(3.0), ("5", "2", "6", "3", "4"))
-    assert capacity_report(outlook(16, 5.0), []) == (None, ())
+    assert capacity_report(forecast(16, 5.0), []) == (None, ())
 
 
 def test_the_baseline_is_from_the_days_of_nearest_weather():
     days = [
         Trace(*np.zeros((9, 48)))._replace(outdoor_c=np.full(48, c), hvac_kw=np.full(48, c / 10)) for c in range(40)
     ]
-    found = outlook_of(outlook(2, 0).event, range(20, 22), 4.0, (30.2,) * 48, days)
+    found = forecast_event(forecast(2, 0).event, range(20, 22), 4.0, (30.2,) * 48, days)
     assert found.baseline_kwh == pytest.approx(4.0 + 3.0)
 
 
@@ -120,7 +117,7 @@ def test_pooled_shares_by_hand():
     """One home under one seed gives no interval."""
     counts = [(200, 60, 15), (63, 21, 12)]
     kpis = [dict(zip(("events", "accepted", "accurate"), each)) for each in counts]
-    pool = Pool("any", [{"home": "ours", "seed": 0, "kpis": each} for each in kpis])
+    pool = MethodPool("any", {("ours", region, 0): {"kpis": each} for region, each in zip(("north", "south"), kpis)})
     assert pool.percent("acceptance") == (pytest.approx(100 * 81 / 263), None, None)
     assert pool.percent("accuracy_given_acceptance").value == pytest.approx(100 / 3)
     assert pool.percent("accurate_coverage").value == pytest.approx(100 * 27 / 263)

@@ -7,6 +7,7 @@ from cozy.base.clock import Clock
 from cozy.base.errors import InputError, StrategyError
 from cozy.base.files import shipped
 from cozy.base.plugins import forget_folders
+from cozy.building.energyplus.named_points import OFFERED
 from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import experiment, load_setting
 from cozy.home.house import house_scenario
@@ -17,7 +18,7 @@ from tests.support import bare_engine, write
 
 METHODS = """
 from dataclasses import replace
-from cozy.demand.methods.milp import Milp
+from cozy.demand.methods.baselines import Milp
 
 class Renamed(Milp):
     def propose(self, request):
@@ -98,7 +99,7 @@ def test_the_engines_own_facility_meter_counts_the_devices(tmp_path):
     days, clock = Days(setting.household, STEADY, 0), Clock(setting.starts[0].date(), 1, 30)
     scenario, _ = house_scenario(setting.scenario, setting.household, days, clock, tmp_path)
     idf = scenario.building.read_text().replace("2023,\n  12,\n  31", "2023,\n  1,\n  1")
-    idf = idf.replace("cozy device ev,\n  Number,\n  0;", "cozy device ev,\n  Number,\n  7400;")
+    idf = idf.replace(f"{OFFERED}ev,\n  Number,\n  0;", f"{OFFERED}ev,\n  Number,\n  7400;")
     meters = ("Electricity:Facility", "Cooling:Electricity", "Heating:Electricity", "Fans:Electricity")
     idf += "".join(f"Output:Meter,{name},RunPeriod;" for name in meters)
     found = bare_engine(tmp_path / "bare", idf, scenario.weather)

@@ -8,11 +8,8 @@ import pytest
 
 from cozy.base.errors import CozyError
 from cozy.demand.contract import Moment
-from cozy.demand.methods.horizon import Horizon, predict
-from cozy.demand.methods.mpc import Mpc, predictive_plan
-from cozy.demand.methods.objective import cooling_limits, energy_weights
-from cozy.demand.methods.rc import Drivers, House, Nodes, estimate, simulate
-from cozy.demand.methods.rc_fit import commission
+from cozy.demand.methods.mpc import Horizon, Mpc, cooling_limits, energy_weights, predict, predictive_plan
+from cozy.demand.methods.rc import Drivers, Nodes, RcModel, commission, estimate, simulate
 from cozy.home.household import load_household
 from cozy.home.plans import problems
 from tests.demand.homes import edited, run, steady_home
@@ -24,7 +21,7 @@ FLAT = (0.2,) * 48
 
 
 def steady(outdoor_c, heating_c, cooling_c):
-    house = House(spread_k=1e-3, steady_loss_kw=0.2, fans_kw=0.0)
+    house = RcModel(spread_k=1e-3, steady_loss_kw=0.2, fans_kw=0.0)
     drivers = Drivers.of(*(np.full(3000, each) for each in (outdoor_c, np.nan, 0.5)))
     return simulate(house, Nodes(20, 20, 20), drivers, [heating_c] * 3000, [cooling_c] * 3000)
 

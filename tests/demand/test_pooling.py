@@ -7,12 +7,12 @@ import pytest
 from scipy import stats
 
 from cozy.cli.report import OTHER_KINDS
-from cozy.demand.intervals import difference_of, ratio_of, share_of
 from cozy.demand.pooling import pool
 from cozy.demand.scenario import PROTOCOL
 from cozy.demand.tables import headline_tables
 from cozy.report import read_report
 from cozy.report.export import export_files
+from cozy.study.statistics import difference_of, ratio_of, share_of
 from tests.support import ROOT, write
 from tools.interval_coverage import coverage
 

@@ -8,11 +8,8 @@ import pytest
 
 from cozy.base.errors import InputError
 from cozy.base.files import shipped
-from cozy.demand.methods.horizon import Horizon
-from cozy.demand.methods.mpc import predictive_plan
-from cozy.demand.methods.ppo import Ppo
-from cozy.demand.methods.ppo_day import FEATURES, Day
-from cozy.demand.methods.ppo_reward import devices_cost, thermostat_cost
+from cozy.demand.methods.mpc import Horizon, predictive_plan
+from cozy.demand.methods.ppo import FEATURES, DayPlanner, Ppo, devices_cost, thermostat_cost
 from cozy.home.household import load_household, reference_households
 from cozy.home.plans import problems
 from tests.demand.homes import household, run
@@ -59,7 +56,7 @@ def test_any_choices_give_a_valid_plan(hours):
     random = np.random.default_rng(0)
     for name in reference_households():
         request = day_of(household(name), hours=hours)
-        day = Day(request)
+        day = DayPlanner(request)
         while not day.done:
             options = day.options()
             assert options.shape[1] == len(FEATURES) and np.isfinite(options).all()

@@ -1,7 +1,7 @@
 import pytest
 from scipy.stats import binomtest
 
-from cozy.demand.proportions import wilson
+from cozy.study.statistics import wilson
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from cozy.demand.methods.milp import Milp
+from cozy.demand.methods.baselines import Milp
 from cozy.home.devices import Car, Chore, Home, State, Tank
 from cozy.home.household import reference_households
 from cozy.home.plans import operate, problems

@@ -10,9 +10,16 @@ from scipy import stats
 from cozy.base.errors import InputError
 from cozy.cli.dr_survey import survey
 from cozy.cli.terminal import print_table
-from cozy.demand.survey import analyse
-from cozy.demand.survey_file import read_model_counts, read_responses
-from cozy.demand.survey_statistics import bootstrap_means, cochran_q, difference_of_shares, holm, mcnemar_p
+from cozy.demand.survey import (
+    analyse,
+    bootstrap_means,
+    cochran_q,
+    difference_of_shares,
+    holm,
+    mcnemar_p,
+    read_model_counts,
+    read_responses,
+)
 from tests.support import ROOT, command, write
 
 EXAMPLE = ROOT / "examples" / "questionnaire.csv"

@@ -6,10 +6,9 @@ from dataclasses import replace
 import pytest
 
 from cozy.base.errors import InputError
-from cozy.demand.consent import Formula
-from cozy.demand.consequences import make_offer
+from cozy.demand.consent import Formula, make_offer
 from cozy.demand.methods.agent import Agent
-from cozy.demand.methods.milp import Milp
+from cozy.demand.methods.baselines import Milp
 from cozy.demand.methods.react import React
 from cozy.demand.roleplay import RolePlay
 from cozy.home.plans import problems

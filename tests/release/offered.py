@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import get_args
 
@@ -96,7 +95,7 @@ def keys(annotation):
 
 
 def choices():
-    for flag, known in (("-s", BUILT_IN), ("-m", {name: resolve_name(each) for name, each in METHODS.items()})):
+    for flag, known in (("-s", BUILT_IN), ("-m", METHODS)):
         for name, source in known.items():
             yield " ".join([flag, name, *(f"@{key}" for key in own_settings(source))])
     yield from (f"--scenario {name}" for name in reference_scenarios())

@@ -2,29 +2,26 @@
 
 import inspect
 from pathlib import Path
-from pkgutil import resolve_name
 
 from cozy.base import plugins
 from cozy.base.errors import InputError, suggest
 from cozy.base.plugins import UsageError
 from cozy.control.loader import Strategy, split_settings, with_settings
+from cozy.demand.methods.agent import Agent
+from cozy.demand.methods.baselines import Milp, NoDr
+from cozy.demand.methods.mpc import Mpc
+from cozy.demand.methods.ppo import Ppo
+from cozy.demand.methods.react import React
 
-BUILT_IN = {  # Each is imported only when it is asked for.
-    "no_dr": "cozy.demand.methods.no_dr:NoDr",
-    "milp": "cozy.demand.methods.milp:Milp",
-    "mpc": "cozy.demand.methods.mpc:Mpc",
-    "ppo": "cozy.demand.methods.ppo:Ppo",
-    "react": "cozy.demand.methods.react:React",
-    "agent": "cozy.demand.methods.agent:Agent",
-}
-OFFLINE = ("no_dr", "milp", "mpc", "ppo", "agent")
+BUILT_IN: dict[str, type] = {"no_dr": NoDr, "milp": Milp, "mpc": Mpc, "ppo": Ppo, "react": React, "agent": Agent}
+OFFLINE = ("no_dr", "milp", "mpc", "ppo", "agent")  # Those that need no language model.
 
 
 def find_method(wanted: str) -> Strategy:
     """`NAME` or `file.py:Class`, either with `@key=value` settings."""
     reference, *pairs = split_settings(wanted)
     if reference.lower() in BUILT_IN:
-        method = Strategy(reference.lower(), resolve_name(BUILT_IN[reference.lower()]))
+        method = Strategy(reference.lower(), BUILT_IN[reference.lower()])
     elif found := plugins.split_reference(reference):
         path, name = found
         module = plugins.load_module(path, "strategy")

@@ -4,14 +4,20 @@
 
 Sun falls on all three; devices and people warm the air. Every function broadcasts, so that one call runs many
 candidate plans, days or parameter sets. Time is the first axis of a series.
+
+`commission` fits the model to the engine, and measures its error on days that the fit has not seen.
 """
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cozy.home.devices import ROUND_HOURS, Floats
+from cozy.control.contract import Band
+from cozy.demand.contract import Site
+from cozy.home.devices import ROUND_HOURS, ROUNDS, Floats, Home
 from cozy.home.plans import Trace
 
 # Only electricity is metered, so heat has no scale of its own. These two figures fix one.
@@ -21,8 +27,8 @@ _HEATING_RATED_C = 8.0
 Value = float | Floats
 
 
-class House(NamedTuple):
-    """The defaults are where a fit starts: guesses for a light house of 100 m²."""
+class RcModel(NamedTuple):
+    """The model's parameters. The defaults are where a fit starts: guesses for a light house of 100 m²."""
 
     air_kwh_per_k: Value = 0.5
     mass_kwh_per_k: Value = 8.0
@@ -69,13 +75,13 @@ class Drivers(NamedTuple):
 
 class Course(NamedTuple):
     air_c: Floats  # At the end of each round.
-    cooling_kw: Floats  # Electricity, like the next.
-    heating_kw: Floats
+    cooling_kw: Floats  # Electricity.
+    heating_kw: Floats  # Electricity.
     hvac_kw: Floats  # Both, and the fans.
     end: Nodes
 
 
-def simulate(house: House, nodes: Nodes, drivers: Drivers, heating_c: ArrayLike, cooling_c: ArrayLike) -> Course:
+def simulate(house: RcModel, nodes: Nodes, drivers: Drivers, heating_c: ArrayLike, cooling_c: ArrayLike) -> Course:
     """Each node takes an implicit Euler step, which is stable for any parameters."""
     held_kw_per_k = house.air_kwh_per_k / ROUND_HOURS
     kw_per_k = held_kw_per_k + house.air_outdoors_kw_per_k + house.air_mass_kw_per_k + house.air_shell_kw_per_k
@@ -98,7 +104,7 @@ def simulate(house: House, nodes: Nodes, drivers: Drivers, heating_c: ArrayLike,
     return Course(air_c, cooling_kw, heating_kw, cooling_kw + heating_kw + house.fans_kw, nodes)
 
 
-def estimate(house: House, day: Trace) -> Nodes:
+def estimate(house: RcModel, day: Trace) -> Nodes:
     """The state after a measured day. No sensor reads the mass or the shell, so they are run along the air's course."""
     drivers, mean_c = Drivers.of(day.outdoor_c, day.solar_w_m2, day.gains_kw), day.end_c.mean(axis=0)
     nodes = Nodes(mean_c, mean_c, mean_c)
@@ -107,7 +113,7 @@ def estimate(house: House, day: Trace) -> Nodes:
     return nodes
 
 
-def _follow(house: House, nodes: Nodes, air_c: Value, outdoor_c: Value, sun_kw_m2: Value) -> Nodes:
+def _follow(house: RcModel, nodes: Nodes, air_c: Value, outdoor_c: Value, sun_kw_m2: Value) -> Nodes:
     def step(temp_c: Value, kwh_per_k: Value, inner_kw_per_k: Value, outer_kw_per_k: Value, sun_m2: Value) -> Value:
         held_kw_per_k = kwh_per_k / ROUND_HOURS
         inflow_kw = held_kw_per_k * temp_c + inner_kw_per_k * air_c + (outer_kw_per_k * outdoor_c + sun_m2 * sun_kw_m2)
@@ -122,3 +128,90 @@ def _beyond(excess_k: Value, spread_k: Value) -> Value:
     """The mean of max(excess, 0) over rooms whose temperatures scatter logistically."""
     beyond_k: Value = spread_k * np.logaddexp(0, excess_k / spread_k)
     return beyond_k
+
+
+FITTED_DAYS, HELD_OUT_DAYS = 6, 2  # One more comes before them, from which the first one's state is estimated.
+
+_LEAST_KW = 0.1
+_RIDGE = 0.3  # Ridge penalty on each parameter's log ratio to its guess. It fixes those that the data do not.
+_WORST_K = 1.5
+
+
+class Errors(NamedTuple):
+    """RMS errors by round of predicting whole days from their start, given the actual weather."""
+
+    days: int
+    air_k: float
+    hvac_kw: float
+    hvac_sd_kw: float  # The SD of the engine's power, which is the error of a constant prediction.
+    hvac_mean_kw: float
+
+    @property
+    def is_usable(self) -> bool:
+        return self.air_k <= _WORST_K and self.hvac_kw <= max(self.hvac_sd_kw, _LEAST_KW)
+
+    def named(self, prefix: str) -> dict[str, float]:
+        return {f"{prefix}_{name}": value for name, value in self._asdict().items()}
+
+
+class Fit(NamedTuple):
+    house: RcModel
+    held_out: Errors
+
+
+def commission(site: Site) -> Fit:
+    """Excite the house with random setpoints in the days before the run, and fit a model to its response."""
+    trace = site.experiment(excitation(site.home, 1 + FITTED_DAYS + HELD_OUT_DAYS))
+    days = [Trace(*series) for series in zip(*(np.reshape(each, (-1, ROUNDS)) for each in trace))]
+    pairs = list(pairwise(days))
+    house = fit(pairs[:FITTED_DAYS])
+    return Fit(house, errors(house, pairs[FITTED_DAYS:]))
+
+
+def excitation(home: Home, days: int) -> list[Band]:
+    """The usual band, moved by -3 to 2 K for one to three hours at a time. It is the same for every seed."""
+    random = np.random.default_rng(0)
+    shifts_k = np.repeat(random.integers(-3, 3, days * ROUNDS), random.integers(2, 7, days * ROUNDS))[: days * ROUNDS]
+    shifts_k = np.clip(shifts_k, home.safe_c[0] - home.heating_c, home.safe_c[1] - home.cooling_c)
+    return [Band(home.heating_c + shift_k, home.cooling_c + shift_k) for shift_k in shifts_k.tolist()]
+
+
+def fit(pairs: Sequence[tuple[Trace, Trace]]) -> RcModel:
+    """Least squares on the air's temperature and the heat pump's power. Each pair is a day before, and a day."""
+    from scipy.optimize import least_squares
+
+    before, days = _stacked(pairs)
+    guess, kw_per_k = np.array(RcModel()), max(float(days.hvac_kw.std()), _LEAST_KW)
+
+    def residuals(logs: Floats) -> Floats:
+        """A column for each column of parameters, which are logarithms of ratios to the guess."""
+        air_k, hvac_kw = _residuals(RcModel(*(guess[:, None] * np.exp(logs))), before, days)
+        return np.vstack([*air_k, *(hvac_kw / kw_per_k), _RIDGE * logs])
+
+    def jacobian(logs: Floats, step: float = 1e-6) -> Floats:
+        found = residuals(logs[:, None] + step * np.eye(len(logs), len(logs) + 1))
+        return (found[:, :-1] - found[:, -1:]) / step
+
+    start = np.zeros(len(guess))
+    best = least_squares(lambda logs: residuals(logs[:, None])[:, 0], start, jacobian, bounds=(-5, 5), ftol=1e-4)
+    # Rounded, so that another processor's last digits seldom change a plan.
+    return RcModel(*(float(f"{value:.3g}") for value in guess * np.exp(best.x)))
+
+
+def errors(house: RcModel, pairs: Sequence[tuple[Trace, Trace]]) -> Errors:
+    before, days = _stacked(pairs)
+    air_k, hvac_kw = (np.sqrt(np.mean(each**2)) for each in _residuals(house, before, days))
+    figures = air_k, hvac_kw, days.hvac_kw.std(), days.hvac_kw.mean()
+    return Errors(len(pairs), *(round(float(each), 4) for each in figures))
+
+
+def _residuals(house: RcModel, before: Trace, days: Trace) -> tuple[Floats, Floats]:
+    drivers = Drivers.of(days.outdoor_c, days.solar_w_m2, days.gains_kw)
+    course = simulate(house, estimate(house, before), drivers, days.heating_c, days.cooling_c)
+    return course.air_c - days.end_c, course.hvac_kw - days.hvac_kw
+
+
+def _stacked(pairs: Sequence[tuple[Trace, Trace]]) -> tuple[Trace, Trace]:
+    """By round and day, with a last axis for sets of parameters."""
+    before, days = (Trace(*np.array(side).transpose(1, 2, 0)[..., None]) for side in zip(*pairs))
+    return before, days

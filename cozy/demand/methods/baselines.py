@@ -1,4 +1,4 @@
-"""A comfort rule for the thermostat, and the cheapest schedule that keeps the devices out of the event."""
+"""The two reference methods, `no_dr` and `milp`."""
 
 from dataclasses import replace
 from statistics import fmean
@@ -7,11 +7,21 @@ from cozy.demand.contract import Request
 from cozy.home.plans import Plan
 from cozy.home.scheduler import avoiding, cheapest
 
-_STEP_K = 1.0  # Where nobody's wishes say how far to go.
+
+class NoDr:
+    """Ignores every event."""
+
+    def propose(self, request: Request) -> None:
+        return None
+
+
+_STEP_K = 1.0  # How far a setpoint eases for a member who has stated no wishes.
 _HEATING_BELOW_C = 12.0  # Of the day's mean outdoor temperature.
 
 
 class Milp:
+    """A comfort rule for the thermostat, and the cheapest schedule that keeps the devices out of the event."""
+
     def propose(self, request: Request) -> Plan:
         plan = cheapest(request.home, request.state, avoiding(request.price_per_kwh, request.window))
         why = "The devices run when power is cheapest, outside the event. The thermostat eases during it."

@@ -1,22 +1,110 @@
-"""What `agent` believes of a household, how surely, and on what grounds. It rests on disclosures and the ledger alone.
+"""What `agent` remembers of each event (its ledger), and what it infers about the household (its profile).
 
-Every figure here is the agent's own assumption.
+The profile rests on disclosures and the ledger alone. Every figure here is the agent's own assumption.
 """
 
+import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from pydantic import NaiveDatetime
 
-from cozy.demand.contract import Disclosure, Request
-from cozy.demand.methods.agent_ledger import Entry
+from cozy.base.errors import InputError
+from cozy.base.files import read_text, write_output
+from cozy.demand.contract import Disclosure, Objection, Outcome, Request
 from cozy.home.devices import EV, WATER
+from cozy.llm.text import json_object
+from cozy.scenario.documents import validate
+from cozy.scenario.settings import Settings
+
+
+class Proposal(Settings):
+    candidate: str
+    chosen_by: Literal["rule", "model"]
+    expected_kwh: float  # Out of the event.
+    intrusion: float
+    moved_h: dict[str, float]  # By device.
+    warmer_k: dict[str, float]  # By member: the most that cooling left its usual setpoint while they might be at home.
+    cooler_k: dict[str, float]
+
+
+class Validation(Settings):
+    problems: tuple[str, ...]
+
+
+class ConsentRecord(Settings):
+    accepted: bool
+    objections: tuple[Objection, ...]
+
+
+class Execution(Settings):
+    ran: Literal["plan", "ordinary day"]
+    highest_indoor_c: float
+
+
+class OutcomeRecord(Settings):
+    delivered_kwh: float
+    rebound_kwh: float
+    saving: float
+    satisfaction: dict[str, float]
+
+
+class LedgerEntry(Settings):
+    event: str
+    start: NaiveDatetime
+    proposal: Proposal
+    validation: Validation
+    consent: ConsentRecord | None  # None for an invalid plan, which nobody was asked about.
+    execution: Execution
+    outcome: OutcomeRecord
+
+
+class _File(Settings):
+    format: Literal[1]
+    ledger: list[LedgerEntry]
+
+
+def entry_of(proposal: Proposal, outcome: Outcome) -> LedgerEntry:
+    accepted, was_asked = outcome.status == "accepted", outcome.status in ("accepted", "refused")
+    return LedgerEntry(
+        event=outcome.event.id,
+        start=outcome.event.start,
+        proposal=proposal,
+        validation=Validation(problems=outcome.problems),
+        consent=ConsentRecord(accepted=accepted, objections=outcome.objections) if was_asked else None,
+        execution=Execution(ran="plan" if accepted else "ordinary day", highest_indoor_c=outcome.trace.end_c.max()),
+        outcome=OutcomeRecord(
+            delivered_kwh=outcome.delivered_kwh,
+            rebound_kwh=outcome.rebound_kwh,
+            saving=outcome.saving,
+            satisfaction=dict(outcome.satisfaction),
+        ),
+    )
+
+
+def read_ledger(path: Path) -> list[LedgerEntry]:
+    if not path.exists():
+        return []
+    data = json_object(read_text(path))
+    if data is None:
+        raise InputError(f"{path}: this is not a ledger that agent wrote. Delete it, or give another @memory folder.")
+    return validate(_File, data, path).ledger
+
+
+def write_ledger(path: Path, entries: Sequence[LedgerEntry]) -> None:
+    """Of two entries for one time, the later in `entries` stays."""
+    by_time = {entry.start: entry for entry in entries}
+    file = _File(format=1, ledger=[by_time[start] for start in sorted(by_time)])
+    write_output(path, json.dumps(file.model_dump(mode="json"), indent=1).encode(), "Give another @memory folder.")
+
 
 _UNSTATED_K, _MENTIONED_K = 2.0, 1.0  # The most that a silent member may bear, and one who speaks of temperature.
 _OBJECTED_BY_K, _UNNOTICED_K = 0.25, 0.5
 _UNSTATED_CHANCE, _MENTIONED_CHANCE, _OBJECTED_CHANCE = 0.15, 0.7, 0.95
-_NOTICED_H, _SILENCE_ODDS = 1.0, 0.5  # Silence about a move of this size multiplies the odds of a routine by that.
+_NOTICED_H, _SILENCE_ODDS = 1.0, 0.5  # No objection to a move this long halves the odds of a routine.
 _TEMPERATURE = "warm|hot\\b(?! water)|heat\\b|cool|cold|chill|stuffy"
 _WORDS = {
     "washer": "laundry|washing(?! up)",
@@ -26,8 +114,8 @@ _WORDS = {
     EV: "car\\b|charg",
 }
 
-_BEST_CHANCE = 0.85  # That a plan is accepted which intrudes on nobody.
-_WARINESS = np.geomspace(0.02, 0.8, 9)  # How fast that may fall with intrusion. At first each is as likely.
+_BEST_CHANCE = 0.85  # The chance of consent to a plan that intrudes on nobody.
+_WARINESS = np.geomspace(0.02, 0.8, 9)  # Possible decay rates of that chance with intrusion; a uniform prior.
 
 
 class Tolerance(NamedTuple):
@@ -61,11 +149,11 @@ class Profile(NamedTuple):
     wariness: Sequence[float]  # The probability of each of _WARINESS, given the household's answers so far.
 
     def minding(self, device: str) -> float:
-        """How many members are expected to mind its being moved."""
+        """The expected number of members who mind if a device is moved."""
         return sum(member.routines[device].chance for member in self.members.values())
 
     def chance(self, intrusion: float) -> float:
-        """That the household accepts."""
+        """The estimated chance that the household accepts a plan."""
         return float(np.dot(self.wariness, _accepts(intrusion)))
 
     def as_json(self) -> dict[str, Any]:
@@ -79,7 +167,7 @@ class Profile(NamedTuple):
         }
 
 
-def profile_of(request: Request, ledger: Sequence[Entry]) -> Profile:
+def profile_of(request: Request, ledger: Sequence[LedgerEntry]) -> Profile:
     members = {member.name: _first_beliefs(request, member) for member in request.members}
     wariness = np.full(len(_WARINESS), 1 / len(_WARINESS))
     for entry in ledger:
@@ -121,7 +209,7 @@ def _first_beliefs(request: Request, member: Disclosure) -> Beliefs:
     return Beliefs(warmer, cooler, {device: routine(device) for device in request.home.movable})
 
 
-def _revised(beliefs: Beliefs, name: str, entry: Entry, minded: set[str]) -> Beliefs:
+def _revised(beliefs: Beliefs, name: str, entry: LedgerEntry, minded: set[str]) -> Beliefs:
     """An objection outweighs a disclosure. Members name only what they mind most, so only full silence reassures."""
     objected, silent = f"objected to event {entry.event}", f"did not object to event {entry.event}"
 
