@@ -3,16 +3,13 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast, get_args
+from typing import Annotated, cast, get_args
 
 from typer import Argument, Option
 
 from cozy.base.errors import InputError, counted, suggest
 from cozy.base.files import check_output, write_output
 from cozy.cli import options
-
-if TYPE_CHECKING:
-    from cozy.generate.building.plan import Hvac
 
 
 def make_building(
@@ -34,22 +31,24 @@ def make_building(
     from cozy.conditions.weather import read_weather
     from cozy.generate.building import build_model, load_plan
     from cozy.generate.building.fabric import standard_for
+    from cozy.generate.building.picture import draw_plan
+    from cozy.generate.building.plan import Hvac
     from cozy.generate.cities import DEFAULT_CITY, city_weather
 
     if city and weather:
         raise InputError("--city and --weather both give the climate. Leave one out.")
-    system = _system(hvac) if hvac else None
+    if hvac and hvac.lower() not in get_args(Hvac):
+        raise InputError(f"--hvac is '{hvac}', which is no kind of HVAC. {suggest(hvac, get_args(Hvac))}")
     check_output(out, "-o", (".idf",), force)
     picture = picture or out.with_suffix(".png")
     check_output(picture, "--picture", (".png", ".svg", ".pdf"), force)
     loaded = load_plan(plan)
-    loaded = replace(loaded, hvac=system or loaded.hvac)
+    if hvac:
+        loaded = replace(loaded, hvac=cast(Hvac, hvac.lower()))
     year = read_weather(weather or city_weather(city or DEFAULT_CITY))
     climate = climate_of(year)
 
-    from cozy.generate.building.picture import draw_plan
-
-    with warnings.catch_warnings(record=True) as caught:  # Of letters that no font has.
+    with warnings.catch_warnings(record=True) as caught:  # Matplotlib warns of letters that no font has.
         drawn = draw_plan(loaded, picture.suffix[1:].lower())
     files = {out: build_model(loaded, climate).to_idf().encode(), picture: drawn}
     for path, data in files.items():
@@ -66,11 +65,3 @@ def make_building(
     )
     say(f"Wrote {out} and {picture}. Try:")
     say(f'  cozy -s maj -b "{out}" ' + (f'--weather "{weather}"' if weather else f'--city "{city or DEFAULT_CITY}"'))
-
-
-def _system(name: str) -> "Hvac":
-    from cozy.generate.building.plan import Hvac
-
-    if name.lower() not in get_args(Hvac):
-        raise InputError(f"--hvac is '{name}', which is no kind of HVAC. {suggest(name, get_args(Hvac))}")
-    return cast(Hvac, name.lower())

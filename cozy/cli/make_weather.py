@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from cozy.base.errors import InputError
 from cozy.base.files import check_output, write_output
+from cozy.cli import options
 
 
 def make_weather(
@@ -23,7 +24,7 @@ def make_weather(
         Path | None, Option("-o", "--out", help="The file to write; named after the input if left out.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
-    debug: Annotated[bool, Option("--debug", help="Show tracebacks.")] = False,
+    debug: options.Debug = False,
 ) -> None:
     """Synthesise a year of weather, derive a table to synthesise from, or download a real year."""
     if sum(choice is not None for choice in (table, city, from_epw, station)) != 1:
@@ -42,15 +43,14 @@ def _synthesise(path: Path | None, city_name: str, seed: int, out: Path | None, 
     from cozy.conditions.climate import climate_of
     from cozy.conditions.weather import parse_weather, read_weather
     from cozy.generate.cities import city_weather, climate_table, find_city
+    from cozy.generate.weather.synthesis import synthetic_epw
     from cozy.generate.weather.table import derive_table, read_climate_table
 
-    if path is None and (city := find_city(city_name)).synthetic:
-        path = climate_table(city)
+    if path is None:
+        city = find_city(city_name)
+        path = climate_table(city) if city.synthetic else None
     table = read_climate_table(path) if path else derive_table(read_weather(city_weather(city.name)))
     out = check_output(out or Path(f"{path.stem if path else city.name}-synthetic.epw"), "-o", (".epw",), force)
-
-    from cozy.generate.weather.synthesis import synthetic_epw
-
     try:
         text = synthetic_epw(table, seed)
     except InputError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from cozy.base.errors import InputError, suggest
-from cozy.base.files import scratch_folder, sha256, shipped, write_whole
+from cozy.base.files import bundled_folder, scratch_folder, sha256, shipped, write_whole
 
 DEFAULT_CITY = "Chicago"
 
@@ -76,39 +76,37 @@ def city_weather(name: str) -> Path:
     """A city's EPW file. A synthetic one is made on first use and kept in the user's cache."""
     city = find_city(name)
     if not city.synthetic:
-        from cozy.base.files import bundled_folder
-
         return next((bundled_folder() / "pyenergyplus" / "data" / "weather").glob(f"*.{_REAL[city.name][0]}_TMY3.epw"))
 
     table = climate_table(city)
-    stem = f"{city.name}-synthetic-{_recipe_hash(table)}"
+    stem = f"{city.name}-synthetic-{_sources_hash(table)}"
     try:
-        return _kept(table, user_cache_path("cozy") / "weather", stem)
+        return _cached_year(table, user_cache_path("cozy") / "weather", stem)
     except OSError:
-        return _kept(table, scratch_folder(), stem)
+        return _cached_year(table, scratch_folder(), stem)
 
 
 def _fold(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.casefold())
 
 
-def _recipe_hash(table: Path) -> str:
-    """A change to the table or to the generator makes a new file, so the cache is never stale."""
+def _sources_hash(table: Path) -> str:
+    """The hash of the table and of the generator's code. It is in the cached file's name, so that is never stale."""
     generator = Path(__file__).with_name("weather")
     sources = (table, generator, generator.parents[1] / "base" / "draws.py")
     return hashlib.sha256(f"{_WEATHER_SEED} {[sha256(path) for path in sources]}".encode()).hexdigest()[:12]
 
 
-def _kept(table: Path, folder: Path, stem: str) -> Path:
-    """A file's name ends in the hash of its content, so a damaged one is never found, and is made again.
+def _cached_year(table: Path, folder: Path, stem: str) -> Path:
+    """The year in `folder`, made if it is missing or damaged. Its name ends in the hash of its content.
 
-    Simultaneous processes need no lock: each writes the same bytes, whole.
+    Simultaneous processes need no lock, since each writes the same bytes atomically.
     """
     for path in sorted(folder.glob(f"{stem}-*.epw")):
         if path.name == f"{stem}-{sha256(path)[:12]}.epw":
             return path
     folder.mkdir(parents=True, exist_ok=True)
-    from cozy.generate.weather.synthesis import synthetic_epw
+    from cozy.generate.weather.synthesis import synthetic_epw  # pvlib and SciPy are slow to import.
     from cozy.generate.weather.table import read_climate_table
 
     data = synthetic_epw(read_climate_table(table), _WEATHER_SEED).encode()

@@ -29,7 +29,7 @@ def is_plan(path: Path) -> bool:
 
 
 def with_weather(scenario: _AnyScenario) -> _AnyScenario:
-    """The scenario with its city spelt properly and its weather file named. An FMU brings its own by default."""
+    """The scenario with its city spelt properly and its weather file named. By default an FMU keeps its own weather."""
     if scenario.weather or (scenario.has_fmu and not scenario.city):
         return scenario
     city = find_city(scenario.city or _own_city(scenario.building) or DEFAULT_CITY).name
@@ -61,7 +61,6 @@ def model_of_plan(plan_path: Path, weather: Path) -> tuple[Model, tuple[str, ...
 
     plan = load_plan(plan_path)
     model = build_model(plan, climate_of(read_weather(weather)))
-    model.source = str(plan_path)
     return model, plan.notes
 
 
@@ -80,7 +79,7 @@ def materialise(scenario: Scenario, folder: Path) -> Scenario:
 
 
 CITIES = ("Mumbai", "Cairo", "LA", "Paris", "Scranton")
-_MODEL = "cozy_reference_office"  # An FMU states its model's name, which tells these from a user's at the same path.
+_MODEL = "cozy_reference_office"  # The model's name in a reference FMU. A user's own FMU at that path has another.
 
 
 def reference_fmu_city(path: Path | None) -> str | None:
@@ -91,9 +90,10 @@ def reference_fmu_city(path: Path | None) -> str | None:
 def provide_reference_fmu(scenario: Scenario) -> list[str]:
     """Build the scenario's FMU if it is a reference one that is missing, damaged or out of date. Returns notes."""
     path = scenario.building
-    if path is None or not (city := reference_fmu_city(path)):
+    city = reference_fmu_city(path)
+    if path is None or city is None:
         return []
-    from cozy.building.fmu.export import export_fmu
+    from cozy.building.fmu.export import export_fmu  # Few runs need the exporter.
 
     is_whole = _is_whole(path)
     if is_whole and _MODEL.encode() not in (Archive(path).read("modelDescription.xml") or b""):
@@ -138,14 +138,15 @@ def load_blueprint(
 ) -> tuple[Scenario, Blueprint, list[str]]:
     """The scenario with its city and weather settled, its building, and notes on both."""
     notes = provide_reference_fmu(asked)
-    is_ours, scenario = bool(notes), with_weather(asked)
+    is_reference_fmu = bool(notes)
+    scenario = with_weather(asked)
     if scenario.building and scenario.weather and is_plan(scenario.building):
-        model, said = model_of_plan(scenario.building, scenario.weather)
+        model, plan_notes = model_of_plan(scenario.building, scenario.weather)
         blueprint: Blueprint = load_model(model, scenario.building, scenario, clock, places)
-        notes += said
+        notes += plan_notes
     else:
         blueprint = load_building(scenario, clock, places)
-    if is_ours and not scenario.city and not scenario.weather:
+    if is_reference_fmu and not scenario.city and not scenario.weather:
         scenario = scenario.model_copy(update={"city": reference_fmu_city(scenario.building)})
 
     weather = blueprint.description.weather

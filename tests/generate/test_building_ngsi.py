@@ -6,7 +6,7 @@ from math import cos, radians, sin
 
 import pytest
 
-from cozy.base.errors import InputError
+from cozy import InputError
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
 from cozy.generate.building import build_model, load_plan

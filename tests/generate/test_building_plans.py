@@ -6,7 +6,7 @@ from math import cos, radians, sin
 
 import pytest
 
-from cozy.base.errors import InputError
+from cozy import InputError
 from cozy.conditions.climate import climate_of
 from cozy.conditions.weather import read_weather
 from cozy.generate.building import build_model, load_plan
@@ -50,11 +50,11 @@ def areas(plan):
     surfaces = {surface.name: surface for surface in surfaces_of(plan)}
     total = Counter()
     for each in surfaces.values():
-        total[each.room, each.kind, surfaces[each.twin].room if each.twin else each.behind] += each.area_m2
-        if each.twin:
-            assert surfaces[each.twin].twin == each.name
+        total[each.room, each.kind, surfaces[each.other_side].room if each.other_side else each.behind] += each.area_m2
+        if each.other_side:
+            assert surfaces[each.other_side].other_side == each.name
             assert {tuple(round(value, 4) for value in corner) for corner in each.corners} == {
-                tuple(round(value, 4) for value in corner) for corner in surfaces[each.twin].corners
+                tuple(round(value, 4) for value in corner) for corner in surfaces[each.other_side].corners
             }
     return dict(total)
 

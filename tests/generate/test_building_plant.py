@@ -73,7 +73,7 @@ def test_the_office_moves_air_only_when_it_is_needed(tmp_path):
 
 @pytest.mark.parametrize(("first", "centre_c"), [(WINTER, 27.5), (SUMMER, 18.5)])
 @pytest.mark.parametrize("hvac", ["vav", "heat-pump"])
-def test_plant_reaches_the_ends_of_the_envelope(tmp_path, hvac, first, centre_c):
+def test_plant_reaches_the_ends_of_the_safety_limits(tmp_path, hvac, first, centre_c):
     _, missed = run_full(tmp_path, replace(load_plan(OFFICE), hvac=hvac), first, f"const@width=1@centre={centre_c}")
     assert missed <= 0.02
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cozy import InputError
 from cozy.base.clock import Clock
-from cozy.base.errors import InputError
 from cozy.generate.people import generate, load_spec, office_workers
 from cozy.generate.people.population import write_population
 from cozy.occupants.presence import sample_presence

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import cozy
+from cozy import InputError
 from cozy.base.clock import Clock
-from cozy.base.errors import InputError
 from cozy.generate.people import generate, load_spec
 from cozy.generate.people.population import write_population
 from cozy.generate.people.smartspec_files import Pattern
@@ -162,6 +162,26 @@ EVENT = {"id": 1, "metaevent-id": 3, "profile-index": 0, "space-ids": [7], "capa
 def test_a_bad_folder_is_refused_by_name(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         load_spec(folder(tmp_path, **files))
+
+
+def with_days(path, days):
+    for name in ("MetaPeople.json", "MetaEvents.json"):
+        write(path / name, (path / name).read_text().replace("[1, 2, 3, 4, 5]", json.dumps(days)))
+    return path
+
+
+@pytest.mark.parametrize(("days", "expected"), [([0], [14]), ([7], [14]), ([0, 1, 7], [8, 14]), ([6, 0], [13, 14])])
+def test_0_and_7_are_both_sunday(tmp_path, days, expected):
+    made = generate(load_spec(with_days(folder(tmp_path), days)), WEEK, 0).trajectories
+    assert sorted({start.day for start in made.start.tolist()}) == expected  # 14 January 2024 is a Sunday.
+
+
+@pytest.mark.parametrize("days", [[8], [-1], {"day": list(range(200))}, [list(range(200))], "x" * 2000], ids=range(5))
+def test_a_refusal_is_one_short_line_that_names_the_key(tmp_path, days):
+    with pytest.raises(InputError, match=r"MetaPeople\.json, entry 1: .*days-of-week") as refusal:
+        load_spec(with_days(folder(tmp_path), days))
+    message = str(refusal.value).replace(str(tmp_path), "")
+    assert "\n" not in message and len(message) < 300
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from shapely import Polygon, box
 from cozy.base import limits
 from cozy.base.errors import InputError, listing, suggest
 from cozy.generate.building import outlines
-from cozy.generate.building.outlines import TOLERANCE_M, spot
-from cozy.generate.building.plan import Hvac, Opening, OpeningKind, Plan, Point, Room, Storey, Wall
+from cozy.generate.building.outlines import TOLERANCE_M, point_text
+from cozy.generate.building.plan import Hvac, Opening, OpeningKind, Plan, Position, Room, Storey, Wall
 from cozy.generate.building.uses import USES
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Lower, Settings
@@ -22,12 +22,12 @@ _NARROWEST_GLAZED_WALL_M = 1.0
 
 
 class DoorTable(Settings):
-    ends: tuple[Point, Point]
+    ends: tuple[Position, Position]
     height_m: float = Field(default=2.1, ge=0.1)
 
 
 class WindowTable(Settings):
-    ends: tuple[Point, Point]
+    ends: tuple[Position, Position]
     sill_m: float = Field(default=0.9, ge=0)
     height_m: float = Field(default=1.4, ge=0.1)
 
@@ -36,8 +36,8 @@ class RoomTable(Settings):
     name: str
     use: Annotated[str, Lower] = "office"
     people: int | None = Field(default=None, ge=0, le=limits.PEOPLE.most)
-    outline: tuple[Point, ...] | None = Field(default=None, min_length=3)
-    rectangle: tuple[Point, Point] | None = None
+    outline: tuple[Position, ...] | None = Field(default=None, min_length=3)
+    rectangle: tuple[Position, Position] | None = None
     glazing: float = Field(default=0, ge=0, le=0.8)
     windows: tuple[WindowTable, ...] = ()
     doors: tuple[DoorTable, ...] = ()
@@ -106,18 +106,21 @@ def read_document(path: Path) -> Plan:
     plan = Plan(str(path), document.name, tuple(storeys), document.hvac, document.rotation_deg)
     _refuse_repeats([room.name for room in plan.rooms], path)
     tables = [room for table in document.storey for room in table.room]
-    if unstated := [room.name for room in tables if "use" not in room.model_fields_set]:
-        notes.append(f"Rooms without a use are offices: {listing(unstated, 6)}.")
-    if unstated := [room.name for room in tables if room.people is None and USES[room.use].m2_per_person]:
-        notes.append(f"People are counted from floor area in: {listing(unstated, 6)}.")
+    without_use = [room.name for room in tables if "use" not in room.model_fields_set]
+    if without_use:
+        notes.append(f"Rooms without a use are offices: {listing(without_use, 6)}.")
+    without_people = [room.name for room in tables if room.people is None and USES[room.use].m2_per_person]
+    if without_people:
+        notes.append(f"People are counted from floor area in: {listing(without_people, 6)}.")
     return replace(plan, notes=tuple(notes))
 
 
 def _refuse_repeats(names: list[str], path: Path) -> None:
     counts = Counter(name.casefold() for name in names)
-    if repeated := next((name for name in names if counts[name.casefold()] > 1), None):
+    repeated = [name for name in names if counts[name.casefold()] > 1]
+    if repeated:
         raise InputError(
-            f"{path}: more than one room is called '{repeated}'. "
+            f"{path}: more than one room is called '{repeated[0]}'. "
             "Name each differently; in a repeated storey, put {n} in the name for the storey's number."
         )
 
@@ -150,17 +153,17 @@ def _storey(table: StoreyTable, shapes: dict[str, Polygon], source: str) -> Stor
 
 
 def _with_openings(walls: list[Wall], room: RoomTable, height_m: float, place: str) -> tuple[Wall, ...]:
-    stated: list[tuple[OpeningKind, tuple[Point, Point], float, float]] = []
+    stated: list[tuple[OpeningKind, tuple[Position, Position], float, float]] = []
     stated += [("window", each.ends, each.sill_m, each.sill_m + each.height_m) for each in room.windows]
     stated += [("door", each.ends, 0.0, each.height_m) for each in room.doors]
     for kind, ends, sill_m, head_m in stated:
-        subject = f"{place}: the {kind} from {spot(ends[0])} to {spot(ends[1])}"
+        subject = f"{place}: the {kind} from {point_text(ends[0])} to {point_text(ends[1])}"
         index = next((index for index, wall in enumerate(walls) if all(_is_on(wall, end) for end in ends)), None)
         if index is None:
             nearest = min(walls, key=lambda wall: sum(_distance_m(wall, end) for end in ends))
             raise InputError(
                 f"{subject} is outside its wall. Put both ends on one wall; "
-                f"the nearest runs from {spot(nearest.start)} to {spot(nearest.end)}."
+                f"the nearest runs from {point_text(nearest.start)} to {point_text(nearest.end)}."
             )
         wall = walls[index]
         left_m, right_m = sorted(min(max(wall.measure(end)[0], 0), wall.length_m) for end in ends)
@@ -179,17 +182,17 @@ def _with_openings(walls: list[Wall], room: RoomTable, height_m: float, place: s
     return tuple(_glazed(wall, room.glazing, height_m) for wall in walls)
 
 
-def _distance_m(wall: Wall, point: Point) -> float:
+def _distance_m(wall: Wall, point: Position) -> float:
     along_m, outside_m = wall.measure(point)
     return max(abs(outside_m), -along_m, along_m - wall.length_m)
 
 
-def _is_on(wall: Wall, point: Point) -> bool:
+def _is_on(wall: Wall, point: Position) -> bool:
     return _distance_m(wall, point) < TOLERANCE_M
 
 
 def _glazed(wall: Wall, share: float, height_m: float) -> Wall:
-    """An outer wall that has no openings, with one band of glass across its middle."""
+    """Add one band of glass across the middle of a wall, if it is an outer wall without openings."""
     tall_m = share * height_m / 0.9
     if wall.neighbour or wall.openings or tall_m < TOLERANCE_M or wall.length_m < _NARROWEST_GLAZED_WALL_M:
         return wall

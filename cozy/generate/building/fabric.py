@@ -20,7 +20,7 @@ Behind = Literal["air", "ground", "room"]
 
 
 class Surface(NamedTuple):
-    """Its corners run anticlockwise as seen from outside its room. `twin` names its other side."""
+    """Its corners run anticlockwise as seen from outside its room. `other_side` names the next room's surface."""
 
     name: str
     room: str
@@ -28,7 +28,7 @@ class Surface(NamedTuple):
     behind: Behind
     corners: tuple[Vertex, ...]
     area_m2: float
-    twin: str = ""
+    other_side: str = ""
     openings: tuple[tuple[OpeningKind, tuple[Vertex, ...]], ...] = ()
 
 
@@ -92,7 +92,7 @@ def _slabs(below: Storey | None, above: Storey | None, level_m: float) -> list[S
         for over in upper:
             for piece in _convex(under.shape & over.shape) if under.shape.intersects(over.shape) else ():
                 ceiling, floor = slab(under, "ceiling", "room", piece), slab(over, "floor", "room", piece)
-                found += [ceiling._replace(twin=floor.name), floor._replace(twin=ceiling.name)]
+                found += [ceiling._replace(other_side=floor.name), floor._replace(other_side=ceiling.name)]
         buried = above is not None and above.below_ground
         found += [slab(under, "ceiling", "ground" if buried else "air", piece) for piece in uncovered(under, upper)]
     grounded = below is None or below.below_ground
@@ -102,7 +102,7 @@ def _slabs(below: Storey | None, above: Storey | None, level_m: float) -> list[S
 
 
 def _convex(geometry: shapely.Geometry) -> list[Polygon]:
-    """Convex pieces, since the engine takes no holes and gets the shadows of other shapes wrong."""
+    """Cut a shape into convex pieces. The engine allows no holes, and miscalculates the shadows of concave shapes."""
     pieces = []
     for shape in parts(geometry):
         inward = (
@@ -111,7 +111,8 @@ def _convex(geometry: shapely.Geometry) -> list[Polygon]:
             for edge, following in zip(ring, [*ring[1:], ring[0]])
             if edge.measure(following.end)[1] > 1e-3
         )
-        if (edge := next(inward, None)) is None:
+        edge = next(inward, None)
+        if edge is None:
             pieces.append(shape)
             continue
         far_m = shape.length
@@ -223,7 +224,7 @@ def add_surfaces(model: Model, surfaces: Sequence[Surface]) -> None:
         condition, other_side = {
             "air": ("Outdoors", ""),
             "ground": ("OtherSideCoefficients", "Deep soil"),
-            "room": ("Surface", surface.twin),
+            "room": ("Surface", surface.other_side),
         }[surface.behind]
         model.add(
             "BuildingSurface:Detailed",
@@ -281,4 +282,5 @@ def _construction(surface: Surface) -> str:
 
 
 def _coordinates(prefix: str, corner: Vertex) -> dict[str, float]:
+    """Adding 0 turns -0.0 into 0.0."""
     return {f"{prefix}_{axis}_coordinate": round(value, 4) + 0.0 for axis, value in zip("xyz", corner)}

@@ -18,7 +18,7 @@ from cozy.generate.building.uses import (
     AIR_PER_M2_M3_S,
     AIR_PER_PERSON_M3_S,
     USES,
-    Day,
+    DayValues,
     add_constant,
     add_week,
     outdoor_air_m3_s,
@@ -36,8 +36,8 @@ _TRICKLE_M3_S = 0.002  # The engine never starts to reheat a box that is fully s
 _HEATING_NEED = "Zone Predicted Sensible Load to Heating Setpoint Heat Transfer Rate"
 
 # Plant is sized for the far ends of the default safety limits, and for the morning's recovery.
-_WINTER_DESIGN_C: Day = {5: 19, 6: 21, 7: 23, 8: 25, 20: 27, 24: 19}
-_SUMMER_DESIGN_C: Day = {6: 22, 20: 19, 24: 22}
+_WINTER_DESIGN_C: DayValues = {5: 19, 6: 21, 7: 23, 8: 25, 20: 27, 24: 19}
+_SUMMER_DESIGN_C: DayValues = {6: 22, 20: 19, 24: 22}
 
 
 def add_vav(model: Model, plan: Plan) -> None:
@@ -216,7 +216,7 @@ def _add_hours_of_use(model: Model, room: Room) -> str:
 
 
 def _add_expanded(model: Model, templates: Model) -> None:
-    """The bundled preprocessor is used whichever engine will run the model, so that a plan always gives one result."""
+    """Expand HVAC templates into the model. The bundled engine always does this, so that a plan gives one model."""
     templates.objects["SimulationControl"] = model.objects["SimulationControl"]
     expanded = expand_templates(templates, Installation(bundled_folder(), model.version))
     for kind, name, fields in expanded.each():

@@ -17,7 +17,7 @@ from cozy.base.errors import InputError, counted, listing
 from cozy.base.files import kind_of, read_text
 from cozy.generate.building import outlines
 from cozy.generate.building.outlines import close_gaps
-from cozy.generate.building.plan import Opening, OpeningKind, Plan, Point, Room, Storey, Wall
+from cozy.generate.building.plan import Opening, OpeningKind, Plan, Position, Room, Storey, Wall
 from cozy.generate.building.uses import USES
 from cozy.scenario.documents import parse_json
 
@@ -72,8 +72,8 @@ class Entity:
             points = np.array(position["coordinates"], dtype=float) * _METRES[unit.lower()]
             points = points[0] if points.ndim == 3 and len(points) == 1 else points  # GeoJSON wraps a ring in a list.
             faces = tuple(np.array(face, dtype=np.intp) for face in position.get("faces") or ())
-            sound = points.ndim == 2 and len(points) > 1 and points.shape[1] in (2, 3) and np.isfinite(points).all()
-            if sound and all(_is_face(face, points) for face in faces):
+            is_valid = points.ndim == 2 and len(points) > 1 and points.shape[1] in (2, 3) and np.isfinite(points).all()
+            if is_valid and all(_is_face(face, points) for face in faces):
                 return Shape(points, faces)
         except (ValueError, TypeError, IndexError, OverflowError):
             pass
@@ -87,8 +87,8 @@ def _is_face(corners: NDArray[np.intp], points: NDArray[np.float64]) -> bool:
     return bool(corners.ndim == 1 and len(corners) >= 3 and corners.min() >= 0 and corners.max() < len(points))
 
 
-def read_entities(path: Path) -> list[Entity]:
-    """The entities in a file, or in a folder's files. One that is stated twice alike counts once."""
+def _read_entities(path: Path) -> list[Entity]:
+    """The entities in a file, or in a folder's files. Identical copies of an entity count once."""
     files = [path]
     if path.is_dir():
         files = sorted(file for file in path.iterdir() if kind_of(file) in _SUFFIXES and not file.name.startswith("."))
@@ -102,7 +102,8 @@ def read_entities(path: Path) -> list[Entity]:
             attributes = {key.lower(): value for key, value in item.items()}
             kind = re.split("[/#:]", str(item["type"]))[-1].title()
             entity = Entity(file, str(item["id"]), kind, attributes)
-            if (first := entities.setdefault(entity.id, entity)).attributes != attributes:
+            first = entities.setdefault(entity.id, entity)
+            if first.attributes != attributes:
                 raise InputError(f"{entity} has the id of a different entity in {first.file}. Keep one of them.")
     return list(entities.values())
 
@@ -149,7 +150,7 @@ class _Space:
 
 
 def read_ngsi(path: Path) -> Plan:
-    entities = read_entities(path)
+    entities = _read_entities(path)
     rooms = [entity for entity in entities if entity.type == "Room"]
     if not rooms:
         found = listing(dict.fromkeys(entity.type for entity in entities))
@@ -167,7 +168,8 @@ def read_ngsi(path: Path) -> Plan:
     tops_m = [*floors_m[1:], max(floors_m[-1] + _LOWEST_STOREY_M, *(space.ceiling_m for space in levels[-1]))]
     storeys = []
     for number, (level, floor_m, top_m) in enumerate(zip(levels, floors_m, tops_m), start=1):
-        name = floor.name if (floor := _floor_of(level[0].entity, floors)) else f"Storey {number}"
+        floor = _floor_of(level[0].entity, floors)
+        name = floor.name if floor else f"Storey {number}"
         below_ground = floor_m + top_m < 0
         storeys.append(Storey(name, round(top_m - floor_m, 3), below_ground, _rooms(level, str(path))))
         notes += outlines.courtyard_notes({room.name: room.shape for room in storeys[-1].rooms}, name)
@@ -176,7 +178,7 @@ def read_ngsi(path: Path) -> Plan:
         if below_ground:
             notes.append(f"{name} lies below z = 0, so its outer walls touch the ground unless they have openings.")
 
-    storeys, opening_notes = fit_openings(storeys, floors_m, entities, {each.name: each.entity for each in spaces})
+    storeys, opening_notes = _fit_openings(storeys, floors_m, entities, {each.name: each.entity for each in spaces})
     made = [room for storey in storeys for room in storey.rooms]
     drawn_m2, grown_m2 = sum(space.footprint.area for space in spaces), sum(room.area_m2 for room in made)
     if abs(grown_m2 - drawn_m2) > 0.05:
@@ -191,7 +193,7 @@ def read_ngsi(path: Path) -> Plan:
 
 
 def _names(rooms: Sequence[Entity], notes: list[str]) -> list[str]:
-    """Names that the engine can take and tell apart."""
+    """A name for each room that is unique, and valid in EnergyPlus."""
     names: dict[str, str] = {}
     changed = []
     for room in rooms:
@@ -199,7 +201,8 @@ def _names(rooms: Sequence[Entity], notes: list[str]) -> list[str]:
         name = base = " ".join(words).encode(errors="ignore")[:50].decode(errors="ignore").strip()
         copy = 1
         while name.casefold() in names:
-            name = f"{base} ({(copy := copy + 1)})"
+            copy += 1
+            name = f"{base} ({copy})"
         names[name.casefold()] = name
         if name != room.name:
             changed.append(f"'{room.name}' as '{name}'")
@@ -215,9 +218,12 @@ def _floor_of(room: Entity, floors: Sequence[Entity]) -> Entity | None:
 
 def _spaces(rooms: Sequence[Entity], floors: Sequence[Entity], notes: list[str]) -> list[_Space]:
     shapes = [room.shape() for room in rooms]
-    if odd := next((room for room, shape in zip(rooms, shapes) if shape.is_flat != shapes[0].is_flat), None):
-        raise InputError(f"{odd} and '{rooms[0].name}' mix 2D and 3D coordinates. Give all rooms in one form.")
-    keys = [floor.id if (floor := _floor_of(room, floors)) else "".join(room.related("onFloor")) for room in rooms]
+    keys = []  # The id of each room's floor.
+    for room, shape in zip(rooms, shapes):
+        if shape.is_flat != shapes[0].is_flat:
+            raise InputError(f"{room} and '{rooms[0].name}' mix 2D and 3D coordinates. Give all rooms in one form.")
+        floor = _floor_of(room, floors)
+        keys.append(floor.id if floor else "".join(room.related("onFloor")))
     order = [key for key in dict.fromkeys([*(floor.id for floor in floors), *keys]) if key in keys]
     if shapes[0].is_flat:
         notes.append(f"The rooms are 2D, so storeys are {_FLAT_STOREY_M:g} m high, and stacked in the order listed.")
@@ -274,7 +280,7 @@ def _mean_height_m(shape: Shape, footprint: Polygon) -> float:
 
 
 def _levels(spaces: Sequence[_Space]) -> list[list[_Space]]:
-    """Rooms by storey, the lowest first. Floors a few steps apart are one storey."""
+    """Rooms by storey, the lowest first. Floors less than 1.5 m apart are one storey."""
     floors_m: list[float] = []
     for floor_m in sorted(space.floor_m for space in spaces):
         if not floors_m or floor_m - floors_m[-1] >= _LOWEST_STOREY_M:
@@ -303,10 +309,13 @@ _SMALLEST_M = 0.15
 _FLAT_HEIGHTS_M: dict[OpeningKind, tuple[float, float]] = {"window": (0.9, 2.3), "door": (0.0, 2.1)}
 
 
-def fit_openings(
+def _fit_openings(
     storeys: Sequence[Storey], floors_m: Sequence[float], entities: Sequence[Entity], rooms: Mapping[str, Entity]
 ) -> tuple[list[Storey], list[str]]:
-    """The storeys with openings, and notes. One that spans rooms or storeys is shared among them."""
+    """Add windows and doors to the outer walls, as rectangles. Returns the storeys, and notes.
+
+    An opening that spans rooms or storeys is shared among them.
+    """
     walls = {room.name: list(room.walls) for storey in storeys for room in storey.rooms}
     listed = {name: {*room.related("windowsInRoom"), *room.related("doorsInRoom")} for name, room in rooms.items()}
     notes = []
@@ -327,7 +336,8 @@ def fit_openings(
                         opened = [_opened(wall, kind, hull, sill_m, head_m) for wall in walls[room.name]]
                         placed |= opened != walls[room.name]
                         walls[room.name] = opened
-            left_out += [] if placed else [entity.name]
+            if not placed:
+                left_out.append(entity.name)
         if any_flat:
             notes.append("2D {}s reach from {:g} to {:g} m above the floor.".format(kind, *_FLAT_HEIGHTS_M[kind]))
         if left_out:
@@ -344,7 +354,7 @@ def fit_openings(
     return fitted, notes
 
 
-def _opened(wall: Wall, kind: OpeningKind, hull: Sequence[Point], sill_m: float, head_m: float) -> Wall:
+def _opened(wall: Wall, kind: OpeningKind, hull: Sequence[Position], sill_m: float, head_m: float) -> Wall:
     """The wall with the part of an opening that lies in it, if any does."""
     if wall.neighbour:
         return wall

@@ -10,7 +10,7 @@ from shapely import Polygon
 from shapely.geometry.polygon import orient
 
 from cozy.base.errors import InputError
-from cozy.generate.building.plan import Point, Wall
+from cozy.generate.building.plan import Position, Wall
 
 TOLERANCE_M = 0.02  # The engine merges corners that are less than 1 cm apart.
 THICKEST_WALL_M = 0.5
@@ -18,7 +18,7 @@ _SMALLEST_ROOM_M2 = 0.25
 _LONGEST_ROOM_M = 500.0
 
 
-def spot(point: Sequence[float]) -> str:
+def point_text(point: Sequence[float]) -> str:
     return f"({round(point[0], 2):g}, {round(point[1], 2):g})"
 
 
@@ -28,18 +28,18 @@ def parts(geometry: shapely.Geometry) -> list[Polygon]:
     return [part for part in polygons if part.area > part.length * TOLERANCE_M / 2]
 
 
-def rings(shape: Polygon) -> list[list[Point]]:
+def rings(shape: Polygon) -> list[list[Position]]:
     """The corners of an outline and of its holes, each in the order that has the room on the left."""
     shape = orient(shape.simplify(TOLERANCE_M / 4).normalize().simplify(TOLERANCE_M / 4))
     return [list(ring.coords[:-1]) for ring in (shape.exterior, *shape.interiors)]
 
 
-def edges(ring: Sequence[Point]) -> list[Wall]:
+def edges(ring: Sequence[Position]) -> list[Wall]:
     return [Wall(start, end) for start, end in pairwise([*ring, ring[0]]) if start != end]
 
 
-def filled(shape: shapely.Geometry) -> shapely.Geometry:
-    """A shape with every gap filled that a wall could stand in."""
+def _filled(shape: shapely.Geometry) -> shapely.Geometry:
+    """A shape with its gaps filled, up to the thickest wall's width."""
     reach_m = THICKEST_WALL_M / 2 - 1e-3
     return shape.buffer(reach_m, join_style="mitre", mitre_limit=50).buffer(
         -reach_m, join_style="mitre", mitre_limit=50
@@ -50,44 +50,46 @@ def check_outline(shape: Polygon, place: str) -> None:
     if not shape.is_valid and shape.convex_hull.area:
         where = shapely.is_valid_reason(shape).rpartition("[")[2].rstrip("]").split()
         raise InputError(
-            f"{place}: its outline crosses itself at {spot([float(each) for each in where])}. "
+            f"{place}: its outline crosses itself at {point_text([float(each) for each in where])}. "
             "List the corners in order, once round the room."
         )
     if shape.area < _SMALLEST_ROOM_M2 or not parts(shape):
         raise InputError(f"{place}: its outline encloses only {shape.area:.2g} m². Give its corners in metres.")
     west, south, east, north = shape.bounds
-    if (long_m := max(east - west, north - south)) > _LONGEST_ROOM_M:
+    long_m = max(east - west, north - south)
+    if long_m > _LONGEST_ROOM_M:
         raise InputError(f"{place}: it is {long_m:,.0f} m long. Give its corners in metres.")
 
 
 def refuse_overlaps(shapes: Mapping[str, Polygon], source: str) -> None:
     names, polygons = list(shapes), list(shapes.values())
     for one, other in sorted(shapely.STRtree(polygons).query(polygons).T.tolist()):
-        if one < other and (shared := parts(polygons[one] & polygons[other])):
+        shared = parts(polygons[one] & polygons[other]) if one < other else []
+        if shared:
             raise InputError(
                 f"{source}: rooms '{names[one]}' and '{names[other]}' overlap by "
-                f"{sum(part.area for part in shared):.3g} m² around {spot(shared[0].centroid.coords[0])}. "
+                f"{sum(part.area for part in shared):.3g} m² around {point_text(shared[0].centroid.coords[0])}. "
                 "Move their corners so that they only touch."
             )
 
 
 def refuse_gaps(shapes: Mapping[str, Polygon], source: str) -> None:
-    """Rooms drawn to the faces of their walls would otherwise all stand in the open air."""
+    """Refuse narrow gaps between rooms, which would turn the walls beside them into outer walls."""
     whole = shapely.union_all(list(shapes.values()))
-    for gap in parts(filled(whole) - whole):
+    for gap in parts(_filled(whole) - whole):
         borders_m = {name: (gap.boundary & shape.buffer(1e-3)).length for name, shape in shapes.items()}
         beside = sorted((name for name in shapes if borders_m[name]), key=lambda name: -borders_m[name])
         if len(beside) > 1:
             raise InputError(
                 f"{source}: rooms '{beside[0]}' and '{beside[1]}' have a gap between them around "
-                f"{spot(gap.representative_point().coords[0])}. Draw both to the centre line of their wall."
+                f"{point_text(gap.representative_point().coords[0])}. Draw both to the centre line of their wall."
             )
 
 
 def courtyard_notes(shapes: Mapping[str, Polygon], storey: str) -> list[str]:
     whole = shapely.union_all(list(shapes.values()))
     return [
-        f"{storey}: no room covers the {hole.area:.1f} m² around {spot(hole.representative_point().coords[0])}, "
+        f"{storey}: no room covers the {hole.area:.1f} m² around {point_text(hole.representative_point().coords[0])}, "
         "so that is an open courtyard."
         for part in parts(whole)
         for ring in part.interiors
@@ -97,12 +99,13 @@ def courtyard_notes(shapes: Mapping[str, Polygon], storey: str) -> list[str]:
 
 def find_walls(shapes: Mapping[str, Polygon]) -> dict[str, list[Wall]]:
     """Each room's walls, cut wherever the neighbour changes."""
-    corners: list[Point] = []
+    corners: list[Position] = []
 
-    def snapped(point: Point) -> Point:
+    def snapped(point: Position) -> Position:
         known = next((corner for corner in corners if dist(corner, point) < TOLERANCE_M), None)
         if known is None:
-            corners.append(known := (round(point[0], 4), round(point[1], 4)))
+            known = round(point[0], 4), round(point[1], 4)
+            corners.append(known)
         return known
 
     outlines = {name: [[snapped(point) for point in ring] for ring in rings(shape)] for name, shape in shapes.items()}
@@ -111,17 +114,13 @@ def find_walls(shapes: Mapping[str, Polygon]) -> dict[str, list[Wall]]:
         for name, outline in outlines.items()
     }
     owners = {(wall.start, wall.end): name for name, own in walls.items() for wall in own}
-    return {
-        name: [
-            wall._replace(neighbour=neighbour)
-            for wall in own
-            if (neighbour := owners.get((wall.end, wall.start))) != name
-        ]
-        for name, own in walls.items()
-    }
+    for name, own in walls.items():
+        matched = [wall._replace(neighbour=owners.get((wall.end, wall.start))) for wall in own]
+        walls[name] = [wall for wall in matched if wall.neighbour != name]
+    return walls
 
 
-def _cut(edge: Wall, corners: Sequence[Point]) -> list[Wall]:
+def _cut(edge: Wall, corners: Sequence[Position]) -> list[Wall]:
     length_m = edge.length_m
     measured = ((*edge.measure(corner), corner) for corner in corners if corner not in (edge.start, edge.end))
     stops = sorted(
@@ -149,7 +148,7 @@ def close_gaps(shapes: Mapping[str, Polygon]) -> dict[str, Polygon]:
 
     whole = shapely.union_all(list(closed.values()), grid_size=_GRID_M)
     shafts = [Polygon(ring) for part in parts(whole) for ring in part.interiors]
-    solid = shapely.union_all([filled(whole), *(shaft for shaft in shafts if shaft.area < _LARGEST_SHAFT_M2)])
+    solid = shapely.union_all([_filled(whole), *(shaft for shaft in shafts if shaft.area < _LARGEST_SHAFT_M2)])
     for gap in parts(shapely.difference(solid, whole, grid_size=_GRID_M)):
         name = max(closed, key=lambda name: (gap.boundary & closed[name].buffer(1e-3)).length)
         closed[name] = max(parts(shapely.union(closed[name], gap, grid_size=_GRID_M)), key=lambda part: part.area)
@@ -187,7 +186,7 @@ def _face_each_other(one: Wall, other: Wall) -> bool:
     return -TOLERANCE_M < gap_m < THICKEST_WALL_M and min(last_m, one.length_m) - max(first_m, 0) > TOLERANCE_M
 
 
-def _moved(ring: Sequence[Wall], shifts_m: Mapping[Wall, float]) -> list[Point]:
+def _moved(ring: Sequence[Wall], shifts_m: Mapping[Wall, float]) -> list[Position]:
     """The corners where a ring's edges meet once they have moved."""
     corners = []
     for edge, following in zip(ring, [*ring[1:], ring[0]]):

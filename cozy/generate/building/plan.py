@@ -1,13 +1,12 @@
-"""A checked floor plan, in metres. x runs east and y north, unless the plan is turned."""
+"""A checked floor plan, in metres. x runs east and y north, unless the plan is rotated."""
 
 from dataclasses import dataclass
 from math import dist
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from shapely import Polygon
+from shapely import Polygon
 
-Point = tuple[float, float]
+Position = tuple[float, float]
 Hvac = Literal["vav", "heat-pump"]
 OpeningKind = Literal["window", "door"]
 
@@ -34,8 +33,8 @@ class Opening(NamedTuple):
 class Wall(NamedTuple):
     """A straight wall with its room on the left. A shared wall is the neighbour's too, with its ends swapped."""
 
-    start: Point
-    end: Point
+    start: Position
+    end: Position
     neighbour: str | None = None
     openings: tuple[Opening, ...] = ()
 
@@ -44,16 +43,16 @@ class Wall(NamedTuple):
         return dist(self.start, self.end)
 
     @property
-    def direction(self) -> Point:
+    def direction(self) -> Position:
         length_m = self.length_m
         return (self.end[0] - self.start[0]) / length_m, (self.end[1] - self.start[1]) / length_m
 
-    def measure(self, point: Point) -> tuple[float, float]:
+    def measure(self, point: Position) -> tuple[float, float]:
         """How far a point is along the wall, and how far outside it."""
         (east, north), x, y = self.direction, point[0] - self.start[0], point[1] - self.start[1]
         return x * east + y * north, x * north - y * east
 
-    def at(self, along_m: float, outside_m: float = 0.0) -> Point:
+    def at(self, along_m: float, outside_m: float = 0.0) -> Position:
         east, north = self.direction
         return self.start[0] + east * along_m + north * outside_m, self.start[1] + north * along_m - east * outside_m
 
@@ -63,7 +62,7 @@ class Room:
     name: str
     use: str
     people: int
-    shape: "Polygon"
+    shape: Polygon
     walls: tuple[Wall, ...]
 
     @property
@@ -81,7 +80,7 @@ class Storey:
 
 @dataclass(frozen=True)
 class Plan:
-    """Storeys stand on one another, the lowest first. `notes` say what was assumed or mended."""
+    """Storeys stand on one another, the lowest first. `notes` say what was assumed or corrected."""
 
     source: str
     name: str

@@ -7,16 +7,16 @@ from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.zones import PEOPLE_TARGET
 from cozy.generate.building.plan import Room
 
-Day = dict[int, float]  # The value until each hour.
+DayValues = dict[int, float]  # The value until each hour.
 
 
 class Week(NamedTuple):
-    weekday: Day
-    weekend: Day
+    weekday: DayValues
+    weekend: DayValues
 
 
 class Regime(NamedTuple):
-    """How a kind of building is run when nothing else controls it."""
+    """The schedules of a kind of building, which hold while no controller overrides them."""
 
     name: str
     in_use: Week
@@ -56,7 +56,7 @@ class Use(NamedTuple):
         return round(area_m2 / self.m2_per_person) if self.m2_per_person else 0
 
 
-_EMPTY: Day = {24: 0}
+_EMPTY: DayValues = {24: 0}
 _NOBODY = Week(_EMPTY, _EMPTY)
 _AT_DESKS = Week({8: 0, 9: 0.5, 12: 0.9, 13: 0.5, 17: 0.9, 18: 0.4, 24: 0}, _EMPTY)
 _MEETING = Week({10: 0, 12: 0.5, 14: 0, 16: 0.5, 24: 0}, _EMPTY)
@@ -95,7 +95,7 @@ def add_constant(model: Model, name: str, value: float) -> str:
     return name
 
 
-def add_week(model: Model, name: str, week: Week, *, winter: Day, summer: Day) -> str:
+def add_week(model: Model, name: str, week: Week, *, winter: DayValues, summer: DayValues) -> str:
     """A schedule in wall-clock time. `winter` and `summer` are the design days, which size the plant."""
     days = {
         "WinterDesignDay": winter,
@@ -114,8 +114,7 @@ def add_week(model: Model, name: str, week: Week, *, winter: Day, summer: Day) -
     return name
 
 
-_NONE: Day = {24: 0}
-_FULL_BY_DAY: Day = {8: 0, 20: 1, 24: 0}
+_FULL_BY_DAY: DayValues = {8: 0, 20: 1, 24: 0}
 
 
 def add_loads(model: Model, room: Room) -> None:
@@ -126,7 +125,7 @@ def add_loads(model: Model, room: Room) -> None:
         f"{room.name} people",
         **place,
         number_of_people_schedule_name=add_week(
-            model, f"People in {room.use}", use.presence, winter=_NONE, summer=_FULL_BY_DAY
+            model, f"People in {room.use}", use.presence, winter=_EMPTY, summer=_FULL_BY_DAY
         ),
         number_of_people=room.people,
         fraction_radiant=0.3,
@@ -141,7 +140,7 @@ def add_loads(model: Model, room: Room) -> None:
                 kind,
                 f"{room.name} {label}",
                 **place,
-                schedule_name=add_week(model, f"{regime.name} {label}", week, winter=_NONE, summer=week.weekday),
+                schedule_name=add_week(model, f"{regime.name} {label}", week, winter=_EMPTY, summer=week.weekday),
                 design_level_calculation_method="Watts/Area",
                 watts_per_floor_area=w_per_m2,
                 **fractions,

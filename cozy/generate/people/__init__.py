@@ -1,30 +1,24 @@
 """People: a staff list or a SmartSPEC folder becomes seeded profiles and movements. docs/people.md describes both."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
 
 from cozy.base import limits
 from cozy.base.clock import Clock
 from cozy.base.errors import counted
 from cozy.generate.people.population import Population
+from cozy.generate.people.smartspec_days import generate_from_site
+from cozy.generate.people.smartspec_files import Site, load_site
 from cozy.generate.people.staff import Staff, load_staff, office_workers
 from cozy.generate.people.workdays import generate_from_staff
 
-if TYPE_CHECKING:  # Few runs need SmartSPEC, which is slow to import.
-    from cozy.generate.people.smartspec_files import Site
-
 __all__ = ["Population", "Spec", "generate", "head_count", "load_spec", "office_workers"]
 
-Spec: TypeAlias = "Staff | Site"
+Spec = Staff | Site
 
 
 def load_spec(path: Path) -> Spec:
     """Read a staff list in TOML, or a folder of SmartSPEC's JSON."""
-    if not path.is_dir():
-        return load_staff(path)
-    from cozy.generate.people.smartspec_files import load_site
-
-    return load_site(path)
+    return load_site(path) if path.is_dir() else load_staff(path)
 
 
 def head_count(spec: Spec) -> int:
@@ -36,6 +30,4 @@ def generate(spec: Spec, clock: Clock, seed: int) -> Population:
     limits.ROUND_RECORDS.check(head_count(spec) * clock.rounds, f"{spec.source}, for {counted(clock.days, 'day')}")
     if isinstance(spec, Staff):
         return generate_from_staff(spec, clock, seed)
-    from cozy.generate.people.smartspec_days import generate_from_site
-
     return generate_from_site(spec, clock, seed)

@@ -47,7 +47,7 @@ class Space(NamedTuple):
 
 @dataclass(frozen=True)
 class Population:
-    """`labels` follow `people`, `spaces` the trajectories' places, and `events` their stays."""
+    """There is a label for each person, a space for each of the trajectories' places, and an event for each stay."""
 
     trajectories: Trajectories
     people: tuple[Person, ...]
@@ -72,7 +72,8 @@ _NOMINAL_HEIGHT_CM = 170  # Co-zyBench's table has the column. Nothing in cozy d
 
 
 def refuse_to_overwrite(folder: Path) -> None:
-    if taken := [name for name in _FILES if (folder / name).exists()]:
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken:
         raise InputError(
             f"{folder} has {listing(taken, 4)} already. Choose another folder, or replace them with --force."
         )
@@ -110,7 +111,7 @@ def _data_csv(population: Population) -> bytes:
     file.write(b"PersonID,EventID,SpaceID,StartDateTime,EndDateTime\n")
     first_day, last_day = np.array(stays.covered, dtype="datetime64[s]").astype(np.int64).tolist()
     for midnight in range(first_day, last_day + 1, _DAY_S):
-        # Days are in order, which is all that this search needs.
+        # Stays are sorted by day, so a search for midnight works although they are not sorted within a day.
         today = slice(*start.searchsorted([midnight, midnight + _DAY_S]))
         who, begins, ends, closing = person[today], start[today], end[today], midnight + _DAY_S - 1
         first, last = np.diff(who, prepend=0) != 0, np.diff(who, append=0) != 0
@@ -135,6 +136,7 @@ def _month_files(population: Population) -> Iterator[tuple[int, str]]:
     numbers = [space.number for space in population.spaces]
     for month in _MONTHS:
         chosen = months == month
+        # The first sample at or after each start and each end.
         first, stop = (-(-times[chosen].astype(np.int64) // _SAMPLE_S) for times in (stays.start, stays.end))
         present = defaultdict(list)
         columns = (first, stop, stays.place[chosen], stays.person[chosen])
@@ -162,8 +164,8 @@ def _profile_table(population: Population) -> str:
         }
         for person, label in zip(population.people, population.labels)
     ]
-    unstated = {"preference": None, "met": OFFICE_WORK_MET}
-    columns = [key for key in rows[0] if key not in unstated or any(row[key] != unstated[key] for row in rows)]
+    defaults = {"preference": None, "met": OFFICE_WORK_MET}  # These columns are left out unless somebody differs.
+    columns = [key for key in rows[0] if key not in defaults or any(row[key] != defaults[key] for row in rows)]
     file = io.StringIO()
     writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
@@ -181,13 +183,14 @@ def _scenario(population: Population) -> str:
         "format = 1",
         'occupants = "data.csv"',
         'profiles = "occ_config.txt"',
-        *([f"holidays = {json.dumps(population.holidays)}"] if population.holidays else []),
+    ]
+    if population.holidays:
+        lines.append(f"holidays = {json.dumps(population.holidays)}")
+    lines += [
         "",
         '# The zone of the building that each space is, or "outside". Several spaces may share a zone.',
         "[spaces]",
-        *(
-            f"{number} = {json.dumps(name, ensure_ascii=False)}" if name else f'# {number} = "its zone"'
-            for number, name in population.spaces
-        ),
     ]
+    for number, name in population.spaces:
+        lines.append(f"{number} = {json.dumps(name, ensure_ascii=False)}" if name else f'# {number} = "its zone"')
     return "\n".join(lines) + "\n"

@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.generate.people.population import GeneratedTrajectories, Label, Population, Space, numbered
-from cozy.generate.people.smartspec_files import ANYONE, Duration, Event, Limit, Person, Profile, Site, span_of_profiles
+from cozy.generate.people.smartspec_files import (
+    ANYONE,
+    Duration,
+    EventLimit,
+    Site,
+    SiteEvent,
+    SitePerson,
+    TimeProfile,
+    span_of_profiles,
+)
 from cozy.occupants.profiles import seeded_people
 
 _LEISURE_S = 600  # How long someone with no event to go to stays outside before looking again.
@@ -21,24 +30,25 @@ _DAY_S = 86_400
 
 def generate_from_site(site: Site, clock: Clock, seed: int) -> Population:
     dates, notes = clock.dates, site.notes
-    if span := span_of_profiles(site.metapeople.values()):
+    span = span_of_profiles(site.metapeople.values())
+    if span:
         reach = f"{site.files['MetaPeople']}: the time profiles run from {span[0]} to {span[1]}"
         if dates[-1] < span[0] or dates[0] > span[1]:
             raise InputError(f"{reach}, but the period is {dates[0]} to {dates[-1]}. Choose another --start.")
         if dates[0] < span[0] or dates[-1] > span[1]:
             notes += (f"{reach}: nobody comes before or after.",)
 
-    # Streams 0 and 1 are no date's ordinal that a clock can reach.
-    people, events = all_people(site, stream(seed, 0)), all_events(site, stream(seed, 1))
-    diary = _Diary(site, people, events)
+    # Each day's stream is numbered by its date's ordinal, which is never 0 or 1.
+    people, events = _all_people(site, _stream(seed, 0)), _all_events(site, _stream(seed, 1))
+    simulator = _DaySimulator(site, people, events)
     rows = [
         (index, *stay)
         for index, day in enumerate(dates)
-        for stay in sorted(diary.stays(day, stream(seed, day.toordinal())))
+        for stay in sorted(simulator.stays(day, _stream(seed, day.toordinal())))
     ]
     day, person, start_s, end_s, place, event = np.array(rows, dtype=np.intp).reshape(-1, 6).T
     midnight, ids = np.array(dates, dtype="datetime64[s]")[day], numbered(len(people))
-    indoors = diary.spaces[1:]
+    indoors = simulator.spaces[1:]
     trajectories = GeneratedTrajectories(
         source=site.source,
         people=ids,
@@ -61,10 +71,10 @@ def generate_from_site(site: Site, clock: Clock, seed: int) -> Population:
     return Population(trajectories, seeded_people(ids, seed), notes, labels, spaces, event.astype(np.int32))
 
 
-class _Diary:
+class _DaySimulator:
     """The events as arrays. Kinds of person, events and spaces are counted from 0, and space 0 is outside."""
 
-    def __init__(self, site: Site, people: Sequence[Person], events: Sequence[Event]) -> None:
+    def __init__(self, site: Site, people: Sequence[SitePerson], events: Sequence[SiteEvent]) -> None:
         self.spaces = [0, *sorted({space for event in events for space in event.space_ids} - {0})]
         capacities = [-1, *(site.spaces[space].capacity for space in self.spaces[1:])]
         self._seats = np.array([np.inf if capacity < 0 else capacity for capacity in capacities])
@@ -126,7 +136,7 @@ def _choose(
 ) -> tuple[int, int]:
     """An event whose visit fits its window, drawn by weight, and when the visit ends; or -1 for leisure."""
     means, deviations = times
-    # Windows that are far off cannot fit, and leaving them out saves most of the draws.
+    # Windows that are far off cannot fit, so no numbers are drawn for them.
     near = (now > means[0] - 6 * deviations[0] - 1) & (now < means[1] + 5 * deviations[1])
     (entries,) = (near & (weights[owner] > 0)).nonzero()
     opens, closes, lasts = means[:, entries] + deviations[:, entries] * random.standard_normal((3, len(entries)))
@@ -148,7 +158,7 @@ def _presence(duration: Duration, random: RandomState) -> tuple[int, int]:
     return max(0, int(arrives)), min(_DAY_S, int(leaves))
 
 
-def _durations(profile: Profile, day: date) -> list[Duration]:
+def _durations(profile: TimeProfile, day: date) -> list[Duration]:
     return [entry.duration for entry in profile.profile if entry.pattern.includes(day)]
 
 
@@ -156,30 +166,30 @@ def _times(duration: Duration) -> tuple[tuple[float, float], ...]:
     return duration.start_time, duration.end_time, duration.required or (np.nan, 0)
 
 
-def _places(event: Event, kind: int) -> float:
+def _places(event: SiteEvent, kind: int) -> float:
     """How many people of one kind an event takes at a time."""
     limits = {limit.metaperson_id: limit.range[1] for limit in event.capacity or ()}
     return np.inf if event.capacity is None or ANYONE in limits else float(limits.get(kind, 0))
 
 
-def stream(seed: int, number: int) -> RandomState:
+def _stream(seed: int, number: int) -> RandomState:
     """One of a seed's streams. RandomState is the generator that numpy promises never to change."""
     return RandomState(np.random.PCG64([seed, number]))
 
 
-def all_people(site: Site, random: RandomState) -> list[Person]:
+def _all_people(site: Site, random: RandomState) -> list[SitePerson]:
     kinds, source = list(site.metapeople.values()), site.files["MetaPeople"]
     people = list(site.people)
     first = max((person.id for person in people), default=0) + 1
     for number in range(first, first + site.more_people):
         kind = kinds[_pick([each.probability for each in kinds], random, source)]
         profile = _pick([each.probability for each in kind.time_profiles], random, f"{source}, id {kind.id}")
-        people.append(Person.model_construct(id=number, metaperson_id=kind.id, profile_index=profile))
+        people.append(SitePerson.model_construct(id=number, metaperson_id=kind.id, profile_index=profile))
     return people
 
 
-def all_events(site: Site, random: RandomState) -> list[Event]:
-    """Every kind of event is drawn once before any is drawn twice."""
+def _all_events(site: Site, random: RandomState) -> list[SiteEvent]:
+    """The listed events and the drawn ones. Every kind is drawn once before any is drawn twice."""
     source = site.files["MetaEvents"]
     kinds = [kind for kind in site.metaevents.values() if kind.id > 0 and kind.probability > 0]
     events = list(site.events)
@@ -190,10 +200,12 @@ def all_events(site: Site, random: RandomState) -> list[Event]:
         kind = unused.pop(index) if unused else kinds[index]
         rooms = random.choice(sorted(set(kind.spaces.space_ids)), kind.spaces.number, replace=False)
         limits = tuple(
-            Limit.model_construct(metaperson_id=limit.metaperson_id, range=(0, max(0, round(random.normal(*limit.hi)))))
+            EventLimit.model_construct(
+                metaperson_id=limit.metaperson_id, range=(0, max(0, round(random.normal(*limit.hi))))
+            )
             for limit in kind.capacity or ()
         )
-        event = Event.model_construct(
+        event = SiteEvent.model_construct(
             id=number,
             metaevent_id=kind.id,
             profile_index=_pick([each.probability for each in kind.time_profiles], random, f"{source}, id {kind.id}"),

@@ -21,7 +21,8 @@ ANYONE = -1
 
 
 def _seconds(value: Any) -> int:
-    if not (match := re.fullmatch(r"(\d\d?):([0-5]\d)(?::([0-5]\d))?", str(value).strip())):
+    match = re.fullmatch(r"(\d\d?):([0-5]\d)(?::([0-5]\d))?", str(value).strip())
+    if not match:
         raise ValueError(f'{reprlib.repr(value)} is not a time. Write it as "08:30:00"')
     return int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0)
 
@@ -33,8 +34,8 @@ Text = Annotated[
 ]
 
 
-class Record(Settings):
-    """SmartSPEC skips keys that it does not know, and so does this, unless one looks like a known key misspelt."""
+class SiteRecord(Settings):
+    """An object in one of the files. Unknown keys are ignored, as in SmartSPEC, unless they look like misspellings."""
 
     model_config = ConfigDict(extra="ignore", alias_generator=lambda name: name.replace("_", "-"))
 
@@ -43,41 +44,42 @@ class Record(Settings):
     def _spelt_right(cls, data: Any) -> Any:
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
-            absent = (other for other in known if other not in data)
-            if key not in known and (near := get_close_matches(key.casefold(), list(absent), n=1, cutoff=0.8)):
+            absent = [other for other in known if other not in data]
+            near = [] if key in known else get_close_matches(key.casefold(), absent, n=1, cutoff=0.8)
+            if near:
                 raise ValueError(f"unknown key '{key}'. Write '{near[0]}'")
         return data
 
 
-class Space(Record):
+class SiteSpace(SiteRecord):
     id: int
     description: Text = ""
     capacity: int = Field(default=-1, ge=-1)
 
 
-class Affinity(Record):
+class Affinity(SiteRecord):
     metaevent_id: int
     probability: Weight
 
 
-class Person(Record):
+class SitePerson(SiteRecord):
     id: int
     metaperson_id: int
     profile_index: int = Field(ge=0)
     description: Text = ""
 
 
-class Rooms(Record):
+class EventSpaces(SiteRecord):
     space_ids: tuple[int, ...]
     number: int = Field(default=1, ge=1)
 
 
-class MetaLimit(Record):
+class MetaLimit(SiteRecord):
     metaperson_id: int
     hi: tuple[float, Weight]
 
 
-class Limit(Record):
+class EventLimit(SiteRecord):
     metaperson_id: int
     range: tuple[int, int]
 
@@ -85,12 +87,12 @@ class Limit(Record):
 Unlimited = BeforeValidator(lambda value: None if value == "inf" else value)
 
 
-class Event(Record):
+class SiteEvent(SiteRecord):
     id: int = Field(ge=-1, lt=2**30)
     metaevent_id: int
     profile_index: int = Field(ge=0)
     space_ids: tuple[int, ...]
-    capacity: Annotated[tuple[Limit, ...] | None, Unlimited]
+    capacity: Annotated[tuple[EventLimit, ...] | None, Unlimited]
 
 
 _PERIODS = {"d": "day", "w": "week", "m": "month", "y": "year"}
@@ -107,13 +109,13 @@ _RULES: dict[str, list[tuple[str, ...]]] = {
     ],
 }
 
-Weekday = Annotated[int, Field(ge=0, le=7), AfterValidator(lambda day: day or 7)]
+IsoWeekday = Annotated[int, Field(ge=0, le=7), AfterValidator(lambda day: day or 7)]
 """From Monday, 1, to Sunday, 7. SmartSPEC takes 0 for Sunday too."""
 
 
-class Details(Record):
+class Details(SiteRecord):
     repeat_every: int = Field(default=1, ge=1)
-    days_of_week: tuple[Weekday, ...] | None = None
+    days_of_week: tuple[IsoWeekday, ...] | None = None
     days_of_month: tuple[Annotated[int, Field(ge=1, le=31)], ...] | None = None
     days_of_year: tuple[Annotated[int, Field(ge=1, le=366)], ...] | None = None
     weeks_of_month: tuple[Annotated[int, Field(ge=1, le=5)], ...] | None = None
@@ -121,7 +123,7 @@ class Details(Record):
     months_of_year: tuple[Annotated[int, Field(ge=1, le=12)], ...] | None = None
 
 
-class Pattern(Record):
+class Pattern(SiteRecord):
     start_date: date
     end_date: date
     period: Annotated[
@@ -167,7 +169,7 @@ class Pattern(Record):
         return due and all(numbers[key] in getattr(details, key) for key in self._rule() or ())
 
 
-class Duration(Record):
+class Duration(SiteRecord):
     """Means and standard deviations in seconds. Without `required`, a stay lasts from the start to the end."""
 
     start_time: tuple[Seconds, Seconds]
@@ -193,37 +195,37 @@ class Duration(Record):
         return self
 
 
-class Entry(Record):
+class TimeEntry(SiteRecord):
     pattern: Pattern
     duration: Duration
 
 
-class Profile(Record):
+class TimeProfile(SiteRecord):
     probability: Weight = 1.0
-    profile: tuple[Entry, ...]
+    profile: tuple[TimeEntry, ...]
 
 
 _FILES = ("Spaces", "MetaPeople", "MetaEvents", "People", "Events")
 _BUILT_IN = (-1, 0)  # The metaevents for being away and for leisure.
 
 
-class MetaPerson(Record):
+class MetaPerson(SiteRecord):
     id: int
     description: Text = ""
     probability: Weight
-    time_profiles: tuple[Profile, ...] = Field(min_length=1)
+    time_profiles: tuple[TimeProfile, ...] = Field(min_length=1)
     event_affinity: tuple[Affinity, ...]
 
 
-class MetaEvent(Record):
+class MetaEvent(SiteRecord):
     id: int
     probability: Weight = 1.0
-    spaces: Rooms
-    time_profiles: tuple[Profile, ...]
+    spaces: EventSpaces
+    time_profiles: tuple[TimeProfile, ...]
     capacity: Annotated[tuple[MetaLimit, ...] | None, Unlimited]
 
 
-R = TypeVar("R", Space, MetaPerson, MetaEvent, Person, Event)
+R = TypeVar("R", SiteSpace, MetaPerson, MetaEvent, SitePerson, SiteEvent)
 
 
 @dataclass(frozen=True)
@@ -232,11 +234,11 @@ class Site:
 
     source: str
     files: Mapping[str, Path]
-    spaces: Mapping[int, Space]
+    spaces: Mapping[int, SiteSpace]
     metapeople: Mapping[int, MetaPerson]
     metaevents: Mapping[int, MetaEvent]
-    people: tuple[Person, ...]
-    events: tuple[Event, ...]
+    people: tuple[SitePerson, ...]
+    events: tuple[SiteEvent, ...]
     more_people: int
     more_events: int
     covered: tuple[date, date] | None
@@ -248,15 +250,16 @@ def load_site(folder: Path) -> Site:
         return find_in(folder, name) or folder / name
 
     config = _Config(file("config.txt"))
-    # The configuration's paths start from wherever SmartSPEC was run, so only their last part is of use.
+    # The configuration's paths start from wherever SmartSPEC was run, so only their file names are used.
     files = {
         name: file(PureWindowsPath(config.get("filepaths", name.lower()) or f"{name}.json").name) for name in _FILES
     }
-    if missing := [files[name].name for name in _FILES[:3] if not files[name].is_file()]:
+    missing = [files[name].name for name in ("Spaces", "MetaPeople", "MetaEvents") if not files[name].is_file()]
+    if missing:
         raise InputError(f"{folder}: this folder has no {listing(missing)}. Give a SmartSPEC folder, or a TOML file.")
-    spaces = _read(files["Spaces"], Space)
+    spaces = _read(files["Spaces"], SiteSpace)
     metapeople, metaevents = _read(files["MetaPeople"], MetaPerson), _read(files["MetaEvents"], MetaEvent)
-    people, events = _read(files["People"], Person), _read(files["Events"], Event)
+    people, events = _read(files["People"], SitePerson), _read(files["Events"], SiteEvent)
     limits.ZONES.check(len(spaces), files["Spaces"])
     limits.PEOPLE.check(len(people), files["People"])
     undefined = set(_BUILT_IN) - set(metaevents)
@@ -265,7 +268,8 @@ def load_site(folder: Path) -> Site:
     notes = ["People go straight from one SmartSPEC space to the next: walks along corridors are left out."]
     if config.get("filepaths", "constraints") not in ("", "none"):
         notes.append(f"{config.path} names a constraints file, which cozy does not apply.")
-    if people and (number := config.number("people")) not in (0, len(people)) and config.mode("people") == "a":
+    number = config.number("people")
+    if people and number not in (0, len(people)) and config.mode("people") == "a":
         notes.append(
             f"{files['People']} is used as it stands, with {counted(len(people), 'person', 'people')}. "
             f"Remove it to draw the {number:,} that config.txt asks for."
@@ -296,7 +300,7 @@ def span_of_profiles(metapeople: Iterable[MetaPerson]) -> tuple[date, date] | No
 
 
 class _Config:
-    """config.txt, if there is one: `[section]` and `key = value` lines, and nothing else counts."""
+    """config.txt, if there is one: `[section]` and `key = value` lines, and other lines are ignored."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -313,6 +317,7 @@ class _Config:
         return self._values.get((section, key), "")
 
     def mode(self, section: str) -> str:
+        """The first letter of `generation`: "a" for all, or "d" for diff, which tops a list up."""
         return self.get(section, "generation")[:1].lower()
 
     def number(self, section: str) -> int:
@@ -322,6 +327,7 @@ class _Config:
         return int(text)
 
     def shortfall(self, section: str, listed: int, file: Path) -> int:
+        """How many people or events must be drawn, beyond those that `file` lists."""
         if not listed and not self.number(section):
             raise InputError(f"{file}: there are no {section}. List some, or set [{section}] number in config.txt.")
         return max(0, self.number(section) - listed) if not listed or self.mode(section) == "d" else 0
@@ -331,7 +337,8 @@ class _Config:
         if not (start or end):
             return None
         try:
-            if (first := date.fromisoformat(start)) <= (last := date.fromisoformat(end)):
+            first, last = date.fromisoformat(start), date.fromisoformat(end)
+            if first <= last:
                 return first, last
         except ValueError:
             pass
@@ -360,14 +367,16 @@ def _check_references(site: Site) -> None:
     }
 
     def check(file: str, owner: int, key: str, ids: Iterable[int], target: str) -> None:
-        if unknown := [each for each in ids if each not in known[target]]:
+        unknown = [each for each in ids if each not in known[target]]
+        if unknown:
             raise InputError(
                 f"{site.files[file]}, id {owner}: {key} has {unknown[0]}, which is not an id in "
                 f"{site.files[target].name}. Add it there, or correct it here."
             )
 
-    def check_profile(file: str, record: Person | Event, kind: MetaPerson | MetaEvent | None) -> None:
-        if record.profile_index >= (count := len(kind.time_profiles) if kind else 0):
+    def check_profile(file: str, record: SitePerson | SiteEvent, kind: MetaPerson | MetaEvent | None) -> None:
+        count = len(kind.time_profiles) if kind else 0
+        if record.profile_index >= count:
             raise InputError(
                 f"{site.files[file]}, id {record.id}: profile-index is {record.profile_index}, but its kind has "
                 f"{counted(count, 'time profile')}. Count from 0."

@@ -22,7 +22,8 @@ OUTSIDE, DESK = "outside", "desk"
 
 
 def _one_line(text: str) -> str:
-    if not (name := text.strip()) or len(name.splitlines()) > 1 or any(mark < " " or mark == "\x7f" for mark in name):
+    name = text.strip()
+    if not name or len(name.splitlines()) > 1 or any(mark < " " or mark == "\x7f" for mark in name):
         raise ValueError(f"{text!r} is not a name. Write some text, on one line")
     return name
 
@@ -73,13 +74,13 @@ class Habits(Settings):
     break_places: Names = ()
 
 
-class Room(Settings):
+class RoomEntry(Settings):
     name: Name
     capacity: int | None = Field(default=None, ge=1, le=limits.PEOPLE.most)
 
 
-class People(Habits):
-    """One person, or `count` alike."""
+class PeopleEntry(Habits):
+    """One person, or `count` people with the same keys."""
 
     desk: Name
     count: int = Field(default=1, ge=1, le=limits.PEOPLE.most)
@@ -92,7 +93,7 @@ class People(Habits):
     preference: Annotated[Literal["cold", "neutral", "warm"], Lower] | None = None
 
 
-class Meeting(Settings):
+class MeetingEntry(Settings):
     name: Name | None = None
     room: Name
     days: Days
@@ -110,9 +111,9 @@ class StaffFile(Settings):
     holidays: Annotated[tuple[Day, ...], _OneOrMore] = ()
     repeat: dict[str, Annotated[tuple[Name, ...], BeforeValidator(_values)]] = Field(default_factory=dict)
     habits: Habits = Habits()
-    rooms: tuple[Room, ...]
-    people: tuple[People, ...]
-    meetings: tuple[Meeting, ...] = ()
+    rooms: tuple[RoomEntry, ...]
+    people: tuple[PeopleEntry, ...]
+    meetings: tuple[MeetingEntry, ...] = ()
 
     @model_validator(mode="after")
     def _whole_period(self) -> Self:
@@ -134,7 +135,7 @@ class Place(NamedTuple):
     """A room. Desks are kept for their owners, so `guest_seats` is its capacity less its desks."""
 
     name: str
-    at: str
+    at: str  # Where the file states it, for messages.
     guest_seats: float = inf
 
 
@@ -143,7 +144,7 @@ class Worker(NamedTuple):
 
     name: str
     at: str
-    stated: People
+    stated: PeopleEntry
     desk: int
     lunch_places: tuple[int, ...]
     break_places: tuple[int, ...]
@@ -152,7 +153,7 @@ class Worker(NamedTuple):
 class Booking(NamedTuple):
     """A recurring meeting, with the indices of its room and of those invited."""
 
-    stated: Meeting
+    stated: MeetingEntry
     room: int
     invited: tuple[int, ...]
 
@@ -175,7 +176,7 @@ def office_workers(counts: Mapping[str, int]) -> Staff:
     for index, (zone, count) in enumerate(counts.items()):
         at = f"desks.{zone}"
         rooms.append(Place(zone, at))
-        workers += [Worker("", at, People.model_construct(desk=zone), index, (index, AWAY), ())] * count
+        workers += [Worker("", at, PeopleEntry.model_construct(desk=zone), index, (index, AWAY), ())] * count
     if not workers:
         raise InputError("No zone has a desk, so there is nobody to simulate. Give at least one zone a count above 0.")
     return Staff("the office workers", tuple(rooms), tuple(workers))
@@ -186,11 +187,12 @@ def load_staff(path: Path) -> Staff:
         raise InputError(f"{path}: a SmartSPEC scenario is several files. Give the folder that holds them.")
     file, source = validate(StaffFile, read_toml(path), path), str(path)
     written = file.model_dump_json(exclude={"repeat"})
-    if unused := [mark for mark in file.repeat if f"{{{mark}}}" not in written]:
-        raise InputError(f"{path}: repeat.{unused[0]} is never used. Write {{{unused[0]}}} in a name, or remove it.")
+    for mark in file.repeat:
+        if f"{{{mark}}}" not in written:
+            raise InputError(f"{path}: repeat.{mark} is never used. Write {{{mark}}} in a name, or remove it.")
 
-    rooms = _Rooms(list(repeated(file.rooms, "rooms", file.repeat, source)))
-    people = list(repeated(file.people, "people", file.repeat, source, file.habits))
+    rooms = _Rooms(list(_repeated(file.rooms, "rooms", file.repeat, source)))
+    people = list(_repeated(file.people, "people", file.repeat, source, file.habits))
     if not people:
         raise InputError(f"{path}: this lists 0 people. List some, in [[people]] tables.")
     limits.PEOPLE.check(sum(table.count for _, table in people), path)
@@ -199,9 +201,11 @@ def load_staff(path: Path) -> Staff:
 
     groups = _groups(workers)
     meetings, notes, invitations = [], [], 0
-    for at, table in repeated(file.meetings, "meetings", file.repeat, source):
-        meetings.append(booking := _booking(at, table, rooms, groups, len(workers)))
-        limits.INVITATIONS.check(invitations := invitations + len(booking.invited), at)
+    for at, table in _repeated(file.meetings, "meetings", file.repeat, source):
+        booking = _booking(at, table, rooms, groups, len(workers))
+        meetings.append(booking)
+        invitations += len(booking.invited)
+        limits.INVITATIONS.check(invitations, at)
         room = places[booking.room]
         guests = sum(workers[person].desk != booking.room for person in booking.invited)
         if guests > room.guest_seats:
@@ -215,7 +219,7 @@ def load_staff(path: Path) -> Staff:
 class _Rooms:
     """The rooms, found by name as zones are: whatever the letter case."""
 
-    def __init__(self, rooms: Sequence[tuple[str, Room]]) -> None:
+    def __init__(self, rooms: Sequence[tuple[str, RoomEntry]]) -> None:
         self._rooms = rooms
         self._index: dict[str, int] = {}
         for index, (at, room) in enumerate(rooms):
@@ -228,7 +232,9 @@ class _Rooms:
                 raise InputError(f"{at}: there is a room named '{room.name}' already. Give each its own name.")
 
     def find(self, name: str, what: str, others: Mapping[str, int] | None = None) -> int:
-        if (index := self._index.get(_key(name), (others or {}).get(_key(name)))) is None:
+        """A room's index. `others` are further names that are allowed here, and `what` starts the refusal."""
+        index = self._index.get(_key(name), (others or {}).get(_key(name)))
+        if index is None:
             known = [*(others or ()), *(room.name for _, room in self._rooms)]
             raise InputError(f"{what} '{name}', which is not among the [[rooms]]. {suggest(name, known)}")
         return index
@@ -246,7 +252,7 @@ class _Rooms:
         )
 
 
-def _workers(at: str, table: People, rooms: _Rooms) -> list[Worker]:
+def _workers(at: str, table: PeopleEntry, rooms: _Rooms) -> list[Worker]:
     if table.arrive[1] >= table.leave[0]:
         raise InputError(
             f"{at}: they may arrive as late as {table.arrive[1]} and leave as early as {table.leave[0]}. "
@@ -255,16 +261,17 @@ def _workers(at: str, table: People, rooms: _Rooms) -> list[Worker]:
     if table.breaks and "breaks" in table.model_fields_set and not table.break_places:
         raise InputError(f"{at}: there are breaks but nowhere to take them. Add break_places, or set breaks = 0.")
     desk = rooms.find(table.desk, f"{at}: desk is")
-    lunch, breaks = (
-        tuple(rooms.find(name, f"{at}: {key} has", {OUTSIDE: AWAY, DESK: desk}) for name in getattr(table, key))
-        for key in ("lunch_places", "break_places")
-    )
-    names = [f"{table.name} {number}" if table.name else "" for number in range(1, table.count + 1)]
-    return [Worker(name, at, table, desk, lunch, breaks) for name in (names if table.count > 1 else [table.name or ""])]
+    others = {OUTSIDE: AWAY, DESK: desk}
+    lunch = tuple(rooms.find(name, f"{at}: lunch_places has", others) for name in table.lunch_places)
+    breaks = tuple(rooms.find(name, f"{at}: break_places has", others) for name in table.break_places)
+    names = [table.name or ""] * table.count
+    if table.name and table.count > 1:
+        names = [f"{table.name} {number}" for number in range(1, table.count + 1)]
+    return [Worker(name, at, table, desk, lunch, breaks) for name in names]
 
 
 def _groups(workers: Sequence[Worker]) -> dict[str, tuple[str, set[int]]]:
-    """Whom each name, job and desk's room stands for, with its spelling."""
+    """The groups that a meeting can invite: each name, job and desk's room, with its spelling and its members."""
     spelt: dict[str, str] = {}
     members = defaultdict(set)
     for person, worker in enumerate(workers):
@@ -274,7 +281,9 @@ def _groups(workers: Sequence[Worker]) -> dict[str, tuple[str, set[int]]]:
     return {key: (name, members[key]) for key, name in spelt.items()}
 
 
-def _booking(at: str, table: Meeting, rooms: _Rooms, groups: Mapping[str, tuple[str, set[int]]], count: int) -> Booking:
+def _booking(
+    at: str, table: MeetingEntry, rooms: _Rooms, groups: Mapping[str, tuple[str, set[int]]], count: int
+) -> Booking:
     meeting = f"{at}: meeting '{table.name}'" if table.name else f"{at}: the meeting"
     room = rooms.find(table.room, f"{meeting} is in room")
     if minute_of_day(table.start) + table.minutes > 1440:
@@ -297,12 +306,13 @@ def _key(name: str) -> str:
 S = TypeVar("S", bound=Settings)
 
 
-def repeated(
+def _repeated(
     tables: Sequence[S], key: str, repeat: Mapping[str, Sequence[str]], source: str, shared: Settings | None = None
 ) -> Iterator[tuple[str, S]]:
-    """Every copy of every table, each with the place in the file that it comes from.
+    """Apply `[repeat]`: a table with a mark such as {n} is copied for each of the mark's values.
 
-    `shared` fills the keys that a table leaves out. Marks in it are filled in, but never multiply a table.
+    Yields each copy with the place in the file that it comes from.
+    `shared` fills the keys that a table leaves out. Marks in it are filled in, but make no copies.
     """
     defaults = {name: value for name, value in shared if name in shared.model_fields_set} if shared else {}
     copies = 0
@@ -310,7 +320,8 @@ def repeated(
         at = f"{source}, {key}[{number}]"
         own = {name: value for name, value in table if name in table.model_fields_set}
         marks = [mark for mark in repeat if f"{{{mark}}}" in str(list(own.values()))]
-        limits.COPIES.check(copies := copies + prod(len(repeat[mark]) for mark in marks), at)
+        copies += prod(len(repeat[mark]) for mark in marks)
+        limits.COPIES.check(copies, at)
         for values in product(*(repeat[mark] for mark in marks)):
             chosen = dict(zip(marks, values))
             filled = {name: _filled(value, chosen) for name, value in (defaults | own).items()}

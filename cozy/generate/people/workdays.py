@@ -36,7 +36,7 @@ class Visits(NamedTuple):
 
 
 class _Pause(NamedTuple):
-    """Lunch or one of the breaks, as grids."""
+    """Lunch or one of the breaks, as arrays by day and person."""
 
     event: int
     taken: NDArray[np.bool_]
@@ -48,7 +48,7 @@ class _Pause(NamedTuple):
         return (self.start < end) & (self.start + self.minutes > start)
 
 
-class Planner:
+class _Planner:
     """A staff list's habits as arrays by person, from which any days can be planned."""
 
     def __init__(self, staff: Staff, seed: int) -> None:
@@ -76,8 +76,8 @@ class Planner:
     def plan(self, dates: Sequence[date]) -> tuple[Ints, Ints, Visits]:
         """Arrivals, departures and visits. Whoever does not come arrives and leaves at minute 0."""
         midnights = np.array([day.toordinal() * 1440 for day in dates])
-        open_ = np.array([not {f"{day:%m-%d}", day.isoformat()} & self._holidays for day in dates])
-        comes = open_[:, None] & self._works[[day.weekday() for day in dates]]
+        is_open = np.array([not {f"{day:%m-%d}", day.isoformat()} & self._holidays for day in dates])
+        comes = is_open[:, None] & self._works[[day.weekday() for day in dates]]
         comes &= self.draws.uniform("people/absence", midnights) > self._absence
         arrive, leave = (self._time(key, midnights) * comes for key in ("arrive", "leave"))
 
@@ -96,7 +96,7 @@ class Planner:
         return arrive, leave, Visits(*map(np.concatenate, zip(*visits)))
 
     def _time(self, key: str, midnights: Ints) -> Ints:
-        """A minute within a window: half is the person's own habit, and half the day's chance."""
+        """A minute within a window: the mean of one draw for the person and one for the day."""
         earliest, latest = self._windows[key]
         share = (self.draws.uniform(f"people/{key}/habit") + self.draws.uniform(f"people/{key}", midnights)) / 2
         return np.asarray(earliest + np.rint(share * (latest - earliest)), dtype=np.int64)
@@ -159,7 +159,7 @@ class Planner:
 
 
 def _choices(places: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
-    """Each person's places, padded to one length; and how many are real."""
+    """Each person's places, padded to one length; and how many each has."""
     counts = np.array([len(own) for own in places])
     most = int(counts.max())
     return np.array([[*own, *[0] * (most - len(own))] for own in places]), counts
@@ -170,7 +170,7 @@ _MINUTES = 1441  # From 00:00 to 24:00, both included.
 
 
 def generate_from_staff(staff: Staff, clock: Clock, seed: int) -> Population:
-    planner, dates, ids = Planner(staff, seed), clock.dates, numbered(len(staff.workers))
+    planner, dates, ids = _Planner(staff, seed), clock.dates, numbered(len(staff.workers))
     seats = np.array([*(room.guest_seats for room in staff.rooms), np.inf])  # The last is AWAY's.
     step = max(1, _PERSON_DAYS_AT_ONCE // len(ids))
     parts = [_stays(planner, seats, dates[first : first + step]) for first in range(0, len(dates), step)]
@@ -191,21 +191,21 @@ def generate_from_staff(staff: Staff, clock: Clock, seed: int) -> Population:
     )
     people, labels = [], []
     for drawn, worker in zip(seeded_people(ids, seed), staff.workers):
-        stated = {key: value for key in Person._fields[1:] if (value := getattr(worker.stated, key, None)) is not None}
-        people.append(drawn._replace(**stated)._replace(name=worker.name or None))
+        stated = worker.stated.model_dump(include=set(Person._fields) - {"name"}, exclude_none=True)
+        people.append(drawn._replace(**stated, name=worker.name or None))
         labels.append(Label(worker.name, worker.stated.job or "", staff.rooms[worker.desk].name))
     spaces = tuple(Space(number, room.name) for number, room in enumerate(staff.rooms, start=1))
     return Population(trajectories, tuple(people), staff.notes, tuple(labels), spaces, event, staff.holidays)
 
 
-def _stays(planner: Planner, seats: NDArray[np.float64], dates: Sequence[date]) -> tuple[NDArray[Any], ...]:
+def _stays(planner: _Planner, seats: NDArray[np.float64], dates: Sequence[date]) -> tuple[NDArray[Any], ...]:
     """Some days' stays, as columns of person, place, start, end and event."""
     arrive, leave, wished = planner.plan(dates)
-    luck = planner.draws.uniform("people/queue", [day.toordinal() * 1440 for day in dates])
-    seated = _seated(wished, seats, planner.desk, luck)
+    priority = planner.draws.uniform("people/queue", [day.toordinal() * 1440 for day in dates])
+    seated = _seated(wished, seats, planner.desk, priority)
     visits = Visits(*(column[seated] for column in wished))
 
-    # Each move lasts until the next. Of moves in one minute the last listed holds, as the sort is stable.
+    # A stay lasts from one move to the next. Of several moves in one minute, the stable sort keeps the last listed.
     day, person = (arrive < leave).nonzero()
     moves: list[tuple[Ints, Ints, Ints, Ints | int, Ints | int]] = [
         (day, person, arrive[day, person], planner.desk[person], AT_DESK),
@@ -223,20 +223,20 @@ def _stays(planner: Planner, seats: NDArray[np.float64], dates: Sequence[date]) 
     return person[this], place[this], start, end, event[this].astype(np.int32)
 
 
-def _seated(visits: Visits, seats: NDArray[np.float64], desk: Ints, luck: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which visits find a seat: first come, first served, and by luck among those who come together."""
+def _seated(visits: Visits, seats: NDArray[np.float64], desk: Ints, priority: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which visits find a seat: first come, first served, and by a drawn priority among those who come together."""
     (queue,) = (np.isfinite(seats[visits.place]) & (visits.place != desk[visits.person])).nonzero()
     day, person, place, start, end, _ = (column[queue] for column in visits)
     start, end = day * _MINUTES + start, day * _MINUTES + end
-    order = np.lexsort((luck[day, person], start))
+    order = np.lexsort((priority[day, person], start))
 
-    seated, limits = np.ones(len(visits.day), dtype=bool), seats.tolist()
-    taken_until: list[list[int]] = [[] for _ in limits]  # A heap for each room, with an entry for each seat used.
+    seated, capacities = np.ones(len(visits.day), dtype=bool), seats.tolist()
+    taken_until: list[list[int]] = [[] for _ in capacities]  # A heap for each room, with an entry for each seat used.
     for visit, room, begin, until in zip(*(column[order].tolist() for column in (queue, place, start, end))):
         heap = taken_until[room]
         if heap and heap[0] <= begin:
             heapreplace(heap, until)
-        elif len(heap) < limits[room]:
+        elif len(heap) < capacities[room]:
             heappush(heap, until)
         else:
             seated[visit] = False

@@ -32,7 +32,7 @@ def mean_days(hourly: Series) -> Series:
 
 
 def swing(hourly: Series) -> Series:
-    """The range of a sine wave that varies as much as each month's mean day. One odd hour hardly moves it."""
+    """The range of a sine wave with the variance of each month's mean day. It is robust to outliers."""
     return np.asarray(np.sqrt(8) * mean_days(hourly).std(axis=0))
 
 
@@ -60,7 +60,7 @@ def standardised(daily: Series) -> Series:
 
 
 def smoothed(means: ArrayLike, lengths: ArrayLike) -> Series:
-    """A line without jumps through consecutive periods that keeps the mean of each. The year is a loop."""
+    """A line without jumps through consecutive periods that keeps the mean of each. December joins January."""
     wanted = np.asarray(means, dtype=np.float64)
     steps = np.broadcast_to(lengths, wanted.shape)
     starts, total = steps.cumsum() - steps, int(steps.sum())
@@ -77,7 +77,10 @@ def solved(
     between: tuple[float, float],
     measure: Callable[[Series], Series] = by_month,
 ) -> Series:
-    """`make(dial)` with each month's dial set, by bisection, to give the wanted measure, which must rise with it."""
+    """Fit `make(parameter)` by bisection, with one parameter for each month, so that its `measure` is `wanted`.
+
+    The measure must rise with the parameter, which is sought `between` two bounds.
+    """
     low, high = np.full(12, between[0]), np.full(12, between[1])
     for _ in range(24):
         middle = (low + high) / 2

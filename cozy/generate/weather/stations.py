@@ -20,12 +20,13 @@ _MOST_LISTED = 10
 
 def find_station(name: str) -> WeatherStation:
     """The dataset with this file name; or the latest one of the only station with this number or these words."""
-    # idfkit carries its index, but would otherwise ask the server for news, and wait minutes behind a firewall.
+    # idfkit ships its index. Its check for a newer one would wait for minutes behind a firewall.
     os.environ["IDFKIT_NO_WEATHER_UPDATE_CHECK"] = "1"
     stations = StationIndex.load().stations
     stem = re.sub(r"\.(epw|zip)$", "", name.strip().casefold())
-    if exact := [station for station in stations if station.filename_stem.casefold() == stem]:
-        return exact[0]
+    for station in stations:
+        if station.filename_stem.casefold() == stem:
+            return station
 
     wanted = _words(name)
     found = _latest([each for each in stations if wanted and wanted <= _words(f"{each.display_name} {each.wmo}")])
@@ -35,7 +36,8 @@ def find_station(name: str) -> WeatherStation:
         )
     if len(found) > 1:
         lines = [f"  {station.filename_stem}" for station in found[:_MOST_LISTED]]
-        lines += [f"  and {len(found) - _MOST_LISTED:,} more"] * (len(found) > _MOST_LISTED)
+        if len(found) > _MOST_LISTED:
+            lines.append(f"  and {len(found) - _MOST_LISTED:,} more")
         raise InputError(
             "\n".join([f"'{name}' fits {len(found):,} stations. Add words, or give one of these:", *lines])
         )
@@ -44,7 +46,7 @@ def find_station(name: str) -> WeatherStation:
 
 def download_epw(station: WeatherStation) -> bytes:
     """The station's file as it is published."""
-    # Not idfkit's own cache, which would keep a damaged download for ever.
+    # idfkit's own cache would keep a damaged download for ever.
     with TemporaryDirectory(prefix="cozy-station-") as folder:
         try:
             path = WeatherDownloader(Path(folder)).download(station, only={".epw"}).epw

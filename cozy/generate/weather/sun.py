@@ -43,23 +43,23 @@ def sunshine(table: ClimateTable, brightness: Series) -> Sunshine:
     _refuse_months(
         table, wanted > _MOST_OF_SPACE * by_month(space) + _TWILIGHT_W, "global_kwh_per_m2", "more than the sun gives"
     )
-    # The cosine of the zenith angle, weighted by the beam, for the sun moves within the hour.
+    # The cosine of the zenith angle, weighted by the beam, because the sun moves within the hour.
     height = np.divide(clear_beam, clear_normal, out=np.zeros(HOURS), where=clear_normal > 0)
-    # Dry, clean air outshines the model's clear sky.
+    # In dry, clean air a month can have more sun than the model's clear sky.
     headroom = each_hour(np.clip(wanted / np.maximum(0.94 * by_month(clear), 1e-9), 1, 3))
 
-    def share(dial: Series) -> Series:
-        return np.asarray(_DARKEST + (1 - _DARKEST) * expit(dial + 1.6 * brightness))
+    def share(offset: Series) -> Series:
+        return np.asarray(_DARKEST + (1 - _DARKEST) * expit(offset + 1.6 * brightness))
 
     ceiling = clear * headroom
-    total = solved(lambda dial: ceiling * share(dial), wanted, (-12, 12))
+    total = solved(lambda offset: ceiling * share(offset), wanted, (-12, 12))
     leeway = 0.02 * wanted + _TWILIGHT_W
     _refuse_months(table, np.abs(by_month(total) - wanted) > leeway, "global_kwh_per_m2", "beyond any sky")
     clearness = np.divide(total, ceiling, out=np.zeros(HOURS), where=ceiling > 0)
     opening = np.clip((clearness - _NO_BEAM_BELOW) / (1 - _NO_BEAM_BELOW), 0, 0.98)
     opening **= 1 / np.sqrt(np.maximum(height, 0.05))  # A low sun has more clouds in its way.
     beam = solved(
-        lambda dial: np.minimum(clear_beam * headroom * opening ** np.exp(-dial), (1 - _LEAST_DIFFUSE) * total),
+        lambda offset: np.minimum(clear_beam * headroom * opening ** np.exp(-offset), (1 - _LEAST_DIFFUSE) * total),
         wanted - wanted_diffuse,
         (-6, 3),
     )

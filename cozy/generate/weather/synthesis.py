@@ -83,7 +83,7 @@ def _header(table: ClimateTable, seed: int) -> list[str]:
 
 
 def _cell(text: str) -> str:
-    """The format has no way to quote a comma or a line break."""
+    """The format cannot quote a comma or a line break."""
     return " ".join(text.replace(",", " ").split())
 
 
@@ -119,7 +119,7 @@ def _rows(year: Year) -> list[str]:
 
 
 # Correlations of one day with the next, and with the day's warmth or dampness. They are the same for every place, and
-# a little above those of real years, since holding each month to its mean takes some persistence away.
+# a little above those of real years, since fitting each month's mean lowers them.
 _WARMTH_MEMORY, _DAMP_MEMORY, _SUN_MEMORY, _WIND_MEMORY = 0.8, 0.65, 0.5, 0.5
 _SUN_WITH_DRYNESS = 0.55
 
@@ -130,7 +130,7 @@ def synthetic_epw(table: ClimateTable, seed: int) -> str:
 
 
 def _year(table: ClimateTable, seed: int) -> Year:
-    # Keyed by position: places get unrelated spells, while an edited table keeps its own.
+    # Draws depend on the position, so places differ from each other, but editing a table keeps its sequence of days.
     monthly, draws = table.monthly, Draws(seed, [f"{table.latitude:.2f},{table.longitude:.2f}"])
     daily_c = _daily_means(monthly.mean_c, monthly.spread_k, _typical_days(draws, "warmth", _WARMTH_MEMORY))
     damp = _correlated(
@@ -185,7 +185,7 @@ def _daily_means(mean: ArrayLike, spread: ArrayLike, spells: Series) -> Series:
 
 
 def _dry_bulb_c(monthly: Monthly, daily_c: Series, cycle: Series, noise: Series) -> Series:
-    """The sun's cycle gives the mean day its swing. Fronts and showers, at any hour, supply the rest of the range."""
+    """The sun's cycle gives the mean day's swing. Noise, for fronts and showers, gives the rest of the daily range."""
     regular = _through_hours(daily_c) + each_hour(monthly.swing_k) * cycle
     irregular = _within_days(_lagged(noise, 0.6))
     irregular -= np.repeat(mean_days(irregular).T, DAYS_IN_MONTH, axis=0).ravel()
@@ -199,7 +199,7 @@ def _dry_bulb_c(monthly: Monthly, daily_c: Series, cycle: Series, noise: Series)
 
 def _dew_point_c(monthly: Monthly, daily_c: Series, dry_c: Series, cycle: Series, noise: Series) -> Series:
     unlimited = _through_hours(daily_c) + _within_days(each_hour(monthly.dew_point_swing_k) * cycle + 0.7 * noise)
-    # A soft limit at the dry bulb, for air nears saturation far more often than it reaches it.
+    # The dry bulb is a soft limit, because air is near saturation far more often than it is saturated.
     return solved(lambda shift_k: dry_c - np.logaddexp(0, dry_c - unlimited - shift_k), monthly.dew_point_c, (-10, 20))
 
 
@@ -213,17 +213,17 @@ def _sky_cover_tenths(monthly: Monthly, sun: Sunshine, brightness: Series) -> Se
     """Where the table has no cover, it is estimated from the sunshine lost: three quarters under a full overcast."""
     lost = 1 - by_month(sun.global_horizontal) / np.maximum(by_month(sun.clear_horizontal), 1e-9)
     wanted = monthly.sky_cover_tenths or 10 * np.sqrt(np.clip(lost / 0.75, 0, 1))
-    return solved(lambda dial: np.round(10 * expit(dial - 2 * brightness)), wanted, (-15, 15))
+    return solved(lambda offset: np.round(10 * expit(offset - 2 * brightness)), wanted, (-15, 15))
 
 
 def _wet(monthly: Monthly, brightness: Series) -> Series:
     """1 in each month's dullest spells. The engine cools wet walls and roofs to the wet bulb, which costs heat."""
     dullness = -_lagged(brightness, 0.8)
-    return solved(lambda dial: (dullness + dial > 0).astype(np.float64), monthly.wet_share, (-6, 6))
+    return solved(lambda offset: (dullness + offset > 0).astype(np.float64), monthly.wet_share, (-6, 6))
 
 
 def _infrared_w_per_m2(monthly: Monthly, dry_c: Series, dew_c: Series, cover_tenths: Series) -> Series:
-    """Files from reanalysis have skies up to 35 W/m² colder than the engine's formula, so the table has the say."""
+    """The engine's formula, scaled to the table's emissivity if it has one. Reanalysis can be 35 W/m² lower."""
     emissivity = formula = sky_emissivity(dew_c, cover_tenths)
     if monthly.sky_emissivity:
         emissivity = solved(lambda scale: np.minimum(formula * scale, 1), monthly.sky_emissivity, (0.2, 2))
@@ -237,13 +237,13 @@ def _lagged(series: Series, memory: float) -> Series:
 
 def _hourly_noise(draws: Draws, purpose: str, memory: float) -> Series:
     """Mean 0 and standard deviation 1, with `memory` as the correlation of neighbouring hours."""
-    noise = _remembering(draws, purpose, memory, HOURS)
+    noise = _autoregressive(draws, purpose, memory, HOURS)
     return np.asarray(noise / noise.std())
 
 
 def _typical_days(draws: Draws, purpose: str, memory: float) -> Series:
-    """Standard normal days. The seed only orders them: every month gets an even spread of quantiles, so is typical."""
-    months = np.split(_remembering(draws, purpose, memory, DAYS), DAYS_IN_MONTH.cumsum()[:-1])
+    """Standard normal days. Every month gets evenly spaced quantiles, and the seed only sets their order."""
+    months = np.split(_autoregressive(draws, purpose, memory, DAYS), DAYS_IN_MONTH.cumsum()[:-1])
     return standardised(np.concatenate([norm.ppf((rankdata(days) - 0.5) / len(days)) for days in months]))
 
 
@@ -258,9 +258,9 @@ def _through_hours(daily: Series) -> Series:
 
 
 def _within_days(hourly: Series) -> Series:
-    """What is left without the days' means, so that adding it moves none of them."""
+    """A series less its daily means, so that adding it to another changes no day's mean."""
     return hourly - _through_hours(by_day(hourly))
 
 
-def _remembering(draws: Draws, purpose: str, memory: float, count: int) -> Series:
+def _autoregressive(draws: Draws, purpose: str, memory: float, count: int) -> Series:
     return _lagged(draws.normal(f"{purpose}/{count}", np.arange(count))[:, 0], memory)

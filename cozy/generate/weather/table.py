@@ -104,7 +104,7 @@ class ClimateTable(Settings):
 
     @model_validator(mode="after")
     def _clock_fits_place(self) -> Self:
-        """A lost minus sign would put noon in the night. The furthest real clocks are about three hours off."""
+        """Catch a missing minus sign. No real time zone is much more than three hours from solar time."""
         if abs((self.utc_offset_h - self.longitude / 15 + 12) % 24 - 12) > 4:
             raise ValueError(
                 f"utc_offset_h, {self.utc_offset_h:g}, does not fit longitude {self.longitude:g}. "
@@ -120,7 +120,7 @@ def read_climate_table(path: Path) -> ClimateTable:
 
 
 def table_text(table: ClimateTable) -> str:
-    """The table as TOML, whose strings, numbers and lists are spelt as JSON's are."""
+    """The table as TOML. Its strings, numbers and lists are written in JSON's syntax, which TOML shares."""
 
     def lines(keys: dict[str, Any]) -> list[str]:
         return [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()]
@@ -132,7 +132,7 @@ def table_text(table: ClimateTable) -> str:
 
 
 # Each field's place in a row, and the values that are readings. The format's codes for "missing" lie above them.
-_FIELDS = {
+_EPW_FIELDS = {
     "dry bulb": (6, -70, 70),
     "dew point": (7, -90, 70),
     "infrared": (12, 1, 1000),
@@ -167,7 +167,7 @@ def derive_table(weather: Weather) -> ClimateTable:
 
 def _hourly(weather: Weather, field: str) -> Series:
     """One field for each hour; NaN where it is missing."""
-    place, low, high = _FIELDS[field]
+    place, low, high = _EPW_FIELDS[field]
 
     def number(row: str) -> float:
         try:
@@ -180,7 +180,7 @@ def _hourly(weather: Weather, field: str) -> Series:
 
 
 def _hourly_means(weather: Weather, number: Callable[[str], float]) -> Series:
-    """From 1 January, and without a leap day."""
+    """The mean of `number` over each hour's rows, from 1 January and without a leap day."""
     values = [number(row) for day in sorted(weather.rows) if day != (2, 29) for row in weather.rows[day]]
     return np.asarray(np.reshape(values, (HOURS, -1)).mean(axis=1))
 
@@ -207,9 +207,10 @@ def _monthly(weather: Weather) -> dict[str, list[float]]:
         ),
         "wet_share": (by_month(_wet(weather)), 2),
     }
-    if (cover := _readings(weather, "sky cover")) is not None:
+    cover, infrared = _readings(weather, "sky cover"), _readings(weather, "infrared")
+    if cover is not None:
         statistics["sky_cover_tenths"] = (by_month(cover), 1)
-    if (infrared := _readings(weather, "infrared")) is not None:
+    if infrared is not None:
         statistics["sky_emissivity"] = (by_month(infrared / black_body_w_per_m2(dry_c)), 3)
     return {key: (values.round(digits) + 0.0).tolist() for key, (values, digits) in statistics.items()}
 
@@ -233,9 +234,10 @@ def _wet(weather: Weather) -> Series:
 
 
 def _needed(weather: Weather, field: str) -> Series:
-    if (values := _readings(weather, field)) is None:
+    values = _readings(weather, field)
+    if values is None:
         raise InputError(
-            f"{weather.source}: the {field} (field {_FIELDS[field][0] + 1}) is missing in over {_MOST_MISSING:.0%} "
+            f"{weather.source}: the {field} (field {_EPW_FIELDS[field][0] + 1}) is missing in over {_MOST_MISSING:.0%} "
             "of a month's hours. Give a file that has it."
         )
     return values
