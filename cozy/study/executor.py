@@ -1,7 +1,6 @@
 """Doing many runs at once, each in a process of its own, so that no run can harm another."""
 
 import gc
-import multiprocessing
 import os
 import signal
 import sys
@@ -9,27 +8,31 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from multiprocessing.connection import Connection, wait
-from typing import NamedTuple
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import NamedTuple, cast
 
+from cozy.base.child import Parent, PythonChild
 from cozy.base.errors import CozyError
 from cozy.base.plugins import forget_folders
 from cozy.scoring.store import Outcome
 from cozy.study.task import RunSpec, execute, failure
 from cozy.study.watchdog import BEAT_S, Heartbeat, Watchdog, heartbeats
 
+PATIENCE_S = 1.0  # For a run's process to close its engine and its files.
+
 
 class Status(NamedTuple):
     """News of a run that is under way."""
 
-    share: float  # That is done.
-    notes: Sequence[str] = ()  # Only the new ones.
+    share: float  # Of its rounds that are done, from 0 to 1.
+    notes: Sequence[str] = ()  # Those that are new since the last status.
     stalled_role: str = ""  # "strategy" or "sensation", while that code does not answer.
-    warning: str = ""  # What to say of it.
+    warning: str = ""  # What to tell the user about that code.
 
 
 Progress = Callable[[int, Status], None]
-"""Told a run's index and status."""
+"""Called with a run's index and status."""
 
 Outcomes = Generator[tuple[int, Outcome], None, None]
 Executor = Callable[[Sequence[RunSpec], Progress], Outcomes]
@@ -56,26 +59,27 @@ def _in_this_process(specs: Sequence[RunSpec], progress: Progress, debug: bool) 
 
 
 def _in_processes(specs: Sequence[RunSpec], progress: Progress, jobs: int, timeout_s: float) -> Outcomes:
-    forget_folders()  # Workers inherit the import path.
+    forget_folders()  # Children inherit the import path.
     waiting = dict(enumerate(specs))
-    running: dict[int, _RunProcess] = {}
+    running: dict[int, RunProcess] = {}
     try:
         while waiting or running:
             while (index := _next_to_start(waiting, running.values(), jobs)) is not None:
-                running[index] = _RunProcess(waiting.pop(index), partial(progress, index), timeout_s)
-            wait([run.pipe for run in running.values()], timeout=BEAT_S)
+                child = PythonChild(PATIENCE_S)
+                running[index] = RunProcess(child, waiting.pop(index), partial(progress, index), timeout_s)
+            wait([run.child.pipe for run in running.values()], timeout=BEAT_S)
             for index, run in list(running.items()):
                 if outcome := run.poll():
-                    running.pop(index).close()
+                    running.pop(index).child.close()
                     yield index, outcome
     finally:
         for run in running.values():
-            run.process.terminate()
+            run.child.terminate()
         for run in running.values():
-            run.close()
+            run.child.close()
 
 
-def _next_to_start(waiting: dict[int, RunSpec], running: Iterable["_RunProcess"], jobs: int) -> int | None:
+def _next_to_start(waiting: dict[int, RunSpec], running: Iterable["RunProcess"], jobs: int) -> int | None:
     """A stalled run counts against `jobs` only for runs of the same code, so that it keeps no others waiting."""
     stalled_on = [run.spec.user_code[run.stalled_role] if run.stalled_role else None for run in running]
     free = jobs - stalled_on.count(None)
@@ -87,42 +91,40 @@ def _next_to_start(waiting: dict[int, RunSpec], running: Iterable["_RunProcess"]
     return None
 
 
-class _RunProcess:
-    """The parent's side of one run's process."""
+class RunProcess:
+    """Starts a run in a child process, and follows it. The caller closes the child.
 
-    def __init__(self, spec: RunSpec, tell: Callable[[Status], None], timeout_s: float) -> None:
-        self.spec, self._tell = spec, tell
+    On a cluster, `cwd` is the copy of the user's working folder, and `host` names the worker in messages.
+    """
+
+    def __init__(
+        self,
+        child: PythonChild,
+        spec: RunSpec,
+        tell: Callable[[Status], None],
+        timeout_s: float,
+        cwd: Path | None = None,
+        host: str = "",
+    ) -> None:
+        self.child, self.spec, self._tell, self._host = child, spec, tell, host
         self.stalled_role, self._share = "", 0.0
         self._watchdog = Watchdog(timeout_s, next(iter(spec.user_code), ""))
-        context = multiprocessing.get_context("spawn")
-        self.pipe, sender = context.Pipe(duplex=False)
-        self.process = context.Process(target=_work, args=(spec, sender))
-        self.process.start()
-        sender.close()
+        child.call(partial(_work, spec), own_group=bool(host), cwd=cwd)
 
     def poll(self) -> Outcome | None:
         """Pass on the run's news. Returns its outcome once it has one."""
-        is_alive = self.process.is_alive()  # Its pipe may stay open in a program that it started.
-        try:
-            while self.pipe.poll():
-                message = self.pipe.recv()
-                if isinstance(message, Outcome):
-                    return message
-                if isinstance(message, Heartbeat):
-                    self._watchdog.hear(message)
-                else:
-                    self._share = message.share
-                    self._tell(message)
-        except (EOFError, OSError):
-            self.process.join(timeout=5)
-            is_alive = False
-        return self._check_time() if is_alive else failure(self.spec, CozyError(self._cause_of_death()))
-
-    def close(self) -> None:
-        self.process.join(timeout=1)
-        self.process.kill()
-        self.process.join()
-        self.pipe.close()
+        while message := self.child.poll():
+            kind, content = message
+            if kind == "outcome":
+                return cast(Outcome, content)
+            if kind == "died":
+                return failure(self.spec, CozyError(self._cause_of_death()))
+            if kind == "heartbeat":
+                self._watchdog.hear(content)
+            else:
+                self._share = content.share
+                self._tell(content)
+        return self._check_time()
 
     def _check_time(self) -> Outcome | None:
         watchdog = self._watchdog
@@ -132,56 +134,41 @@ class _RunProcess:
             self.stalled_role = watchdog.role if is_stalled else ""
             self._tell(Status(self._share, (), self.stalled_role, watchdog.warning() if is_stalled else ""))
         if is_stalled and watchdog.has_timed_out:
-            self.process.terminate()
+            self.child.terminate()
             return failure(self.spec, CozyError(watchdog.cause()))
         return None
 
     def _cause_of_death(self) -> str:
-        code = self.process.exitcode
+        code = self.child.exit_code
         if code is None or code < 0:
             how = f"was ended by signal {-code}" if code else "stopped answering"
-            return f"The run's process {how}. It crashed, or ran out of memory."
-        hint = " Look for a call of os._exit in your code or its libraries." if self.spec.user_code else ""
-        return f"The run's process ended with code {code} before the run was finished.{hint}"
+            how += ". It crashed, or ran out of memory."
+        else:
+            hint = " Look for a call of os._exit in your code or its libraries." if self.spec.user_code else ""
+            how = f"ended with code {code} before the run was finished.{hint}"
+        if self._host:
+            return "\n  ".join([f"The run's process on {self._host} {how}", *self.child.last_output(3)])
+        return f"The run's process {how}"
 
 
 class _Stop(BaseException):
-    """Unwinds a worker, closing its engine on the way."""
+    """Unwinds a run's process, closing its engine on the way."""
 
 
-def _work(spec: RunSpec, pipe: Connection) -> None:
-    sending = threading.Lock()
-
+def _work(spec: RunSpec, parent: Parent) -> None:
     def stop(*_: object) -> None:
         raise _Stop
 
-    def send(message: object) -> None:
-        try:
-            with sending:
-                pipe.send(message)
-        except OSError:  # The parent is gone.
-            raise _Stop from None
-
     def send_heartbeats() -> None:
-        with suppress(_Stop):
-            for beat in heartbeats():
-                send(beat)
+        for beat in heartbeats():
+            parent.send("heartbeat", beat)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and terminates its workers.
-    signal.signal(signal.SIGTERM, stop)
     gc.freeze()  # What the imports made lives to the end, so the collector need not search it.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(_Stop):
+        signal.signal(signal.SIGTERM, stop)
         if spec.user_code:
-            send(Heartbeat(False))  # The parent's clock starts now, even if the thread never gets a turn.
+            parent.send("heartbeat", Heartbeat(False))  # This starts the timeout, even if the thread never gets a turn.
             threading.Thread(target=send_heartbeats, daemon=True).start()
-        outcome = execute(spec, lambda share, notes: send(Status(share, notes)))
+        outcome = execute(spec, lambda share, notes: parent.send("status", Status(share, notes)))
         sys.stdout.flush()
-        send(outcome)
-
-
-def _end_with_parent() -> None:
-    """A parent that was killed outright cannot stop its workers. The engine sees this process go, and tidies up."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+        parent.send("outcome", outcome)

@@ -29,7 +29,7 @@ class Heartbeat(NamedTuple):
 
 
 def heartbeats() -> Iterator[Heartbeat]:
-    """Endless. Call it in the run's process, from another thread than the main one."""
+    """Yield a heartbeat every `BEAT_S`, for ever. Call it in the run's process, outside the main thread."""
     previous = None
     while True:
         frames = _main_stack()

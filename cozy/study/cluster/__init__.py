@@ -1,7 +1,7 @@
 """Runs on a Dask cluster that shares no disk with the user.
 
-`client` sends each run with its `bundle`s of files. On the cluster, `worker` unpacks them and starts `job` in a new
-process.
+`client` sends each run with its `bundle`s of files. On the cluster, `worker` unpacks them and starts the run in a
+process of its own.
 """
 
 import re

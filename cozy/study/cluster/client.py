@@ -36,31 +36,31 @@ def on_cluster(
 ) -> Outcomes:
     """An `Executor`. Dask gives a lost worker's runs to another."""
     with _connected(address) as client:
-        check_inputs(specs[0])  # Bad input must not wait in a queue to be told.
-        session = _Session(client, address, specs, timeout_s, say)
-        session.check_cluster()
-        while session.waiting or session.sent:
-            while session.waiting and session.busy < (jobs or _MOST_AT_ONCE):
-                index = session.waiting.popleft()
+        check_inputs(specs[0])  # Refuse bad input now, not after a wait in the queue.
+        submissions = _Submissions(client, address, specs, timeout_s, say)
+        submissions.check_cluster()
+        while submissions.waiting or submissions.sent:
+            while submissions.waiting and submissions.busy < (jobs or _MOST_AT_ONCE):
+                index = submissions.waiting.popleft()
                 try:
-                    session.send(index)
+                    submissions.send(index)
                 except (CozyError, OSError) as error:
                     yield index, failure(specs[index], error)
             try:
-                news = session.news.get(timeout=_QUIET_S) if session.sent else None
+                news = submissions.news.get(timeout=_QUIET_S) if submissions.sent else None
             except Empty:
-                session.check_cluster()
+                submissions.check_cluster()
                 continue
             if isinstance(news, list | tuple):
                 key, status = news[0], Status(*news[1:])
-                if key in session.sent:
-                    progress(session.hear(key, status), status)
-            elif news and news.key in session.sent:
-                yield session.receive(news)
+                if key in submissions.sent:
+                    progress(submissions.hear(key, status), status)
+            elif news and news.key in submissions.sent:
+                yield submissions.receive(news)
 
 
-class _Session:
-    """One command's dealings with the scheduler.
+class _Submissions:
+    """The runs that one command has sent to the scheduler, and those that still wait.
 
     Each bundle is a task of its own: it is sent once, and the scheduler can replace a lost worker's copy.
     """
@@ -91,8 +91,9 @@ class _Session:
         key, goes_last = f"cozy-run-{uuid.uuid4().hex}", self._has_stalled(index)
         job, bundles = self._bundler.job(self._specs[index])
         job |= {"topic": self._topic, "key": key, "timeout_s": self._timeout_s, "may_step_aside": not goes_last}
-        letter = json.dumps([self._inputs.versions, job]).encode()
-        future = self._client.submit(_task(), letter, *map(self._upload, bundles), key=key, priority=-int(goes_last))
+        request = json.dumps([self._inputs.versions, job]).encode()
+        priority = -1 if goes_last else 0
+        future = self._client.submit(_task(), request, *map(self._upload, bundles), key=key, priority=priority)
         self.sent[key] = index, future
         if not goes_last:
             self._may_step_aside.add(key)
@@ -124,16 +125,10 @@ class _Session:
             return index, failure(spec, error)
         finally:
             future.release()
-        match kind:
-            case "outcome":
-                return index, self._checked(Outcome(*content), spec, worker)
-            case "unfit":
-                raise self._refusal(worker, *content)
-            case "died":
-                cause = "\n  ".join(
-                    [f"The run's process on {worker} crashed, or ran out of memory. {content[0]}", *content[1]]
-                )
-                return index, failure(spec, CozyError(cause))
+        if kind == "outcome":
+            return index, self._checked(Outcome(*content), spec, worker)
+        if kind == "unfit":
+            raise self._refusal(worker, *content)
         return index, failure(spec, CozyError(f"The worker {worker} gave up the run."))
 
     def check_cluster(self) -> None:
@@ -164,7 +159,7 @@ class _Session:
         return self._uploads[bundle]
 
     def _checked(self, outcome: Outcome, spec: RunSpec, worker: str) -> Outcome:
-        """With the user's own paths."""
+        """Refuse an outcome from other versions, and put the user's own settings in its manifest."""
         manifest, inputs = outcome.entry["manifest"], self._inputs
         if not manifest:
             return outcome
@@ -197,12 +192,12 @@ class _Session:
 def _task() -> Callable[..., tuple[Any, ...]]:
     """A local function travels by value, so the scheduler needs no cozy, and a worker without it can say so."""
 
-    def task(letter: bytes, *bundles: bytes) -> tuple[Any, ...]:
+    def task(request: bytes, *bundles: bytes) -> tuple[Any, ...]:
         from json import loads
 
         from distributed import get_worker
 
-        (wanted, job), address = loads(letter), get_worker().address
+        (wanted, job), address = loads(request), get_worker().address
         try:
             from cozy.scoring.manifest import versions
             from cozy.study.cluster.worker import work
@@ -215,8 +210,8 @@ def _task() -> Callable[..., tuple[Any, ...]]:
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    """Leaving cancels this client's runs. So does its death."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # What matters is told in cozy's words.
+    """The scheduler cancels this client's runs when it disconnects or dies."""
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # cozy reports the failures that matter.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="distributed")
         try:

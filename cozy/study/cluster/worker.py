@@ -1,39 +1,76 @@
 """A Dask task. It only looks after the run's process, so a worker's threads cannot harm each other or the worker."""
 
-import os
-import sys
+import json
+import pickle
 from collections.abc import Sequence
 from contextlib import closing
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
 from distributed import get_worker, secede
 
-from cozy.base.child import Child
+from cozy.base.child import PythonChild
+from cozy.base.files import shipped
+from cozy.scenario import Scenario
 from cozy.study.cluster.bundle import unpack
-from cozy.study.executor import Status
+from cozy.study.executor import PATIENCE_S, RunProcess, Status
+from cozy.study.task import Kind, RunSpec
+from cozy.study.watchdog import BEAT_S
 
 
 def work(job: dict[str, Any], bundles: Sequence[bytes]) -> tuple[Any, ...]:
-    """The last message of the run's process."""
+    """Do a run among copies of the user's files. Returns "outcome" and its fields, or "cancelled"."""
     worker: Any = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
-    with closing(Child()) as child:
+    may_step_aside = job["may_step_aside"]
+
+    def tell(status: Status) -> None:
+        nonlocal may_step_aside
+        worker.log_event(job["topic"], [job["key"], *_with_users_paths(status, root)])
+        if status.stalled_role and may_step_aside:
+            secede()  # The worker starts another run in this one's place.
+            may_step_aside = False
+
+    with closing(PythonChild(PATIENCE_S)) as child:
         root = child.folder.resolve() / "disk"
         (root / job["working_folder"]).mkdir(parents=True)
         for bundle in bundles:
             unpack(bundle, root)
+        file, kind = _strategy_file(job, root), pickle.loads(bytes.fromhex(job["kind"]))
+        spec = RunSpec(_scenario(job, kind, root), job["strategy"], job["label"], "", file, kind, root)
+        run = RunProcess(child, spec, tell, job["timeout_s"], root / job["working_folder"], worker.address)
+        tell(Status(0.0))
+        while task.state != "cancelled":
+            wait([child.pipe], BEAT_S)
+            if outcome := run.poll():
+                return "outcome", _with_users_paths(outcome.entry, root), dict(outcome.files), outcome.reuse
+        child.terminate()
+        return ("cancelled",)
 
-        import_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        command = [sys.executable, "-P", "-m", "cozy.study.cluster.job", str(child.folder)]
-        child.start(command, os.environ | {"PYTHONPATH": import_path})
-        may_step_aside = job["may_step_aside"]
-        reply = child.exchange(job | {"root": str(root)})
-        while reply[0] in ("progress", "busy") and task.state != "cancelled":
-            if reply[0] == "progress":
-                worker.log_event(job["topic"], [job["key"], *reply[1]])
-                if Status(*reply[1]).stalled_role and may_step_aside:
-                    secede()  # The worker starts another run in this one's place.
-                    may_step_aside = False
-            reply = child.exchange(None)
-        return (*reply, child.last_output(3)) if reply[0] == "died" else reply
+
+def _with_users_paths(data: Any, root: Path) -> Any:
+    return json.loads(json.dumps(data).replace(json.dumps(str(root))[1:-1], ""))
+
+
+def _scenario(job: dict[str, Any], kind: Kind, root: Path) -> Scenario:
+    settings = job["scenario"]
+    for role, name in job["inputs"].items():
+        if role == "sensation":
+            settings[role] = str(root / name) + settings[role].rpartition(".py")[2]
+        else:
+            (settings["energy"] if role.endswith("_file") else settings)[role] = root / name
+    if city := job["reference_city"]:
+        settings["building"] = (shipped("models") / "office" / city / "in.fmu").resolve()
+    return kind.scenario.model_validate(settings)
+
+
+def _strategy_file(job: dict[str, Any], root: Path) -> Path | None:
+    if not job["strategy_file"]:
+        return None
+    file, name = root / job["strategy_file"], str(job["strategy_file_name"])
+    if file.name == name:
+        return Path(file)
+    link = root.with_name(name)  # The user named a link, and the label comes from its name.
+    link.symlink_to(file)
+    return link
