@@ -30,7 +30,7 @@ def serve(
             help="The shadow's strategy: native, or const for a building without a schedule.",
         ),
     ] = None,
-    speed: Annotated[float, Option("--speed", help="Simulated seconds a second.")] = 600,
+    speed: Annotated[float, Option("--speed", help="Simulated seconds per second.")] = 600,
     paused: Annotated[bool, Option("--paused", help="Wait for Resume after fast-forwarding.")] = False,
     building: options.Building = None,
     occupant: options.Occupant = None,
@@ -62,7 +62,7 @@ def serve(
     """Run a building at a watchable pace, with a dashboard and an API."""
     require_extra("live", "cozy serve")
     from cozy.cli.terminal import note, say
-    from cozy.console.pace import checked_speed
+    from cozy.console.runner import checked_speed
     from cozy.console.web import server
 
     os.environ.pop(TOKEN_VARIABLE, None)  # Engines and strategies inherit the environment.
@@ -73,7 +73,7 @@ def serve(
     with ExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port, token))
         from cozy.console.service import Service
-        from cozy.console.web.app import make_app
+        from cozy.console.web.api import make_app
         from cozy.study.definition import Flags, plan_study
         from cozy.study.matrix import split_list
         from cozy.study.runner import result_folder
@@ -113,6 +113,7 @@ def _day_and_time(start: str | None) -> tuple[str | None, time | None]:
     day, *rest = re.split(r"[T ]+", start.strip(), maxsplit=1)
     if not rest:
         return day, time()
-    if found := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", rest[0]):
+    found = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", rest[0])
+    if found:
         return day, time(int(found[1]), int(found[2]))
     raise InputError(f"--start: '{rest[0]}' is not a time of day. Write the whole as 07-12T09:30.")

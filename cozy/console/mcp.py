@@ -23,7 +23,7 @@ _INSTRUCTIONS = (
 Celsius = Annotated[float, Field(strict=True, allow_inf_nan=False, description="In °C.")]
 Zone = Annotated[str | None, Field(description="A zone from get_configuration. Left out, every zone.")]
 Reason = Annotated[str, Field(max_length=200, description="Why, for the audit trail.")]
-Reply = dict[str, Any]
+Json = dict[str, Any]
 
 
 class Console:
@@ -46,13 +46,13 @@ class Console:
             raise ToolError(str(self._data(reply).get("detail")))
         return reply
 
-    async def get(self, route: str, **fields: Any) -> Reply:
+    async def get(self, route: str, **fields: Any) -> Json:
         return self._data(await self.send("GET", route, **fields))
 
-    async def post(self, route: str, **fields: Any) -> Reply:
+    async def post(self, route: str, **fields: Any) -> Json:
         return self._data(await self.send("POST", route, **fields))
 
-    def _data(self, reply: httpx2.Response) -> Reply:
+    def _data(self, reply: httpx2.Response) -> Json:
         try:
             return dict(reply.json())
         except (ValueError, TypeError):
@@ -64,18 +64,18 @@ def make_server(url: str, token: str | None) -> MCPServer:
     console = Console(url, token)
 
     @server.tool(annotations=_READS)
-    async def get_building_metrics() -> Reply:
+    async def get_building_metrics() -> Json:
         """The building now: its status, each zone's air and setpoints, votes, power, and the saving so far."""
         return {"status": await console.get("status"), **await console.get("metrics")}
 
     @server.tool(annotations=_READS)
-    async def get_agent_decisions(limit: Annotated[int, Field(ge=1, le=200)] = 10, zone: Zone = None) -> Reply:
+    async def get_agent_decisions(limit: Annotated[int, Field(ge=1, le=200)] = 10, zone: Zone = None) -> Json:
         """The strategy's latest decisions with their reasons and effects, and the audit trail of commands."""
         return await console.get("decisions", limit=limit, zone=zone)
 
     @server.tool(annotations=_READS)
-    async def get_configuration() -> Reply:
-        """The scenario, its zones and people, and the safety envelope that every setpoint must keep."""
+    async def get_configuration() -> Json:
+        """The scenario, its zones and people, and the safety limits that every setpoint must keep."""
         return {key: value for key, value in (await console.get("config")).items() if key != "plan"}
 
     @server.tool(annotations=_READS, structured_output=False)
@@ -84,19 +84,19 @@ def make_server(url: str, token: str | None) -> MCPServer:
         return (await console.send("GET", "report", format=format)).text
 
     @server.tool(annotations=_STEERS)
-    async def set_cooling_setpoint(cooling_setpoint_c: Celsius, zone: Zone = None, reason: Reason = "") -> Reply:
+    async def set_cooling_setpoint(cooling_setpoint_c: Celsius, zone: Zone = None, reason: Reason = "") -> Json:
         """Hold the temperature above which rooms are cooled, until release_control. The reply has what is applied."""
         return await console.post("control/setpoint", cooling_setpoint_c=cooling_setpoint_c, zone=zone, reason=reason)
 
     @server.tool(annotations=_STEERS)
-    async def set_heating_setpoint(heating_setpoint_c: Celsius, zone: Zone = None, reason: Reason = "") -> Reply:
+    async def set_heating_setpoint(heating_setpoint_c: Celsius, zone: Zone = None, reason: Reason = "") -> Json:
         """Hold the temperature below which rooms are heated, until release_control. The reply has what is applied."""
         return await console.post("control/setpoint", heating_setpoint_c=heating_setpoint_c, zone=zone, reason=reason)
 
     @server.tool(annotations=_STEERS)
     async def release_control(
         zone: Zone = None, to: Literal["strategy", "schedule"] = "strategy", reason: Reason = ""
-    ) -> Reply:
+    ) -> Json:
         """End an override, and hand over to the strategy or to the building's own schedule."""
         return await console.post("control/release", zone=zone, to=to, reason=reason)
 
@@ -106,7 +106,7 @@ def make_server(url: str, token: str | None) -> MCPServer:
         heating_setpoint_c: Celsius | None = None,
         zone: Zone = None,
         hours: Annotated[float, Field(description="How far ahead, up to 24.")] = 4,
-    ) -> Reply:
+    ) -> Json:
         """Simulate the coming hours with these setpoints and without, and compare the scores. Nothing is changed."""
         band = {"cooling_setpoint_c": cooling_setpoint_c, "heating_setpoint_c": heating_setpoint_c}
         reply = await console.post("what-if", **band, zone=zone, hours=hours)

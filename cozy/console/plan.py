@@ -14,7 +14,7 @@ from cozy.building.energyplus.model import Fields, Model, parse_idf, upper
 from cozy.building.fmu.host import FmuBlueprint
 from cozy.building.fmu.layout import LAYOUT_FILE, MODEL_FILE
 from cozy.building.protocol import Blueprint
-from cozy.console.views import Level, Point, Room
+from cozy.console.views import PlanLevel, PlanPoint, PlanRoom
 
 Vertex = tuple[float, float, float]
 
@@ -25,30 +25,34 @@ _KINDS = {
 _STOREY_M = 1.5  # Floors nearer than this in height are on one level.
 
 
-def floor_plan(blueprint: Blueprint, visited: Collection[str]) -> list[Level]:
-    """From the lowest level up. Plenums and attics are left out: nobody goes there, and they take no band."""
+def floor_plan(blueprint: Blueprint, visited: Collection[str]) -> list[PlanLevel]:
+    """The levels, lowest first. Plenums and attics are left out: nobody goes there, and they take no band."""
     model = _model_of(blueprint)
     floors, windows = _surfaces(model) if model else ({}, {})
     zones = blueprint.description.zones
-    used = {zone.name for zone in zones if zone.controlled or zone.name in visited}
+    used = {*visited, *(zone.name for zone in blueprint.description.observed_zones)}
     placed, unplaced = [], []
     for zone in zones:
         key = next((key for key in map(upper, (zone.alias, zone.name)) if key in floors), "")
         shape = _footprint(floors.get(key, []))
         if not shape.is_empty:
             height_m = min(z for floor in floors[key] for *_, z in floor)
-            placed.append((height_m, Room(zone.name, _rings(shape), _clear(shape), windows.get(key, []))))
+            placed.append((height_m, PlanRoom(zone.name, _rings(shape), _clear(shape), windows.get(key, []))))
         elif zone.name in used:
             unplaced.append(zone.name)
 
-    storeys: list[tuple[float, list[Room]]] = []
+    storeys: list[tuple[float, list[PlanRoom]]] = []
     for height_m, room in sorted(placed, key=lambda each: each[0]):
         if not storeys or height_m - storeys[-1][0] >= _STOREY_M:
             storeys.append((height_m, []))
         storeys[-1][1].append(room)
     storeys = [(height_m, rooms) for height_m, rooms in storeys if any(room.zone in used for room in rooms)]
-    levels = [Level(f"Level {n} ({height_m:z.1f} m)", True, rooms) for n, (height_m, rooms) in enumerate(storeys, 1)]
-    return levels + [Level("Zones without geometry", False, list(_squares(unplaced)))] * bool(unplaced)
+    levels = [
+        PlanLevel(f"Level {n} ({height_m:z.1f} m)", True, rooms) for n, (height_m, rooms) in enumerate(storeys, 1)
+    ]
+    if unplaced:
+        levels.append(PlanLevel("Zones without geometry", False, list(_squares(unplaced))))
+    return levels
 
 
 def _model_of(blueprint: Blueprint) -> Model | None:
@@ -67,7 +71,7 @@ def _model_of(blueprint: Blueprint) -> Model | None:
         return None
 
 
-def _surfaces(model: Model) -> tuple[dict[str, list[list[Vertex]]], dict[str, list[tuple[Point, Point]]]]:
+def _surfaces(model: Model) -> tuple[dict[str, list[list[Vertex]]], dict[str, list[tuple[PlanPoint, PlanPoint]]]]:
     """Floors, and windows as seen from above, by zone."""
     is_relative = upper(model.first("GlobalGeometryRules").get("coordinate_system")) == "RELATIVE"
     frames = {upper(name): fields if is_relative else {} for name, fields in model.all("Zone").items()}
@@ -78,7 +82,8 @@ def _surfaces(model: Model) -> tuple[dict[str, list[list[Vertex]]], dict[str, li
             zone = zone_of[upper(name)] = upper(fields.get("zone_name"))
             if upper(fields.get("surface_type", kind.partition(":")[0])) == "FLOOR":
                 corners = [_vertex(each, "vertex", frames.get(zone, {})) for each in fields.get("vertices", ())]
-                floors[zone] += [corners] * (len(corners) >= 3)
+                if len(corners) >= 3:
+                    floors[zone].append(corners)
     for fields in model.all("FenestrationSurface:Detailed").values():
         if upper(fields.get("surface_type")) in ("WINDOW", "GLASSDOOR"):
             zone = zone_of.get(upper(fields.get("building_surface_name")), "")
@@ -89,7 +94,7 @@ def _surfaces(model: Model) -> tuple[dict[str, list[list[Vertex]]], dict[str, li
 
 
 def _vertex(fields: Fields, prefix: str, zone: Fields) -> Vertex:
-    """In the building's coordinates. A zone's north is turned clockwise from the building's."""
+    """A vertex in the building's coordinates. A zone's north is turned clockwise from the building's."""
     x, y, z = (float(fields.get(f"{prefix}_{axis}_coordinate", 0)) for axis in "xyz")
     east, north, up = (float(zone.get(f"{axis}_origin", 0)) for axis in "xyz")
     turn = math.radians(float(zone.get("direction_of_relative_north", 0)))
@@ -102,7 +107,7 @@ def _footprint(floors: Sequence[Sequence[Vertex]]) -> shapely.Geometry:
     return shapely.union_all(pieces).buffer(-0.005, join_style="mitre").simplify(0.01)  # Closes hairline cracks.
 
 
-def _rings(shape: shapely.Geometry) -> list[list[Point]]:
+def _rings(shape: shapely.Geometry) -> list[list[PlanPoint]]:
     rings = shapely.get_rings(shapely.get_parts(shape))
     return [[(round(x, 3), round(y, 3)) for x, y in ring.coords[:-1]] for ring in rings]
 
@@ -123,8 +128,8 @@ def _clear(shape: shapely.Geometry) -> tuple[float, float, float, float]:
     return left, bottom, right, top
 
 
-def _squares(names: Sequence[str]) -> Iterator[Room]:
+def _squares(names: Sequence[str]) -> Iterator[PlanRoom]:
     columns = math.ceil(math.sqrt(1.5 * len(names)))
     for index, name in enumerate(names):
         x, y = 5.5 * (index % columns), -5.5 * (index // columns)
-        yield Room(name, [[(x, y), (x + 5, y), (x + 5, y + 5), (x, y + 5)]], (x, y, x + 5, y + 5), [])
+        yield PlanRoom(name, [[(x, y), (x + 5, y), (x + 5, y + 5), (x, y + 5)]], (x, y, x + 5, y + 5), [])

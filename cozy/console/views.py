@@ -1,4 +1,4 @@
-"""What the service shows and answers. The field names are the API's, and docs/console.md explains them.
+"""What the service shows, answers and refuses with. The field names are the API's, and docs/console.md explains them.
 
 Times are stamped in standard time, as in results. Beside each is its `clock_time`: what the building's clocks show,
 with daylight saving. What cannot be known is None.
@@ -6,12 +6,15 @@ with daylight saving. What cannot be known is None.
 
 from dataclasses import dataclass
 from datetime import datetime
+from math import isnan
 from typing import Any, Literal, dataclass_transform
+
+from cozy.base.errors import CozyError
 
 State = Literal["fast_forwarding", "running", "paused", "stalled", "finished", "stopped", "failed"]
 Control = Literal["strategy", "override", "schedule"]
 Scores = dict[str, float | int | None]
-Point = tuple[float, float]
+PlanPoint = tuple[float, float]
 
 
 @dataclass_transform(frozen_default=True)
@@ -20,18 +23,18 @@ def view(kind: type[Any]) -> Any:
 
 
 def known(value: float) -> float | None:
-    return float(value) if value == value else None
+    return None if isnan(value) else float(value)
 
 
 @view
-class Setpoints:
+class SetpointPair:
     heating_setpoint_c: float | None
     cooling_setpoint_c: float | None
 
 
 @view
 class Health:
-    """Of one building and its strategy. `error` is why it stopped; `fault` is why the last round fell back."""
+    """One building and its strategy. `error` is why it stopped; `fault` is why the last round fell back."""
 
     rounds: int
     error: str | None
@@ -74,7 +77,7 @@ class ZoneNow:
     heating_setpoint_c: float | None
     cooling_setpoint_c: float | None
     control: Control | None
-    override: Setpoints | None
+    override: SetpointPair | None
     people: int
 
 
@@ -91,20 +94,20 @@ class PersonNow:
 
 
 @view
-class Loser:
-    """The shares of someone's time here that they felt 2 or more points too cold or too warm."""
+class PersonComfort:
+    """The shares of someone's time in the building in which they felt 2 or more points too cold or too warm."""
 
     person: str
+    name: str | None
+    hours: float
     dissatisfied_pct: float
     too_cold_pct: float
     too_warm_pct: float
-    hours: float
-    name: str | None = None
 
 
 @view
 class Savings:
-    """Since the run began. A saving is the shadow's figure less this building's; None once the shadow has stopped."""
+    """Totals so far. A saving is the shadow's figure less this building's; None once the shadow has stopped."""
 
     hvac_kwh: float | None
     baseline_hvac_kwh: float | None
@@ -125,7 +128,7 @@ class Held:
     """
 
     zones: list[str]
-    band: Setpoints | None
+    band: SetpointPair | None
     origin: str
     acts_from: datetime
     acts_from_clock_time: datetime
@@ -154,7 +157,7 @@ class Metrics:
     zones: dict[str, ZoneNow]
     people: list[PersonNow]
     savings: Savings
-    losing_out: list[Loser]
+    losing_out: list[PersonComfort]
     held: list[Held]
     real_votes: list[Voted]
 
@@ -174,7 +177,10 @@ class ZoneSample:
 
 @view
 class Sample:
-    """One finished round, stamped with its start. `saving_kwh` is the running total at its end."""
+    """One finished round, stamped with its start. `saving_kwh` is the running total at its end.
+
+    `actuators` are those that were set in the round, within their ranges. `sensors` are the scenario's, over the round.
+    """
 
     seq: int
     time: datetime
@@ -185,6 +191,8 @@ class Sample:
     baseline_hvac_kw: float | None
     saving_kwh: float | None
     zones: dict[str, ZoneSample]
+    actuators: dict[str, float]
+    sensors: dict[str, float]
 
 
 @view
@@ -204,8 +212,8 @@ class Decided:
     reason: str | None
     mean_vote: float | None
     verdict: float | None
-    asked: Setpoints | None
-    applied: Setpoints
+    asked: SetpointPair | None
+    applied: SetpointPair
     released: bool
     safety_adjustments: list[str]
     fallback: bool
@@ -218,7 +226,7 @@ class Decided:
 
 
 @view
-class Order:
+class AuditEntry:
     """An entry of the audit trail. It acts from the round that starts at `time`."""
 
     number: int
@@ -246,7 +254,7 @@ class Decisions:
     """Each list has the oldest first."""
 
     decisions: list[Decided]
-    commands: list[Order]
+    commands: list[AuditEntry]
 
 
 @view
@@ -260,15 +268,15 @@ class Update:
     gap: bool
     samples: list[Sample]
     decisions: list[Decided]
-    commands: list[Order]
+    commands: list[AuditEntry]
     status: Status
     metrics: Metrics
 
 
 @view
 class ZoneOverridden:
-    target: Setpoints
-    next_round: Setpoints
+    target: SetpointPair
+    next_round: SetpointPair
     safety_adjustments: list[str]
 
 
@@ -281,7 +289,7 @@ class Overridden:
 
     heating_setpoint_c: float | None
     cooling_setpoint_c: float | None
-    next_round: Setpoints
+    next_round: SetpointPair
     safety_adjustments: list[str]
     acts_from: datetime
     acts_from_clock_time: datetime
@@ -298,7 +306,7 @@ class Released:
 
 
 @view
-class Outlook:
+class Projection:
     scores: Scores
     samples: list[Sample]
 
@@ -318,8 +326,8 @@ class WhatIf:
     exact: bool
     notes: list[str]
     override: Overridden | None
-    proposed: Outlook
-    unchanged: Outlook
+    proposed: Projection
+    unchanged: Projection
     difference: Scores
 
 
@@ -338,28 +346,28 @@ class Report:
     baseline_scores: Scores | None
     difference: Scores | None
     currency: str
-    losing_out: list[Loser]
+    losing_out: list[PersonComfort]
     commands: int
     notes: list[str]
 
 
 @view
-class Room:
+class PlanRoom:
     """In metres. `rings` are its outlines and holes, and `clear` is a rectangle inside: left, bottom, right, top."""
 
     zone: str
-    rings: list[list[Point]]
+    rings: list[list[PlanPoint]]
     clear: tuple[float, float, float, float]
-    windows: list[tuple[Point, Point]]
+    windows: list[tuple[PlanPoint, PlanPoint]]
 
 
 @view
-class Level:
+class PlanLevel:
     """Rooms for which the model gives no floor are squares, on a level that is not to scale."""
 
     name: str
     to_scale: bool
-    rooms: list[Room]
+    rooms: list[PlanRoom]
 
 
 @view
@@ -381,4 +389,12 @@ class Config:
     strategies: list[str]
     basis: dict[str, Literal["measured", "derived", "estimated"]]
     notes: list[str]
-    plan: list[Level]
+    plan: list[PlanLevel]
+
+
+class NotNowError(CozyError):
+    """A well-formed request that the run's state does not allow. A bad one raises InputError."""
+
+
+class BusyError(CozyError):
+    """Too many requests are under way. Nothing was done."""

@@ -13,9 +13,9 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 import cozy
-from cozy.console.overrides import Wish
+from cozy.console.overrides import SetpointRequest
 from cozy.console.service import Service
-from cozy.console.web.app import make_app
+from cozy.console.web.api import make_app
 from cozy.scenario.settings import WEEKDAYS
 from cozy.scoring.store import Store
 from tests.console.support import FLAT_OUT, ME, run_to, samples, saved, settled
@@ -233,7 +233,7 @@ def test_every_time_on_the_page_is_the_clock_time(page, live):
     cursor = float(page.locator("#chart-air .cursor").get_attribute("d")[1:].partition(",")[0])
     assert cursor == pytest.approx(labels["08:00"] + (labels["08:00"] - labels["06:00"]) / 2)
 
-    live.set_setpoints(Wish(20, 25), ME)
+    live.set_setpoints(SetpointRequest(20, 25), ME)
     live.vote("1", 2, ME)
     expect(page.locator("#reply")).to_contain_text("from 10:00, until released")
     expect(page.locator("#reply")).to_contain_text("Person 1 votes +2 at 10:30")

@@ -15,9 +15,9 @@ from tests.console.support import until
 PROGRAM = """
 import asyncio
 from fastapi import FastAPI, WebSocket
-from cozy.console.web import guard, server
+from cozy.console.web import server
 
-server._REQUEST_S = guard._BODY_S = 0.5
+server._REQUEST_S = server._BODY_S = 0.5
 app = FastAPI()
 
 @app.get("/wait")
@@ -31,7 +31,7 @@ async def echo(socket: WebSocket):
 
 listener = server.listen("127.0.0.1", 0, None)
 print(listener.getsockname()[1], flush=True)
-server.serve(guard.Guard(app, None), listener, lambda: None)
+server.serve(server.Guard(app, None), listener, lambda: None)
 """
 HEAD = "GET /wait?seconds={} HTTP/1.1\r\nHost: localhost\r\n"
 

@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 import cozy
-from cozy.console.errors import BusyError, NotNowError
-from cozy.console.overrides import Wish
-from cozy.console.report import as_markdown
+from cozy.console.overrides import SetpointRequest
+from cozy.console.results import as_markdown
+from cozy.console.views import BusyError, NotNowError
 from tests.console.support import ME, engines, finish, run_to, samples, saved, settled, strategy_file, until
 from tests.llm.stub import MODEL, Stub, hangs
 from tests.support import exported_box, write_fmu, write_stays
@@ -42,7 +42,9 @@ def test_a_strategy_that_hangs_or_fails_never_stops_the_building(tmp_path, servi
     live = service(strategy_file(tmp_path, FAULTY.format(fault=fault)))
     run_to(settled(live), 26)
     assert said in live.snapshot.status.building.fault
-    assert live.what_if(Wish(20, 24), 1).exact == (fallbacks == 4)  # One that answers badly can still be run ahead.
+    assert live.what_if(SetpointRequest(20, 24), 1).exact == (
+        fallbacks == 4
+    )  # One that answers badly can still be run ahead.
     status = finish(live)
 
     assert (status.state, status.building.fallbacks) == ("finished", fallbacks)  # Two zones, from 12:00.
@@ -51,7 +53,7 @@ def test_a_strategy_that_hangs_or_fails_never_stops_the_building(tmp_path, servi
     run = saved(tmp_path / "out")["mine"]
     assert (run["kpis"]["fallbacks"], run["decisions"]) == (fallbacks, 32)
     left = [each.cmdline() for each in set(psutil.Process().children()) - before]
-    assert [line for line in left if "resource_tracker" not in " ".join(line)] == []
+    assert left == []
 
 
 def test_a_band_stays_in_force_and_a_late_answer_is_dropped(tmp_path, service):
@@ -68,9 +70,9 @@ class Slow:
 """
     live = settled(service(strategy_file(tmp_path, source)))
     run_to(live, 25)
-    assert not live.what_if(Wish(cooling_c=25, zone="West"), 1).exact
+    assert not live.what_if(SetpointRequest(cooling_c=25, zone="West"), 1).exact
     (tmp_path / "go").touch()
-    until(live._lane.pilot._asked.done)
+    until(live._session.deadline._asked.done)
     run_to(live, 27)
     assert [each.zones["East"].heating_setpoint_c for each in samples(live)[21:]] == [21] * 5 + [21.3]
     assert live.snapshot.status.building.fault is None
@@ -83,9 +85,9 @@ def test_a_language_model_gives_reasons_and_is_never_asked_about_a_what_if(tmp_p
         monkeypatch.setenv(f"LLM_{name}", str(value))
     live = settled(service("llm", speed=60))
     assert {each.reason for each in live.journal.latest(0, None, 9).decisions} == {"Because."}
-    until(live._lane.pilot.coming.done)
+    until(live._session.deadline.coming.done)
     asked = len(stub.requests)
-    assert not live.what_if(Wish(cooling_c=25, zone="East"), 4).exact
+    assert not live.what_if(SetpointRequest(cooling_c=25, zone="East"), 4).exact
     assert len(stub.requests) == asked
 
     stub.answer = hangs
@@ -127,7 +129,7 @@ def test_a_frozen_engine_shows_as_stalled_and_does_not_keep_the_run_from_being_s
     monkeypatch.setattr("cozy.console.runner.STALLED_S", 1)
     until(lambda: live.snapshot.status.state == "stalled")
     with pytest.raises(BusyError, match="nothing was done"):
-        live.set_setpoints(Wish(20, 24), ME)
+        live.set_setpoints(SetpointRequest(20, 24), ME)
     live.close()
     assert saved(tmp_path / "out")["maj"]["manifest"]["period"]["stopped_after_rounds"] == 20
 

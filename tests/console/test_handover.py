@@ -6,10 +6,9 @@ from math import inf
 import pytest
 
 import cozy
-from cozy.console.deciders import Inside
-from cozy.console.lane import Lane
-from cozy.console.overrides import Wish
-from cozy.console.pilot import Pilot
+from cozy.console.deciders import Deadline, LocalDecider
+from cozy.console.overrides import SetpointRequest
+from cozy.console.session import Session
 from cozy.strategies import BUILT_IN, find_strategy
 from tests.console.support import ME, run_to, samples, settled, strategy_file
 from tests.llm.stub import MODEL, Stub
@@ -27,9 +26,9 @@ def language_model(tmp_path, monkeypatch, request):
         monkeypatch.setenv(f"LLM_{name}", str(value))
 
 
-def pilot_of(name):
+def deadline_of(name):
     """Even llm runs in this process, which saves starting one for each pair."""
-    return Pilot(Inside(find_strategy(name)))
+    return Deadline(LocalDecider(find_strategy(name)))
 
 
 def band_after(commands):
@@ -51,26 +50,26 @@ def band_after(commands):
 def test_a_new_strategy_owes_nothing_to_the_old_by_day_or_by_night(scenario, language_model, old):
     """The old strategy runs once, and each new one takes over on a branch of the real engine."""
     with cozy.Simulation(scenario(days=3)) as simulation:
-        lane = Lane(simulation, pilot_of(old))
-        lane.ask()
+        session = Session(simulation, deadline_of(old))
+        session.ask()
         for switch_at, rounds in DAY_AND_NIGHT:
-            while lane.rounds < switch_at:
-                lane.advance(inf)
-            running, lane.pilot = lane.pilot, Pilot(None)  # A branch would copy it, only to drop it.
+            while session.rounds < switch_at:
+                session.advance(inf)
+            running, session.deadline = session.deadline, Deadline(None)  # A branch would copy it, only to drop it.
             for new in BUILT_IN:
                 with ExitStack() as stack:
-                    branch = lane.branch()()
+                    branch = session.branch()()
                     stack.callback(branch.close)
-                    branch.change_strategy(pilot_of(new))
-                    turns = [branch.advance(inf) for _ in range(rounds)]
+                    branch.change_strategy(deadline_of(new))
+                    all_inputs = [branch.advance(inf) for _ in range(rounds)]
                     record, last = branch.record, branch.rounds - 1
                     assert branch.fallbacks == 0, (new, switch_at)
                     for place, zone in enumerate(branch.zones):
-                        commands = [turn.decisions[zone].command for turn in turns if zone in turn.decisions]
+                        commands = [inputs.decisions[zone].command for inputs in all_inputs if zone in inputs.decisions]
                         in_force = (record.heating_c[last, place], record.cooling_c[last, place])
                         assert in_force == pytest.approx(band_after(commands)), (new, switch_at, zone)
                         assert 18 < record.air_c[last, place] < 28, (new, switch_at, zone)
-            lane.pilot = running
+            session.deadline = running
 
 
 def test_a_new_strategy_starts_from_the_first_band_within_the_rate_limit(service):
@@ -94,11 +93,11 @@ class Dimmer:
 
 @pytest.mark.slow
 def test_an_override_keeps_the_strategys_lighting_and_the_schedule_takes_it(tmp_path, service, monkeypatch):
-    monkeypatch.setattr("cozy.console.pilot.MOST_CREDIT_S", 60)
+    monkeypatch.setattr("cozy.console.deciders.MOST_CREDIT_S", 60)
     live = settled(service(strategy_file(tmp_path, DIMMER)))
-    foreseen = live.what_if(Wish(20, 25), hours=2)
+    foreseen = live.what_if(SetpointRequest(20, 25), hours=2)
     assert foreseen.exact and foreseen.difference["lighting_kwh"] == 0
-    live.set_setpoints(Wish(20, 25), ME)
+    live.set_setpoints(SetpointRequest(20, 25), ME)
     run_to(live, 24)
     live.release(None, "schedule", ME)
     run_to(live, 25)
@@ -108,6 +107,6 @@ def test_an_override_keeps_the_strategys_lighting_and_the_schedule_takes_it(tmp_
 
 def test_an_override_does_not_dim_an_empty_room_that_native_leaves_lit(service, scenario):
     live = settled(service("native", made=scenario(control={"empty_lighting": 0.5})))
-    live.set_setpoints(Wish(20, 25), ME)
+    live.set_setpoints(SetpointRequest(20, 25), ME)
     run_to(live, 40)
     assert [each.power_kw["lighting"] for each in samples(live)] == pytest.approx([0.2] * 40)

@@ -7,9 +7,9 @@ import pytest
 import shapely
 
 import cozy
-from cozy.console.journal import Journal
-from cozy.console.pace import Pace
+from cozy.console.pair import Journal
 from cozy.console.plan import floor_plan
+from cozy.console.runner import Pace
 from cozy.generate.resolve import load_blueprint
 from cozy.scenario.period import resolve_clock
 from tests.support import box
@@ -38,7 +38,7 @@ def test_the_journal_is_bounded_and_says_when_rounds_are_missing():
 
 def test_pace_keeps_the_part_of_a_round_that_has_passed(monkeypatch):
     now = SimpleNamespace(s=0.0)
-    monkeypatch.setattr("cozy.console.pace.monotonic", lambda: now.s)
+    monkeypatch.setattr("cozy.console.runner.monotonic", lambda: now.s)
     pace = Pace(1800, 600, paused=False)
     now.s = 1.5
     pace.change(600, paused=True)

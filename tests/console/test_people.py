@@ -3,8 +3,8 @@
 import pytest
 
 from cozy import InputError
-from cozy.console.overrides import Wish
-from cozy.console.report import as_markdown
+from cozy.console.overrides import SetpointRequest
+from cozy.console.results import as_markdown
 from tests.console.support import ME, run_to, settled
 from tests.support import write
 
@@ -16,6 +16,6 @@ def test_names_stand_beside_ids_and_fahrenheit_is_refused(service, scenario, tmp
     assert {each.person: each.name for each in console.snapshot.metrics.people} == console.config.names | {"3": None}
     assert console.vote("1", -3, ME).name == "Ada | King"
     with pytest.raises(InputError, match="cooling setpoint 72 looks like °F"):
-        console.set_setpoints(Wish(cooling_c=72), ME)
+        console.set_setpoints(SetpointRequest(cooling_c=72), ME)
     run_to(console, 34)
     assert r"| Ada \| King (1) |" in as_markdown(console.report()).replace(r"\(", "(").replace(r"\)", ")")

@@ -11,9 +11,8 @@ import pytest
 
 import cozy
 from cozy.building.wiring import WiredBuilding
-from cozy.console.errors import BusyError, NotNowError
-from cozy.console.overrides import Sender, Wish
-from cozy.console.views import Setpoints
+from cozy.console.overrides import Sender, SetpointRequest
+from cozy.console.views import BusyError, NotNowError, SetpointPair
 from cozy.report import read_comparison
 from tests.console.support import ME, OWN_RULE, WANDERER, finish, run_to, samples, saved, settled, strategy_file, until
 from tests.support import write_stays
@@ -25,7 +24,7 @@ SOURCES = {"wanderer": WANDERER, "own rule": OWN_RULE}
 @pytest.fixture(autouse=True)
 def patience(monkeypatch):
     """On a loaded machine even a prompt strategy can be late."""
-    monkeypatch.setattr("cozy.console.pilot.MOST_CREDIT_S", 60)
+    monkeypatch.setattr("cozy.console.deciders.MOST_CREDIT_S", 60)
 
 
 def named(folder, strategy):
@@ -101,7 +100,7 @@ def test_the_saving_is_the_difference_between_two_batch_runs(tmp_path, service, 
     assert samples(live)[0].power_kw["lighting"] == pytest.approx(0.2)  # 5 W/m² over 40 m².
     assert set(saved(tmp_path / "out")) == {"const@centre=18", "native"}
     with pytest.raises(NotNowError, match="period is over"):
-        live.set_setpoints(Wish(cooling_c=25), ME)
+        live.set_setpoints(SetpointRequest(cooling_c=25), ME)
 
 
 def test_the_saved_folder_is_reported_against_the_shadow(tmp_path, service):
@@ -116,17 +115,17 @@ def test_the_saved_folder_is_reported_against_the_shadow(tmp_path, service):
 
 def test_an_override_does_what_its_reply_says_until_it_is_released(tmp_path, service):
     live = settled(service("const"))  # 22 to 24 °C.
-    reply = live.set_setpoints(Wish(cooling_c=5, zone="east"), Sender("test", "Too warm"))
-    assert (reply.heating_setpoint_c, reply.cooling_setpoint_c, reply.next_round) == (18, 19, Setpoints(20, 22))
+    reply = live.set_setpoints(SetpointRequest(cooling_c=5, zone="east"), Sender("test", "Too warm"))
+    assert (reply.heating_setpoint_c, reply.cooling_setpoint_c, reply.next_round) == (18, 19, SetpointPair(20, 22))
     assert [text.partition(":")[0] for text in reply.safety_adjustments] == ["cooling_limit", "gap", "rate"]
     run_to(live, 23)
     assert bands(live, "East", 20) == [(20, 22), (18, 20), (18, 19)]
     assert bands(live, "West", 20) == [(22, 24)] * 3
 
-    reply = live.set_setpoints(Wish(cooling_c=21), ME)  # East's heating can stay, and West's cannot.
+    reply = live.set_setpoints(SetpointRequest(cooling_c=21), ME)  # East's heating can stay, and West's cannot.
     assert {name: zone.target for name, zone in reply.zones.items()} == {
-        "East": Setpoints(18, 21),
-        "West": Setpoints(20, 21),
+        "East": SetpointPair(18, 21),
+        "West": SetpointPair(20, 21),
     }
     assert (reply.heating_setpoint_c, reply.zones["East"].safety_adjustments) == (None, [])
     assert live.release("East", "schedule", ME).control == "schedule"
@@ -156,7 +155,7 @@ def test_every_reply_names_the_band_that_the_next_round_has_and_says_why_it_diff
             continue
         heating_c, cooling_c = (dice.choice([dice.uniform(0, 40), dice.uniform(19, 26)]) for _ in range(2))
         sides = dice.choice([(heating_c, cooling_c), (heating_c, None), (None, cooling_c)])
-        reply = live.set_setpoints(Wish(*sides, dice.choice([None, "East"])), ME)
+        reply = live.set_setpoints(SetpointRequest(*sides, dice.choice([None, "East"])), ME)
         run_to(live, done + 1)
         said = [text.partition(":")[0] for text in reply.safety_adjustments]
         for name, zone in reply.zones.items():
@@ -173,14 +172,14 @@ def test_votes_releases_and_a_new_strategy(tmp_path, service, scenario):
     stays = write_stays(tmp_path / "two.csv", ("East", "West"), hours=("09:00", "13:00"))
     live = settled(service("maj", made=scenario(occupants=stays)))
     assert live.vote("2", 3, ME).acts_from == datetime(2023, 1, 2, 10, 30)
-    live.set_setpoints(Wish(16, 29, "East"), ME)
+    live.set_setpoints(SetpointRequest(16, 29, "East"), ME)
     assert not live.snapshot.status.steered  # Nothing has acted yet.
     run_to(live, 21)
     assert [(each.vote, each.real) for each in live.snapshot.metrics.people if each.person == "2"] == [(3, True)]
     run_to(live, 22)
     (decided,) = live.journal.latest(21, "West", 9).decisions
     before = bands(live, "West", 20)[0]
-    assert (decided.verdict, decided.applied) == (3, Setpoints(before[0] - 1.5, before[1] - 1.5))
+    assert (decided.verdict, decided.applied) == (3, SetpointPair(before[0] - 1.5, before[1] - 1.5))
     assert decided.followed_air_c == live.snapshot.metrics.zones["West"].air_c
     assert decided.rule_agreed is False  # By its PMV the room is not too warm.
 
@@ -213,17 +212,17 @@ def test_votes_releases_and_a_new_strategy(tmp_path, service, scenario):
 def test_a_what_if_is_what_then_happens(tmp_path, service, monkeypatch, strategy, method):
     if method == "replay":
         monkeypatch.setattr(WiredBuilding, "fork", lambda self: None)
-    live, wish = settled(service(named(tmp_path, strategy))), Wish(heating_c=25, zone="East")
+    live, request = settled(service(named(tmp_path, strategy))), SetpointRequest(heating_c=25, zone="East")
 
     def happened(since):
         run_to(live, since + 6)
         return [replace(each, baseline_hvac_kw=None, saving_kwh=None) for each in samples(live, since)]
 
     live.vote("4", -3, ME)
-    first = live.what_if(wish, hours=3)
+    first = live.what_if(request, hours=3)
     assert first.unchanged.samples == happened(20)  # So it has also left no trace in the building or the strategy.
-    second = live.what_if(wish, hours=3)
-    assert live.set_setpoints(wish, ME) == second.override
+    second = live.what_if(request, hours=3)
+    assert live.set_setpoints(request, ME) == second.override
     assert second.proposed.samples == happened(26)
     assert first.exact and second.exact and second.difference["hvac_kwh"] != 0
     assert second.proposed.scores["hvac_kwh"] == pytest.approx(sum(each.hvac_kw for each in samples(live, 26)) / 2)
@@ -237,12 +236,12 @@ def test_slow_what_ifs_are_bounded_and_do_not_hold_up_the_building(service, monk
         "cozy.simulation.loop.replay", lambda *state: waiting.append(1) or (go.wait(60) and replay(*state))
     )
     live = settled(service(watch_from=time(22)))
-    threads = [Thread(target=lambda: replies.append(live.what_if(Wish(), 24))) for _ in range(2)]
+    threads = [Thread(target=lambda: replies.append(live.what_if(SetpointRequest(), 24))) for _ in range(2)]
     for thread in threads:
         thread.start()
     until(lambda: len(waiting) == 2)
     with pytest.raises(BusyError):
-        live.what_if(Wish(), 1)
+        live.what_if(SetpointRequest(), 1)
     assert finish(live).state == "finished"
     go.set()
     for thread in threads:

@@ -16,8 +16,7 @@ from cozy.advisor.advisor import Answer
 from cozy.cli import app
 from cozy.conditions.forecast import Forecast
 from cozy.console import mcp
-from cozy.console.web.routes import reading, steering
-from cozy.console.web.stream import streaming
+from cozy.console.web.api import reading, steering, streaming
 from cozy.control.adapters import OFFERED
 from cozy.control.contract import Observation, ZoneObservation
 from cozy.control.loader import own_settings

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from cozy.console.answers import as_decision
-from cozy.console.pilot import Pilot
-from cozy.console.views import Setpoints
+from cozy.console.deciders import Deadline, to_decision, zones_at_stake
+from cozy.console.views import SetpointPair
 from cozy.control.contract import RELEASE, Actions, Band, Command, Decision, Observation, Release
 from cozy.control.thermostats import Thermostat
 from cozy.scoring.record import Record
@@ -17,7 +16,7 @@ from cozy.simulation.loop import Simulation
 
 @dataclass(frozen=True)
 class Hold:
-    """An operator's command for a zone. It goes to the envelope as it was asked, and comes out as `target`.
+    """An operator's command for a zone. `command` is as it was asked, and `target` is within the safety limits.
 
     It acts from the round `since`. `asked` has only the sides that the operator gave.
     """
@@ -27,33 +26,40 @@ class Hold:
     origin: str
     reason: str
     since: int
-    asked: Setpoints | None = None
+    asked: SetpointPair | None = None
     safety_adjustments: tuple[str, ...] = ()
 
 
-class Turn(NamedTuple):
-    """What went into a round."""
+class RoundInputs(NamedTuple):
+    """What went into a round. `remembered` are the thermostats' bands before it."""
 
     observation: Observation
     decisions: Mapping[str, Decision]
     holds: Mapping[str, Hold]
     real_votes: Mapping[str, int]
-    remembered: Mapping[str, Band]  # Before it.
+    remembered: Mapping[str, Band]
     latency_s: float | None
 
 
-class Lane:
-    def __init__(self, simulation: Simulation, pilot: Pilot) -> None:
-        self.simulation, self.pilot = simulation, pilot
+class Session:
+    """A `Simulation` and its strategy, which is asked about each round as soon as the one before has ended."""
+
+    def __init__(self, simulation: Simulation, deadline: Deadline) -> None:
+        self.simulation, self.deadline = simulation, deadline
         self.world = simulation.world
         self.zones = [zone.name for zone in self.world.blueprint.description.zones]
-        self.rounds = self.decisions = self.fallbacks = 0
+        self.decisions = self.fallbacks = 0
         self.error: str | None = None
         self.holds: dict[str, Hold] = {}
-        self.next_votes: dict[str, int] = {}  # The strategy is deciding on this round's already.
-        self.real_votes: dict[str, int] = {}
+        self.real_votes: dict[str, int] = {}  # For the coming round, which the strategy has been asked about.
+        self.next_votes: dict[str, int] = {}  # For the round after it.
         self._has_own_rule = False
         self._moves_c: list[float] = []
+
+    @property
+    def rounds(self) -> int:
+        """How many are done."""
+        return self.simulation.round
 
     @property
     def time(self) -> datetime:
@@ -69,7 +75,7 @@ class Lane:
 
     @property
     def release_note(self) -> str:
-        """Empty unless the building lacks a schedule of its own."""
+        """A warning if the building lacks a schedule of its own; otherwise empty."""
         return self.world.blueprint.description.release_note
 
     @property
@@ -78,59 +84,71 @@ class Lane:
         return self.simulation.recorder.record
 
     @property
+    def last_round(self) -> Record:
+        """A record of the latest round alone, without its logged decisions."""
+        record = copy(self.record)
+        record.decisions = []  # `between` would search those of the whole run.
+        return record.between(self.rounds - 1, self.rounds)
+
+    @property
+    def label(self) -> str:
+        assert self.deadline.decider, "only a branch can lack one"
+        return self.deadline.decider.label
+
+    @property
     def thermostats(self) -> dict[str, Thermostat]:
         return {name: each for name, each in zip(self.zones, self.simulation.thermostats.by_zone) if each}
 
     def ask(self) -> None:
         """Let the strategy start on the coming round."""
         movable = self.thermostats if self.world.slots[self.rounds].active else {}
-        self.pilot.ask(self.simulation.observe(), {name: each.remembered.centre_c for name, each in movable.items()})
+        self.deadline.ask(self.simulation.observe(), {name: each.remembered.centre_c for name, each in movable.items()})
 
-    def change_strategy(self, pilot: Pilot) -> None:
+    def change_strategy(self, deadline: Deadline) -> None:
         """The new one starts from the scenario's first band. The old one's last may be that of an empty building."""
-        self.pilot.close()
-        self.pilot = pilot
+        self.deadline.close()
+        self.deadline = deadline
         for thermostat in self.thermostats.values():
             thermostat.forget()
         self.ask()
 
-    def advance(self, due_at: float) -> Turn:
-        """Simulate the coming round with what there is, and ask about the next."""
+    def advance(self, due_at: float) -> RoundInputs:
+        """Simulate the coming round with the strategy's reply or its stand-in, and ask about the next."""
         observation, thermostats, holds = self.simulation.observe(), self.thermostats, dict(self.holds)
-        answer = self.pilot.take(observation, due_at)
+        reply = self.deadline.take(observation, due_at)
         remembered = {name: each.remembered for name, each in thermostats.items()}
-        commands: dict[str, Command | Decision] = dict(answer.commands)
-        if self.pilot.fault:
-            commands = {zone: _plain(as_decision(each)) for zone, each in commands.items()}
+        commands: dict[str, Command | Decision] = dict(reply.commands)
+        if self.deadline.fault:
+            commands = {zone: _plain(to_decision(each)) for zone, each in commands.items()}
         for zone, hold in holds.items():
-            commands[zone] = self._overridden(as_decision(commands.get(zone)), hold)
-        self._follow_own_rule(answer.centres_c)
-        self.simulation.advance(Actions(commands, actuators=answer.actuators))
+            commands[zone] = self._overridden(to_decision(commands.get(zone)), hold)
+        self._follow_own_rule(reply.centres_c)
+        self.simulation.advance(Actions(commands, actuators=reply.actuators))
 
         for zone in holds:
             thermostats[zone].remembered = remembered[zone]  # The strategy resumes from its own band, not from this.
-        decisions = {zone: as_decision(commands[zone]) for zone in thermostats if zone in commands}
-        self.rounds += 1
-        self.decisions += len(decisions.keys() - holds.keys())
+        decisions = {zone: to_decision(commands[zone]) for zone in observation.zones if zone in commands}
+        decided = decisions.keys() | (zones_at_stake(observation) if reply.actuators else ())
+        self.decisions += len(decided - holds.keys())
         self.fallbacks += sum(each.fallback for each in decisions.values())
-        turn = Turn(observation, decisions, holds, self.real_votes, remembered, answer.latency_s)
+        inputs = RoundInputs(observation, decisions, holds, self.real_votes, remembered, reply.latency_s)
         self.real_votes, self.next_votes = self.next_votes, {}
         if not self.simulation.done:
             if self.real_votes:
                 self.simulation.replace_votes(self.real_votes)
             self.ask()
-        return turn
+        return inputs
 
-    def branch(self) -> Callable[[], "Lane"]:
-        """Takes this moment's state at once. What it returns may be slow, and can be called in any thread."""
+    def branch(self) -> Callable[[], "Session"]:
+        """Copy the state. Returns a function that builds the branch, which may be slow and can run in any thread."""
         twin, finish = copy(self), self.simulation.snapshot()
-        twin.pilot, twin.holds, twin.next_votes = self.pilot.copy(), dict(self.holds), dict(self.next_votes)
+        twin.deadline, twin.holds, twin.next_votes = self.deadline.copy(), dict(self.holds), dict(self.next_votes)
 
-        def finished() -> "Lane":
+        def finished() -> "Session":
             try:
                 twin.simulation = finish()
             except BaseException:
-                twin.pilot.close()
+                twin.deadline.close()
                 raise
             twin._use_own_rule(twin._has_own_rule)
             return twin
@@ -139,7 +157,7 @@ class Lane:
 
     def close(self) -> None:
         self.simulation.close()
-        self.pilot.close()
+        self.deadline.close()
 
     def _overridden(self, decision: Decision, hold: Hold) -> Command | Decision:
         """Held setpoints leave the lights as the strategy has them. A release to the schedule takes the lights too."""
@@ -152,7 +170,7 @@ class Lane:
         return _plain(Decision(hold.command, lighting, reason))
 
     def _follow_own_rule(self, centres_c: Mapping[str, float] | None) -> None:
-        """A strategy's `generate_set_point` has run with the strategy. The panel asks for its answers zone by zone."""
+        """A strategy's `generate_set_point` has run in its process. Hand the results to the thermostats in order."""
         if self._has_own_rule != (centres_c is not None):
             self._use_own_rule(centres_c is not None)
         self._moves_c = [centre_c for zone, centre_c in (centres_c or {}).items() if zone not in self.holds]
@@ -163,5 +181,5 @@ class Lane:
 
 
 def _plain(decision: Decision) -> Command | Decision:
-    """Every `Decision` is kept for the result files, which a command that merely stands on need not be."""
+    """Unwrap a `Decision` that holds only a command, so that it is not logged in the result files."""
     return decision.command if decision.command is not None and decision == Decision(decision.command) else decision
