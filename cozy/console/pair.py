@@ -124,7 +124,8 @@ class Pair:
             scenario = scenario.model_copy(update={"co2": True})
         with ExitStack() as undo:
             self.building = _start_session(scenario, strategy, undo)
-            self.baseline = baseline or (_FIXED_BAND if self.building.release_note else OWN_SCHEDULE)
+            needs_a_band = self.building.release_note and self.building.thermostats
+            self.baseline = baseline or (_FIXED_BAND if needs_a_band else OWN_SCHEDULE)
             self.shadow = _start_session(scenario, self.baseline, undo)
             self.scores, self._shadow_scores = gauges.RunningScores(self.building), gauges.RunningScores(self.shadow)
             self.journal = Journal(len(self.building.zones))

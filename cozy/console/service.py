@@ -240,10 +240,10 @@ def _one_slot(slots: BoundedSemaphore, why_not: str) -> Iterator[None]:
 def _describe(pair: Pair, strategies: list[str]) -> views.Config:
     """What does not change while a building runs."""
     session, world, notes = pair.building, pair.building.world, list(pair.building.simulation.notes)
-    if session.release_note and pair.shadow.label == OWN_SCHEDULE:
-        notes.append(f"The saving may mean little: {session.release_note} Choose another --baseline.")
     if not session.thermostats:
         notes.append(f"{NO_SETPOINTS} Under {OWN_SCHEDULE}, each actuator keeps the model's own value.")
+    elif session.release_note and pair.shadow.label == OWN_SCHEDULE:
+        notes.append(f"The saving may mean little: {session.release_note} Choose another --baseline.")
     scenario, clock, weather = world.scenario, world.clock, world.blueprint.description.weather
     visited = {name for index, name in enumerate(session.zones) if np.any(world.crowd.zone_of == index)}
     return views.Config(

@@ -29,4 +29,9 @@ def test_the_gauges_have_the_worst_tenth_and_names_and_leave_out_a_visitor(tmp_p
     shadow = live.report().baseline_scores["worst_tenth_dissatisfied_pct"]
     assert now.savings.baseline_worst_tenth_dissatisfied_pct == pytest.approx(shadow)
     assert now.losing_out[0].dissatisfied_pct == pytest.approx(batch.kpis["worst_person_dissatisfied_pct"])
+    felt = batch.people.groupby("person", observed=True).sensation
+    for each in now.losing_out:
+        own = felt.get_group(each.person)
+        expected = (100 * (own <= -2).mean(), 100 * (own >= 2).mean(), len(own) / 2)
+        assert (each.too_cold_pct, each.too_warm_pct, each.hours) == pytest.approx(expected)
     assert all(each.name == f"Name {each.person}" and each.person != "13" for each in now.losing_out)

@@ -191,6 +191,24 @@ def test_a_stop_saves_a_steered_run_under_another_name(tmp_path, server, how):
 
 
 @slow
+def test_a_killed_server_leaves_no_process_or_folder(tmp_path, server, monkeypatch):
+    """Its strategy has started a program of its own."""
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    source = (
+        "import subprocess, sys\nclass Mine:\n    def __init__(self):\n"
+        "        subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])\n"
+        "    def decide(self, seen):\n        return {}"
+    )
+    doomed = server("-s", strategy_file(tmp_path, source), "--start", "01-02", "--paused")
+    family = psutil.Process(doomed.process.pid).children(recursive=True)
+    assert len(family) == 4  # Two engines, the strategy and its program.
+    doomed.stop(signal.SIGKILL)
+    assert [each for each in psutil.wait_procs(family, 5)[1] if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert list(scratch.iterdir()) == []
+
+
+@slow
 def test_a_killed_engine_is_shown_and_its_rounds_are_saved_for_a_report(tmp_path, server):
     doomed = server("--start", "01-02T10:00", "--paused", "--baseline", "const")
     engines(doomed.process.pid)[0].kill()
