@@ -86,8 +86,10 @@ class LocalDecider:
         self._controller = strategy.source(**strategy.settings) if strategy.is_controller else None
 
     def ask(self, observation: Observation, centres_c: Mapping[str, float]) -> Future[Reply]:
-        kept: Any = lambda: self._controller  # noqa: E731
-        decide = adapters.controller(self.label, kept, {}) if self.is_controller else self._strategy.start()
+        if self.is_controller:
+            decide = adapters.controller(self.label, lambda: self._controller, {})
+        else:
+            decide = self._strategy.start()
         return _finished(_reply(decide, None, observation, centres_c))
 
     def copy(self) -> Self:
