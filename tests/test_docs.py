@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and its links lead somewhere, and its tables of settings are complete."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ import pytest
 import cozy
 from cozy.control.trial import try_strategy
 from cozy.scenario.documents import read_toml
-from cozy.scenario.settings import Control, Energy, Envelope, Scenario
+from cozy.scenario.settings import Control, Envelope, Scenario
 from cozy.strategies import find_strategy
 from tests.support import ROOT, command, write
 
@@ -34,10 +34,20 @@ def test_links_lead_to_files_and_headings(page):
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text(encoding="utf-8")
 
 
-def test_every_setting_and_public_name_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    names = [*cozy.__all__, *(key for kind in (Scenario, Control, Envelope, Energy) for key in kind.model_fields)]
-    assert [name for name in names if name not in manual] == []
+@pytest.mark.parametrize(
+    ("heading", "kind", "elsewhere"),
+    [
+        ("## Keys", Scenario, {"control", "envelope", "energy", "fmu", "actuators", "sensors", "per_strategy"}),
+        ("### `[control]`", Control, set()),
+        ("### `[envelope]`", Envelope, set()),
+    ],
+    ids=["scenario", "control", "envelope"],
+)
+def test_the_tables_of_keys_have_every_setting_and_no_other(heading, kind, elsewhere):
+    page = (ROOT / "docs" / "scenarios.md").read_text(encoding="utf-8")
+    section = page.partition(f"\n{heading}\n")[2].partition("\n#")[0]
+    first_column = " ".join(re.findall(r"(?m)^\| ([^|]*)", section))
+    assert set(re.findall(r"`\[?(\w+)\]?`", first_column)) == set(kind.model_fields) - elsewhere
 
 
 @pytest.mark.parametrize("source", blocks("python.md", "python"), ids=["run", "step", "what if"])
