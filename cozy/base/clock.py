@@ -52,7 +52,7 @@ class Clock:
 
     @property
     def weight(self) -> float:
-        """What one round counts for in sums that are defined for 30-minute rounds."""
+        """The weight of one round in sums that are defined for 30-minute rounds."""
         return self.round_minutes / 30
 
     @property

@@ -5,23 +5,42 @@ from difflib import get_close_matches
 
 
 class CozyError(Exception):
-    """Something cozy can explain. The message names the place, the cause and the cure."""
+    """The base class of cozy's errors. The message names the place, the cause and what to do about it.
+
+    Attributes
+    ----------
+    exit_code : int
+        What the command exits with: 2 for an `InputError`, and otherwise 1.
+    """
 
     exit_code = 1
 
 
 class InputError(CozyError):
-    """A file, flag or setting cannot be used as it is."""
+    """A file, flag or setting cannot be used as it is.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> try:
+    ...     cozy.load_scenario(days=0)
+    ... except cozy.InputError as error:
+    ...     print("days" in str(error))
+    True
+    """
 
     exit_code = 2
 
 
 class EngineError(CozyError):
-    """The building's engine stopped during a run."""
+    """The building's engine stopped during a run. The message quotes the engine's severe errors."""
 
 
 class StrategyError(CozyError):
-    """A user's strategy or sensation model raised, or returned something that it may not."""
+    """A user's strategy or sensation model raised, or returned something that it may not.
+
+    If the user's code raised, that exception is this one's ``__cause__``.
+    """
 
 
 def explain(error: Exception) -> str:
@@ -49,7 +68,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """'1 row', '2,000 rows'."""
+    """A number with its noun, as in '1 row' or '2,000 rows'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 

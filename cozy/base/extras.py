@@ -27,12 +27,13 @@ _MODULES = {
 
 
 def require_extra(extra: str, feature: str) -> None:
+    """Raise an `InputError` with the command to run, unless the extra that `feature` needs is installed."""
     if not all(map(find_spec, _MODULES[extra])):
         raise InputError(f"{feature} needs cozy's '{extra}' extra. In cozy's environment, run: {_install_line(extra)}")
 
 
 def _install_line(extra: str) -> str:
-    """It names the place that this cozy came from. By its name alone, pip could fetch a stranger's package."""
+    """The pip command, with the source of this installation: `pip install cozy` could fetch an unrelated package."""
     if folder := checkout():
         return f'pip install -e "{folder}[{extra}]"'
     from importlib.metadata import distribution

@@ -21,6 +21,7 @@ from cozy.base import limits
 from cozy.base.errors import InputError, listing
 
 _IN_WHEEL = Path(__file__).parents[1] / "_data"
+_GZIP_MAGIC = b"\x1f\x8b"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)  # What `zipfile` raises.
@@ -79,7 +80,8 @@ def read_bytes(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
         limit.check(path.stat().st_size, path)
         if not path.is_file() and not path.is_dir():
             raise InputError(f"{path}: this is a pipe or a device, which may never end. Save its content in a file.")
-        if (data := path.read_bytes())[:2] != b"\x1f\x8b":
+        data = path.read_bytes()
+        if not data.startswith(_GZIP_MAGIC):
             return data
         with gzip.open(io.BytesIO(data)) as file:  # Seeking unpacks without keeping anything.
             limit.check(file.seek(limit.most + 1), f"{path}, unpacked")
@@ -95,8 +97,8 @@ def read_bytes(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
 
 def decode(data: bytes, source: object) -> str:
     """Text as editors and spreadsheets save it, with LF line ends."""
-    # With no sample to judge by, the library takes the first encoding that fits every byte. Given a sample, or a
-    # declaration that an editor left behind, it takes some short UTF-8 for cp1252.
+    # These arguments make the library take the first encoding that fits every byte. Its statistical guess would
+    # mistake some short UTF-8 texts for cp1252.
     match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False).best()
     text = str(match)
     if match is None or "\0" in text:
@@ -117,7 +119,7 @@ def sha256(path: Path) -> str:
         return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
     facts = path.stat()
     stamp = (facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
-    # A fresh file could change again within the tick of its time stamp.
+    # A file that was just written could change again without changing its time stamp, so its hash is not cached.
     is_settled = time.time() - max(facts.st_ctime, facts.st_mtime) > 2
     return (_hash if is_settled else _hash.__wrapped__)(path, stamp)
 
@@ -129,7 +131,7 @@ def _hash(path: Path, stamp: tuple[int, ...]) -> str:
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """The files in and below a folder, shallowest first, but for hidden ones, results and Python environments."""
+    """The files in and below a folder, shallowest first. Hidden files, results and environments are skipped."""
     folders, seen = [folder], {folder.resolve()}
     for each in folders:
         with suppress(PermissionError, FileNotFoundError):  # A running strategy may remove a folder of its own.
@@ -159,7 +161,7 @@ def absolute(path: str | Path) -> Path:
 
 
 def path_from(folder: Path, path: Path) -> str:
-    """The way from a folder to a path, with forward slashes."""
+    """A path relative to a folder, with forward slashes."""
     if path.anchor != folder.anchor:  # It is on another drive.
         return path.as_posix()
     return Path(os.path.relpath(path, folder)).as_posix()
@@ -199,7 +201,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Write a file so that a reader sees all of it or none."""
+    """Write a file atomically: a reader sees all of it or none."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     with naming(path):
         try:
@@ -210,7 +212,8 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def open_zip(data: bytes, source: object, limit: limits.Limit) -> ZipFile:
-    limits.ZIP_ENTRIES.check(data.count(b"PK\x01\x02"), source)  # Each begins so in the index, which is read whole.
+    """Open an archive such as an FMU or a workbook, unless it would unpack to more than `limit`."""
+    limits.ZIP_ENTRIES.check(data.count(b"PK\x01\x02"), source)  # The signature of an entry in the zip's index.
     archive = ZipFile(io.BytesIO(data))
     limit.check(sum(member.file_size for member in archive.infolist()), f"{source}, unpacked")
     for member in archive.infolist():
@@ -220,12 +223,12 @@ def open_zip(data: bytes, source: object, limit: limits.Limit) -> ZipFile:
 
 
 def read_member(archive: ZipFile, member: ZipInfo) -> bytes:
-    """`ZipFile.read` would unpack up to a gigabyte before it saw that the stated size is false."""
+    """Unpack a member, stopping at its stated size. `ZipFile.read` may unpack a gigabyte if that size is false."""
     with archive.open(member) as file:
         return file.read(member.file_size + 1)
 
 
 def refuse_entities(xml: bytes, source: object) -> None:
-    """They can swell without end, or pull in other files. Without its zero bytes, UTF-16 reads as ASCII."""
-    if b"<!ENTITY" in xml.replace(b"\0", b""):
+    """Refuse XML that declares entities, which can expand without bound or include other files."""
+    if b"<!ENTITY" in xml.replace(b"\0", b""):  # Dropping zero bytes finds it in UTF-16 too.
         raise InputError(f"{source}: this XML declares entities, which cozy does not read. Export it without them.")

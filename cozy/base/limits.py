@@ -11,6 +11,8 @@ TIMEOUT_S = 600
 
 
 class Limit(NamedTuple):
+    """The largest allowed count, what is counted, and what a user who exceeds it should do."""
+
     most: int
     of: str
     cure: str
@@ -20,13 +22,13 @@ class Limit(NamedTuple):
         return f"{self.most // _MB:,} MB{self.of.removeprefix('bytes')}" if is_large else f"{self.most:,} {self.of}"
 
     def check(self, count: float, source: object) -> None:
-        """Call this before the memory or the time is spent."""
+        """Raise an `InputError` that names `source` if `count` is over the limit. Call it before the costly work."""
         if count > self.most:
             raise InputError(f"{source}: this is over the limit of {self}. {self.cure}")
 
 
 def nesting_of(document: object) -> int:
-    """The levels of lists and dicts. How deep a parser goes before it gives up depends on the version of Python."""
+    """The depth of nested lists and dicts. It is checked here since parsers' own limits vary with Python's version."""
     level, depth = [document], 0
     while nests := [each for each in level if isinstance(each, dict | list)]:
         level = [inner for each in nests for inner in (each.values() if isinstance(each, dict) else each)]

@@ -62,8 +62,8 @@ app.add_typer(dr, name="dr")
 app.add_typer(advise, name="advise")
 
 
-def _spare_the_processor() -> None:
-    """Start-up makes a million objects that live to the end, and searching them for garbage is wasted."""
+def _tune_the_process() -> None:
+    """Collect garbage less often, since imports make many objects that live to the end, and use one BLAS thread."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Runs are spread over the cores, so each needs only one.
@@ -71,7 +71,7 @@ def _spare_the_processor() -> None:
 
 @contextmanager
 def _no_silent_exit() -> Iterator[None]:
-    """`cozy check` and `--debug` run users' code in this process. Its `os._exit(0)` must not pass for success."""
+    """Make `os._exit` raise. `cozy check` and `--debug` run users' code here, and its exit is not a success."""
     real_exit, caller = os._exit, (os.getpid(), threading.get_ident())
 
     def exit_with_error(status: int) -> NoReturn:
@@ -87,6 +87,7 @@ def _no_silent_exit() -> Iterator[None]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the `cozy` command, by default with this process's arguments, and exit with its code."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments == ["--version"]:
         print(f"cozy {__version__}")
@@ -94,9 +95,9 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments and arguments[0].startswith("-") and arguments[0] not in ("-h", "--help"):
         arguments = ["run", *arguments]
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A console that lacks a letter must not cost a finished run's table.
+        sys.stdout.reconfigure(errors="replace")  # Print the results even if the console cannot encode a character.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
-    _spare_the_processor()
+    _tune_the_process()
     try:
         with _no_silent_exit():
             app(arguments or ["--help"], prog_name="cozy")

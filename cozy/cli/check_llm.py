@@ -9,8 +9,8 @@ from cozy.strategies.llm import choose, questions
 
 
 def check_llm() -> None:
-    """Put clear situations to the model itself: never to the cache, and with no fallback to answer for it."""
-    config = load_config()  # It says so if the extra is missing, which the next import would not.
+    """Quiz the model on clear situations, without the cache or a fallback, and print its accuracy and latency."""
+    config = load_config()  # Before the import below, since it explains a missing extra.
     from cozy.llm.client import Client
 
     client, asked = Client(config, cached=False), questions()
@@ -41,5 +41,6 @@ def check_llm() -> None:
         f"Latency of usable replies: median {median(latencies_s):.2f} s, longest {max(latencies_s):.2f} s; "
         f"the limit is {config.timeout_s:g} s."
     )
-    if failed := len(asked) - len(latencies_s):
+    failed = len(asked) - len(latencies_s)
+    if failed:
         say(f"Warning: {counted(failed, 'reply', 'replies')} failed. A run would fall back there.", "yellow")

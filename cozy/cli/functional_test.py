@@ -22,7 +22,8 @@ def functional_test() -> None:
         if stop.code:
             raise
     daily = folder / "majs1_75.json"
-    if problems := check_daily(daily):
+    problems = check_daily(daily)
+    if problems:
         sys.exit(f"The functional test failed: {'; '.join(problems)}. See {daily}")
     print(f"The functional test passed: {daily.as_posix()}")
 

@@ -14,7 +14,7 @@ _LOG_EVERY_S = 60
 
 
 class RunProgress:
-    """Shares and times are of the runs that are simulated: a reused run says nothing about the pace."""
+    """The progress of a command's runs. Reused runs count towards neither the percentage nor the time left."""
 
     def __init__(self, names: Sequence[str], clock: Callable[[], float] = monotonic) -> None:
         self._names, self._clock = names, clock
@@ -50,7 +50,7 @@ class RunProgress:
         for text in notes:
             self.note(text)
         if not self._done and self._total == 1:
-            self._started = self._clock()  # A lone run pays for its start only once.
+            self._started = self._clock()  # Leave a lone run's start-up out of the estimate.
         self._done += share - self._shares.get(index, 0.0)
         self._shares[index] = share
         self._stalled.pop(index, None)
@@ -75,7 +75,7 @@ class RunProgress:
             note(text)
 
     def fail(self, index: int, message: str) -> None:
-        """The whole cause follows at the end."""
+        """Print the first line of a run's error. The command prints all of it at the end."""
         err.print(f"Failed: {self._names[index]}: {message.splitlines()[0]}", style="red", soft_wrap=True)
 
     def _waiting_for(self) -> str:
@@ -88,8 +88,10 @@ class RunProgress:
         if self._done <= 0:
             return ""
         left_s = max(round((self._clock() - self._started) * (self._total - self._done) / self._done), 1)
+        if left_s < 100:
+            return f"about {left_s} s remaining"
         hours, minutes = divmod(round(left_s / 60), 60)
-        return f"about {f'{left_s} s' if left_s < 100 else f'{hours} h {minutes} min'.removeprefix('0 h ')} remaining"
+        return f"about {hours} h {minutes} min remaining" if hours else f"about {minutes} min remaining"
 
     def _show_run(self, index: int, share: float) -> None:
         if index not in self._tasks:

@@ -6,8 +6,6 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-_MOST_SEPARATE_ROWS = 200
-
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
@@ -22,10 +20,7 @@ def note(text: str) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 99) -> None:
     """Columns after the first `text_columns` are numbers. However narrow the terminal, no number is cut."""
-    has_numbers, rows = text_columns < len(headings), list(rows)
-    if has_numbers and len(rows) > _MOST_SEPARATE_ROWS:
-        # rich takes a tenth of a millisecond for each cell. These rows never wrap, so a column can be one cell.
-        rows = [["\n".join(cell.replace("\n", " ") for cell in column) for column in zip(*rows)]]
+    has_numbers = text_columns < len(headings)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
         table.add_column(heading, justify="left" if index < text_columns else "right", overflow="fold")

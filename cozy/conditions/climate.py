@@ -55,7 +55,7 @@ def climate_of(weather: Weather) -> Climate:
 
 
 def _stated_design_days(weather: Weather) -> DesignDays | None:
-    """The header's conditions rest on many years, and so include extremes that a typical year leaves out."""
+    """The design conditions in the EPW header, if any. They include extremes that a typical year leaves out."""
     cells = [cell.strip().casefold() for cell in weather.header[1].split(",")]
     try:
         coldest, heating_c = cells[cells.index("heating") + 1 :][:2]

@@ -26,20 +26,41 @@ _MEMORY_HOURS = 6.0
 
 
 class Forecast(NamedTuple):
-    """Entry i is for the round that starts i rounds from now. What the run does not know is None."""
+    """What a controller is told of the coming hours, by ``observation.forecast(hours=24)``.
 
-    time: tuple[datetime, ...]  # In standard time.
+    Entry ``i`` of each field is for the round that starts ``i`` rounds from now. A field that the run does not know is
+    None. The errors are seeded, and scaled by the scenario's ``forecast_error``.
+
+    Attributes
+    ----------
+    time : tuple of datetime
+        The start of each round, in standard time.
+    outdoor_c : ndarray or None
+        Outdoor air temperature at the round's start, in °C.
+    solar_w_m2 : ndarray or None
+        Global horizontal irradiance, as the round's mean in W/m².
+    price_per_kwh : ndarray or None
+        The price of electricity, in the scenario's currency per kWh.
+    carbon_kg_per_kwh : ndarray or None
+        The carbon intensity of electricity, in kg CO2e per kWh.
+    head_count : mapping of str to ndarray
+        By zone, the number of people present at the round's start.
+    clock_time : tuple of datetime
+        The start of each round on the building's wall clock, with daylight saving.
+    """
+
+    time: tuple[datetime, ...]
     outdoor_c: Floats | None
     solar_w_m2: Floats | None
     price_per_kwh: Floats | None
     carbon_kg_per_kwh: Floats | None
     head_count: Mapping[str, NDArray[np.int64]]
-    clock_time: tuple[datetime, ...] = ()  # What the building's clocks will show.
+    clock_time: tuple[datetime, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecaster:
-    """It does no work until it is asked."""
+    """Makes a run's forecasts. Nothing is computed until the first one is asked for."""
 
     _scenario: Scenario
     _clock: Clock
@@ -58,23 +79,22 @@ class Forecaster:
         outdoor_c, solar_w_m2, price, carbon = (None if each is None else each[rows] for each in self._series)
         counts, spread = self._head_counts
         heads = np.maximum(np.rint(counts[rows].T + spread[rows].T * errors[4:]), 0).astype(np.int64)
-        times = np.datetime64(clock.time(first), "s") + np.arange(rows.stop - first) * np.timedelta64(
-            clock.round_minutes, "m"
-        )
+        round_length = np.timedelta64(clock.round_minutes, "m")
+        times = np.datetime64(clock.time(first), "s") + np.arange(rows.stop - first) * round_length
         return Forecast(
             tuple(times.tolist()),
             None if outdoor_c is None else outdoor_c + _OUTDOOR_SD_K * errors[0],
-            _off_by(solar_w_m2, _SOLAR_SD * errors[1]),
-            _off_by(price, _RATE_SD * errors[2] * bool(files.price_file)),  # A tariff is known in advance.
-            _off_by(carbon, _RATE_SD * errors[3] * bool(files.carbon_file)),
+            _with_error(solar_w_m2, _SOLAR_SD * errors[1]),
+            _with_error(price, _RATE_SD * errors[2] if files.price_file else 0),  # A tariff is known in advance.
+            _with_error(carbon, _RATE_SD * errors[3] if files.carbon_file else 0),
             dict(zip(self._zones, heads)),
             tuple(clock.to_wall(times).tolist()),
         )
 
     def _errors(self, rows: slice) -> Floats:
-        """Each round holds a surprise, which fades. A forecast misses the surprises between its issue and its target.
+        """Standardised AR(1) errors by channel and lead, built from the innovations between issue and target.
 
-        So the present is known, the error grows to a variance of 1, and no average of earlier forecasts is better.
+        The error is 0 at lead 0 and its variance grows to 1. Averaging earlier forecasts does not reduce it.
         """
         clock = self._clock
         minutes = clock.start.toordinal() * 1440 + np.arange(rows.start, rows.stop) * clock.round_minutes
@@ -92,7 +112,7 @@ class Forecaster:
 
     @cached_property
     def _rows(self) -> NDArray[np.intp]:
-        """The run's rounds, and then a stand-in for each of a week more: that of a week, or else a day, before."""
+        """Indices of the run's rounds, extended by a week that repeats its last week (or last day, if shorter)."""
         clock = self._clock
         repeated = (7 if clock.days >= 7 else 1) * clock.rounds_per_day
         beyond = clock.rounds - repeated + np.arange(LONGEST_DAYS * clock.rounds_per_day) % repeated
@@ -108,7 +128,7 @@ class Forecaster:
 
     @cached_property
     def _head_counts(self) -> tuple[NDArray[np.int64], Floats]:
-        """True counts, and the size of their error: it follows what is usual there at that time of a day in use."""
+        """True head counts, and their error's SD, which grows with the zone's mean count at that time of day."""
         zones = len(self._zones)
         counts = np.array([np.bincount(row[row >= 0], minlength=zones) for row in self._zone_of])
         by_day = counts.reshape(self._clock.days, -1, zones)
@@ -118,5 +138,5 @@ class Forecaster:
         return counts[self._rows], spread[self._rows]
 
 
-def _off_by(values: Floats | None, share: Floats) -> Floats | None:
+def _with_error(values: Floats | None, share: Floats | float) -> Floats | None:
     return None if values is None else values * np.maximum(1 + share, 0)

@@ -18,7 +18,7 @@ from cozy.base.tables import Table, read_table
 from cozy.base.tables.periods import SERIES_COLUMNS, Periods, read_periods
 from cozy.base.tables.stamps import OrderSetting
 from cozy.conditions import rate_units
-from cozy.conditions.rate_units import BadUnit, Unit
+from cozy.conditions.rate_units import BadUnit, RateUnit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,22 +35,22 @@ _AMOUNT = re.compile(r"([+−-]?)([^\d.,+−-]*)([+−-]?[.,]?\d(?:[\d.,'’\s]*
 _UNIT_COLUMN = {"unit": ("unit", "units", "uom", "einheit"), "currency": ("currency",)}
 
 
-class _Kind(NamedTuple):
+class _Quantity(NamedTuple):
     headings: tuple[str, ...]  # In order of preference. Without one of them, `is_named` finds the column.
     is_named: Callable[[str], bool]
-    unit: Callable[[str], Unit]
+    unit: Callable[[str], RateUnit]
     header: str
     lowest: float
 
 
-_PRICE = _Kind(
+_PRICE = _Quantity(
     ("price_per_kwh", "price_per_mwh"),
     rate_units.names_price,
     rate_units.price_unit,
     "time,price_per_kwh (or price_per_mwh)",
     -1e9,
 )
-_CARBON = _Kind(
+_CARBON = _Quantity(
     (  # Those with brackets are Electricity Maps's.
         "Carbon Intensity gCO2eq/kWh (LCA)",
         "Carbon intensity gCO2eq/kWh (Life cycle)",
@@ -91,7 +91,7 @@ class RateRows:
         return first, step, self.values[rows]
 
     def notes(self, zone: tzinfo) -> list[str]:
-        """What `evenly_spaced` assumes."""
+        """Notes for the user on what `evenly_spaced` assumes about the clocks."""
         if not self.periods.ignores_clock_changes(zone):
             return []
         year = self.periods.written.times[0].item().year
@@ -103,7 +103,7 @@ class RateRows:
 
 
 def price_rows(path: Path, date_order: OrderSetting | None = None, currency: str = "") -> RateRows:
-    """Prices of a kWh. They must be in `currency`, if that is given; otherwise the file may name its own."""
+    """Prices per kWh. They must be in `currency`, if that is given; otherwise the file may name its own."""
     rows = _read(path, _PRICE, date_order)
     if not rate_units.same_currency(currency, rows.currency):
         raise InputError(
@@ -124,7 +124,7 @@ def price_rows(path: Path, date_order: OrderSetting | None = None, currency: str
 
 
 def carbon_rows(path: Path, date_order: OrderSetting | None = None) -> RateRows:
-    """The kg of CO2e in a kWh."""
+    """Carbon intensities in kg CO2e per kWh."""
     rows = _read(path, _CARBON, date_order)
     kg = np.nan_to_num(rows.values)
     for row in np.flatnonzero(kg > MOST_KG_PER_KWH)[:1]:
@@ -135,12 +135,12 @@ def carbon_rows(path: Path, date_order: OrderSetting | None = None) -> RateRows:
 
 
 def price_series(path: Path, zone: tzinfo, currency: str = "") -> "pd.Series":
-    """The price of a kWh by evenly spaced UTC start. Times without an offset are the zone's wall clock."""
+    """The price per kWh by evenly spaced UTC start. Times without an offset are the zone's wall clock."""
     return _by_instant(price_rows(path, currency=currency), zone)
 
 
 def carbon_series(path: Path, zone: tzinfo) -> "pd.Series":
-    """The kg of CO2e in a kWh, likewise."""
+    """Carbon intensity in kg CO2e per kWh, indexed as by `price_series`."""
     return _by_instant(carbon_rows(path), zone)
 
 
@@ -157,37 +157,37 @@ def _implausible(rows: RateRows, row: int, unit: str, cure: str) -> InputError:
     return table.error(row, f"{said}. That makes {amount} per kWh, which is implausible. {cure}")
 
 
-def _read(path: Path, kind: _Kind, date_order: OrderSetting | None) -> RateRows:
-    table = read_table(path, {}, best_of=SERIES_COLUMNS | _UNIT_COLUMN | {"value": kind.headings}, keep_others=True)
+def _read(path: Path, quantity: _Quantity, date_order: OrderSetting | None) -> RateRows:
+    table = read_table(path, {}, best_of=SERIES_COLUMNS | _UNIT_COLUMN | {"value": quantity.headings}, keep_others=True)
     if "value" not in table.columns:
-        table = _with_value_column(table, kind)
+        table = _with_value_column(table, quantity)
     periods = read_periods(table, date_order)
     parts = {cell: _split_amount(cell) for cell in set(table.texts("value"))}
     numbers, marks = zip(*(parts[cell] for cell in table.texts("value")))
     table = table.with_column("value", numbers)
-    values = table.numbers("value", kind.lowest)
+    values = table.numbers("value", quantity.lowest)
 
     given = np.flatnonzero(~np.isnan(values)).tolist()
     beside = list(zip(marks, table.texts("unit"), table.texts("currency")))
     # All rows must have one unit, so 12¢ among $0.12 is refused. A currency in any row holds for all.
     first_rows = {beside[row]: row for row in reversed(given)}
-    units = [(row, _unit(table, kind, row, beside[row])) for row in sorted(first_rows.values())]
-    unit = max((each for _, each in units), key=lambda each: len(each.currency), default=Unit(1))
+    units = [(row, _unit(table, quantity, row, beside[row])) for row in sorted(first_rows.values())]
+    unit = max((each for _, each in units), key=lambda each: len(each.currency), default=RateUnit(1))
     for row, other in units:
         if other.factor != units[0][1].factor or not rate_units.same_currency(unit.currency, other.currency):
             raise table.error(row, "the rows differ in their unit or currency. Convert them all to one.")
     return RateRows(periods, values * unit.factor, unit.currency)
 
 
-def _with_value_column(table: Table, kind: _Kind) -> Table:
-    named = [(heading, cells) for heading, cells in table.others if kind.is_named(heading)]
+def _with_value_column(table: Table, quantity: _Quantity) -> Table:
+    named = [(heading, cells) for heading, cells in table.others if quantity.is_named(heading)]
     found = [(heading, cells) for heading, cells in named if rate_units.has_energy_unit(heading)] or named
     if not found and "unit" in table.columns:
         found = [(heading, cells) for heading, cells in table.others if heading.casefold() == "value"]
     if not found:
         raise InputError(
             f"{table.path}: no column's name gives a value with its unit; found {listing(table.header)}. "
-            f"Use the header {kind.header}."
+            f"Use the header {quantity.header}."
         )
     if len(found) > 1:
         headings = listing(f"'{heading}'" for heading, _ in found)
@@ -196,13 +196,13 @@ def _with_value_column(table: Table, kind: _Kind) -> Table:
     return table.with_column("value", cells, heading)
 
 
-def _unit(table: Table, kind: _Kind, row: int, beside: tuple[str, ...]) -> Unit:
+def _unit(table: Table, quantity: _Quantity, row: int, beside: tuple[str, ...]) -> RateUnit:
     said = [table.heading("value"), *filter(None, beside)]
     try:
-        return kind.unit(", ".join(said))
+        return quantity.unit(", ".join(said))
     except BadUnit as bad:
         shown = " with ".join(f"'{text}'" for text in said)
-        problem = f"{shown} {bad}. Convert the values if need be, and use the header {kind.header}."
+        problem = f"{shown} {bad}. Convert the values if need be, and use the header {quantity.header}."
         raise (table.error(row, problem) if any(beside) else InputError(f"{table.path}: {problem}")) from None
 
 

@@ -22,7 +22,7 @@ def pmv(
     met: ArrayLike,
     clo: ArrayLike,
 ) -> Floats:
-    """From the air speed that a sensor measures, and the insulation of clothes at rest.
+    """PMV from the air speed that a sensor measures, and the insulation of clothes at rest.
 
     As the standard asks, the body's movement adds to the air speed, and both lessen the insulation (its Annex C).
     """
@@ -49,7 +49,7 @@ def heat_balance_pmv(
 
 @cache
 def _pythermalcomfort() -> Any:
-    """It takes seconds to import."""
+    """The library, imported on first use since that takes seconds."""
     try:
         import pythermalcomfort.models
     except RuntimeError:  # Numba can keep compiled code neither beside the library nor in the user's cache.
@@ -64,7 +64,7 @@ def _pythermalcomfort() -> Any:
 
 
 def clothing_clo(outdoor_mean_c: float) -> float:
-    """By the past week's weather: a line fitted to 18,699 office votes in ASHRAE's database II."""
+    """Clothing by the past week's mean temperature: a line fitted to 18,699 office votes in ASHRAE's database II."""
     return 0.622 - 0.0116 * (min(max(outdoor_mean_c, 5), 25) - 20)
 
 
@@ -74,7 +74,7 @@ def fill_in(air_c: Floats, operative_c: Floats, humidity_pct: Floats) -> tuple[F
 
 
 def zone_pmv(air_c: Floats, operative_c: Floats, humidity_pct: Floats, clo: ArrayLike) -> Floats:
-    """For someone at office work in still air."""
+    """PMV of someone at office work in still air."""
     operative_c, humidity_pct = fill_in(air_c, operative_c, humidity_pct)
     return pmv(air_c, 2 * operative_c - air_c, STILL_AIR_M_PER_S, humidity_pct, OFFICE_MET, clo)
 

@@ -24,7 +24,7 @@ _PRICE_WORDS = {"price", "prices", "cost", "rate", "tariff", "lmp", "lbmp", "pre
 _CARBON_WORDS = {"carbon", "co2", "emission", "emissions", "intensity", "moer"}
 
 
-class Unit(NamedTuple):
+class RateUnit(NamedTuple):
     """`factor` turns a value into whole currency units, or kg, per kWh."""
 
     factor: float
@@ -32,7 +32,7 @@ class Unit(NamedTuple):
 
 
 class BadUnit(Exception):
-    """Holds what is wrong with a unit."""
+    """A unit cannot be read. The message says why."""
 
 
 def has_energy_unit(text: str) -> bool:
@@ -56,7 +56,7 @@ def is_unit(text: str) -> bool:
     return set(_words(text)) <= known and not re.search(r"[^\w\s/$€£¥₹₩¢]", text)
 
 
-def price_unit(text: str) -> Unit:
+def price_unit(text: str) -> RateUnit:
     words = _words(text)
     kwh = _energy_kwh(words)
     # An unknown word there, as in mills/kWh or kEUR/MWh, could be a multiple.
@@ -67,16 +67,16 @@ def price_unit(text: str) -> Unit:
     currency = max(named, key=len, default="")
     if not all(same_currency(currency, other) for other in named):
         raise BadUnit("names two currencies")
-    return Unit((1 if _HUNDREDTHS.isdisjoint(words) else 0.01) / kwh, currency)
+    return RateUnit((1 if _HUNDREDTHS.isdisjoint(words) else 0.01) / kwh, currency)
 
 
-def carbon_unit(text: str) -> Unit:
+def carbon_unit(text: str) -> RateUnit:
     words = _words(text)
     kwh = _energy_kwh(words)
     masses = {_KG_IN[word] for word in words if word in _KG_IN}
     if len(masses) != 1:
         raise BadUnit("names two units of mass" if masses else "does not say whether it is in g, kg, t or lb")
-    return Unit(masses.pop() / kwh)
+    return RateUnit(masses.pop() / kwh)
 
 
 def same_currency(one: str, other: str) -> bool:

@@ -21,6 +21,8 @@ EXAMPLE = "example"
 
 @dataclass(frozen=True)
 class Rates:
+    """Prices and carbon intensities by fuel, with a value for each round."""
+
     price_per_kwh: ByFuel = field(default_factory=dict)
     carbon_kg_per_kwh: ByFuel = field(default_factory=dict)
     demand_per_kw: tuple[tuple[NDArray[np.bool_], float], ...] = ()  # The rounds that each monthly charge looks at.
@@ -35,6 +37,7 @@ class Rates:
 
 
 def example_rates(city: str) -> Energy:
+    """The example tariff and carbon intensities that come with a built-in city."""
     path = shipped("models") / "rates.toml"
     document = read_toml(path)
     region = next(table for table in document["regions"] if city in table["cities"])
@@ -44,7 +47,7 @@ def example_rates(city: str) -> Energy:
 def load_rates(
     energy: Energy, city: str | None, clock: Clock, move_by: MoveBy = "weekday", date_order: DateOrder | None = None
 ) -> Rates:
-    """A scenario's prices replace its city's whole, and so does its carbon: a blend of the two would be nobody's."""
+    """The rates in each round. Any price in the scenario replaces all its city's prices, and likewise for carbon."""
     example = example_rates(city) if city else Energy()
     own_prices = bool(energy.price_per_kwh or energy.time_of_use or energy.price_file)
     own_carbon = bool(energy.carbon_kg_per_kwh or energy.carbon_file)
@@ -59,12 +62,13 @@ def load_rates(
         prices["electricity"], notes = mean_by_round(rows, clock, move_by)
         currency = rows.currency
     if energy.carbon_file:
-        carbon["electricity"], said = mean_by_round(carbon_rows(energy.carbon_file, date_order), clock, move_by)
-        notes += said
-    periods = [(period, _share(period, clock)) for period in tariff.time_of_use]
+        carbon["electricity"], carbon_notes = mean_by_round(carbon_rows(energy.carbon_file, date_order), clock, move_by)
+        notes += carbon_notes
+    periods = [(period, _minutes_in_period(period, clock)) for period in tariff.time_of_use]
     if any(period.price_per_kwh is not None for period, _ in periods):
         prices["electricity"] = _by_time_of_use(prices.get("electricity"), periods, clock)
 
+    files = {"price_file": energy.price_file, "carbon_file": energy.carbon_file}
     return Rates(
         prices,
         carbon,
@@ -72,12 +76,12 @@ def load_rates(
         currency,
         "scenario" if own_prices else EXAMPLE if city else None,
         "scenario" if own_carbon else EXAMPLE if city else None,
-        {role: sha256(path) for role in ("price_file", "carbon_file") if (path := getattr(energy, role))},
+        {role: sha256(path) for role, path in files.items() if path},
         tuple(notes),
     )
 
 
-def _share(period: TimeOfUse, clock: Clock) -> NDArray[np.bool_]:
+def _minutes_in_period(period: TimeOfUse, clock: Clock) -> NDArray[np.bool_]:
     """Whether a period holds in each minute (columns) of each round, by the wall clock. A holiday is a Sunday."""
     weekday, minute = clock.weekday_and_minute(clock.minutes)
     in_season = np.isin(month_of(clock.to_wall(clock.minutes)), period.months)

@@ -35,7 +35,7 @@ class Weather:
     """At most a year of weather. It fits any calendar year, by month and day.
 
     Its rows hold the readings that could be derived where the file lacks them, and `notes` says which those are.
-    `gaps` has the refusal for each day that still lacks one.
+    `gaps` has the error message for each day that still lacks one.
     """
 
     source: str
@@ -73,9 +73,9 @@ class Weather:
     def check_covers(self, clock: Clock) -> None:
         for day in clock.dates:
             if self._key(day) not in self.rows:
-                first, *_, last = [f"{month:02}-{number:02}" for month, number in [*self.rows] * 2]
+                covered = [f"{month:02}-{number:02}" for month, number in self.rows]
                 raise InputError(
-                    f"{self.source} covers {first} to {last}, but the run includes {day}. "
+                    f"{self.source} covers {covered[0]} to {covered[-1]}, but the run includes {day}. "
                     "Shorten the run with --start and --days, or give other weather."
                 )
         self.check_complete(clock.dates)
@@ -147,7 +147,7 @@ def read_weather(path: Path) -> Weather:
     return parse_weather(read_text(path), str(path))
 
 
-@lru_cache(maxsize=1)  # A plan's weather designs its plant first, and then drives the run.
+@lru_cache(maxsize=1)  # A generated building reads its weather twice: to size its plant, and for the run.
 def parse_weather(text: str, source: str) -> Weather:
     lines = _lines(text, source)
     header = [line for _, line in lines[:_HEADER_LINES]]
@@ -230,7 +230,8 @@ def _completed(weather: Weather, stated: Readings, line_numbers: list[int]) -> W
 
 def _lines(text: str, source: str) -> list[tuple[int, str]]:
     """The numbered lines from LOCATION on, with the commas and decimal points that a spreadsheet may have changed."""
-    if not (found := _LOCATION.search(text, 0, 10_000)):
+    found = _LOCATION.search(text, 0, 10_000)
+    if not found:
         return []
     if found[1] or found[2] != ",":
         lines = [(number, ",".join(map(_plain, row))) for number, row in split_rows(source, text, found[2])]

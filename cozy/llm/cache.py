@@ -6,11 +6,12 @@ import os
 import re
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from cozy.base.errors import InputError
-from cozy.base.files import naming, write_whole
+from cozy.base.files import naming
 from cozy.llm.config import Config
 from cozy.llm.text import json_object
 
@@ -55,17 +56,19 @@ class Cache:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with naming(path):
-                write_whole(draft, data)
+                draft.write_bytes(data)
             try:
                 os.link(draft, path)  # Unlike a rename, it never replaces.
             except OSError:  # The file is there, or this file system has no links.
-                if first := self.get(request):
+                first = self.get(request)
+                if first:
                     return first
                 draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
         except OSError as error:
             raise self._unusable(error) from None
+        finally:
+            with suppress(OSError):
+                draft.unlink()
         return dict(reply)
 
     def _path(self, request: Mapping[str, Any]) -> Path:

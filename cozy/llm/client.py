@@ -21,7 +21,10 @@ PATIENCE = 5
 
 
 class Breaker:
-    """After PATIENCE failures in a row it skips one question, then two, four and so on, for `longest_s` at most."""
+    """A circuit breaker, so that the time-outs of a server that is down cannot add up to days.
+
+    After PATIENCE failures in a row it skips one request, then two, four and so on, for `longest_s` at most.
+    """
 
     def __init__(self, longest_s: float) -> None:
         self._longest_s = longest_s
@@ -57,7 +60,7 @@ class Client:
             self._server.reach()  # It cannot be a replay, so fail before anything slow has started.
 
     def ask(self, messages: Sequence[Message], schema: Mapping[str, Any]) -> Reply:
-        """The messages must describe the schema too, and say "JSON", for servers that have only plain JSON mode."""
+        """Ask for a JSON object. For servers with only plain JSON mode, the messages must say "JSON" and its form."""
         form = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
         return self._reply(messages, {"response_format": form}, _object_of, "the reply is not a JSON object")
 
@@ -79,7 +82,8 @@ class Client:
             **options,
         }
         if self._cache:
-            if kept := self._cache.get(request):
+            kept = self._cache.get(request)
+            if kept:
                 return self._as_reply(kept, None)
             self._server.reach(f", and {self._cache.folder} lacks a reply that this run needs")
         if not self._breaker.allows():
@@ -122,4 +126,5 @@ class Client:
 
 
 def _object_of(message: Message) -> dict[str, Any] | None:
-    return object_in(content) if isinstance(content := message.get("content"), str) else None
+    content = message.get("content")
+    return object_in(content) if isinstance(content, str) else None

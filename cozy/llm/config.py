@@ -55,7 +55,8 @@ def load_config(prefix: str = "LLM_") -> Config:
     require_extra("llm", "A language model")
     real, saved = _with_prefix(dict(os.environ), prefix), _with_prefix(_dotenv(Path(".env"), prefix), prefix)
     values = saved | real
-    if not (model := values.get("MODEL", "")):
+    model = values.get("MODEL", "")
+    if not model:
         raise InputError(f"No language model is set up: {prefix}MODEL is not set.\n{setup_help(prefix)}")
     if not model.isprintable():
         raise InputError(f"{prefix}MODEL is {model!r:.80}, which is not a name. Give the model's name on one line.")
@@ -72,7 +73,7 @@ def load_config(prefix: str = "LLM_") -> Config:
 
 
 def is_set_up(prefix: str = "LLM_") -> bool:
-    """Whether a model or a server is named, for a use that can do without. Half a set-up counts, and is refused."""
+    """Whether a model or a server is named. If only one is, this is true and loading or using it then fails."""
     values, path = dict(os.environ), Path(".env")
     if path.is_file() and re.search(rf"(?m)^[^#\n]*\b{prefix}(MODEL|BASE_URL)", read_text(path)):
         require_extra("llm", "The language model in .env")

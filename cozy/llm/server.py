@@ -10,7 +10,6 @@ import time
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from importlib import import_module
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
@@ -22,9 +21,9 @@ from cozy.llm.config import Config, setup_help
 from cozy.llm.exchange import cause_of, is_too_long, within_limits
 from cozy.llm.text import REFUSED_CALL, Scrubber, json_object, server_error, shortened
 
-# Groq checks what the model wrote, and answers a slip with a 400 that has one of these codes.
-_SLIPS = {"tool_use_failed": REFUSED_CALL, "json_validate_failed": "the server refused the model's JSON"}
-# By `finish_reason`. What there is of such a reply may say the opposite of the whole.
+# Groq checks what the model wrote, and answers malformed output with a 400 that has one of these codes.
+_MALFORMED_OUTPUT = {"tool_use_failed": REFUSED_CALL, "json_validate_failed": "the server refused the model's JSON"}
+# By `finish_reason`. A truncated reply is not used, since it may say the opposite of the whole one.
 _CUT_SHORT = {
     "length": "the reply was cut short at the limit on tokens",
     "content_filter": "the reply was cut short by the server's filter",
@@ -44,7 +43,7 @@ class KeyPool(Auth):
         basic = basic_login(config)
         logins = [f"Bearer {key}" for key in config.keys] or [f"Basic {basic}" if basic else ""]
         self._free_at = dict.fromkeys(logins, 0.0)  # When each Authorization header may next be used.
-        # Rounds take no time, so a run that never waited would be over before a minute's limit had passed.
+        # Wait for a rate limit to pass. Otherwise a whole run could finish, on fallbacks, within a minute's limit.
         self._longest_wait_s = 4 * config.timeout_s
 
     async def async_auth_flow(self, request: Request) -> AsyncGenerator[Request, Response]:
@@ -133,13 +132,14 @@ class Server:
         self._refused: set[str] = set()  # The request fields that this server does not take as they are.
 
     def reach(self, why: str = "") -> None:
-        """Make sure, once, that a server is there. Any status shows it, but that of a gateway with none behind."""
+        """Check once that the server answers. Any HTTP status counts, except a gateway's 502, 503 or 504."""
         if self._models is not None:
             return
         config = self._config
         if not config.url:
             raise InputError(f"{config.prefix}BASE_URL is not set{why}.\n{setup_help(config.prefix)}")
-        import_module("openai")  # It takes a second, which a replay is spared and no time limit should count.
+        import openai  # noqa: F401  (It takes a second, which must not count towards a time limit.)
+
         try:
             response = self._send(None, time.monotonic() + config.timeout_s)
         except NoReply as fault:
@@ -150,29 +150,34 @@ class Server:
             if response.status_code not in (502, 503, 504):
                 self._models = self._names_in(response)
                 return
-            cause = self._said(response)
+            cause = self._describe(response)
         raise InputError(
             f"The model server at {config.prefix}BASE_URL does not answer ({cause}){why}.\n"
             f"Start it, or correct {config.prefix}BASE_URL.\n{setup_help(config.prefix)}"
         )
 
     def complete(self, request: Mapping[str, Any]) -> Completion:
-        """Raises NoReply; or InputError where the set-up is wrong, which it is not once the model has replied."""
+        """Send a request, adapting any field that the server refuses.
+
+        Raises NoReply on failure. A lasting refusal before the model's first reply raises InputError instead.
+        """
         deadline = time.monotonic() + self._config.timeout_s
         refused = set(self._refused)
         while True:
             response = self._send(_adapted(request, refused), deadline)
-            if completion := self._completion(response):
+            completion = self._completion(response)
+            if completion:
                 # Signatures are given up for one request: the next conversation has good ones.
                 self._has_replied, self._refused = True, refused - {"thought_signature"}
                 return completion
-            if field := next((each for each in self._suspects(request, response) if each not in refused), None):
-                refused.add(field)
+            untried = [field for field in self._fields_to_blame(request, response) if field not in refused]
+            if untried:
+                refused.add(untried[0])
                 continue
             is_lasting = 300 <= response.status_code < 500 and response.status_code not in (408, 409, 425, 429)
             if is_lasting and not self._has_replied:
-                raise InputError(self._cure(request, response))
-            raise NoReply(self._said(response))
+                raise InputError(self._setup_problem(request, response))
+            raise NoReply(self._describe(response))
 
     def _send(self, body: Mapping[str, Any] | None, deadline: float) -> Response:
         """Ask for a completion or, without a body, for the list of models. Any status is returned."""
@@ -203,7 +208,7 @@ class Server:
         except ConnectionError as error:
             raise NoReply(str(error)) from None
 
-    def _suspects(self, request: Mapping[str, Any], response: Response) -> list[str]:
+    def _fields_to_blame(self, request: Mapping[str, Any], response: Response) -> list[str]:
         """The fields that may have brought a refusal, the likeliest first."""
         complaint = server_error(response.content).message
         is_bad_request = response.status_code in (400, 422) and not refuses_key(response)
@@ -221,38 +226,41 @@ class Server:
         return suspects
 
     def _completion(self, response: Response) -> Completion | None:
-        if response.status_code == 400 and (error := server_error(response.content)).code in _SLIPS:
-            return Completion({}, "", f"{_SLIPS[error.code]}: {self._name(error.message)}")
+        if response.status_code == 400:
+            error = server_error(response.content)
+            if error.code in _MALFORMED_OUTPUT:
+                return Completion({}, "", f"{_MALFORMED_OUTPUT[error.code]}: {self._printable(error.message)}")
         if response.status_code != 200:
             return None
         if is_too_long(response):
             return Completion({}, "", f"the reply is longer than {limits.REPLY_BYTES.most // 1024} kB")
-        match reply := json_object(response.content) or {}:
+        reply = json_object(response.content) or {}
+        match reply:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 fault = _CUT_SHORT.get(str(choice.get("finish_reason")), "")
-                return Completion(message, self._name(reply.get("model")), fault)
+                return Completion(message, self._printable(reply.get("model")), fault)
         return None
 
     def _names_in(self, response: Response) -> list[str]:
         match json_object(response.content):
             case {"data": list(models)}:
-                return [self._name(model.get("id")) for model in models if isinstance(model, dict)]
+                return [self._printable(model.get("id")) for model in models if isinstance(model, dict)]
         return []
 
-    def _name(self, value: object) -> str:
+    def _printable(self, value: object) -> str:
         return shortened(self.scrubber.line(value), 200) if isinstance(value, str) else ""
 
-    def _said(self, response: Response) -> str:
+    def _describe(self, response: Response) -> str:
         if response.status_code == 200:
             return "the reply is not a chat completion"
         message = server_error(response.content).message
         # A refusal of a key often quotes a part of it, which could not be recognised.
         if message and (response.status_code == 402 or not refuses_key(response)):
-            return f"HTTP {response.status_code}: {self._name(message)}"
+            return f"HTTP {response.status_code}: {self._printable(message)}"
         return f"HTTP {response.status_code}"
 
-    def _cure(self, request: Mapping[str, Any], response: Response) -> str:
-        config, prefix, said = self._config, self._config.prefix, self._said(response)
+    def _setup_problem(self, request: Mapping[str, Any], response: Response) -> str:
+        config, prefix, said = self._config, self._config.prefix, self._describe(response)
         server = f"The model server at {prefix}BASE_URL"
         if refuses_key(response):
             if not config.keys:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from cozy.base import limits
 
-REFUSED_CALL = "the server refused the model's tool call"  # How that fault starts.
-# A message's key for the form in which the server gets it. The rest of the message is what the cache knows it by.
+REFUSED_CALL = "the server refused the model's tool call"  # Callers recognise the fault by this prefix.
+# A message may hold, under this key, the form that is sent to the server. The cache's key uses the rest of it.
 AS_SENT = "as_sent"
 HIDDEN = "[hidden]"
 
@@ -80,14 +80,15 @@ def turn_of(message: Mapping[str, Any]) -> dict[str, Any] | None:
     if isinstance(listed, list) and listed:
         calls = [_call(each) for each in listed]
         return {"text": text, "calls": calls} if all(calls) else None
-    if calls := [call for each in _objects_in(text) if (call := _call(each)) and call["arguments"] is not None]:
-        return {"text": "", "calls": calls}
+    in_text = [call for call in map(_call, _objects_in(text)) if call and call["arguments"] is not None]
+    if in_text:
+        return {"text": "", "calls": in_text}
     is_broken_call = "<tool_call>" in text or re.search(r'\{\s*"name"\s*:', text)
     return {"text": text, "calls": []} if text and not is_broken_call else None
 
 
 def _call(value: object) -> dict[str, Any] | None:
-    """Its `arguments` are None where they are not a JSON object."""
+    """A tool call's `name` and `arguments`, which are None unless they are a JSON object. None if it is no call."""
     match value:
         case {"function": {"name": str(name)} as call}:
             given = call.get("arguments") or {}
@@ -116,6 +117,6 @@ def _is_shallow(value: object) -> bool:
 
 
 def _after_thinking(content: str) -> str:
-    """Blank if the model was cut short while thinking, since a draft is not an answer."""
+    """The text after a model's <think> block. It is blank if the reply was cut short inside that block."""
     answer = content.rpartition("</think>")[2]
     return "" if "<think>" in answer else answer

@@ -14,7 +14,7 @@ from cozy.scenario.documents import validate
 if TYPE_CHECKING:
     from cozy.llm.client import Client, Message
 
-MOST_CALLS_A_TURN = 12
+MOST_CALLS_PER_TURN = 12
 MOST_REPEATS = 3  # Turns in a row that bring nothing new. At temperature 0, more would be the same again.
 
 
@@ -43,7 +43,7 @@ class Call(NamedTuple):
 
 class Conversation(NamedTuple):
     text: str  # The model's closing words.
-    fault: str  # Why it did not come to them.
+    fault: str  # Why there are none, if the conversation failed.
     calls: Sequence[Call]
     turns: int
 
@@ -73,8 +73,8 @@ def converse(
             messages.append({"role": "user", "content": f"{made[0].result}\nTry again."})
         elif answer is None:
             return Conversation("", fault, calls, turn)
-        elif len(answer["calls"]) > MOST_CALLS_A_TURN:
-            return Conversation("", f"the model made more than {MOST_CALLS_A_TURN} calls at once", calls, turn)
+        elif len(answer["calls"]) > MOST_CALLS_PER_TURN:
+            return Conversation("", f"the model made more than {MOST_CALLS_PER_TURN} calls at once", calls, turn)
         elif not answer["calls"] and not reminder:
             return Conversation(answer["text"], "", calls, turn)
         else:

@@ -90,14 +90,14 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
 
 def _pareto(comparison: Comparison) -> Iterator[Block]:
     cases = {number: case for number, case in enumerate(comparison.cases, 1) if any(map(point_of, case.rows))}
-    if unplaced := [
-        f"{row.title} in {case.name}" for case in comparison.cases for row in case.rows if not point_of(row)
-    ]:
+    unplaced = [f"{row.title} in {case.name}" for case in comparison.cases for row in case.rows if not point_of(row)]
+    if unplaced:
         yield Gap(f"Not plotted, since energy or dissatisfaction is not known: {listing(unplaced, 5)}.")
     if not cases:
         return
     yield "Lower left is better. A wider fixed band trades comfort for energy, so const's widths draw the line to beat."
-    if lacking := [case.in_a_list for case in cases.values() if not fixed_bands(case)]:
+    lacking = [case.in_a_list for case in cases.values() if not fixed_bands(case)]
+    if lacking:
         where = "" if len(lacking) == len(cases) else f" in {listing(lacking, 5)}"
         yield f"There is no line{where}, since it takes two widths. Add `const@width=1,const,const@width=4` to `-s`."
     shown = list(cases.items())[:_MOST_PANELS]
@@ -113,8 +113,10 @@ def _pareto(comparison: Comparison) -> Iterator[Block]:
 
 def _inputs(comparison: Comparison) -> Iterator[Block]:
     yield tables.inputs_table(comparison)
-    if (cases := tables.cases_table(comparison)).rows:
+    cases = tables.cases_table(comparison)
+    if cases.rows:
         yield Folded(cases.title, [cases], is_open=True)
-    if notes := tables.run_notes(comparison):
+    notes = tables.run_notes(comparison)
+    if notes:
         more = [f"summary.json has {len(notes) - _MOST_NOTES:,} more."] if len(notes) > _MOST_NOTES else []
         yield Folded("Notes from the runs", [*notes[:_MOST_NOTES], *more], is_open=len(notes) <= 8)

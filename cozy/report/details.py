@@ -11,7 +11,7 @@ from cozy.report.drawing import Chart, look_of
 from cozy.report.formats import Cell, Column, Table
 from cozy.report.run_charts import MOST_NAMED_PEOPLE, hours_figure, months_figure, people_figure, week_figure
 from cozy.report.sections import Block, Folded, Gap, Section
-from cozy.report.series import Detail, Person, read_detail
+from cozy.report.series import PersonScores, RunSeries, read_detail
 from cozy.scoring.record import with_name
 from cozy.study.cases import natural
 from cozy.study.comparison import Case, Comparison, Row
@@ -22,14 +22,14 @@ EQUALITY_LABEL = "Equality\n(extra loss, points)"
 
 
 @dataclass(frozen=True)
-class Sample:
-    """One seed of one case."""
+class SeedRuns:
+    """The runs of one case at one seed that the report looks inside."""
 
     case: str
     basis: str  # The case and seed, in words.
     period: str
-    suffix: str  # Of its files' names.
-    details: Sequence[Detail]
+    suffix: str  # Added to the names of its exported files.
+    details: Sequence[RunSeries]
     looks: dict[str, int]
 
     def table(self, table: Table) -> Table:
@@ -59,7 +59,7 @@ def detail_sections(comparison: Comparison) -> list[Section]:
     )
     week = "The busiest week, in the zones where most people were. Votes are as reported; neutral ones are not drawn."
     unmet = "Occupied hours in which a zone's air was more than 1 K outside its band."
-    makers: Sequence[tuple[str, str, list[Block], Callable[[Sample], Iterator[Block]]]] = (
+    makers: Sequence[tuple[str, str, list[Block], Callable[[SeedRuns], Iterator[Block]]]] = (
         ("people", "Each person", [*intro, people], _people),
         ("week", "A week of control", [week], _week),
         (
@@ -79,13 +79,14 @@ def detail_sections(comparison: Comparison) -> list[Section]:
     ]
 
 
-def _read_samples(comparison: Comparison) -> tuple[list[Sample], list[Gap]]:
-    samples, gaps, room = [], [], _MOST_RUNS
+def _read_samples(comparison: Comparison) -> tuple[list[SeedRuns], list[Gap]]:
+    samples, gaps, runs_left = [], [], _MOST_RUNS
     for number, case in enumerate(comparison.cases, start=1):
         rows = _chosen(case)
-        if (room := room - len(rows)) < 0:
+        runs_left -= len(rows)
+        if runs_left < 0:
             break
-        details: list[Detail] = []
+        details: list[RunSeries] = []
         for row in rows:
             try:
                 focus = details[0].focus if details else None
@@ -100,7 +101,7 @@ def _read_samples(comparison: Comparison) -> tuple[list[Sample], list[Gap]]:
             basis = f"{case.name}, seed {rows[0].first['seed']}{synthetic}"
             looks = {run.row.title: look_of(comparison, run.row.strategy) for run in details}
             suffix = f"-{number}" if len(comparison.cases) > 1 else ""
-            samples.append(Sample(case.name, basis, case.period, suffix, details, looks))
+            samples.append(SeedRuns(case.name, basis, case.period, suffix, details, looks))
     return samples, gaps
 
 
@@ -115,7 +116,7 @@ def _chosen(case: Case) -> list[Row]:
     return [row.only(seed) for row in rows[:_MOST_STRATEGIES]]
 
 
-def _people(sample: Sample) -> Iterator[Block]:
+def _people(sample: SeedRuns) -> Iterator[Block]:
     if any(run.people for run in sample.details):
         yield _people_chart(sample)
         table = _people_table(sample)
@@ -124,8 +125,8 @@ def _people(sample: Sample) -> Iterator[Block]:
         yield f"{sample.basis}: nobody was present."
 
 
-def _people_chart(sample: Sample) -> Chart:
-    regulars: dict[str, dict[str, Person]] = {
+def _people_chart(sample: SeedRuns) -> Chart:
+    regulars: dict[str, dict[str, PersonScores]] = {
         run.row.title: {
             with_name(who, run.names.get(who)): person for who, person in run.people.items() if person.is_regular
         }
@@ -148,12 +149,13 @@ def _people_chart(sample: Sample) -> Chart:
     caption = "Each curve ranks the people anew." if count > MOST_NAMED_PEOPLE else ""
     if count < len(first.people):
         caption += f" It leaves out {counted(len(first.people) - count, 'visitor')}, with too little presence."
-    if banded := [run.row.title for run in sample.details if not run.row.itc_comparable]:
+    banded = [run.row.title for run in sample.details if not run.row.itc_comparable]
+    if banded:
         caption += f" Under {listing(banded)}, which gave bands, equality is measured from a neutral verdict."
     return Chart(f"people{sample.suffix}", alt, partial(people_figure, sample.basis, sample.looks, measures), caption)
 
 
-def _people_table(sample: Sample) -> Table:
+def _people_table(sample: SeedRuns) -> Table:
     columns = [
         Column("Person", verbatim=True),
         Column("Name", verbatim=True),
@@ -184,18 +186,18 @@ def _people_table(sample: Sample) -> Table:
     return sample.table(Table("people", heading, columns, rows, notes, most_rows=20))
 
 
-def _week(sample: Sample) -> Iterator[Block]:
+def _week(sample: SeedRuns) -> Iterator[Block]:
     zones = listing(sample.details[0].focus.zones)
     alt = f"Air temperature, band and votes in {zones} under {listing(sample.looks)}, in {sample.basis}."
     yield Chart(f"week{sample.suffix}", alt, partial(week_figure, sample.basis, sample.details))
 
 
-def _hours(sample: Sample) -> Iterator[Block]:
+def _hours(sample: SeedRuns) -> Iterator[Block]:
     alt = f"Heat maps of sensation and HVAC power by hour and day under {listing(sample.looks)}, in {sample.basis}."
     yield Chart(f"hours{sample.suffix}", alt, partial(hours_figure, sample.basis, sample.details))
 
 
-def _months(sample: Sample) -> Iterator[Block]:
+def _months(sample: SeedRuns) -> Iterator[Block]:
     first = sample.details[0]
     months, starts, rounds = np.unique(first.times.astype("datetime64[M]"), return_index=True, return_counts=True)
     days = (rounds / first.rounds_per_day).tolist()
@@ -206,7 +208,8 @@ def _months(sample: Sample) -> Iterator[Block]:
             named = (("Heating", kwh["heating"]), ("Cooling", kwh["cooling"]), ("Fans", kwh["fan"]))
             uses = {use: values for use, values in named if np.isfinite(values).all()}
             other = kwh["hvac"] - sum(uses.values())
-            uses |= {"Other": other} if other.sum() > 1e-9 * kwh["hvac"].sum() else {}
+            if other.sum() > 1e-9 * kwh["hvac"].sum():
+                uses["Other"] = other
             runs[run.row.title] = {use: values.tolist() for use, values in uses.items()}
     if not runs:
         yield f"{sample.basis}: the building does not report its energy."
@@ -229,7 +232,7 @@ def _months(sample: Sample) -> Iterator[Block]:
     yield Folded(heading, [sample.table(Table("months", heading, columns, rows, notes))])
 
 
-def _unmet(sample: Sample) -> Iterator[Block]:
+def _unmet(sample: SeedRuns) -> Iterator[Block]:
     hours = {zone: [run.unmet_hours.get(zone, 0) for run in sample.details] for zone in sample.details[0].unmet_hours}
     zones = sorted((zone for zone in hours if any(hours[zone])), key=lambda zone: -max(hours[zone]))
     if not zones:

@@ -51,7 +51,7 @@ _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None, "Creator": None}, 
 
 @dataclass(frozen=True)
 class Chart:
-    name: str  # Of its file.
+    name: str  # The stem of its exported file.
     alt: str
     draw: Callable[[], Figure]
     caption: str = ""
@@ -68,7 +68,7 @@ def render(chart: Chart, kind: str, footnotes: Sequence[str] = ()) -> bytes:
 
 
 def _write_below(figure: Figure, footnotes: Sequence[str]) -> Bbox:
-    """Returns the frame, in inches, that holds the figure and its footnotes."""
+    """Write footnotes below a figure, and return the frame, in inches, that holds both."""
     width_in, height_in = figure.get_size_inches()
     margin_in, letter_in, line_in = 0.15, 0.6 * FONT_PT / 72, 1.3 * FONT_PT / 72
     letters = int((width_in - 2 * margin_in) / letter_in)

@@ -25,7 +25,7 @@ _FIGURE_KINDS = ("pdf", "svg", "png")
 
 
 class Exported(NamedTuple):
-    """File names."""
+    """The names of the files that an export touched or found outdated."""
 
     written: list[str]
     removed: list[str]  # Of an earlier export.
@@ -44,7 +44,8 @@ def export_files(report: Report, folder: Path, kind: str) -> Exported:
     files = _files(report, kind, unedited)
     digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     existing = [name for name in files if (folder / name).exists()]
-    if foreign := [name for name in existing if sha256(folder / name) not in (ours.get(name), digests[name])]:
+    foreign = [name for name in existing if sha256(folder / name) not in (ours.get(name), digests[name])]
+    if foreign:
         raise InputError(
             f"{folder}: {listing(foreign, 5)} would be replaced, but cozy did not write that or it has been edited. "
             f"Move it away, or choose another folder with --export."

@@ -1,4 +1,4 @@
-"""A table, and how it is written as CSV, Markdown and LaTeX. Users' text stays text in each."""
+"""A table, and how it is written as CSV, Markdown and LaTeX. Users' text is escaped in each."""
 
 import csv
 import io
@@ -27,12 +27,17 @@ class Column:
     decimals: int | None = None  # None for text.
     interval: bool = False
     csv_only: bool = False  # CSV has no footnotes, so what they would say gets columns.
-    is_unit: bool = False  # Of the column before. For a reader it becomes that one's unit, if all rows agree.
+    is_unit: bool = False  # It holds the previous column's unit, which joins that heading if all rows agree.
     verbatim: bool = False  # It holds ids, which may look like paths. In any other text, a path loses its folders.
 
     @property
     def heading(self) -> str:
         return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    @property
+    def csv_headings(self) -> list[str]:
+        ends = ("", " 95% low", " 95% high") if self.interval else ("",)
+        return [self.heading + end for end in ends]
 
     def texts(self, cell: Cell) -> tuple[str, str]:
         """A cell for a reader, and its interval or nothing."""
@@ -51,13 +56,13 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # Of its files.
+    name: str  # The stem of its exported files.
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
-    most_rows: int | None = None  # On the page. Files have them all.
-    basis: str = ""  # The cases and seeds that it shows, in words. Its files say it; the page does in its own way.
+    most_rows: int | None = None  # The most rows shown on the page. Exported files have them all.
+    basis: str = ""  # The cases and seeds that it shows, in words, for its exported files.
     warnings: Sequence[str] = ()  # The export adds the page's.
 
     @property
@@ -70,7 +75,8 @@ class Table:
         for index, column in enumerate(self.columns):
             if column.decimals == 0:
                 columns[index] = replace(column, decimals=decimals_for(_number(row[index]) for row in self.rows))
-            if column.is_unit and len(units := {row[index] for row in self.rows} - {None}) == 1:
+            units = {row[index] for row in self.rows} - {None}
+            if column.is_unit and len(units) == 1:
                 before = columns[index - 1]
                 columns[index - 1] = replace(before, unit=f"{units.pop()} {before.unit}".strip())
                 columns[index] = replace(column, csv_only=True)
@@ -105,15 +111,15 @@ def as_csv(table: Table) -> str:
         columns=[*table.columns, Column("Basis"), Column("Warnings")],
         rows=[[*row, table.basis, " ".join(table.warnings)] for row in table.rows],
     )
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    ends = ("", " 95% low", " 95% high")
-    writer.writerow(_inert(column.heading + end) for column in table.columns for end in ends[: 1 + 2 * column.interval])
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_inert(heading) for column in table.columns for heading in column.csv_headings)
     for row in table.rows:
         cells: list[str | float | None] = []
         for column, cell in zip(table.columns, row, strict=True):
             value = column.texts(cell)[0] if isinstance(cell, str) else cell
             parts = list(value) if isinstance(value, Estimate) else [value, None, None]
-            cells += parts[: 1 + 2 * column.interval]
+            cells += parts if column.interval else parts[:1]
         writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue()
 
@@ -177,13 +183,13 @@ def _texts(table: Table) -> list[list[tuple[Column, str]]]:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     text = text.replace("\r", " ")
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def in_markdown(text: str) -> str:
-    """Text that stays text."""
+    """Text on one line, with Markdown's special characters escaped."""
     return re.sub(r"[\\`*|<>\[\]&$~^]|^[#+=-]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 

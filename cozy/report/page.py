@@ -28,14 +28,14 @@ def as_html(report: Report) -> str:
 
 
 def _image(chart: Chart) -> str:
-    """An SVG as an image's address: there it can neither run a script nor clash with another's ids."""
+    """A chart as an SVG data URL. In an <img> it can neither run a script nor clash with another chart's ids."""
     svg = render(chart, "svg").decode()
     svg = re.sub(r"<metadata>.*?</metadata>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
     return "data:image/svg+xml," + quote(re.sub(r"<[^>]*>\s*", _shortened, svg), safe=" /:=;,()'<>.-+")
 
 
 def _shortened(tag: re.Match[str]) -> str:
-    """A tag without what no eye can see. The text between tags is left alone."""
+    """An SVG tag without group ids, long font lists or needless digits, to keep the page small."""
     text = " ".join(tag[0].split())
     text = re.sub(r"font-family: [^;\"]*", "font-family: DejaVu Sans,Verdana,sans-serif", text)
     text = re.sub(r"^<g id=\"[^\"]*\"", "<g", text)

@@ -25,7 +25,7 @@ from cozy.report.drawing import (
     plain,
     size_pt,
 )
-from cozy.report.series import Detail, Floats
+from cozy.report.series import Floats, RunSeries
 from cozy.study.cases import natural
 
 MOST_NAMED_PEOPLE = 40
@@ -40,7 +40,7 @@ _END_USES = {
 }
 
 _BAND = "#cfe6dc"
-# The votes that reach each bar's end, so that strong votes lie next to zero, over the mild ones.
+# Each bar's votes, sign and colour. A mild bar includes the strong votes, whose own bar is drawn over it.
 _VOTES = {
     "Vote +1": (slice(4, 7), 1, "#f2b98c"),
     "+2 or +3 (too warm)": (slice(5, 7), 1, VERMILLION),
@@ -70,17 +70,20 @@ def people_figure(basis: str, looks: Mapping[str, int], measures: Mapping[str, S
                 shift = 0.6 * ((place + 0.5) / len(runs) - 0.5)
                 axes.plot(np.arange(len(people)) + shift, values, linestyle="", markersize=4.5, **marker_of(look))
             else:
-                ranked = np.sort(values[values == values])
+                ranked = np.sort(values[~np.isnan(values)])
                 axes.plot(np.linspace(0, 100, len(ranked)), ranked, linewidth=1.6, **line_of(look))
         number_axis(axes, "y", label, 4)
         is_last = index == len(measures) - 1
         if named:
             for place in range(1, len(people), 2):
                 axes.axvspan(place - 0.5, place + 0.5, color="#f3f5f8", linewidth=0, zorder=0)
-            axes.set_xticks(range(len(people) * is_last), names * is_last, rotation=90 * upright)
-            axes.set(xlim=(-0.5, max(len(people), 1) - 0.5), xlabel="Person" * is_last)
+            axes.set(xlim=(-0.5, max(len(people), 1) - 0.5), xticks=[])
+            if is_last:
+                axes.set_xticks(range(len(people)), names, rotation=90 if upright else 0)
+                axes.set_xlabel("Person")
         else:
-            number_axis(axes, "x", f"The {len(people):,} people, from lowest to highest (percentile)" * is_last, 10)
+            ranking = f"The {len(people):,} people, from lowest to highest (percentile)"
+            number_axis(axes, "x", ranking if is_last else "", 10)
             axes.set_xlim(0, 100)
             axes.tick_params(labelbottom=is_last)
     styles = [marker_of(look) | {"linestyle": ""} if named else line_of(look) for look in looks.values()]
@@ -131,7 +134,7 @@ def months_figure(
     return sheet.figure
 
 
-def week_figure(basis: str, details: Sequence[Detail]) -> Figure:
+def week_figure(basis: str, details: Sequence[RunSeries]) -> Figure:
     first = details[0]
     days = _days(first, first.focus.rounds)
     panels = [(f"{run.row.title}: {zone}", run.week[zone]) for zone in first.focus.zones for run in details]
@@ -165,7 +168,7 @@ def week_figure(basis: str, details: Sequence[Detail]) -> Figure:
     return sheet.figure
 
 
-def hours_figure(basis: str, details: Sequence[Detail]) -> Figure:
+def hours_figure(basis: str, details: Sequence[RunSeries]) -> Figure:
     """Heat maps of what people felt and of HVAC power, on scales that the runs share."""
     days = _days(details[0], slice(None))
     power_kw = [run.energy_kwh["hvac"] * run.rounds_per_day / 24 for run in details]
@@ -202,13 +205,13 @@ def hours_figure(basis: str, details: Sequence[Detail]) -> Figure:
 
 
 def _fill_steps(axes: Axes, edges: Floats, low: Floats, high: Floats, colour: str) -> None:
-    """Only changes get corners. `Axes.stairs` is several times as slow and as large."""
+    """Fill between two step curves, with corners only where they change. `Axes.stairs` makes far larger files."""
     starts = np.flatnonzero(np.r_[True, (np.diff(low) != 0) | (np.diff(high) != 0)])
     x = np.repeat(edges[[*starts, -1]], 2)[1:-1]
     axes.fill_between(x, np.repeat(low[starts], 2), np.repeat(high[starts], 2), color=colour, linewidth=0)
 
 
-def _days(run: Detail, rounds: slice) -> list[date]:
+def _days(run: RunSeries, rounds: slice) -> list[date]:
     days: list[date] = run.times[rounds][:: run.rounds_per_day].astype("datetime64[D]").tolist()
     return days
 

@@ -28,7 +28,7 @@ class Focus(NamedTuple):
     rounds: slice
 
 
-class Person(NamedTuple):
+class PersonScores(NamedTuple):
     hours: float
     discomfort: float
     dissatisfied_pct: float
@@ -45,12 +45,12 @@ class ZoneWeek:
 
 
 @dataclass(frozen=True)
-class Detail:
+class RunSeries:
     row: Row  # With the one seed that was read.
     focus: Focus
     times: NDArray[np.datetime64]
     rounds_per_day: int
-    people: dict[str, Person]  # Those who were ever present.
+    people: dict[str, PersonScores]  # Those who were ever present.
     names: dict[str, str]  # By id, of those who have one.
     week: dict[str, ZoneWeek]
     sensation: Floats  # The mean of those present, by round.
@@ -58,7 +58,7 @@ class Detail:
     unmet_hours: dict[str, float]  # By zone.
 
 
-def read_detail(row: Row, focus: Focus | None, most_zones: int) -> Detail:
+def read_detail(row: Row, focus: Focus | None, most_zones: int) -> RunSeries:
     """Read one run's time series. If `focus` is None, it becomes this run's busiest week and zones."""
     daily = Path(row.first["folder"], row.first["file"])
     try:
@@ -67,7 +67,7 @@ def read_detail(row: Row, focus: Focus | None, most_zones: int) -> Detail:
         raise InputError(f"{daily}: its time series do not fit each other. Repeat the run.") from None
 
 
-def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> Detail:
+def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> RunSeries:
     energy = _read(daily, "energy", ("time", "hvac_j", "heating_j", "cooling_j", "fan_j"))
     times = _values(energy, "time")
     per_day = 1440 // row.first["manifest"]["settings"]["round_minutes"]
@@ -100,13 +100,13 @@ def _detail(row: Row, daily: Path, focus: Focus | None, most_zones: int) -> Deta
 
     with np.errstate(invalid="ignore"):
         mean_sensation = np.bincount(index, sensation, len(times)) / np.bincount(index, None, len(times))
-    return Detail(
+    return RunSeries(
         row,
         focus,
         times,
         per_day,
         {
-            who: Person(count * hours, total / count, 100 * bad / count, equality.get(who), is_scored)
+            who: PersonScores(count * hours, total / count, 100 * bad / count, equality.get(who), is_scored)
             for who, count, total, bad, is_scored in zip(
                 ids, rounds.tolist(), felt.tolist(), dissatisfied.tolist(), regular.tolist()
             )

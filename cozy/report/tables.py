@@ -12,7 +12,7 @@ from cozy.study.comparison import Case, Comparison, Row
 from cozy.study.pareto import fixed_bands, front, point_of, standing
 from cozy.study.scores import SCORES, WORST_TENTH
 
-_WORST_PERSON = "worst_person_dissatisfied_pct"  # One draw decides it, so a reader's headline leaves it out.
+_WORST_PERSON = "worst_person_dissatisfied_pct"  # It rests on one person's draw, so only the CSV has it.
 _HEADLINE = (WORST_TENTH, "dissatisfied_pct", _WORST_PERSON, "hvac_kwh")
 # The score, whether in percent, and decimals.
 _HEADLINE_DIFFERENCES = (
@@ -28,7 +28,7 @@ _HASH_SHOWN = 12
 
 def comparison_table(comparison: Comparison) -> Table:
     """The headline scores, and their differences from the baseline."""
-    columns = [*_who(comparison), Column("Seeds", decimals=0)]
+    columns = [*_identity_columns(comparison), Column("Seeds", decimals=0)]
     columns += [Column(*SCORES[score], csv_only=score == _WORST_PERSON) for score in _HEADLINE]
     columns += [Column("Baseline", csv_only=True), Column("Pairs", decimals=0)]
     columns += [
@@ -38,50 +38,68 @@ def comparison_table(comparison: Comparison) -> Table:
     rows = []
     for case in comparison.cases:
         for row in case.rows:
-            cells = [*_named(case, row), len(row.runs), *(row.mean(score) for score in _HEADLINE)]
-            if (baseline := case.baseline) and row is not baseline:
+            cells = [*_identity_cells(case, row), len(row.runs), *(row.mean(score) for score in _HEADLINE)]
+            baseline = case.baseline
+            if baseline and row is not baseline:
                 cells += [baseline.title, len(row.shared_seeds(baseline))]
                 cells += [row.difference(baseline, score, percent) for score, percent, _ in _HEADLINE_DIFFERENCES]
             else:
                 cells += [baseline.title if baseline else None, None, *(None for _ in _HEADLINE_DIFFERENCES)]
             rows.append(cells)
     notes = [f"Dissatisfied: {caveats.DISSATISFIED}", caveats.ABOUT_WORST_TENTH, *_about_differences(comparison)]
-    return _noted(Table("comparison", "Comfort and energy by strategy", columns, rows, notes), comparison)
+    return _with_notes(Table("comparison", "Comfort and energy by strategy", columns, rows, notes), comparison)
 
 
 def scores_table(comparison: Comparison, scores: Sequence[str] = tuple(SCORES), title: str = "All scores") -> Table:
     """Means over seeds."""
-    scores = _known(comparison, scores)
-    columns = [*_who(comparison), Column("Seeds", decimals=0), *_score_columns(scores)]
+    scores = _known_scores(comparison, scores)
+    columns = [*_identity_columns(comparison), Column("Seeds", decimals=0), *_score_columns(scores)]
     rows = [
-        [*_named(case, row), len(row.runs), *_score_cells(case, row, scores)]
+        [*_identity_cells(case, row), len(row.runs), *_score_cells(case, row, scores)]
         for case in comparison.cases
         for row in case.rows
     ]
     notes = ["Scores are means over seeds."] if comparison.has_several_seeds else []
-    return _noted(Table("scores", title, columns, rows, [*notes, *_about_scores(comparison, scores)]), comparison)
+    return _with_notes(Table("scores", title, columns, rows, [*notes, *_about_scores(comparison, scores)]), comparison)
 
 
 def runs_table(comparison: Comparison) -> Table:
-    scores = _known(comparison, tuple(SCORES))
-    columns = [*_who(comparison), Column("Seed"), *_score_columns(scores), Column("Fingerprint", csv_only=True)]
+    scores = _known_scores(comparison, tuple(SCORES))
+    columns = [
+        *_identity_columns(comparison),
+        Column("Seed"),
+        *_score_columns(scores),
+        Column("Fingerprint", csv_only=True),
+    ]
     rows = [
-        [*_named(case, one), str(seed), *_score_cells(case, one, scores), one.first["manifest"].get("fingerprint")]
+        [
+            *_identity_cells(case, one),
+            str(seed),
+            *_score_cells(case, one, scores),
+            one.first["manifest"].get("fingerprint"),
+        ]
         for case in comparison.cases
         for row in case.rows
         for seed in row.runs
         for one in [row.only(seed)]
     ]
-    return _noted(Table("runs", "Every run", columns, rows, _about_scores(comparison, scores)), comparison)
+    return _with_notes(Table("runs", "Every run", columns, rows, _about_scores(comparison, scores)), comparison)
 
 
 def differences_table(comparison: Comparison) -> Table:
     """Every score's difference from the baseline, a row each."""
-    columns = [*_who(comparison), Column("Baseline"), Column("Score"), Column("Unit"), Column("Pairs", decimals=0)]
+    columns = [
+        *_identity_columns(comparison),
+        Column("Baseline"),
+        Column("Score"),
+        Column("Unit"),
+        Column("Pairs", decimals=0),
+    ]
     columns += [Column("Δ", "", 3, interval=True), Column("Δ", "%", 1, interval=True)]
+    scores = _known_scores(comparison, tuple(SCORES))
     rows: list[list[Cell]] = [
         [
-            *_named(case, row),
+            *_identity_cells(case, row),
             baseline.title,
             SCORES[score].name,
             case.currency if score == "cost" else SCORES[score].difference_unit,
@@ -89,18 +107,17 @@ def differences_table(comparison: Comparison) -> Table:
             difference,
             row.difference(baseline, score, percent=True),
         ]
-        for scores in [_known(comparison, tuple(SCORES))]
         for case in comparison.cases
         for row, baseline in case.pairs
         for score in scores
         if (difference := row.difference(baseline, score))
     ]
     notes = [*_about_differences(comparison), *caveats.about_rates(comparison)]
-    return _noted(Table("differences", "Differences in every score", columns, rows, notes), comparison)
+    return _with_notes(Table("differences", "Differences in every score", columns, rows, notes), comparison)
 
 
 def pareto_table(comparison: Comparison) -> Table:
-    columns = [*_who(comparison), Column("On the front"), Column("Against const")]
+    columns = [*_identity_columns(comparison), Column("On the front"), Column("Against const")]
     columns += [Column("Seeds", decimals=0), Column("Δ HVAC at equal comfort", "kWh", 0, interval=True)]
     rows: list[list[Cell]] = []
     for case in comparison.cases:
@@ -109,7 +126,7 @@ def pareto_table(comparison: Comparison) -> Table:
         for (row, _), leads in zip(placed, front([point for _, point in placed])):
             judged = standing(row, bands) if bands and row not in bands else None
             part = "part of the line" if bands else None
-            rows.append([*_named(case, row), "yes" if leads else "no"])
+            rows.append([*_identity_cells(case, row), "yes" if leads else "no"])
             rows[-1] += [str(judged), judged.seeds, judged.gap_kwh] if judged else [part, len(row.runs), None]
     notes = ["On the front: no other strategy's means are as good in both comfort and energy."]
     if any(row[-3] for row in rows):
@@ -117,16 +134,16 @@ def pareto_table(comparison: Comparison) -> Table:
             "Beyond the line: less energy than const needs for the same dissatisfaction, between its neighbouring "
             "widths. Brackets hold 95% intervals, paired by seed. A narrower or wider const lengthens the line."
         )
-    return _noted(Table("pareto", "The Pareto front and the line to beat", columns, rows, notes), comparison)
+    return _with_notes(Table("pareto", "The Pareto front and the line to beat", columns, rows, notes), comparison)
 
 
-def _who(comparison: Comparison) -> list[Column]:
+def _identity_columns(comparison: Comparison) -> list[Column]:
     keys = comparison.cases[0].keys if comparison.cases else {}
     hidden = [*keys, "Period", "Synthetic weather", "Runs that fell back"]
     return [Column("Case"), Column("Strategy"), *(Column(name, csv_only=True) for name in hidden)]
 
 
-def _named(case: Case, row: Row) -> list[Cell]:
+def _identity_cells(case: Case, row: Row) -> list[Cell]:
     synthetic = {True: "yes", False: "no", None: None}[case.manifest["weather"].get("synthetic")]
     return [case.name, row.title, *map(_number_or_text, case.keys.values()), case.period, synthetic, row.fell_back]
 
@@ -136,7 +153,7 @@ def _number_or_text(value: str) -> str | float:
     return float(value) if value.startswith("-") and value[1:].replace(".", "", 1).isdecimal() else value
 
 
-def _known(comparison: Comparison, scores: Sequence[str]) -> list[str]:
+def _known_scores(comparison: Comparison, scores: Sequence[str]) -> list[str]:
     """The scores that any run has. A count that is zero everywhere says nothing."""
     nothing = {score: (None, 0) if score in _COUNTS else (None,) for score in scores}
     runs = comparison.runs
@@ -180,7 +197,7 @@ def _about_scores(comparison: Comparison, scores: Sequence[str]) -> list[str]:
     return [*([caveats.NOT_COMPARABLE] if starred else []), *(caveats.about_rates(comparison) if valued else [])]
 
 
-def _noted(table: Table, comparison: Comparison) -> Table:
+def _with_notes(table: Table, comparison: Comparison) -> Table:
     notes = [*table.notes, *caveats.about_inputs(comparison)]
     return replace(table, notes=notes, basis=caveats.about_basis(comparison))
 
@@ -210,21 +227,22 @@ def cases_table(comparison: Comparison) -> Table:
 
 
 def failures_table(comparison: Comparison) -> Table:
-    has_folders = any(run.get("subfolder") for run in comparison.failed)  # They name the swept values.
-    keys = ("strategy", "city", "feedback", "seed", *["subfolder"] * has_folders, "status", "error")
+    keys = ["strategy", "city", "feedback", "seed", "subfolder", "status", "error"]
+    if not any(run.get("subfolder") for run in comparison.failed):  # A subfolder names the swept values.
+        keys.remove("subfolder")
     rows = [["" if run.get(key) is None else str(run[key]) for key in keys] for run in comparison.failed]
     columns = [Column("Cause" if key == "error" else key.capitalize()) for key in keys]
     return Table("failures", "Runs that did not finish", columns, rows)
 
 
 def run_notes(comparison: Comparison) -> list[str]:
-    """What the runs said, each with the strategies that said it unless all did."""
-    sayers: dict[str, dict[str, None]] = defaultdict(dict)
+    """The runs' notes. Each starts with the strategies that it is from, unless it is from all."""
+    strategies_by_note: dict[str, dict[str, None]] = defaultdict(dict)
     for row in comparison.rows:
         for note in (note for run in row.runs.values() for note in run.get("notes", [])):
-            sayers[note][row.strategy] = None
+            strategies_by_note[note][row.strategy] = None
     everyone = len(comparison.strategies)
-    return [note if len(who) == everyone else f"{listing(who, 5)}: {note}" for note, who in sayers.items()]
+    return [note if len(who) == everyone else f"{listing(who, 5)}: {note}" for note, who in strategies_by_note.items()]
 
 
 def _inputs(case: Case) -> Iterator[tuple[str, str, str]]:

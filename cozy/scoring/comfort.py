@@ -67,7 +67,7 @@ def daily_comfort(record: Record) -> DailyComfort:
 
 
 def comfort_scores(daily: DailyComfort) -> dict[str, float | int | None]:
-    """Means and totals count everybody present. The scores by person count the regulars only."""
+    """The comfort scores. Means and totals count everybody present; scores by person count only the regulars."""
     rounds, dissatisfied = daily.rounds.sum(axis=0), daily.dissatisfied.sum(axis=0)
     person_rounds, total_itc = int(rounds.sum()), float(daily.itc.sum())
     scores: dict[str, float | int | None] = {"person_rounds": person_rounds, "total_itc": total_itc}
@@ -126,6 +126,7 @@ def is_unmet(mean_air_c: Floats, heating_c: Floats, cooling_c: Floats, head_coun
 
 
 def unmet_hours(record: Record) -> float:
+    """The occupied zone-hours more than 1 K outside the band."""
     unmet = is_unmet(record.mean_air_c, record.heating_c, record.cooling_c, record.head_count)
     return float(unmet.sum() * record.clock.round_hours)
 

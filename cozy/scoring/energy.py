@@ -23,6 +23,7 @@ def fuel_j(record: Record) -> dict[str, NDArray[np.float64]]:
 
 
 def energy_scores(record: Record) -> dict[str, float | None]:
+    """HVAC energy by end use in kWh, its electric peak in kW, its cost, and its carbon in kg."""
     scores: dict[str, float | None] = {}
     for end_use in ("cooling", "heating", "fan"):
         used_j = end_use_j(record, end_use)
@@ -37,11 +38,11 @@ def energy_scores(record: Record) -> dict[str, float | None]:
 
     rates, used_kwh = record.rates, {fuel: used_j / J_PER_KWH for fuel, used_j in fuel_j(record).items()}
     power_kw = used_kwh.get("electricity", np.zeros(record.rounds)) / record.clock.round_hours
-    cost = _valued(used_kwh, rates.price_per_kwh, record.span)
+    cost = _total_at_rates(used_kwh, rates.price_per_kwh, record.span)
     scores["peak_kw"] = float(power_kw.max(initial=0))
     demand_cost = _added_demand_cost(record, power_kw)
     scores["cost"] = None if cost is None or demand_cost is None else cost + demand_cost
-    scores["carbon_kg"] = _valued(used_kwh, rates.carbon_kg_per_kwh, record.span)
+    scores["carbon_kg"] = _total_at_rates(used_kwh, rates.carbon_kg_per_kwh, record.span)
     return scores
 
 
@@ -71,9 +72,10 @@ def unvalued_fuels(record: Record) -> list[str]:
     ]
 
 
-def _valued(
+def _total_at_rates(
     used_kwh: Mapping[str, NDArray[np.float64]], per_kwh: Mapping[str, NDArray[np.float64]], span: slice
 ) -> float | None:
+    """The cost or carbon of all fuels; None if a fuel that was used has no rate."""
     used_kwh = {fuel: kwh for fuel, kwh in used_kwh.items() if kwh.any()}
     if not per_kwh or any(fuel not in per_kwh for fuel in used_kwh):
         return None

@@ -25,8 +25,8 @@ from cozy.scenario import Scenario
 
 FORMAT = 1
 _RECORD = ".run.json"
-_TIMED = ".decisions.parquet"  # The one file in which two like runs may differ.
-_PRIVATE = ("format", "stem", "hashes", "reuse")  # A record's keys that are not its entry's.
+_WITH_LATENCIES = ".decisions.parquet"  # It holds timings, so it may differ between repeats of a run.
+_PRIVATE = ("format", "stem", "hashes", "reuse")  # The keys of a record that summary.json leaves out.
 
 Entry = dict[str, Any]
 
@@ -90,7 +90,7 @@ class Store:
             )
 
     def add(self, outcome: Outcome, subfolder: str = "") -> Entry:
-        """Keep a run, and return its entry. After more than one, call `summarise`."""
+        """Save a run, and return its entry. `summary.json` may lag behind until `summarise` is called."""
         name = Path(subfolder, outcome.entry["strategy"] + outcome.entry["feedback"]).as_posix()
         with self.locked():
             if outcome.files:
@@ -100,12 +100,12 @@ class Store:
                 place = {"file": None, "subfolder": subfolder, "stem": f"{name}.failed"}
                 record = self._commit({"format": FORMAT, **outcome.entry, **place}, {})
             self._unlisted += 1
-            if self._unlisted > len(self._known) // 20:  # Rebuilt ever more seldom, its whole cost stays linear.
+            if self._unlisted > len(self._known) // 20:  # Rewriting it after every run would take quadratic time.
                 self._write_summary()
         return entry_of(record)
 
     def summarise(self, mended: Iterable[str] = ()) -> None:
-        """Bring `summary.json` up to date, less the failures of the names in `mended`."""
+        """Bring `summary.json` up to date, after dropping the recorded failures of the runs named in `mended`."""
         if self._records.is_dir():
             with self.locked():
                 for name in mended:
@@ -116,7 +116,8 @@ class Store:
         """Keep these finished runs, but never reuse them."""
         with self.locked():
             for path in (self._path(record["stem"]) for record in records):
-                if current := _read_record(path):
+                current = _read_record(path)
+                if current:
                     write_whole(path, _encoded(current | {"reuse": None}))
 
     def records(self) -> list[Entry]:
@@ -142,27 +143,34 @@ class Store:
                 yield
 
     def _is_ours(self, summary: Path) -> bool:
-        """One that is damaged can be rebuilt from the records."""
+        """Whether cozy wrote this summary. A damaged one counts, since it can be rebuilt from the records."""
         stated = (_read(summary) or {"format": FORMAT}).get("format")
         return stated == FORMAT and self._records.is_dir()
 
     def _add_as(self, stem: str, outcome: Outcome) -> Entry | None:
-        """Try one name."""
+        """Save a run under this name, and return its record. None if a different run has the name."""
         hashes = {end: hashlib.sha256(data).hexdigest() for end, data in outcome.files.items()}
         private = {"stem": stem, "hashes": hashes, "reuse": outcome.reuse}
         record = {"format": FORMAT, **outcome.entry, "file": f"{stem}.json", "finished": _now(), **private}
         earlier = _read_record(self._path(stem))
         if earlier and earlier["status"] == "ok":
-            if _essence(earlier) != _essence(record):
+            if _distinguishing(earlier) != _distinguishing(record):
                 return None
             if self.is_whole(earlier):
                 news = {"finished": record["finished"], "reuse": outcome.reuse or earlier["reuse"]}
                 return self._commit(earlier | news, {})
-        elif there := {end: path for end in hashes if (path := self.folder / (stem + end)).exists()}:
-            alike = (path.is_file() and (end == _TIMED or sha256(path) == hashes[end]) for end, path in there.items())
-            if ".json" not in there or not all(alike):  # Otherwise it is this run, less its record.
-                return None
+        elif self._has_other_files(stem, hashes):
+            return None
         return self._commit(record, outcome.files)
+
+    def _has_other_files(self, stem: str, hashes: Mapping[str, str]) -> bool:
+        """Whether files without a record have this name, other than those of this same run."""
+        paths = {end: self.folder / (stem + end) for end in hashes}
+        existing = [end for end, path in paths.items() if path.exists()]
+        is_same_run = ".json" in existing and all(
+            paths[end].is_file() and (end == _WITH_LATENCIES or sha256(paths[end]) == hashes[end]) for end in existing
+        )
+        return bool(existing) and not is_same_run
 
     def _commit(self, record: Entry, files: Mapping[str, bytes]) -> Entry:
         try:
@@ -180,9 +188,11 @@ class Store:
         return record
 
     def _place_staged(self) -> None:
+        """Move a staged run into place if its record was written, and discard it otherwise."""
         if not self._staging.exists():
             return
-        if record := _read(self._staging / "record"):
+        record = _read(self._staging / "record")
+        if record:
             for file in sorted(self._staging.glob("file.*")):
                 target = self.folder / (record["stem"] + file.name.removeprefix("file"))
                 with naming(target):
@@ -194,7 +204,7 @@ class Store:
         return self._records / (stem + _RECORD)
 
     def _all_records(self) -> list[Entry]:
-        """Each is read once, unless another command has replaced it."""
+        """All records. Each file is read again only if it has changed."""
         known, self._known = self._known, {}
         for path in sorted(self._records.rglob(f"*{_RECORD}")):
             facts = path.stat()
@@ -205,21 +215,21 @@ class Store:
         return [record for _, record in self._known.values() if record]
 
     def _write_summary(self) -> None:
-        for litter in self.folder.glob(f".{'[0-9a-f]' * 32}.partial"):  # From a command killed in `write_whole`.
-            litter.unlink(missing_ok=True)
+        for leftover in self.folder.glob(f".{'[0-9a-f]' * 32}.partial"):  # From a command killed in `write_whole`.
+            leftover.unlink(missing_ok=True)
         runs = list(map(entry_of, self._all_records()))
         write_whole(self.folder / "summary.json", _encoded({"format": FORMAT, "runs": runs}))
         self._unlisted = 0
 
 
-def _essence(record: Entry) -> tuple[object, ...]:
+def _distinguishing(record: Entry) -> tuple[object, ...]:
     """What tells two runs apart."""
-    files = {end: digest for end, digest in record["hashes"].items() if end != _TIMED}
+    files = {end: digest for end, digest in record["hashes"].items() if end != _WITH_LATENCIES}
     return record["manifest"]["fingerprint"], files, record.get("kpis")
 
 
 def _now() -> str:
-    """As text that sorts by time."""
+    """The time in UTC, as text that sorts in time order."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
@@ -240,7 +250,7 @@ def _read(path: Path) -> Entry | None:
 
 
 def _read_record(path: Path) -> Entry | None:
-    """None for one that is missing or damaged."""
+    """A run's record; None if it is missing or damaged."""
     record = _read(path) or {}
     if isinstance(record.get("format"), int) and record["format"] > FORMAT:
         raise InputError(f"{path} is from a later cozy. Update cozy, or choose another --out.")
@@ -250,6 +260,7 @@ def _read_record(path: Path) -> Entry | None:
 
 @contextmanager
 def _explained(folder: Path, kind: type[CozyError]) -> Iterator[None]:
+    """Turn an `OSError` into an error of this kind that says what to do."""
     try:
         yield
     except OSError as error:

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from cozy.cli import main
 from tests.support import CHICAGO, box, command, exported_box, spawn_command, write, write_fmu
 
 
@@ -107,18 +106,14 @@ def test_failing_strategies_exit_1_and_the_other_runs_are_kept(tmp_path, flags):
     ],
     ids=range(13),
 )
-def test_bad_input_exits_2_with_no_traceback_and_no_result_folder(tmp_path, flags, more, message, monkeypatch, capsys):
+def test_bad_input_exits_2_with_no_traceback_and_no_result_folder(tmp_path, flags, more, message):
     write(tmp_path / "cut.fmu", "PK")
     write(tmp_path / "one.csv", "name,age\nAda,36\n")
     write(tmp_path / "broken.idf", box().replace("Shell,Board", "Shell,Bored"))
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)  # The test runner keeps its own handlers.
-    with pytest.raises(SystemExit) as stop:
-        main(["-s", "maj", *map(str, flags), *more])
-    shown = capsys.readouterr().err
-    assert stop.value.code == 2
-    assert message in shown
-    assert "Traceback" not in shown
+    done = command("-s", "maj", *flags, *more, cwd=tmp_path)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
     assert not list(tmp_path.glob("results/*"))
 
 

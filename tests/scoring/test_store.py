@@ -116,7 +116,7 @@ def fill(folder):
 
 
 def fill_until(folder, step, fault):
-    """Call `fault` in place of the so-manieth change to the disk, in a process of its own. Whether it came to that."""
+    """Call `fault` in place of change number `step` to the disk, in a process of its own. Whether it came to that."""
     if pid := os.fork():
         return os.waitpid(pid, 0)[1] != 0
     steps = count()

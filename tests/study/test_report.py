@@ -17,7 +17,6 @@ from pytest import approx
 
 import cozy
 from cozy.base.errors import InputError
-from cozy.cli import main
 from cozy.report import read_comparison, read_report, write_report
 from cozy.report.drawing import Chart, render
 from cozy.report.export import export_files
@@ -27,7 +26,7 @@ from cozy.report.series import read_detail
 from cozy.report.tables import comparison_table, pareto_table, runs_table, scores_table
 from cozy.study.statistics import Estimate
 from tests.study.entries import entry, write_summary
-from tests.support import CHICAGO, ROOT, box, write, write_stays
+from tests.support import CHICAGO, ROOT, box, command, write, write_stays
 
 AWKWARD = ["<script>", "=1+1", "$x^2$", "a|b", "_x", "50%&", "会议室"]
 
@@ -68,12 +67,6 @@ def figure_texts(page):
 
 def records(text):
     return list(csv.DictReader(io.StringIO(text)))
-
-
-def cli(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main(["report", *map(str, arguments)])
-    return stopped.value.code
 
 
 def test_the_page_has_every_section_and_needs_nothing_else(real, page):
@@ -138,10 +131,10 @@ def test_a_building_that_nobody_enters(scenario, tmp_path):
 
 
 @pytest.mark.slow
-def test_export(real, tmp_path, capsys):
+def test_export(real, tmp_path):
     folder, results = real
-    assert cli(folder, folder, "--out", tmp_path / "a.html", "--export", tmp_path, "--format", "svg") == 0
-    assert "Exported" in capsys.readouterr().out
+    done = command("report", folder, folder, "--out", "a.html", "--export", ".", "--format", "svg", cwd=tmp_path)
+    assert done.returncode == 0 and "Exported" in done.stdout
     assert {path.stem for path in tmp_path.glob("*.svg")} == {"pareto", "people", "week", "hours", "months"}
     tables = {"comparison", "scores", "differences", "runs", "pareto", "people", "months", "unmet", "inputs"}
     assert all({path.stem for path in tmp_path.glob(f"*.{kind}")} == tables for kind in ("csv", "md", "tex"))
@@ -275,14 +268,14 @@ def test_cozybenchs_results_are_shown_apart(real, tmp_path):
         ("good --out good/summary.json", "ends in .html"),
     ],
 )
-def test_bad_input(tmp_path, monkeypatch, capsys, arguments, message):
-    monkeypatch.chdir(tmp_path)
+def test_bad_input(tmp_path, arguments, message):
     write_summary(tmp_path / "good", [entry()])
     (tmp_path / "empty").mkdir()
     write(write_summary(tmp_path / "cut", []) / "summary.json", '{"format": 1, "ru')
     write(write_summary(tmp_path / "later", []) / "summary.json", '{"format": 2, "runs": []}')
-    assert cli(*arguments.split()) == 2
-    assert message in capsys.readouterr().err
+    done = command("report", *arguments.split(), cwd=tmp_path)
+    assert done.returncode == 2
+    assert message in done.stderr
     assert not list(tmp_path.rglob("*.html"))
 
 

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import pytest
 
 from cozy.base.errors import InputError
-from cozy.cli import main
 from cozy.report import read_comparison, read_report, write_report
 from cozy.report.export import export_files
 from cozy.report.formats import Column, Table, as_csv
@@ -18,15 +17,13 @@ from cozy.study.cases import without_folders
 from cozy.study.caveats import about_seeds
 from cozy.study.comparison import BASELINE_FILE, remember_baseline
 from tests.study.entries import entry, write_summary
-from tests.support import ROOT, write
+from tests.support import ROOT, command, write
 
 STORED = ROOT / "tests" / "release" / "format-1"
 
 
-def report(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main(["report", *map(str, arguments)])
-    return stopped.value.code
+def report(folder, *arguments):
+    return command("report", folder, *arguments, cwd=folder).returncode
 
 
 def rows(path):

@@ -32,16 +32,16 @@ class Spelling(NamedTuple):
     """What a reader knows of its file's times."""
 
     order: DateOrder | None = None  # Dates in another order are refused.
-    periods: bool = False  # They bound periods, so may be a date alone or a month.
-    cure: str = ""  # For dates that could be either way round.
-    preferred: DateOrder | None = None  # It settles only such dates.
+    periods: bool = False  # Whether they are the bounds of periods, and so may be a date alone or a month.
+    cure: str = ""  # What to tell the user of dates whose order is ambiguous.
+    preferred: DateOrder | None = None  # The order to take for ambiguous dates only.
 
 
 ANY_ORDER = Spelling()
 
 
 class BadTime(Exception):
-    """Holds the cell and what is wrong with it."""
+    """A time cannot be read. The arguments are the cell and what is wrong with it."""
 
 
 def read_times(cells: Sequence[str], spelling: Spelling) -> NDArray[np.datetime64]:
@@ -66,7 +66,8 @@ def _read_times(cells: Sequence[str], spelling: Spelling) -> NDArray[np.datetime
         first_with.setdefault(day, index)
     days = list(first_with)
     readings = {each: _read_dates(days, each) for each in _formats(spelling)}
-    if (most := max(map(len, readings.values()))) < len(days):
+    most = max(map(len, readings.values()))
+    if most < len(days):
         bad = min(bad, first_with[days[most]])
     if bad < len(cells):
         if _DAY_NUMBER.fullmatch(parts[bad][0]):

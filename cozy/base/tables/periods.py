@@ -84,7 +84,7 @@ class Periods:
         A row for the hour that the clocks skip is passed over if its value is NaN.
         """
         problems = []
-        for rows, starts in self._readings(self.written.rules or local):
+        for rows, starts in self._interpretations(self.written.rules or local):
             kept = ~(np.isnat(starts) & np.isnan(values[rows]))
             order = np.argsort(starts[kept], kind="stable")
             rows, starts = rows[kept][order], starts[kept][order]
@@ -94,7 +94,7 @@ class Periods:
             problems.append(problem)
         raise problems[0]
 
-    def _readings(self, zone: tzinfo) -> list[tuple[NDArray[np.intp], Times]]:
+    def _interpretations(self, zone: tzinfo) -> list[tuple[NDArray[np.intp], Times]]:
         """Rows and their starts in UTC, in each way that files are written around a change of the clocks."""
         times, ahead, _ = self.written
         rows = np.arange(len(times))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cozy.base.errors import InputError
 from cozy.base.tables.headings import BRACKETS, spellings
 from cozy.base.tables.table import Table
-from cozy.base.tables.zones import BadZone, Lengths, Times, Zone, instants, read_zone, to_wall, zones_in
+from cozy.base.tables.zones import BadZone, Lengths, Times, TimeZone, instants, read_zone, to_wall, zones_in
 
 ZONE_COLUMN = {
     "time_zone": spellings(
@@ -41,15 +41,15 @@ _IN_TITLE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 
-Zones = Sequence[Zone]
+Zones = Sequence[TimeZone]
 
 
 class Written(NamedTuple):
     """Times as a table writes them. With neither `ahead` nor `rules`, they are on the local wall clock."""
 
     times: Times
-    ahead: Lengths | None = None  # Of UTC, row by row.
-    rules: tzinfo | None = None  # Of the one place whose wall clock they follow.
+    ahead: Lengths | None = None  # How far each time is ahead of UTC.
+    rules: tzinfo | None = None  # The time zone, if all the times follow one place's wall clock.
 
 
 def split_zones(table: Table, column: str) -> tuple[Table, Zones | None]:
@@ -65,8 +65,9 @@ def split_zones(table: Table, column: str) -> tuple[Table, Zones | None]:
 def zones_of_table(table: Table, columns: Sequence[str]) -> Zones | None:
     """Each row's zone by the table's column of zones, or by these columns' headings, or by its title."""
     # Beside 'start (UTC)', a column of zones tells where the place is, and not how the times are written.
-    if headed := zones_of_headings(table, columns):
-        return headed
+    in_headings = zones_of_headings(table, columns)
+    if in_headings:
+        return in_headings
     names = [_zone_name(cell) for cell in table.texts("time_zone")] if "time_zone" in table.columns else []
     if any(names):
         return _zones_of_rows(table, names, f"in '{table.heading('time_zone')}'")
@@ -79,7 +80,7 @@ def zones_of_headings(table: Table, columns: Sequence[str]) -> Zones | None:
 
 
 def _one_zone(table: Table, said: Sequence[tuple[str, str]]) -> Zones | None:
-    """`said` has each text, and what in it may be a zone's name."""
+    """The one zone that some texts name, for each row. `said` pairs each text with a possible zone name in it."""
     stated = {}
     for text, name in said:
         try:
@@ -96,7 +97,7 @@ def _one_zone(table: Table, said: Sequence[tuple[str, str]]) -> Zones | None:
 
 
 def in_zones(table: Table, times: Times, zones: Zones | None) -> Written:
-    """Times with what their zones make of them."""
+    """Combine times with their zones: as the rules of one place, or else as a UTC offset for each row."""
     if zones is None:
         return Written(times)
     numbers = {zone: number for number, zone in enumerate(dict.fromkeys(zones))}
@@ -122,7 +123,7 @@ def first_instants(table: Table, rows: NDArray[np.intp], wall: Times, rules: tzi
     return utc
 
 
-def _check_abbreviation(table: Table, zone: Zone, rows: NDArray[np.intp], times: Times, is_alone: bool) -> None:
+def _check_abbreviation(table: Table, zone: TimeZone, rows: NDArray[np.intp], times: Times, is_alone: bool) -> None:
     if zone.offset is None or zone.rules is None:
         return
     if is_alone and zone.name.upper() == "CST":

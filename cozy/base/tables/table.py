@@ -26,7 +26,7 @@ _WHOLE = re.compile(r"(\d{1,100})([.,](?!000$)0+)?")  # 7,000 is not 7.
 _LOST_ID = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|#+)|\d([.,]\d+)?[Ee]\+\d+")
 _SPACING = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _LARGEST = 1e12
-# By the mark between thousands, for which a space or an apostrophe may stand.
+# Numbers with thousands separators, by separator. A space or an apostrophe may stand for either.
 _GROUPED = {
     mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}([{mark} '’\xa0\u202f])\d{{3}}(\1\d{{3}})*([^\d{mark}]\d+)?")
     for mark in ".,"
@@ -121,11 +121,11 @@ class Table:
             text = cell.casefold().replace("−", "-")
             if is_unanswered(text):
                 values[cell] = np.nan
-            elif not _NUMBER.fullmatch(text):
+                continue
+            if not _NUMBER.fullmatch(text):
                 raise self.error(cells.index(cell), f"'{heading}' is '{cell}'. Write a plain number, such as 21.5.")
-            elif low <= (value := float(text.replace(",", "."))) <= high:
-                values[cell] = value
-            else:
+            values[cell] = float(text.replace(",", "."))
+            if not low <= values[cell] <= high:
                 raise self.error(cells.index(cell), f"'{heading}' is {cell}. It must be from {low:g} to {high:g}.")
         return np.array([values[cell] for cell in cells], dtype=np.float64)
 

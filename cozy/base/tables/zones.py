@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 from numpy.typing import NDArray
 
-Times = NDArray[np.datetime64]
+from cozy.base.clock import Times as Times
+
 Lengths = NDArray[np.timedelta64]
 
 # For each zone: its standard offset in hours, what standard and summer time are called, and names for the two together.
@@ -41,7 +42,7 @@ _IN_HEADING = re.compile(
 )
 
 
-class Zone(NamedTuple):
+class TimeZone(NamedTuple):
     """A zone as a table names it. It has a fixed `offset`, the `rules` of a place, or both.
 
     An abbreviation has both, since people write CET for UTC+1 and also for whatever the clocks in Paris show.
@@ -53,27 +54,27 @@ class Zone(NamedTuple):
 
 
 class BadZone(Exception):
-    """Holds what is wrong with a zone's name, and the cure."""
+    """A zone's name cannot be read. The message says why, and what to write."""
 
 
-def read_zone(name: str) -> Zone:
+def read_zone(name: str) -> TimeZone:
     """The zone that is called UTC, UTC+5:30, -05:00, CEST, Pacific, Europe/Paris or Paris."""
     key = name.casefold().replace("−", "-").replace("–", "-")
     if key in ("z", "utc", "gmt", "zulu"):
-        return Zone(name, timedelta(0))
+        return TimeZone(name, timedelta(0))
     if found := _OFFSET.fullmatch(key):
         offset = timedelta(hours=float(f"{found[2]}.{found[4] or 0}"), minutes=int(found[3] or 0))
         if offset <= timedelta(hours=14) and not offset % timedelta(minutes=15):
-            return Zone(name, -offset if found[1] == "-" else offset)
+            return TimeZone(name, -offset if found[1] == "-" else offset)
     for place, (hours, *seasons) in _NAMED.items():
         for names, offset_h in zip(seasons, (hours, hours + 1, None)):
             if key and key in names.casefold().split(", "):
-                return Zone(name, None if offset_h is None else timedelta(hours=offset_h), ZoneInfo(place))
+                return TimeZone(name, None if offset_h is None else timedelta(hours=offset_h), ZoneInfo(place))
     if key in ("standard", "lst"):
         raise BadZone("does not say how far standard time is from UTC. Write its offset, such as UTC-6.")
     places, key = _places(), key.replace(" ", "_")
     if key in places:
-        return Zone(name, None, ZoneInfo(places[key]))
+        return TimeZone(name, None, ZoneInfo(places[key]))
     guess = "".join(f"Did you mean {places[each]}? " for each in get_close_matches(key, places, n=1, cutoff=0.85))
     raise BadZone(
         f"is no time zone that cozy knows. {guess}Write an offset such as UTC+1 or a name such as Europe/Paris, "
