@@ -129,7 +129,13 @@ def test_cozybenchs_command_line_scores_like_the_office_run_directly(tmp_path, c
     assert done.returncode == 0, done.stderr
     (run,) = json.loads((tmp_path / "out" / "summary.json").read_text())["runs"]
     assert (run["city"], run["manifest"]["weather"]["synthetic"]) == (city, True)
-    direct = cozy.run(cozy.load_scenario(city=city, start="04-03", days=2), "maj").kpis
+    rooms = ("Large office", "Small office", "Conference", "Kitchen", "Medium office", "Break room", "Corridor")
+    same_people = {
+        "occupants": ROOT / "models/office/trajectories",  # Unlike the staff list, they have no stays within a round.
+        "profiles": ROOT / "models/office/occ_config.txt",
+        "spaces": {str(number): room for number, room in enumerate(rooms, start=1)},
+    }
+    direct = cozy.run(cozy.load_scenario(city=city, start="04-03", days=2, **same_people), "maj").kpis
     unexported = {"lighting_kwh": None, "electricity_kwh": None}  # An exported FMU has only HVAC meters.
     assert run["kpis"] == {key: pytest.approx(value, rel=1e-9) for key, value in direct.items()} | unexported
 
@@ -143,7 +149,7 @@ def test_the_office_holds_its_band_for_a_year(city):
     assert 15 < result.kpis["hvac_kwh_per_m2"] < 200
     if city == "Chicago":
         readme = (ROOT / "README.md").read_text(encoding="utf-8")
-        dissatisfied, _, hvac = re.findall(r"^const +([\d.]+) +([\d.]+) +([\d,]+)", readme, re.MULTILINE)[0]
+        _, dissatisfied, hvac = re.findall(r"^const +([\d.]+) +([\d.]+) +([\d,]+)", readme, re.MULTILINE)[0]
         assert result.kpis["dissatisfied_pct"] == pytest.approx(float(dissatisfied), abs=0.15)
         assert result.kpis["hvac_kwh"] == pytest.approx(float(hvac.replace(",", "")), rel=0.005)
     else:

@@ -76,6 +76,8 @@ def test_lights_that_cannot_be_dimmed_are_named(tmp_path, scenario):
 @pytest.mark.slow
 def test_dimming_keeps_a_models_daylighting():
     made = cozy.load_scenario(building=PROTOTYPES / "ASHRAE901_HotelSmall_STD2019_Denver.idf", start="07-03", days=1)
+    own = cozy.run(made, "native").zones.dropna(subset=["heating_c", "cooling_c"], how="all")
+    made = cozy.load_scenario(made, control={"zones": list(own.zone.unique())})  # Its corridors and stairs too.
     full, half = (hold(made, cozy.Decision(lighting=level)) for level in (1, 0.5))
     assert not any("Dimming" in note for note in half.notes)
     shares = half.energy.lighting_j / full.energy.lighting_j

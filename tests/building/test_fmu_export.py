@@ -65,8 +65,8 @@ def imported(folder, fmu, program, python=sys.executable):
     return done
 
 
-def assert_same(through_fmu, direct):
-    expected = {key: value and pytest.approx(value, rel=1e-9) for key, value in direct.kpis.items()}
+def assert_same(through_fmu, direct, rel=1e-9):
+    expected = {key: value and pytest.approx(value, rel=rel) for key, value in direct.kpis.items()}
     assert through_fmu.kpis == expected | {
         "lighting_kwh": None,
         "electricity_kwh": None,
@@ -76,7 +76,7 @@ def assert_same(through_fmu, direct):
         ours, theirs = (getattr(each, table).select_dtypes("number") for each in (through_fmu, direct))
         assert list(ours) == list(theirs)
         exported = ours.columns.difference(["lighting_j", "other_electricity_j", "co2_ppm"])
-        np.testing.assert_allclose(ours[exported], theirs[exported], rtol=1e-9)
+        np.testing.assert_allclose(ours[exported], theirs[exported], rtol=rel)
 
 
 def test_it_is_valid_and_declares_cozybenchs_names_with_units(exported):
@@ -113,7 +113,8 @@ def test_real_plant_scores_the_same_through_the_command(tmp_path, building, city
     assert done.returncode == 0, done.stderr
     direct = cozy.load_scenario(building=building, city=city, start="07-03", days=2)
     results = [cozy.run(each, "maj") for each in (cozy.load_scenario(direct, building=tmp_path / "in.fmu"), direct)]
-    assert_same(*results)
+    # The model's own people reach the FMU as head counts, which are rounded differently from its schedules.
+    assert_same(*results, rel=1e-9 if building == "office" else 1e-6)
     assert results[0].kpis["fan_kwh"] > 0
 
 

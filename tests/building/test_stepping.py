@@ -42,9 +42,9 @@ def test_each_steps_setpoint_is_read_back_for_that_same_step(scenario):
 
 
 def own_run(prototype, month, day):
-    """A prototype as the bare engine should run it to match cozy: two days, standard time, nobody in."""
+    """A prototype as the bare engine should run it to match cozy: two days, standard time, nobody in, and no site."""
     text = re.sub(r"!.*", "", prototype.read_text(encoding="latin-1"))
-    dropped = r"RunPeriod|RunPeriodControl:DaylightSavingTime|Output:(?!Diag)[\w:]+|OutputControl:[\w:]+"
+    dropped = r"Site:Location|RunPeriod|RunPeriodControl:DaylightSavingTime|Output:(?!Diag)[\w:]+|OutputControl:[\w:]+"
     objects = [each for each in text.split(";") if each.strip() and not re.match(rf"\s*({dropped})\s*,", each, re.I)]
     for index, each in enumerate(objects):
         fields = each.split(",")
