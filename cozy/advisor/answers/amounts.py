@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cozy.advisor.answers import cues
 from cozy.advisor.answers.question import TAKEN, Question
+from cozy.advisor.home import EV
 
 SPIKE_FACTOR = 3.0  # Where a question speaks of a spike and gives no size. The answer says so.
 
@@ -34,27 +35,51 @@ class Money(NamedTuple):
 
 class Degrees(NamedTuple):
     value: float
-    is_fahrenheit: bool
+    is_fahrenheit: bool | None  # None for a step whose unit nothing in the question shows.
 
 
 def read_amounts(question: Question) -> None:
     _read_money(question)
+    _read_charge(question)
+    for found in question.find(rf"from {_NUMBER}(?: hours)?(?: a day)?(?: down)? to {_NUMBER}(?: hours)?(?: a day)?"):
+        if "hours" in found[0] and 0 < _value(found[2]) < _value(found[1]):
+            question.take(found, "cut", 100 - 100 * _value(found[2]) / _value(found[1]))
     for unit, kind in _SIZES.items():
         for found in question.find(rf"{_NUMBER}[ -]?(?:{unit})(?:{_EACH})?"):
             if found[2]:
                 question.take(found, f"yearly {kind}", _value(found[1]) * _IN_A_YEAR.get(found[2][0], 1))
             else:
                 question.take(found, kind, _value(found[1]))
-    for found in question.find(rf"{_NUMBER}[ -]?(?:hours?|hrs?)"):
-        if not question.follows(
-            found,
-            r"next|last|past|in|within|after|wait|delay\w*(?: \w+)?|by|away for|out for|gone for|home for|only have",
-        ):
-            question.take(found, "run hours", _value(found[1]))
+    for found in question.find(rf"{_NUMBER}[ -]?(?:hours?|hrs?|(minutes?|mins?))"):
+        hours = _value(found[1]) / (60 if found[2] else 1)
+        other = r"next|last|past|in|within|after|wait|delay\w*(?: \w+)?|by|(?:away|out|gone|home) for|have|got"
+        is_other = question.follows(found, other) or question.precedes(found, "before|after|later|earlier|ago|from now")
+        if hours % 0.5 == 0 and not is_other:
+            question.take(found, "run hours", hours)
     _read_factors(question)
     for found in question.find(r"(\d\d?)(?=(?: \w+){0,2} (?:way|tip|thing|idea|step|suggestion|change)s?\b)"):
         question.take(found, "count", int(found[1]))
+    for found in question.find(r"top (\d)|(\d)(?= (?:biggest|largest|worst|top|main|hungriest))"):
+        question.take(found, "count", int(found[1] or found[2]))
     _read_temperatures(question)
+
+
+def _read_charge(question: Question) -> None:
+    """A car needs the share of its battery between two percentages. The battery's size alone is no need."""
+    if not any(each.value == EV for each in question.of_kind("device")):
+        return
+    shares = list(question.find(r"(\d{1,3}) ?%"))
+    for found in question.find(rf"{_NUMBER}[ -]?kwh"):
+        is_size = question.precedes(found, "battery|pack|car|ev|capacity") or question.follows(
+            found, r"(?:battery|pack|capacity)(?: size)?(?: is| of)?|holds|(?:it's|has) a"
+        )
+        if is_size and len(shares) == 2 and not question.follows(shares[1], "by|add|another"):
+            low, high = sorted(int(each[1]) for each in shares)
+            question.take(found, "kwh", _value(found[1]) * (high - low) / 100)
+            for each in shares:
+                question.take(each)
+        elif is_size and not question.has(cues.PAYBACK):
+            question.take(found, "unread")
 
 
 def _read_money(question: Question) -> None:
@@ -68,9 +93,14 @@ def _read_money(question: Question) -> None:
         )
         question.take(found, "export rate" if is_export else "rate", money(found, round(amount, 6)))
 
+    is_of_tariff = question.has(rf"{cues.PRICES}|{cues.TARIFF}|plan\b|{_EXPORT}")
     # "28c" is a price beside a word for a tariff, and otherwise a temperature.
-    cents = "cents?|¢|p|pence" + (
-        "|c" if question.has(f"{cues.PRICES}|{cues.TARIFF}") and not question.has(cues.THERMOSTAT) else ""
+    cents = "cents?|¢|p|pence" + ("|c" if is_of_tariff and not question.has(cues.THERMOSTAT) else "")
+    question.take_all(
+        r"(?:stop\w*|quit|no longer) (?:being |getting )?pa(?:y|id)\w* (?:me |us )?(?:anything )?for (?:my |our |the )?"
+        r"(?:solar )?exports?|(?:nothing|zero) for (?:my |our |the )?(?:solar )?exports?",
+        "export rate",
+        Money(0, ".*"),
     )
     for found in question.find(rf"{_NUMBER}[ -]?(?:{cents}|c(?={_PER_KWH})){_PER_KWH}?"):
         if question.precedes(found, _EACH):
@@ -124,9 +154,13 @@ def _read_factors(question: Question) -> None:
             question.take_all(rf"(?:{cues.SPIKE})\w*", "price factor", SPIKE_FACTOR)
     for found in question.find(rf"{_NUMBER} ?%"):
         is_cut = question.follows(found, r"(?:cut\w*|reduc\w+|sav\w+|trim\w*|lower\w*|drop\w*)(?: [a-z']+){0,6}")
-        if (is_cut or question.precedes(found, "less|cut|reduction|lower")) and not question.follows(found, "to|at"):
+        if (is_cut or question.precedes(found, "less|cut|reduction|lower|more efficient")) and not question.follows(
+            found, "to|at"
+        ):
             question.take(found, "cut", _value(found[1]))
-    question.take_all(r"in half|by half|halv(?:e|ed|ing)|half as (?:much|often)", "cut", 50.0)
+    question.take_all(
+        r"in half|by half|halv(?:e|ed|ing)|half as (?:much|often)|half the (?:electricity|power|energy)", "cut", 50.0
+    )
     question.take_all(
         r"(?:stop(?:ped)?|quit|gave up|give up) (?:using|running)(?= the ·+(?: and| altogether| entirely|[,.?]))",
         "cut",
@@ -150,7 +184,11 @@ def _read_temperatures(question: Question) -> None:
         is_other = is_outdoors or is_limit or question.follows(found, "by|up|down|i'm|aged?")
         if is_likely and not is_other and (has_unit or is_setting or question.has(cues.THERMOSTAT)):
             question.take(found, "temperature", Degrees(value, is_fahrenheit))
-    in_fahrenheit = any(each.value.is_fahrenheit for each in question.of_kind("temperature"))
+    units = {each.value.is_fahrenheit for each in question.of_kind("temperature")}
+    units |= {
+        name == "fahrenheit" for name in ("fahrenheit", "celsius") if question.has(f"(?<!not )(?<!not in ){name}")
+    }
+    in_fahrenheit = units.pop() if len(units) == 1 else None
     is_up, is_down = question.has(cues.HIGHER), question.has(cues.LOWER)
     for found in question.find(rf"(\d(?:[.,]\d)?|10){no_time}{_DEGREES}"):
         is_step = found[0].strip() != found[1] or question.follows(found, r"(?:up|down)(?: by)?")
@@ -158,8 +196,8 @@ def _read_temperatures(question: Question) -> None:
             is_step, is_up = True, question.precedes(found, "warmer|higher|hotter|up")
             is_down = not is_up
         if is_step and is_up != is_down and TAKEN not in found[0]:
-            is_fahrenheit = (found[2] or "").startswith("f") or (in_fahrenheit and not found[2])
-            question.take(found, "step", Degrees(_value(found[1]) * (1 if is_up else -1), is_fahrenheit))
+            step = _value(found[1]) * (1 if is_up else -1)
+            question.take(found, "step", Degrees(step, found[2].startswith("f") if found[2] else in_fahrenheit))
 
 
 def _value(text: str) -> float:

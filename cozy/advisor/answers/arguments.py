@@ -11,7 +11,8 @@ from typing import Any
 
 from cozy.advisor import outlooks
 from cozy.advisor.answers import cues
-from cozy.advisor.answers.hours import NIGHT_ENDS, PEAK, Hours
+from cozy.advisor.answers.details import device_lists
+from cozy.advisor.answers.hours import NEGATION, NIGHT_ENDS, PEAK, Hours
 from cozy.advisor.answers.question import Detail, Question
 from cozy.advisor.context import Context
 from cozy.advisor.history import HVAC
@@ -24,8 +25,10 @@ from cozy.scenario.settings import minute_of_day
 
 Arguments = dict[str, Any]
 
-_MOST_CALLS = 4
+_MOST_CALLS = 7
 _SMALL_HOURS_END = "05:00"
+_JUDGES = r"ok(ay)?\b|good|bad|better|cheaper|fine|smart|wise|should|best"
+_RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
 _OR = r"\b(?:or|vs|versus|than|instead of|compared?|against)\b"
 
 
@@ -52,6 +55,8 @@ def calls_of(tool: str, question: Question, context: Context) -> list[Arguments]
     calls = []
     for details in _alternatives(question, tool):
         reading = _Reading(question, details, context)
+        if tool != "search_tips":
+            reading.take("aside")
         found = list(_READERS[tool](reading))
         if reading.left:
             raise NotUnderstood(question, reading.left, _HINTS.get(tool, ""))
@@ -101,6 +106,10 @@ class _Reading:
         if len({each.value for each in taken}) > 1:
             raise NotUnderstood(self.question, taken, "Give just one of them.")
         return taken[0].value if taken else None
+
+    def take_words(self, pattern: str) -> None:
+        """Words that the tool's answer deals with, whatever its arguments."""
+        self.left = [each for each in self.left if not re.fullmatch(pattern, self.question.words(each))]
 
     def money(self, kind: str) -> float | None:
         found = self.one(kind)
@@ -176,28 +185,42 @@ class _Reading:
 def _outlook(reading: _Reading) -> Iterator[Arguments]:
     for day in reading.coming_days():
         span = _Reading(reading.question, reading.left, reading.context).span(day)
+        if not reading.question.of_kind("days") and span.get("start", "") >= f"{reading.context.now:%H:%M}":
+            day = reading.today  # Hours without a day are the next such hours.
         yield {"day": reading.day_of_hours(day, span.get("start") if span.get("end", "") < "12:00" else None), **span}
     reading.take("hours", where=lambda value: value.sense in ("within", "at"))
 
 
 def _weather_or_sun(reading: _Reading) -> Iterator[Arguments]:
     """The answer says when they peak, which has nothing to do with the tariff."""
-    reading.left = [each for each in reading.left if reading.question.words(each) != PEAK]
+    reading.take_words(
+        rf"{PEAK}(?: hours| times?)?" if reading.question.has("when|what time|panels'? peak|solar peak") else PEAK
+    )
+    if not reading.question.of_kind("hours") and reading.take("now"):
+        yield _this_hour(reading)
+        return
     yield from _outlook(reading)
 
 
 def _prices(reading: _Reading) -> Iterator[Arguments]:
     """The answer lists every period, and so the peak and off-peak ones."""
     reading.take("hours", where=lambda value: value.band and value.sense == "within" and value.start and value.end)
+    reading.take_words("each hour|hourly|hour[ -]by[ -]hour|by (?:the )?hour")
+    if not reading.question.of_kind("hours") and reading.question.has(r"(when|hours|times?) (should|do|to)"):
+        reading.take_words("avoid|not|shouldn't")
     if past := reading.one(
         "days", where=lambda value: not value.coming and value.past and value.past[0] == value.past[1]
     ):
         yield {"day": str(past.past[0]), **reading.span(past.past[0])}
     elif not reading.question.of_kind("hours") and not reading.question.has(r"when|wait|later") and reading.take("now"):
-        start = _rounded(f"{reading.context.now:%H:%M}", up=False)
-        yield {"day": str(reading.today), "start": start, "end": _later(start, 60)}
+        yield _this_hour(reading)
     else:
         yield from _outlook(reading)
+
+
+def _this_hour(reading: _Reading) -> Arguments:
+    start = _rounded(f"{reading.context.now:%H:%M}", up=False)
+    return {"day": str(reading.today), "start": start, "end": _later(start, 60)}
 
 
 def _solar_history(reading: _Reading) -> Iterator[Arguments]:
@@ -206,7 +229,8 @@ def _solar_history(reading: _Reading) -> Iterator[Arguments]:
 
 
 def _usage_history(reading: _Reading) -> Iterator[Arguments]:
-    reading.take("all devices")
+    reading.take("all devices", "count")  # The answer lists every device, the largest first.
+    _check_wanted(reading.question)
     arguments = reading.period()
     arguments |= reading.span(reading.today, ("within", "at", "away", "avoid"))
     weekdays = [day for days in reading.values("weekdays") for day in days]
@@ -215,6 +239,21 @@ def _usage_history(reading: _Reading) -> Iterator[Arguments]:
         "devices": reading.values("device") or None,
         "without": reading.values("without device") or None,
     }
+
+
+def _check_wanted(question: Question) -> None:
+    """A device that is only mentioned, as in "The dryer is new. What did the house use?", may not be the one meant."""
+    named = question.of_kind("device")
+    asked = {each.value for each in named if question.is_asked(each)}
+    mentioned = [each for each in named if each.value not in asked]
+    if all(each.is_statement for each in question.clauses) or not mentioned:
+        return
+    is_whole = re.search(
+        r"\b(?:house|home|total|overall|bill|whole|everything|(?:we|i) use|our us\w+)\b", question.asked
+    )
+    is_referred_to = re.search(r"\b(?:it|its|they|them|that|both)\b", question.asked)
+    if (asked or is_whole) and not (is_referred_to and (not asked or question.has("both|too|also|as well"))):
+        raise NotUnderstood(question, mentioned, "Name only the devices that you ask about.")
 
 
 def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
@@ -280,13 +319,25 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
         days = [reading.today] if is_deadline else []  # "By 6pm" means the next 6pm.
     for day in days or [reading.today + DAY]:
         yield arguments | {"day": reading.day_of_hours(day, earliest or limits.get("start_at"))} | limits
+        if "start_at" in limits and question.has(_JUDGES) and len(question.of_kind("hours")) == 1:
+            yield arguments | {"day": str(day)}  # Only the best hours can show whether a start is good.
 
 
 def _devices_to_move(reading: _Reading) -> list[str]:
     question, home = reading.question, reading.context.home
     named = reading.take("device", where=lambda name: name != HVAC)
     devices, left_out = list(dict.fromkeys(each.value for each in named)), reading.take("without device")
-    is_all = reading.take("all devices") or (not devices and (left_out or question.has(cues.OWN_USE)))
+    everything = reading.take("all devices")
+    is_all = everything or (not devices and (left_out or question.has(cues.OWN_USE)))
+    _check_wanted(question)
+    # A device that is named apart from "everything" is most often an exception to it.
+    apart = [
+        each
+        for each in named
+        if everything and question.clause_of(each.start) != question.clause_of(everything[0].start)
+    ]
+    if apart and not question.has("includ|too\\b|as well"):
+        raise NotUnderstood(question, [*everything, *apart], "List the devices to plan.")
     if is_all and not {*devices} - {EV, BATTERY}:
         devices = list(dict.fromkeys([*devices, *home.movable]))
     devices = [name for name in devices if name not in {each.value for each in left_out}]
@@ -297,15 +348,10 @@ def _devices_to_move(reading: _Reading) -> list[str]:
             question, tied, "Your home's file ties it to another appliance, so they are planned together."
         )
     # Which of several devices do the hours bound? That is plain only if all are named in one list.
-    hours, lists = question.of_kind("hours"), [[]]
-    for last, detail in zip([None, *named], named):
-        if last and not re.fullmatch(
-            r",?(?: and| &| plus| or| then| and then)?(?: run| charge| do)?(?: the| my| our| a)? ?",
-            question.text[last.end : detail.start],
-        ):
-            lists.append([])
-        lists[-1].append(detail.value)
-    if hours and any({*with_partners(home, each)} != {*with_partners(home, devices)} for each in lists if each):
+    hours, lists = question.of_kind("hours"), [[each.value for each in listed] for listed in device_lists(question)]
+    if all(question.words(each) == "tonight" for each in hours):
+        hours = []
+    if hours and any({*with_partners(home, each)} != {*with_partners(home, devices)} for each in lists):
         raise NotUnderstood(question, hours, "Ask about one device at a time, since the hours may not be for all.")
     return devices
 
@@ -315,6 +361,10 @@ def _limits(reading: _Reading, devices: Sequence[str], day: date) -> Arguments:
     details = reading.take("hours", where=lambda value: not value.is_doubtful)
     hours = [reading.on_tariff(each.value, day) for each in details]
     if starts := [each for each in hours if each.sense == "at"]:
+        if re.search(
+            r"\b(?:when(?:'?s| is| should| to| do| can)|what time|(?:best|cheapest) time)\b", reading.question.asked
+        ):
+            raise NotUnderstood(reading.question, details, "Say whether that is the earliest start or the deadline.")
         if len(devices) > 1 or any(each.sense == "within" and not each.is_vague for each in hours) or len(starts) > 1:
             raise NotUnderstood(reading.question, details, "Give one start for one device.")
         if _rounded(starts[0].start, up=False) != starts[0].start or any(
@@ -420,7 +470,8 @@ def _setpoints(reading: _Reading) -> Arguments:
     question, temperatures, step = reading.question, reading.take("temperature"), reading.one("step")
     usual = (
         r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)|(?:usual|normal"
-        r"|current)\w*(?: \w+){0,3})(?: at| my| our| the| (?:keep|leav)ing it at)*"
+        r"|current)\w*(?: \w+){0,4}|(?:^|[.?!] )(?:(?:we|i) (?:keep|have|run|set)|it's|(?:my|our|the) \w+(?:'s| is))"
+        r"(?: \w+){0,4}(?= (?:at|to|on) [^?]*[.,]))(?: to| on| at| my| our| the| (?:keep|leav)ing it at)*"
     )
     before = [each for each in temperatures if question.follows(each, usual)]
     tried = [each for each in temperatures if each not in before]
@@ -432,6 +483,8 @@ def _setpoints(reading: _Reading) -> Arguments:
     for name, found in (("setpoint", tried), ("instead_of", before)):
         if found:
             arguments[f"{name}_{'f' if found[0].value.is_fahrenheit else 'c'}"] = found[0].value.value
+    if step and step.is_fahrenheit is None and reading.context.tariff.currency == "USD":
+        raise NotUnderstood(question, question.of_kind("step"), "Say whether that is °F or °C.")
     if step:
         arguments["change_f" if step.is_fahrenheit else "change_k"] = step.value
     if not (tried or step) and question.has(
@@ -488,9 +541,11 @@ def _savings(reading: _Reading) -> Iterator[Arguments]:
 
 
 def _search_tips(reading: _Reading) -> Iterator[Arguments]:
-    """The query carries the words. But an article cannot speak of a given day, hour or sum."""
-    reading.take("device", "all devices", "without device", "goal", "temperature", "per", "stays home", "now", "unread")
-    reading.take("hours", where=lambda value: value.is_vague or value.band)
+    """The query carries the words. But an article cannot speak of a given day, hour or sum, or leave a thing out."""
+    reading.take("device", "all devices", "goal", "temperature", "per", "stays home", "now")
+    reading.take("hours", where=lambda value: (value.is_vague or value.band) and value.sense != "avoid")
+    words = reading.question.words
+    reading.left = [each for each in reading.left if each.kind != "unread" or re.fullmatch(_RULES_OUT, words(each))]
     yield {"query": reading.question.text, "most": min(reading.one("count") or 3, 6)}
 
 

@@ -36,7 +36,7 @@ OTHER_TIPS = _any(
 SUBJECTS = _any(
     *(SOLAR, WEATHER, PRICES, THERMOSTAT, APPLIANCES, ENERGY, OTHER_TIPS),
     r"us(e|ed|ing|age)\b|consum|meter|juice|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm"
-    r"|cold|hot\b|degrees",
+    r"|cold|hot\b|degrees|appliance|spen[dt]|(get|got|go|gone|went) through|rack\w* up|the (high|low)\b",
     r"house|home|tips?\W*$|wash|dry|discharg|pay[ -]?back|break[ -]?even|roi\b|readings|device|comf|output",
 )
 
@@ -51,6 +51,7 @@ PAYBACK = _any(
 USE = _any(
     r"usage|consum|break ?down|biggest|hungr|hogs?\b|guzzl|culprit",
     r"(us|draw|eat|burn|cost)\w* (up |me |us )?(the )?most",
+    r"(get|got|go|gone|went|burn\w*) through|rack\w* up|set (me|us) back|heav(y|ier|iest) user",
     r"most (power|energy|electricity)|where .{0,40}go|why .{0,30}(bill|high)",
     r"driving .{0,15}bill|always[ -]on|base ?load",
     r"how (much|many).{0,50}\b(use|uses|spend|draw)\b|(my|our) (\w+ )?(use|bill|data|readings)|share of|percent\w* of",
@@ -58,6 +59,11 @@ USE = _any(
 LESS = _any(
     r"reduc|cut|lower|sav(e|ing)|less\b|trim|shrink|slash|(bring|get|keep) .{0,25}down|wast|improv|ways?\b|suggest",
     r"recommend|ideas?\b|tips?\b|advice|what (can|could|should) (i|we) (do|change)|more efficient",
+)
+WAYS = _any(
+    r"\b(tips?|advice|ideas|ways|suggestions?|recommend\w*)\b",
+    r"\b(how|what|where|anything|help)\b.{0,30}\b(reduce|cut|lower|save|trim|shrink|slash|less|down|improve|change)\b",
+    r"\bwhat (can|could|should) (i|we) do\b",
 )
 ADVICE = _any(
     r"tips?\b|advice|best practice|efficien|maint(ain|enance)|look after|care\b|lifespan|life\b|last longer|degrad",
@@ -77,6 +83,7 @@ OWN_USE = _any(
 )
 CARBON = (
     r"carbon|co2|emissions?\b|green|clean(est|er)|footprint|climate(?! control)|environment|planet"
+    r"|eco[ -]?friendl|earth[ -]friendl|sustainabl|renewable|clean (grid|power|energy|electricity)|fossil"
     r"|pollut|dirt(y|ie\w+) (grid|power|hour)|dirtiest"
 )
 
@@ -104,7 +111,7 @@ YEARLY = r"year|annual|month|long run|in total"
 EXTRA = r"another|extra|additional|second|more\b|add(ing)?\b|expan"
 SPIKE = r"spik|surg|soar|jump|shoot|skyrocket|go(es)? up|through the roof|(price|rate)s? (rise|increase|climb)"
 COOLING = r"a/?c\b|air[ -]?con|(pre-?)?cool(ing)?\b|chill"
-HEATING = r"heating|heater|heat\b(?! pump| ?wave)|furnace|radiator|pre-?heat"
+HEATING = r"heating|heater|(?<!this )(?<!in the )(?<!beat the )heat\b(?! pump| ?wave)|furnace|radiator|pre-?heat"
 HIGHER = r"rais|warmer|higher|increas|up\b|bump"
 LOWER = r"lower|down\b|drop|reduc|decreas|cooler|colder"
 NEW_HOURS = _any(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from cozy.advisor.answers.question import TAKEN, WEEKDAY_NAMES, Question
+from cozy.advisor.answers.question import TAKEN, WEEKDAY_NAMES, Detail, Question
 from cozy.advisor.timeline import DAY, day_of
 from cozy.scenario.settings import WEEKDAYS
 
@@ -16,6 +16,8 @@ _WEEKDAY = f"({'|'.join(WEEKDAY_NAMES)})"
 _NTH = r"(\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?:,? (20\d\d))?"
 _TO = r" ?(?:to|until|through|-) ?(?:the )?"
+_WITHOUT = r"(?:not(?: counting| including)?|excluding|except|without|ignor(?:e|ing)|skip|leave out)(?: on| the)?"
+_NEAR = range(-62, 17)  # The days from today within which 7/8 has only one likely meaning.
 _DAYS_IN = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _LONGEST_DAYS = 36_500
 
@@ -29,7 +31,10 @@ class Days(NamedTuple):
 
 def read_days(question: Question, today: date) -> None:
     _read_dates(question, today)
+    _read_short_dates(question, today)
     _read_relative(question, today)
+    question.take_all(rf"{_WITHOUT} weekends", "weekdays", WEEKDAYS[:5])
+    question.take_all(rf"{_WITHOUT} weekdays", "weekdays", WEEKDAYS[5:])
     for found in question.find(rf"{_WEEKDAY}s"):
         question.take(found, "weekdays", (found[1][:3],))
     question.take_all(r"weekdays?|work ?days|during the week", "weekdays", WEEKDAYS[:5])
@@ -60,6 +65,9 @@ def _read_dates(question: Question, today: date) -> None:
             is_ahead = first == last and coming >= today and (bool(year) or coming < today + 183 * DAY)
             question.take(found, "days", Days((coming,) if is_ahead else (), past if past[0] <= today else None))
 
+    for found in question.find(rf"(?:the )?(first|1st|second|2nd|third|3rd) week (?:of|in) {MONTH}{_YEAR}"):
+        first = 1 + 7 * (int(found[1][0]) - 1 if found[1][0].isdecimal() else "fst".index(found[1][0]))
+        take(found, month_of(found[2]), str(first), str(first + 6), found[3])
     for found in question.find(r"(20\d\d)-(\d\d)-(\d\d)"):
         take(found, int(found[2]), found[3], found[3], found[1])
     for found in question.find(rf"(?:the )?{_NTH}(?:{_TO}| and (?:the )?){_NTH} (?:of )?{MONTH}{_YEAR}"):
@@ -74,10 +82,25 @@ def _read_dates(question: Question, today: date) -> None:
         is_verb = found[1] == "may" and not question.follows(found, "in|during|for|since|of|and|than|vs|to|with|my|our")
         if not is_verb and (not found[0].startswith("the") or question.follows(found, "since")):
             month = month_of(found[1])
-            first = date(int(found[2] or today.year - (month > today.month)), month, 1)
-            question.take(found, "days", Days(past=(first, (first + 31 * DAY).replace(day=1) - DAY)))
+            began = date(int(found[2] or today.year - (month > today.month)), month, 1)
+            question.take(found, "days", Days(past=(began, (began + 31 * DAY).replace(day=1) - DAY)))
     for found in question.find(r"(?:in|during) (20\d\d)"):
         question.take(found, "days", Days(past=(date(int(found[1]), 1, 1), date(int(found[1]), 12, 31))))
+
+
+def _read_short_dates(question: Question, today: date) -> None:
+    """ "The 9th" is the nearest in either direction. 7/8 is read only if just one of its two meanings is near."""
+    near = [today + each * DAY for each in _NEAR]
+    for found in question.find(r"the (\d\d?)(?:st|nd|rd|th)(?! (?:time|floor|car|one|load|of|week|day))"):
+        days = [day for day in near if day.day == int(found[1])]
+        past, coming = [day for day in days if day <= today], tuple(day for day in days if day >= today)
+        if days:
+            question.take(found, "days", Days(coming, (past[-1], past[-1]) if past else None))
+    for found in question.find(r"(\d\d?)/(\d\d?)(?!/| (?:of|the|an?|hours?|load|full)\b)"):
+        days = [day for day in near if sorted((day.day, day.month)) == sorted(map(int, found.groups()))]
+        if len(days) == 1 and found[0] != "24/7":
+            day = days[0]
+            question.take(found, "days", Days((day,) if day >= today else (), (day, day) if day <= today else None))
 
 
 def _read_relative(question: Question, today: date) -> None:
@@ -87,7 +110,7 @@ def _read_relative(question: Question, today: date) -> None:
     for found in question.find(rf"(?:the last|past|last(?= \d| fortnight)) (?:(\d{{1,5}}) )?({unit})(?:s|'s)?"):
         days = min(int(found[1] or 1) * _DAYS_IN[found[2]], _LONGEST_DAYS)
         question.take(found, "days", Days(past=(today - days * DAY, yesterday)))
-    for found in question.find(r"(?:the )?next ([234]) days|([234])[ -]day(?= forecast| outlook)"):
+    for found in question.find(r"(?:the )?next ([2-7]) days|([2-7])[ -]day(?= forecast| outlook)"):
         question.take(found, "days", Days(tuple(today + each * DAY for each in range(int(found[1] or found[2])))))
     for found in question.find(r"in (\d\d?) days"):
         question.take(found, "days", Days((today + int(found[1]) * DAY,)))
@@ -96,6 +119,7 @@ def _read_relative(question: Question, today: date) -> None:
         is_past, is_coming = found[1] in ("last", "this past"), found[1] in ("next", "this coming")
         question.take(found, "days", Days(() if is_past else (coming,), None if is_coming else (past, past)))
     weekend = tuple(day for day in (monday + 5 * DAY, monday + 6 * DAY) if day >= today)
+    week_left = tuple(today + each * DAY for each in range(7 - today.weekday()))
     last_weekend = monday - 2 * DAY, monday - DAY
     named = {
         "(?:the )?day after tomorrow": Days((today + 2 * DAY,)),
@@ -106,7 +130,9 @@ def _read_relative(question: Question, today: date) -> None:
         "(?:last|this past) weekend": Days(past=last_weekend),
         "(?:this|the|this coming) weekend": Days(weekend, last_weekend),
         "last week": Days(past=(monday - 7 * DAY, monday - DAY)),
-        "this week": Days(past=(monday, today)),
+        "(?:the )?rest of (?:the|this) week": Days(week_left),
+        "this week": Days(week_left, (monday, today)),
+        "next week": Days(tuple(monday + each * DAY for each in range(7, 14))),
         "last month": Days(past=((month_began - DAY).replace(day=1), month_began - DAY)),
         "this month|the month so far|month to date": Days(past=(month_began, today)),
         "last year": Days(past=(date(today.year - 1, 1, 1), date(today.year - 1, 12, 31))),
@@ -127,25 +153,49 @@ def _join_periods(question: Question, today: date) -> None:
         is_range = between in ("to", "until", "through", "-") and not question.has("compar")
         is_range = is_range or bool(between == "and" and last and question.follows(last, "between"))
         if last and is_range and last.value.past and detail.value.past:
-            kept[-1] = last._replace(value=Days(past=(last.value.past[0], detail.value.past[1])), end=detail.end)
+            kept[-1] = last._replace(value=_from_to(last.value, detail.value), end=detail.end)
         elif last and between == "" and _is_same_weekday(last.value, detail.value):
             kept[-1] = detail._replace(start=last.start)
-        elif question.follows(detail, "since") and detail.value.past:
+        elif detail.value.past and (question.follows(detail, "since") or _is_since(question, detail)):
             kept.append(detail._replace(value=Days(past=(detail.value.past[0], today))))
-        elif question.follows(detail, "since|early|late|mid-?|(?:start|end|half|week|middle|rest) of"):
+        elif question.follows(detail, "rest of") and detail.value.coming != (today,):
+            kept.append(detail._replace(kind="unread"))
+        elif question.follows(detail, "since|early|late|mid-?|(?:start|end|half|week|middle) of"):
             kept.append(detail._replace(kind="unread"))
         else:
             kept.append(detail)
     question.details = kept
 
 
+def _from_to(first: Days, last: Days) -> Days:
+    assert first.past and last.past
+    ahead = range((last.coming[-1] - first.coming[0]).days + 1) if first.coming and last.coming else ()
+    # Said on a Tuesday, "Monday to Friday" is of last week, though the latest Monday was yesterday.
+    start = first.past[0] - 7 * DAY if first.past[0] - 7 * DAY <= last.past[1] < first.past[0] else first.past[0]
+    return Days(tuple(first.coming[0] + each * DAY for each in ahead), (start, last.past[1]))
+
+
+def _is_since(question: Question, detail: Detail) -> bool:
+    """As in "They were cleaned on Monday. What have they made since?" """
+    return re.search(r"\bsince(?: then| that\b|[?.,]|$)", question.text[detail.end :]) is not None
+
+
 def _drop_rejected(question: Question) -> None:
-    """In "Thursday, not today", the day that is wanted says it all."""
-    for found in question.find(rf"(?:(?<=, )not|never mind|forget) (?:on |about )?{TAKEN}+(?=[,.?]|$)"):
-        wanted = [each for each in question.of_kind("days") if not found.start() <= each.start < found.end()]
-        if len(wanted) == 1 and len(question.of_kind("days")) == 2:
+    """In "Thursday, not today", the day that is wanted says it all, unless the other is a part of it."""
+    days = question.of_kind("days")
+    if len(days) != 2 or _overlap(days[0].value, days[1].value):
+        return
+    lead = r"(?:not|never mind|forget|(?:can't|won't) (?:do|run|manage)(?: it| the)?)(?: on| about| for)?"
+    for found in question.find(rf"{lead}(?: {TAKEN}+){{1,2}}(?=[,.?]|$| so\b| but\b)"):
+        wanted = [each for each in days if not found.start() <= each.start < found.end()]
+        if len(wanted) == 1:
             question.take(found)
             question.details = [each for each in question.details if each.kind != "days"] + wanted
+
+
+def _overlap(first: Days, second: Days) -> bool:
+    is_shared = first.past and second.past and first.past[0] <= second.past[1] and second.past[0] <= first.past[1]
+    return bool(is_shared or {*first.coming} & {*second.coming})
 
 
 def _is_same_weekday(named: Days, dated: Days) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import datetime
 
 from cozy.advisor.answers import cues
 from cozy.advisor.answers.amounts import read_amounts
+from cozy.advisor.answers.asides import read_asides
 from cozy.advisor.answers.days import Days, read_days
 from cozy.advisor.answers.hours import NEGATION, read_hours
 from cozy.advisor.answers.question import TAKEN, Detail, Question
@@ -14,32 +15,36 @@ from cozy.advisor.home import BATTERY, EV
 
 # Each device's usual name in a home's file, and what else people call it. An earlier one takes its words first.
 _DEVICES = {
-    "water_heater": r"water[ -]heat\w+|hot[ -]water|immersion(?: heater)?|geyser",
+    "water_heater": r"(?:heat[ -]pump )?water[ -]heat\w+|hot[ -]water|immersion(?: heater)?|geyser",
+    "lights": r"light(?:s|ing)?(?: (?:and|&) (?:the )?(?:outlet|socket|plug))?|(?:outlet|socket)s",
     "other": r"hot tub|spa|jacuzzi|sauna|oven|stove|hob|cooker|kettle|microwave|air ?fryer|fridge|refrigerator|freezer"
-    r"|(?:pool|space|patio) heater|hair ?dryer|dehumidifier|tv|television|computer|pc|light|lighting|e-?bike|scooter"
+    r"|(?:pool|space|patio) heater|hair ?dryer|dehumidifier|tv|television|computer|pc|e-?bike|scooter"
     r"|phone|laptop|(?:sump|well|water|borewell) pump|sprinkler|vacuum|mower|iron|fan|aquarium|kiln|boiler",
     EV: r"(?:(?:electric )?(?:ev|car|vehicle|truck|van)|tesla(?! power)|model [3ysx]|leaf|ioniq(?: [56])?"
     r"|zoe|bolt|rivian|phev"
     r"|hybrid|wall ?box)(?:'s)?(?: battery| charger)?",
     BATTERY: r"batter(?:y|ies)|(?:tesla )?power ?wall(?: [23])?|storage",
-    HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump|heating|cooling|furnace|central air",
+    HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump(?! (?:tumble )?dr[iy]er)|heating|cooling|furnace|central air",
     "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
     "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
-    "dryer": r"(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes"
+    "dryer": r"(?:heat[ -]?pump )?(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes"
     r"|towels|sheets)",
-    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the) wash|wash (?:my |the |our |some )?(?:clothes"
-    r"|towels|sheets)",
+    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the|of|quick|hot|white) wash|wash (?:my |the |our |some )?"
+    r"(?:clothes|towels|sheets|bedding)|(?:(?<=min )|(?<=minute )|(?<=hour )|(?<=s to ))wash(?! up)",
     "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
 }
 _ALL = (
-    r"everything(?: else)?|all of it|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
-    r"|machines|chores|loads)|the rest"
+    r"everything(?: else)?|all of it|the rest of the (?:house|home)|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
+    r"|machines|chores|loads)|the rest(?! of (?:the )?(?:day|today|week|month))"
 )
 _LEFT_OUT = (
-    r"(?:except(?: for)?|not (?:counting|including)|but not|but|not|excluding|apart from|other than"
-    r"|without|skip(?:ping)?|leav(?:e|ing) out|forget|ignore"
-    r"|(?:don't|do not) (?:touch|move|include|schedule|worry about))(?: the| my| our)?"
+    r"(?:except(?: for)?|(?:not|without) (?:counting|including)|but not|but|not|exclud(?:e|ing)|(?:apart|aside) from"
+    r"|other than|besides|minus|without|skip(?:ping)?|(?:leav(?:e|ing)|tak(?:e|ing)) out|forget(?: about)?|ignor(?:e|ing)"
+    r"|never mind|(?:don't|do not) (?:touch|move|include|count|schedule|need|(?:worry|care) about))(?: the| my| our)?"
 )
+_LEFT_OUT_AFTER = r"(?:out(?: of (?:it|this|that))?|alone|aside)(?=[,.?!]| please| and| but| for|$)"
+_ELSE = r"\b(?:everything else|the rest\b(?! of (?:the )?(?:day|today|week|month))|other (?:appliances|devices|loads))"
+_AND = r"(?: charging)?,?(?: and| &| plus| or| then| and then)?(?: run| charge| do)?(?: the| my| our| a)?[ /]?"
 _MONEY = r"(?:the |about )*(?:money|cost|price|bill|what it cost|saving money|cheap\w*)s?"
 _GREEN = r"(?:the |about |my )*(?:carbon|co2|emissions|environment|being green|green\w*)"
 _INDIFFERENT = (
@@ -49,7 +54,8 @@ _INDIFFERENT = (
 # Negations and words of time that rule nothing out.
 _IDIOMS = (
     r"(?:not|n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) when)"
-    r"|no (?:idea|clue|rush|hurry)"
+    r"|no (?:idea|clue|rush|hurry)|can't believe|doesn't (?:make sense|add up|(?:seem|look) right)"
+    r"|without (?:running up|spending|wasting|paying)"
     r"|not in a (?:rush|hurry)|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)"
     r"|not (?:in )?celsius|not the whole \w+|those 2 days"
     r"|(?:or|wait)(?: until| for)? later|can't (?:shift|change|move) (?:when|anything|our|my)(?: we"
@@ -80,12 +86,12 @@ _UNREAD = (
     r"|than (?:usual|normal)|(?:only|just|purely|entirely) (?:\w+ ){0,3}(?:solar|sun\w*)|solar[ -]only"
     r"|at (?:once|the same time)"
     r"|free (?:\w+ )?(?:power|electricity|nights|hours)|leav(?:e|ing) out|leave \w+(?: \w+){1,2} (?:out"
-    r"|alone)|besides|minus"
+    r"|alone)|besides|minus|exclu\w+|ignor\w+|omit\w*|subtract\w*|aside|since (?:we|i|the|my|our)|gas|petrol|diesel"
 )
 
 
-def read(typed: str, today: date, own_devices: Sequence[str] = ()) -> Question:
-    question = Question(typed)
+def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question:
+    question, today = Question(typed), now.date()
     _read_goal(question)
     _read_devices(question, own_devices)
     read_days(question, today)
@@ -102,13 +108,14 @@ def read(typed: str, today: date, own_devices: Sequence[str] = ()) -> Question:
     question.take_all(r"(?:a|per|each|every) month|monthly", "per", "month")
     if question.of_kind("rate"):  # These words say that the price is flat.
         question.take_all(r"(?:no|without) (?:peak\w*|time[ -]of[ -]use)(?: pricing| rates?| hours)?")
-    read_hours(question)
+    read_hours(question, now)
     question.take_all(_STAYS_HOME, "stays home", True)
     question.take_all(_IDIOMS)
     if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
         question.take_all(r"(?:\w+n't|not|without|avoid)(?: want to)? (?:wak|disturb|annoy|bother|upset)\w*")
         if all(each.value.sense == "away" and not each.value.start for each in question.of_kind("hours")):
             question.take_all("after that")
+    read_asides(question)
     question.take_all(_UNREAD, "unread")
     for detail in question.of_kind("days"):
         if question.follows(detail, "by|for") and not question.of_kind("hours") and question.has("by|ready"):
@@ -149,6 +156,8 @@ def _read_devices(question: Question, own: Sequence[str]) -> None:
         question.take_all(
             r"(?:(?<=to )|(?<=i )|(?<=we )|(?<=t ))(?:charge|top up|juice up)|charging|plug(?:ging)? in", "device", EV
         )
+    if any(each.value == EV for each in question.of_kind("device")) and question.has(r"\d+ ?%"):
+        question.details = [each for each in question.details if not _is_cars_battery(question, each)]
     question.take_all(_ALL, "all devices")
     _read_left_out(question)
     # A thing that is named where a device would be, but is none that is known.
@@ -167,20 +176,44 @@ def _read_devices(question: Question, own: Sequence[str]) -> None:
             question.take(found, "unread")
 
 
+def _is_cars_battery(question: Question, detail: Detail) -> bool:
+    return question.words(detail) == "battery" and not question.follows(detail, "home|house")
+
+
 def _read_left_out(question: Question) -> None:
-    previous = None
-    for detail in question.of_kind("device"):
-        lead = re.search(rf"\b{_LEFT_OUT} $", question.rest[: detail.start])
+    """A list of devices is wanted or left out as a whole."""
+    lists = device_lists(question)
+    for devices in lists:
+        first, last = devices[0], devices[-1]
+        lead = re.search(rf"\b{_LEFT_OUT} $", question.rest[: first.start])
         if lead and lead[0].split()[0] == "but" and "not" not in lead[0] and not question.has("(everything|all) but"):
             lead = None
-        is_listed = previous and re.fullmatch(
-            r"(?:,| and| or)?(?: the| my| our)? ?", question.text[previous.end : detail.start]
+        words = [lead] if lead else []
+        verb = re.search(r"\b(?:leav|tak|keep|set|put)\w*(?: the| my| our)? $", question.rest[: first.start])
+        tail = re.compile(rf"(?: charging)? {_LEFT_OUT_AFTER}").match(question.rest, last.end)
+        if verb and tail:
+            words = [verb, tail]
+        is_bound = question.precedes(
+            last, r"(?:running |on |charging )?(?:after|before|between|during|at|until|in the (?!last|past))"
         )
-        is_left_out = bool(lead or is_listed) and not re.match(
-            r" (?:after|before|between|during|at|in the|until)\b", question.text[detail.end :]
-        )
-        if is_left_out:
-            question.details[question.details.index(detail)] = detail._replace(kind="without device")
-        if is_left_out and lead:
-            question.take(lead)
-        previous = detail if is_left_out else None
+        # In "Work pays for the car, so what did everything else cost?", the device only says what "else" is.
+        is_else = len(lists) == 1 and not question.is_asked(first) and re.search(_ELSE, question.asked)
+        if (words and not is_bound) or is_else:
+            names = {each.value for each in devices}
+            question.details = [
+                each._replace(kind="without device") if each.kind == "device" and each.value in names else each
+                for each in question.details
+            ]
+            for found in words:
+                question.take(found)
+
+
+def device_lists(question: Question) -> list[list[Detail]]:
+    """The devices, grouped as they are named together."""
+    lists: list[list[Detail]] = []
+    for detail in question.of_kind("device"):
+        if lists and re.fullmatch(_AND, question.text[lists[-1][-1].end : detail.start]):
+            lists[-1].append(detail)
+        else:
+            lists.append([detail])
+    return lists

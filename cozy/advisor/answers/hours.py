@@ -6,14 +6,16 @@ word in their clause is known to leave its sense alone.
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Literal, NamedTuple
 
+from cozy.advisor.answers.days import Days
 from cozy.advisor.answers.question import TAKEN, Detail, Question
 
 NIGHT_ENDS = "07:00"
 PEAK, OFF_PEAK = "peak", "off-peak"
 NEGATION = (
-    r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|outside(?: of)?(?= (?:the )?·)"
+    r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|(?<!like )(?<!it )(?<!be )outside(?: of)?(?= (?:the )?·)"
     r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep"
     r"|stay)\w* (?:[\w·]+ ){0,2}off|(?<=be )off(?!-)|skip\w*|dodge"
     r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything) but|off[ -]limits|quiet (?:hours|time)"
@@ -36,9 +38,11 @@ _CLOCK = r"(noon|midday|midnight|[012]?\d(?:[:.][0-5]\d)?(?: ?[ap]m)?)"
 _NO_UNIT = r"(?! ?(?:%|/|x\b|(?:hour|hr|h\b|min|day|week|month|year|mile|km|panel|load|time|people|kid|deg|°)))"
 _ABOUT = r"(?:about |around |like |roughly )?"
 _BEFORE = r"(?:no|not) later than|by|before|until|up to|earlier than|ahead of|(?:ready|done|finished) (?:for|at)"
-_AFTER = r"(?:no|not) (?:earlier|sooner) than|after|from|past|later than|beyond|starting(?: at| from)?"
+_AFTER = r"(?:no|not) (?:earlier|sooner) than|(?:until )?after|from|past|later than|beyond|starting(?: at| from)?"
 _LEAVES = r"leav\w+|head\w* (?:out|off)|set\w* off|go\w* (?:out|to work)|off to work|bed(?:time)?|sleep|go\w* down"
-_RETURNS = r"(?:home|back|arriv\w+|return\w*|(?:get|gets|getting) in|plug\w*(?: \w+)? in|wake\w*(?: up)?|get up)"
+_RETURNS = r"(?:home|back|arriv\w+|return\w*|(?:get|gets|getting) in|plug\w*(?: \w+)? in|wake\w*(?: up)?|gets? up|loaded|load it)"
+_NEEDS = r"need\w* (?:it|the|my)\b(?!.*\b(?:start|run|to)\b)|(?:empty|unload) it"
+_WAITS = r"(?:wait\w*|hold\w* off|delay\w*|postpon\w+|leav\w+ it|put\w* (?:it )?off)(?: [a-z]+){0,4}"
 _BUSY = (
     r"(?:not|n't|nobody(?:'s| is)?|no one(?:'s| is)?)(?: be)? (?:at )?(?:home|in|here|back|around)"
     r"|out(?: of the house)?|away|gone|empty"
@@ -49,6 +53,13 @@ _CLAUSE_ENDS = (
     r"| possible)|though|due to)\b"
     r"|(?<!time )(?<!thing )\bbut\b|\b(?:and|or)\b(?! (?:the |in the |at |during the )?[\d·]| (?:before"
     r"|after|between|from)\b)"
+)
+_FINISHED = r"ready|done|finished|charged|full|dry|clean|complete|added|out of the"
+# What people may be doing in hours that they rule out, each in its several words.
+_STATES = (
+    r"sleep|nap|bed|wak",
+    r"\bout\b|away|gone|empty|unattended|work|(?:n't|not|nobody|no one)\S* (?:\w+ )?home",
+    "call|meeting",
 )
 # The words that may stand beside hours without changing whether they are wanted.
 _NEUTRAL = frozenset(
@@ -79,6 +90,11 @@ _NEUTRAL = frozenset(
         turned unit up us usage use used using versus vs wait wanna want wanted wants was wash washed way we we'd
         we'll we're we've were what what's whats when when's whenever whens where which wife will window wish with
         within wondering work works worth would year yearly you your
+        add added adding afterwards already also anywhere aim basically bedding bit cheapest clothes come comes
+        compare compared cover covered deadline dirty economical enough exactly extra fill first folded
+        go guys hoping item kick last linen loaded loading lot many may maybe might miles more nice
+        other own pair plates point probably right roughly same see sheets simply soon sometimes
+        stick stuff such then thing things throw timings today together total towels uniforms usually whatever whole
         """,
     )
 )
@@ -97,24 +113,52 @@ class Hours(NamedTuple):
     is_doubtful: bool = False  # Its clause has a word that may reverse it.
 
 
-def read_hours(question: Question) -> None:
+def read_hours(question: Question, now: datetime) -> None:
+    _read_from_now(question, now)
     question.take_all(r"(?:the )?next(?= morning)")
     _read_parts(question)
-    _read_clocks(question)
+    _read_clocks(question, now)
     details = question.of_kind("hours")
     question.details = [each for each in question.details if each.kind != "hours"]
     was_negated = False
     for start, end in clauses(question, details):
         in_clause = [each for each in details if start <= each.start < end]
         was_negated = _judge(question, start, end, in_clause, was_negated)
+    _take_restated(question)
 
 
 def clauses(question: Question, hours: list[Detail]) -> Iterator[tuple[int, int]]:
     start = 0
     for found in re.finditer(rf"{_CLAUSE_ENDS}|$", question.rest):
-        if not any(each.start <= found.start() < each.end for each in hours):
+        if not any(each.start <= found.start() < each.end or _spells_out(question, found, each) for each in hours):
             yield start, found.start()
             start = found.end()
+
+
+def _spells_out(question: Question, mark: re.Match[str], hours: Detail) -> bool:
+    """Whether hours after a comma or bracket give the times of the words before it: "during the nap, 1 to 3pm"."""
+    between = question.text[mark.start() : hours.start]
+    return bool(
+        hours.value.start
+        and hours.value.end
+        and re.fullmatch(r"(?:[,(]| -) ?(?:(?:say|like|that's|which is|usually) )?", between)
+        and re.search(rf"\b(?:{_BUSY}|{'|'.join(_PARTS)}|peak(?: hours)?) ?$", question.text[: mark.start()])
+    )
+
+
+def _read_from_now(question: Question, now: datetime) -> None:
+    minute, today = 60 * now.hour + now.minute, Days((now.date(),))
+    for found in question.find(rf"(?:the )?rest of (?:the day|(?={TAKEN}))"):
+        is_today = question.precedes(found, "today") or not question.of_kind("days", "rate")
+        if is_today and question.has("today|rest of the day"):
+            question.take(found, "hours", Hours(_time(minute), "24:00"))
+            if not question.of_kind("days"):
+                question.details.append(Detail("days", today, *found.span()))
+    for found in question.find(r"(?:(?:in|within|over|for) the next|within) (?:(\d\d?) hours|hour)"):
+        end = minute + 60 * int(found[1] or 1)
+        if end < minute + 1440:
+            question.take(found, "hours", Hours(_time(minute), _time(end % 1440 or 1440)))
+            question.details.append(Detail("days", today, *found.span()))
 
 
 def _read_parts(question: Question) -> None:
@@ -125,6 +169,8 @@ def _read_parts(question: Question) -> None:
         lead = rf"(?:(?P<limit>by|before|until|after|ready for|ahead of) (?:the |{TAKEN}+ )?)?"
         for found in question.find(rf"{lead}(?:{words})(?: (?:hours|rates?|prices|pricing|period|times?|window))?"):
             if not found["limit"]:
+                question.take(found, "hours", hours)
+            elif found["limit"] == "until" and question.follows(found, _WAITS):
                 question.take(found, "hours", hours)
             elif found["limit"] == "after":
                 question.take(found, "hours", hours._replace(start=hours.end, end=None, is_vague=not hours.band))
@@ -139,7 +185,7 @@ def _read_parts(question: Question) -> None:
         )
 
 
-def _read_clocks(question: Question) -> None:
+def _read_clocks(question: Question, now: datetime) -> None:
     ranges = (
         rf"between {_ABOUT}{_CLOCK} ?(?:and|&|to|-) ?{_CLOCK}",
         rf"(?:from )?{_ABOUT}{_CLOCK} ?(?:to|until|through|-) ?{_CLOCK}",
@@ -154,30 +200,25 @@ def _read_clocks(question: Question) -> None:
                 question.take(found, "hours", Hours(*pair))
     for found in question.find(
         rf"(?:(?P<before>{_BEFORE})|(?P<after>{_AFTER})|at|around"
-        rf"|@)? ?{_ABOUT}(?<!\w){_CLOCK}{_NO_UNIT}(?: (?P<later>onwards?|or later)| at the latest)?"
+        rf"|@)? ?{_ABOUT}(?<!\w){_CLOCK}{_NO_UNIT}(?: (?P<later>onwards?|or later))?"
     ):
         sentence = re.split(r"[.?!;,] ", question.text[: found.start()])[-1]
         near = r"(?: (?!and\b|but\b)[\w']+){0,4} ?$"
         leaves, returns = (re.search(rf"\b(?:{words}){near}", sentence) for words in (_LEAVES, _RETURNS))
         if leaves and returns:
             leaves, returns = (leaves, None) if leaves.start() > returns.start() else (None, returns)
-        is_limit = bool(found["before"] or found["after"] or found["later"])
-        is_needed = bool(re.search(rf"\bneed\w* (?:it|the|my)\b(?!.*\b(?:start|run|to)\b){near}", sentence))
-        is_for_car = any(each.value == "ev" for each in question.of_kind("device"))
-        is_morning = (
-            is_for_car
-            and (found["before"] or leaves or is_needed)
-            and (leaves or not question.follows(found, rf"(?:{NEGATION})[^.,?]*"))
-        )
-        likely = "pm" if re.search("bed|sleep|down", leaves[0] if leaves else "") else "am" if is_morning else ""
-        likely = likely or ("pm" if returns and not is_limit and not re.search("wake|up", returns[0]) else "")
-        if found["after"] and not likely and question.has(rf"{NEGATION}|cheap"):
-            likely = "pm" if question.follows(found, rf"(?:{NEGATION})[^.,?]*") else ""
-        if found["before"] and not is_for_car and not likely and question.follows(found, rf"(?:{NEGATION})[^.,?]*"):
-            likely = "am"
+        is_earliest = question.precedes(found, r"(?:\w+ )?at the earliest")
+        is_limit = bool(found["before"] or found["after"] or found["later"] or is_earliest)
+        is_needed = bool(re.search(rf"\b(?:{_NEEDS}){near}", sentence)) or question.precedes(found, "at the latest")
         if found[0].strip() == found[3] and found[3].isdecimal():
             continue
-        if (minute := _minute(found[3], _half_of_day(question, found), likely)) is None:
+        event = leaves or returns
+        half = _half_of_day(question, found) or _half_by_sense(
+            question, found, event[0] if event else "", is_needed, now
+        )
+        if half == "night":
+            half = _half_of_night(question, found, bool(found["before"] or leaves or is_needed))
+        if (minute := _minute(found[3], half)) is None:
             continue
         time = _time(minute)
         if (
@@ -187,9 +228,9 @@ def _read_clocks(question: Question) -> None:
             and not re.search("need|done|finish|ready", sentence)
         ):
             hours = Hours(None, time, "away")
-        elif found["before"]:
+        elif found["before"] and not (found["before"] == "until" and question.follows(found, _WAITS)):
             hours = Hours(None, time)
-        elif found["after"] or found["later"]:
+        elif is_limit:
             hours = Hours(time, None)
         elif (leaves or returns) and (
             limit := re.findall(r"\b(before|by|until|after|once|when(?= (?:i|we)\b))\b", sentence)
@@ -200,8 +241,9 @@ def _read_clocks(question: Question) -> None:
         else:
             hours = Hours(None, time) if is_needed else Hours(time, None, "at")
         question.take(found, "hours", hours)
-        if event := (leaves or returns) if not is_limit or hours.sense == "away" else None:
+        if event and (not is_limit or is_earliest or hours.sense == "away"):
             _take_event(question, found.start() - len(sentence), sentence, event)
+    question.take_all(r"at the (?:earliest|latest)|(?:empty|unload) it")
 
 
 def _take_event(question: Question, offset: int, sentence: str, event: re.Match[str]) -> None:
@@ -225,7 +267,46 @@ def _half_of_day(question: Question, found: re.Match[str]) -> str:
     return ""
 
 
-def _minute(clock: str, half: str = "", likely: str = "") -> int | None:
+def _hour(found: re.Match[str]) -> int:
+    return int(re.split(r"\D", found[3])[0] or 0)
+
+
+def _half_of_night(question: Question, found: re.Match[str], is_deadline: bool) -> str:
+    """ "By 9 tonight" is in the evening, and "tonight, by 7" in the morning. "Tonight by 9" may be either."""
+    hour = _hour(found)
+    if hour % 12 < 5:
+        return "am"
+    if not is_deadline or hour > 9 or question.precedes(found, "tonight|at night"):
+        return "pm"
+    return "am" if hour < 9 else ""
+
+
+def _half_by_sense(question: Question, found: re.Match[str], event: str, is_needed: bool, now: datetime) -> str:
+    """The half of the day in which an hour without am or pm makes sense. Nothing if it does in both."""
+    hour, is_for_car = _hour(found), any(each.value == "ev" for each in question.of_kind("device"))
+    is_negated = question.follows(found, rf"(?:{NEGATION})[^.,?]*")
+    is_today = [each.value.coming for each in question.of_kind("days")] == [(now.date(),)]
+    if re.search(r"wake|gets? up", event):
+        half, hours = "am", range(4, 12)
+    elif re.search("bed|sleep|down", event):
+        half, hours = "pm", range(6, 12)
+    elif re.match(_RETURNS, event):
+        half, hours = "pm", range(1, 10)
+    elif is_today and not question.has(r"tonight|did|was\b") and hour <= now.hour:  # That hour of the morning is over.
+        half, hours = "pm", range(1, 12)
+    elif event:
+        half, hours = "am", range(6, 11)
+    elif is_for_car:
+        is_deadline = (found["before"] or is_needed) and not is_negated
+        half, hours = "am", range(5 if is_deadline else 10, 10)
+    elif is_negated and hour > 5 and (found["before"] or found["after"]):  # These are quiet hours.
+        half, hours = "am" if found["before"] else "pm", range(6, 12)
+    else:
+        half, hours = "" if question.has("night|tonight|overnight") else "pm", range(1, 6)
+    return half if hour in hours else ""
+
+
+def _minute(clock: str, half: str) -> int | None:
     """None for an hour that may be in either half of the day."""
     if clock in ("noon", "midday", "midnight"):
         return 1440 if clock == "midnight" else 720
@@ -234,10 +315,7 @@ def _minute(clock: str, half: str = "", likely: str = "") -> int | None:
     hour, minute = int(found[1]), int(found[2] or 0)
     if found[2] and not found[3] and (hour > 12 or found[1].startswith("0")):
         return 60 * hour + minute if 60 * hour + minute <= 1440 else None
-    if half == "night":
-        half = "am" if hour % 12 < 6 else likely or "pm"
-    half = found[3] or half or (likely if 4 <= hour <= (9 if likely == "am" else 11) else "")
-    half = half or ("pm" if 1 <= hour <= 5 else "")
+    half = found[3] or half
     if not half or not 1 <= hour <= 12:
         return None
     return 60 * (hour % 12 + 12 * (half == "pm")) + minute or 1440
@@ -308,7 +386,8 @@ def _judge(question: Question, start: int, end: int, details: list[Detail], was_
     if busy:
         told = question.rest[start : whiles[0].start() if whiles else start] + question.rest[busy[0].end() : end]
     words = re.findall(r"[a-z][a-z'-]*", re.sub(r"\b(?:noise|noisy|loud)\b", "", told) if negations else told)
-    is_doubtful = not _NEUTRAL.issuperset(words) or bool(busy and negations and not whiles)
+    is_known = _NEUTRAL.issuperset(words) or (len(details) == 1 and _is_outright(question, start, details[0]))
+    is_doubtful = not is_known or bool(busy and negations and not whiles)
     if was_negated and not negations and not busy and {"the", "at", "in", "and", "from"}.issuperset(words):
         is_doubtful = True  # It may go on from "avoid the peak,".
     for detail in _without_hints(details):
@@ -323,6 +402,28 @@ def _judge(question: Question, start: int, end: int, details: list[Detail], was_
             hours = hours._replace(sense="away")
         question.details.append(detail._replace(value=hours))
     return bool(negations)
+
+
+def _is_outright(question: Question, start: int, hours: Detail) -> bool:
+    """No other word can reverse "ready by 7", or a clause that opens with "don't run"."""
+    before = question.text[start : hours.start]
+    if re.match(r"by\b|before|no later|ready|done|finished", question.words(hours)):
+        return bool(re.search(rf"\b(?:{_FINISHED})\b|\bneed", before + question.words(hours)))
+    return bool(
+        re.match(r" ?(?:please |i |we |it )?(?:don't|do not|never|can't|must not) (?:run|start|charge)\b", before)
+    )
+
+
+def _take_restated(question: Question) -> None:
+    """In "We're out 9 to 5, and I don't like it running unattended", the hours already hold the negation."""
+    for hours in (each for each in question.of_kind("hours") if each.value.sense == "away"):
+        own = question.clause_of(hours.start)
+        states = [each for each in _STATES if re.search(each, question.text[own.start : own.end])]
+        for found in question.find(rf"{NEGATION}|while|when (?:nobody|no one)"):
+            clause = question.clause_of(found.start())
+            is_same = any(re.search(each, question.text[found.end() : clause.end]) for each in states)
+            if is_same and not re.search(r"\b(?:mind|care|problem|matter)\b", question.text[clause.start : clause.end]):
+                question.take(found)
 
 
 def _refer_back(question: Question, start: int, end: int) -> bool:

@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from cozy.advisor import store
 from cozy.advisor.answers import cues
-from cozy.advisor.answers.arguments import Declined, calls_of
+from cozy.advisor.answers.arguments import Declined, NotUnderstood, calls_of
 from cozy.advisor.answers.details import read
 from cozy.advisor.answers.question import Question
 from cozy.advisor.answers.routing import likely_tools
+from cozy.advisor.answers.scope import lacking
 from cozy.advisor.context import Context
+from cozy.advisor.history import HVAC_CHANNELS
 from cozy.advisor.results import Record
 
 REACH = (
@@ -18,6 +21,7 @@ REACH = (
     "and look up tips."
 )
 
+_SUPPOSES = rf"would|if\b|switch|better|worse|compar|{cues.TARIFF}"
 _SECOND_QUESTION = (
     r"(?:[,;]? and(?: also| then)?|[?.](?: and| also,?)?) (?=(?:what|when|how|which|will|is|should|give"
     r"|tell|suggest|any)\b)"
@@ -30,22 +34,24 @@ class Step(Record):
 
 
 def read_for(typed: str, context: Context) -> Question:
-    return read(typed, context.today, context.known_home.movable if context.known_home else ())
+    channels = store.spans(context.db).keys() - {store.METER, store.SOLAR, store.EXPORT}
+    metered = sorted(name for name in channels if not re.search(HVAC_CHANNELS, name))
+    return read(typed, context.now, [*(context.known_home.movable if context.known_home else ()), *metered])
 
 
 def plan_of(question: Question, context: Context) -> list[Step]:
     """Raises Declined unless the steps' arguments hold every detail of the question."""
     if question.has(cues.COMMAND):
         raise Declined(f"I only advise, and cannot control anything. {REACH}")
+    if question.of_kind("rate", "export rate") and question.has(_SUPPOSES) and not question.of_kind("investment"):
+        return _steps("compare_tariffs", question, context)
     if not (tools := likely_tools(question)):
         raise Declined(f"That is beyond what I can work out. {REACH}")
-    if question.of_kind("rate") and tools[0] in ("usage_history", "prices") and question.has("would|if"):
-        return _steps("compare_tariffs", question, context)
     if _asks_for_ways(question, tools):
         return _ways(question, context)
     if steps := _two_questions(question, tools, context):
         return steps
-    if {*tools[:2]} == {"usage_history", "solar_history"} and not question.of_kind("device"):
+    if {*tools[:2]} == {"usage_history", "solar_history"} and question.has(r"us(e|ed|age)\b|consum|b(uy|ought)|import"):
         return [step for tool in tools[:2] for step in _steps(tool, question, context)]
     try:
         return _steps(tools[0], question, context)
@@ -60,6 +66,8 @@ def plan_of(question: Question, context: Context) -> list[Step]:
 
 
 def _steps(tool: str, question: Question, context: Context) -> list[Step]:
+    if words := lacking(tool, question):
+        raise Declined(f"I cannot work out “{words}” here. {REACH}")
     return [Step(tool=tool, arguments=arguments) for arguments in calls_of(tool, question, context)]
 
 
@@ -68,11 +76,14 @@ def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:
     is_general = not (question.of_kind("device", "hours") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
     wants_less = question.has(cues.LESS) and question.has(cues.ENERGY) and not question.has(cues.OTHER_TIPS)
     is_about_use = tools[0] in ("search_tips", "usage_history") and "search_tips" in tools
-    return is_general and is_about_use and ("usage_history" in tools or wants_less)
+    is_asked = tools[0] == "search_tips" or bool(re.search(cues.WAYS, question.gist))
+    return is_general and is_about_use and is_asked and ("usage_history" in tools or wants_less)
 
 
 def _ways(question: Question, context: Context) -> list[Step]:
     counts = question.of_kind("count")
+    if ruled_out := question.of_kind("aside", "without device"):
+        raise NotUnderstood(question, ruled_out, "I cannot leave anything out of the tips.")
     uncounted = read_for(question.text, context)
     uncounted.details = [each for each in question.details if each not in counts[:1]]
     tips = {"query": question.text, "most": min(counts[0].value, 6) if counts else 3}

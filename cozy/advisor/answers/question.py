@@ -15,25 +15,36 @@ NUMBERS |= dict(zip(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "
 
 _KEY_WORDS = ("dishwasher", "thermostat", "battery", "tomorrow", "yesterday", "afternoon", "midnight", *WEEKDAY_NAMES)
 _SPELLINGS = {
+    r"^(?:good (?:morning|afternoon|evening)\b[!,.]?|(?:morning|afternoon|evening)(?: all)?[!,.]) ": "",
     r"\b([ap])\.m\b\.?": r"\1m",
     r"\b(tmrw?|tmw|tomoz|tomoro|2moro)\b": "tomorrow",
     r"\btonite\b": "tonight",
     r"\barvo\b": "afternoon",
     r"\b(till?|'til)\b": "until",
     r"\bcannot\b": "can't",
-    r"\b(ca|do|does|did|is|are|was|wo|would|should|must|could|have|has)nt\b": r"\1n't",
+    r"\b(ca|do|does|did|is|are|was|were|wo|would|should|must|could|have|has)nt\b": r"\1n't",
     r"\b(off|on)[ -]?peak\b": r"\1-peak",
     r"\bper ?cent\b": "%",
     r"\bkilowatt[ -]hours?\b": "kwh",
-    r"\b(a couple(?: of)?)(?= (degrees|days|weeks|months|tips|ways|ideas))": "2",
+    r"\b(a couple(?: of)?)(?= (degrees|hours|days|weeks|months|tips|ways|ideas))": "2",
     r"\bhalf a(?= degree)": "0.5",
+    r"\b(?:an|one) hour and a half\b": "1.5 hours",
+    r"\b(\d) and a half(?= hours)": r"\1.5",
+    r"\bhalf an hour\b": "0.5 hours",
     r"\b(?:a|one)(?=[ -]degree)|\bone(?= ?[ap]m\b| o'clock| (?:to|until) \d| (?:day|week|month|hour|tip|way)\b)": "1",
     r"(?:(?<=\bto )|(?<=until )|(?<=after )|(?<=before )|(?<=\bby ))one\b(?! [a-z])": "1",
     r"\bhalf (?:past )?(\d\d?)\b": r"\1:30",
     r"\b(\d\d?) o'?clock": r"\1",
     r"\b12 ?(noon|midday|midnight)": r"\1",
     r"(\d) ?-?ish\b": r"\1",
+    r"\bthru\b": "through",
+    r"\bw/o\b": "without",
 }
+_CLAUSE_ENDS = r"(?:[.?!;:,]+ | - | ?[()] ?)(?:(?:and|but|so|because|as|since) )?| (?:but|so(?! far)|because|(?:and|as|since)(?= (?:i|we|what|how|when)\b)) |[.?!]*$"
+_SUBJECT = (
+    r"(?:i|im|we|my|our|the|it|there|she|he|they|nobody|no one|kids|baby|guests|work|had|got|just (?:got|had|bought))\b"
+)
+_ASKS = r"\b(?:what|whats|how|which|why|where|when(?:'?s| is| should| to| can| do| will| would)|wonder\w*|know|see|curious)\b"
 
 
 class Detail(NamedTuple):
@@ -45,15 +56,41 @@ class Detail(NamedTuple):
     end: int
 
 
+class Clause(NamedTuple):
+    start: int
+    end: int
+    is_statement: bool  # It tells something, and asks nothing.
+
+    def holds(self, detail: Detail) -> bool:
+        return self.start <= detail.start < self.end
+
+
 class Question:
     def __init__(self, typed: str) -> None:
         self.text = _plain(typed)
         self.rest = self.text  # What no reader has taken, in its place.
+        self.gist = self.text  # Without what the question says that it is not about.
         self.details: list[Detail] = []
+        self.clauses = list(_clauses(self.text))
+
+    @property
+    def asked(self) -> str:
+        """The gist without its statements, unless it has nothing else."""
+        clauses = [each for each in self.clauses if not each.is_statement] or self.clauses
+        return ", ".join(self.gist[each.start : each.end] for each in clauses)
+
+    def is_asked(self, detail: Detail) -> bool:
+        return not any(each.is_statement and each.holds(detail) for each in self.clauses)
+
+    def clause_of(self, place: int) -> Clause:
+        return next((each for each in self.clauses if place < each.end), self.clauses[-1])
+
+    def dismiss(self, clause: Clause) -> None:
+        self.gist = self.gist[: clause.start] + " " * (clause.end - clause.start) + self.gist[clause.end :]
 
     def has(self, pattern: str) -> bool:
         """Whether a word begins with a match."""
-        return re.search(rf"(?<!\w)(?:{pattern})", self.text) is not None
+        return re.search(rf"(?<!\w)(?:{pattern})", self.gist) is not None
 
     def find(self, pattern: str) -> Iterator[re.Match[str]]:
         """Whole words, among those that are not taken."""
@@ -75,14 +112,25 @@ class Question:
         start = place.start if isinstance(place, Detail) else place.start()
         return re.search(rf"(?<!\w)(?:{pattern}) ?$", self.text[:start]) is not None
 
-    def precedes(self, place: re.Match[str], pattern: str) -> bool:
-        return re.match(rf" ?(?:{pattern})(?!\w)", self.text[place.end() :]) is not None
+    def precedes(self, place: re.Match[str] | Detail, pattern: str) -> bool:
+        end = place.end if isinstance(place, Detail) else place.end()
+        return re.match(rf" ?(?:{pattern})(?!\w)", self.text[end:]) is not None
 
     def of_kind(self, *kinds: str) -> list[Detail]:
         return sorted((each for each in self.details if each.kind in kinds), key=lambda each: each.start)
 
     def words(self, detail: Detail) -> str:
         return self.text[detail.start : detail.end].strip()
+
+
+def _clauses(text: str) -> Iterator[Clause]:
+    start = 0
+    for found in re.finditer(_CLAUSE_ENDS, text):
+        words = text[start : found.start()]
+        if words or not start:
+            is_statement = re.match(_SUBJECT, words) and not re.search(_ASKS, words) and "?" not in found[0]
+            yield Clause(start, found.start(), bool(is_statement))
+        start = found.end()
 
 
 def _plain(typed: str) -> str:

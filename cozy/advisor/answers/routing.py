@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import datetime
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from cozy.advisor.answers import cues
 from cozy.advisor.answers.details import read
 from cozy.advisor.answers.question import Detail, Question
+from cozy.advisor.answers.scope import may_answer, tense_of
 from cozy.advisor.history import HVAC
 from cozy.advisor.tools import ARGUMENTS
 from cozy.files import shipped
@@ -23,13 +24,13 @@ LABELS = (*ARGUMENTS, NONE)
 _LIKELY = 0.25
 _OFF_TOPIC = 0.6  # What the lack of any word for a subject adds to the case for declining.
 _RIDGE, _MARKS_WEIGHT = 0.3, 0.55
-_ANY_DAY = date(2026, 7, 13)  # The examples are read as on this day. Their marks do not depend on it.
+_ANY_DAY = datetime(2026, 7, 13, 9)  # The examples are read as on this day. Their marks do not depend on it.
 
 
 def likely_tools(question: Question) -> list[str]:
-    """The most likely first. None for a question to decline."""
+    """Those that may answer, the most likely first. None for a question to decline."""
     features = marked(question)
-    return chosen(_fitted()([features])[0], features[1])
+    return [name for name in chosen(_fitted()([features])[0], features[1]) if may_answer(name, question)]
 
 
 def chosen(scores: np.ndarray, marks: Sequence[str]) -> list[str]:
@@ -42,12 +43,14 @@ def chosen(scores: np.ndarray, marks: Sequence[str]) -> list[str]:
 def marked(question: Question) -> tuple[str, list[str]]:
     """Its words, and its marks: each says that it has one of many words for one thing, such as a device of any name."""
     marks = [name for name, pattern in cues.MARKS.items() if question.has(pattern)]
-    kinds = {_mark_of(detail) for detail in question.details} - {"unread", "hint"}
+    kinds = {_mark_of(detail) for detail in question.details} - {"unread", "hint", "aside"}
+    if tense := tense_of(question):
+        marks.append(f"{tense} tense")
     marks += sorted(f"has {kind}" for kind in kinds)
     if not (kinds & {"device", "temperature", "step", "rate"} or question.has(cues.SUBJECTS)):
         marks.append("no subject")
     pairs = [f"{first}+{second}" for index, first in enumerate(marks) for second in marks[:index]]
-    return re.sub(r"\d+", "0", question.text), [*marks, *pairs, "any"]
+    return re.sub(r"\d+", "0", question.gist), [*marks, *pairs, "any"]
 
 
 def _mark_of(detail: Detail) -> str:

@@ -1,0 +1,51 @@
+"""Remarks beside a question, whose negation or word of time cannot change the answer.
+
+A remark is harmless only if it holds no figure, day, hour or device, and says nothing of what may run or be counted.
+"""
+
+import re
+
+from cozy.advisor.answers.hours import NEGATION
+from cozy.advisor.answers.question import Clause, Question
+
+_DISMISSED = (
+    r"(?:(?:i|we)(?:'m|'re| am| are)? )?(?:really )?(?:(?:don't|do not) (?:really )?(?:care|need|tell me|give me)"
+    r"|not (?:asking|interested|fussed|bothered|worried|looking|talking)|no need"
+    r"|not (?:the|a|an|in) (?:forecast|estimate|prediction|guess|average|cost|money|dollars|kwh|weather|temperature)"
+    r"|(?:don't|do not) (?:count|include) (?:any |the )?(?:rebate|incentive|tax|grant|subsid))"
+)
+_BEARS_ON_ANSWER = (
+    r"\b(?:it|them|that|those|then|want|like|allow\w*|let|run\w*|us(?:e|ing)|start\w*|charg\w+|includ\w+|count\w*|mean"
+    r"|while|whilst|when|before|after|until|during|unless|solar|panels|grid|export\w*|pa(?:y|id)\w*|than)\b"
+)
+_PRESENCE = r"\b(?:home|here|there|around|back|up|awake|in|out|nois\w+|sleep\w*)\b"
+_OCCASION = r"early|late|dinner|breakfast|lunch|supper|(?:bed|dinner|tea|nap) ?time|asleep|naps?|napping"
+_ABSENCE = (
+    r"(?:were|was|went|been) (?:all )?(?:away(?: on (?:holiday|vacation))?|on (?:holiday|vacation))"
+    r"|(?:weren't|wasn't|were not|was not|(?:nobody|no one) was) (?:even )?(?:at )?(?:home|here|there|around|in)"
+)
+
+
+def read_asides(question: Question) -> None:
+    """An `aside` detail is one that only advice must heed, as in "I can't afford much"."""
+    if question.of_kind("days"):  # It says why those days are asked about.
+        question.take_all(_ABSENCE)
+    has_hours = any(not each.value.is_vague for each in question.of_kind("hours"))
+    for clause in question.clauses:
+        words = question.text[clause.start : clause.end]
+        if re.search(r"\d", words) or any(clause.holds(each) for each in question.details):
+            continue
+        if re.match(_DISMISSED, words) and not re.search(r"\b(?:when|what)\b|\bas long\b", words):
+            _take(question, clause, NEGATION)
+            question.dismiss(clause)
+        elif clause.is_statement and not re.search(_BEARS_ON_ANSWER, words):
+            if has_hours:  # It gives the reason for them.
+                _take(question, clause, f"{NEGATION}|{_OCCASION}")
+            elif not re.search(_PRESENCE, words):
+                _take(question, clause, NEGATION)
+
+
+def _take(question: Question, clause: Clause, pattern: str) -> None:
+    for found in question.find(pattern):
+        if clause.start <= found.start() < clause.end:
+            question.take(found, "aside")
