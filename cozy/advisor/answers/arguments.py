@@ -304,7 +304,8 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
     named = reading.take("days", "now", where=lambda value: value.coming)
     days = sorted({day for each in named for day in each.value.coming})
     limits = _limits(reading, devices, days[0] if days else reading.today + DAY) if BATTERY not in devices else {}
-    if has_car and reading.take("deadline day"):
+    is_due = question.has("by|ready") and any(question.follows(each, "by|for") for each in named)
+    if has_car and is_due and not question.of_kind("hours"):
         limits["finish_by"] = reading.context.home.ev.ready_by if reading.context.home.ev else NIGHT_ENDS
     earliest, finish_by = limits.get("earliest"), limits.get("finish_by")
     is_overnight = bool(finish_by) and _ends_next_day(reading.context, devices, earliest, finish_by)
@@ -469,11 +470,14 @@ def _thermostat_effect(reading: _Reading) -> Iterator[Arguments]:
 def _setpoints(reading: _Reading) -> Arguments:
     question, temperatures, step = reading.question, reading.take("temperature"), reading.one("step")
     usual = (
-        r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)|(?:usual|normal"
-        r"|current)\w*(?: \w+){0,4}|(?:^|[.?!] )(?:(?:we|i) (?:keep|have|run|set)|it's|(?:my|our|the) \w+(?:'s| is))"
-        r"(?: \w+){0,4}(?= (?:at|to|on) [^?]*[.,]))(?: to| on| at| my| our| the| (?:keep|leav)ing it at)*"
+        r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)|(?:usual|normal|current)\w*(?: \w+){0,4})"
+        r"(?: at| my| our| the| (?:keep|leav)ing it at)*"
     )
     before = [each for each in temperatures if question.follows(each, usual)]
+    if not before and len(temperatures) + bool(step) == 2:  # As in "We keep it at 77. What about 80?"
+        kept = r"(?:keep|have|run|set|is|it's|\w+'s)(?: \w+){0,3} (?:at|on|to)"
+        before = [each for each in temperatures if not question.is_asked(each) and question.follows(each, kept)]
+        before = before[:1] if len(before) == 1 and not question.has("want|thinking") else []
     tried = [each for each in temperatures if each not in before]
     if len(tried) == 2 and not before and re.search(r"^ ?(?:or|and)\b", question.text[tried[0].end :]):
         tried, before = tried[:1], tried[1:]

@@ -21,8 +21,9 @@ _BEARS_ON_ANSWER = (
 _PRESENCE = r"\b(?:home|here|there|around|back|up|awake|in|out|nois\w+|sleep\w*)\b"
 _OCCASION = r"early|late|dinner|breakfast|lunch|supper|(?:bed|dinner|tea|nap) ?time|asleep|naps?|napping"
 _ABSENCE = (
-    r"(?:were|was|went|been) (?:all )?(?:away(?: on (?:holiday|vacation))?|on (?:holiday|vacation))"
+    r"(?:while (?:we|i) )?(?:were|was|went|been) (?:all )?(?:away(?: on (?:holiday|vacation))?|on (?:holiday|vacation))"
     r"|(?:weren't|wasn't|were not|was not|(?:nobody|no one) was) (?:even )?(?:at )?(?:home|here|there|around|in)"
+    r"|while (?:we|i) (?:were|was) (?:gone|away|out)"
 )
 
 

@@ -7,7 +7,7 @@ def _any(*patterns: str) -> str:
 
 # Subjects.
 SOLAR = _any(
-    r"solar|pv\b|panels?\b|photovoltaic|roof(?!\W*$)|array|generat|produc(?!ts?\b)|export|feed[ -]?in|self[ -]consum",
+    r"solar|pv\b|pann?els?\b|photovoltaic|roof(?!\W*$)|array|generat|produc(?!ts?\b)|export|feed[ -]?in|self[ -]consum",
     r"[\d.]+ ?(kwp|kw system)|own (power|electricity)",
     r"(sell|sold|sen[dt])\w* .{0,25}(back|grid)|(fed|feed\w*) .{0,20}grid",
 )
@@ -37,6 +37,7 @@ SUBJECTS = _any(
     *(SOLAR, WEATHER, PRICES, THERMOSTAT, APPLIANCES, ENERGY, OTHER_TIPS),
     r"us(e|ed|ing|age)\b|consum|meter|juice|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm"
     r"|cold|hot\b|degrees|appliance|spen[dt]|(get|got|go|gone|went) through|rack\w* up|the (high|low)\b",
+    r"timer|outlook|freez|scorch|hottest|chilly|yield|surplus|my data|charg|overnight draw|in the (house|home)",
     r"house|home|tips?\W*$|wash|dry|discharg|pay[ -]?back|break[ -]?even|roi\b|readings|device|comf|output",
 )
 
@@ -123,8 +124,14 @@ AHEAD = r"pre[ -]?(cool|heat|warm|chill)"
 
 # What the advisor cannot do.
 COMMAND = _any(
-    r"^(please |(can|could|would|will) you )*(turn|switch|start|stop|set|shut|pay|order|book|cancel|delete|buy)\b"
+    r"^(please |(can|could|would|will) you )*(turn|switch|start|stop|set|shut|pay(?! ?back)|order|book|cancel|delete|buy)\b"
     r"(?!.*\b(what|when|how|schedule|plan|best|cheap))"
+)
+OTHERS = _any(
+    r"(neighbou?rs?|next door|friends?|brother|sister|parents)('s|')? (panels|solar|bills?|usage|use|spends?|pays?)\b",
+    r"(average|typical|other|similar|most) (\w+ )?(homes?|houses?|households?|famil\w+|people)\b",
+    r"(water|phone|internet|mobile|data) (bill|usage|use)\b(?<!hot water use)(?<!hot water usage)",
+    r"outage|power cut in|(spen[dt]|pa(y|id)) (on|for) (groceries|food|fuel|water|rent)",
 )
 BEYOND = _any(
     r"neighbou?r|next door|(average|typical|other|similar) (home|house)|supplier|provider|brand|which model",

@@ -41,7 +41,7 @@ def read_days(question: Question, today: date) -> None:
     question.take_all(r"weekends", "weekdays", WEEKDAYS[5:])
     _join_periods(question, today)
     _drop_rejected(question)
-    for found in question.find(r"the (?:day|week|month|one) before(?: that)?|the previous one"):
+    for found in question.find(r"the (?:day|week|month|one) before(?: that)?|the previous (?:one|week|month)|(?<=than )last(?=[?.,]|$)"):
         earlier = [each.value.past for each in question.of_kind("days") if each.start < found.start()]
         if earlier and earlier[-1]:
             question.take(found, "days", Days(past=_period_before(*earlier[-1], is_month="month" in question.text)))
@@ -91,7 +91,7 @@ def _read_dates(question: Question, today: date) -> None:
 def _read_short_dates(question: Question, today: date) -> None:
     """ "The 9th" is the nearest in either direction. 7/8 is read only if just one of its two meanings is near."""
     near = [today + each * DAY for each in _NEAR]
-    for found in question.find(r"the (\d\d?)(?:st|nd|rd|th)(?! (?:time|floor|car|one|load|of|week|day))"):
+    for found in question.find(r"(?:the )?(\d\d?)(?:st|nd|rd|th)(?=[,.?!]|$| (?:to|and|or|until|through|at|from|between|by|in|so|but|vs)\b)"):
         days = [day for day in near if day.day == int(found[1])]
         past, coming = [day for day in days if day <= today], tuple(day for day in days if day >= today)
         if days:
@@ -112,6 +112,8 @@ def _read_relative(question: Question, today: date) -> None:
         question.take(found, "days", Days(past=(today - days * DAY, yesterday)))
     for found in question.find(r"(?:the )?next ([2-7]) days|([2-7])[ -]day(?= forecast| outlook)"):
         question.take(found, "days", Days(tuple(today + each * DAY for each in range(int(found[1] or found[2])))))
+    for found in question.find(r"(\d\d?) days ago"):
+        question.take(found, "days", Days(past=(today - int(found[1]) * DAY,) * 2))
     for found in question.find(r"in (\d\d?) days"):
         question.take(found, "days", Days((today + int(found[1]) * DAY,)))
     for found in question.find(rf"(?:(next|last|this past|this coming|this) )?{_WEEKDAY}(?:'s)?"):
@@ -129,6 +131,7 @@ def _read_relative(question: Question, today: date) -> None:
         "today|this(?= morning| afternoon| evening)": Days((today,), (today, today)),
         "(?:last|this past) weekend": Days(past=last_weekend),
         "(?:this|the|this coming) weekend": Days(weekend, last_weekend),
+        "(?:the )?week before last": Days(past=(monday - 14 * DAY, monday - 8 * DAY)),
         "last week": Days(past=(monday - 7 * DAY, monday - DAY)),
         "(?:the )?rest of (?:the|this) week": Days(week_left),
         "this week": Days(week_left, (monday, today)),

@@ -29,8 +29,7 @@ _DEVICES = {
     "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
     "dryer": r"(?:heat[ -]?pump )?(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes"
     r"|towels|sheets)",
-    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the|of|quick|hot|white) wash|wash (?:my |the |our |some )?"
-    r"(?:clothes|towels|sheets|bedding)|(?:(?<=min )|(?<=minute )|(?<=hour )|(?<=s to ))wash(?! up)",
+    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?<!hand )(?<!· )wash(?:ed)?(?! up)(?! (?:the |my )?·)",
     "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
 }
 _ALL = (
@@ -51,23 +50,25 @@ _INDIFFERENT = (
     r"(?:(?:don't|do not) (?:really )?(?:care|mind|worry)|not (?:\w+ )?(?:fussed|bothered|worried"
     r"|concerned)|never mind|forget|not|regardless of|rather than|instead of)"
 )
-# Negations and words of time that rule nothing out.
+# Negations that rule nothing out.
 _IDIOMS = (
-    r"(?:not|n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) when)"
-    r"|no (?:idea|clue|rush|hurry)|can't believe|doesn't (?:make sense|add up|(?:seem|look) right)"
+    r"(?:not|\w+n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) (?:when|what time|which day))"
+    r"|no (?:idea|clue|rush|hurry)|not in a (?:rush|hurry)|or not|why not|can't believe"
+    r"|doesn't (?:make sense|add up|(?:seem|look) right|matter (?:when|what time))"
+    r"|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)|not (?:in )?celsius|not the whole (?:house|home)"
+    r"|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?|can't (?:figure out|work out|decide|remember|tell)"
     r"|without (?:running up|spending|wasting|paying)"
-    r"|not in a (?:rush|hurry)|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)"
-    r"|not (?:in )?celsius|not the whole \w+|those 2 days"
-    r"|(?:or|wait)(?: until| for)? later|can't (?:shift|change|move) (?:when|anything|our|my)(?: we"
-    r"| i)?|or not|why not|next best|(?:right|straight|were|sending) away"
-    r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|melting|comfort|the bank"
-    r"|a fortune)|can't (?:figure|work) out|can't (?:decide|remember|tell)|look(?:ing)? after"
-    r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?"
-    r"|(?:the )?whole day|these days"
-    r"|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use|(?:best|worst|heaviest|biggest|highest|which|what) day"
+    r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|shivering|melting|comfort|the bank|a fortune)"
+)
+# Words of time that set no limit.
+_ANY_TIME = (
+    r"those [2-7] days|(?:or|wait)(?: until| for)? later|next best|(?:right|straight|sending) away|look(?:ing)? after"
+    r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?|(?:the )?whole day"
+    r"|these days|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use"
+    r"|(?:best|worst|heaviest|biggest|highest|which|what) days?|not the whole \w+"
     r"|(?:a|per|each|every|typical|average|normal|that|the|sunny|hot) day|day[ -]to[ -]day|daily|24/7|(?:a|per) kwh"
-    r"|(?:all|at all) (?:hours|times)|around the clock|(?:when|while) (?:\w+(?:'s|'re|'m| is| are"
-    r"| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
+    r"|(?:all|at all) (?:hours|times)|around the clock"
+    r"|(?:when|while) (?:\w+(?:'s|'re|'m| is| are| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
 )
 _STAYS_HOME = (
     r"work\w* (?:from|at) home|wfh|(?:the |a )?day off|off work|(?:be|is|stay\w*|am|i'm|we're|car's"
@@ -108,18 +109,16 @@ def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question
     question.take_all(r"(?:a|per|each|every) month|monthly", "per", "month")
     if question.of_kind("rate"):  # These words say that the price is flat.
         question.take_all(r"(?:no|without) (?:peak\w*|time[ -]of[ -]use)(?: pricing| rates?| hours)?")
+    question.take_all(_IDIOMS)
     read_hours(question, now)
     question.take_all(_STAYS_HOME, "stays home", True)
-    question.take_all(_IDIOMS)
+    question.take_all(_ANY_TIME)
     if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
         question.take_all(r"(?:\w+n't|not|without|avoid)(?: want to)? (?:wak|disturb|annoy|bother|upset)\w*")
         if all(each.value.sense == "away" and not each.value.start for each in question.of_kind("hours")):
             question.take_all("after that")
     read_asides(question)
     question.take_all(_UNREAD, "unread")
-    for detail in question.of_kind("days"):
-        if question.follows(detail, "by|for") and not question.of_kind("hours") and question.has("by|ready"):
-            question.details.append(detail._replace(kind="deadline day"))
     return question
 
 

@@ -26,6 +26,7 @@ _PARTS = {
     r"over ?night|(?:the middle of the )?night(?:s|'s|[ -]?time)?": ("22:00", NIGHT_ENDS),
     "mornings?": ("06:00", "12:00"),
     "lunch ?time|the middle of the day": ("11:00", "14:00"),
+    "(?:(?<=after )|(?<=before )|(?<=by ))lunch": ("12:00", "13:00"),
     "afternoons?": ("12:00", "18:00"),
     "evenings?": ("17:00", "22:00"),
     r"day ?time|(?:during|in) the day|by day|daylight(?: hours)?": ("09:00", "17:00"),
@@ -90,7 +91,7 @@ _NEUTRAL = frozenset(
         turned unit up us usage use used using versus vs wait wanna want wanted wants was wash washed way we we'd
         we'll we're we've were what what's whats when when's whenever whens where which wife will window wish with
         within wondering work works worth would year yearly you your
-        add added adding afterwards already also anywhere aim basically bedding bit cheapest clothes come comes
+        holding parked add added adding afterwards already also anywhere aim basically bedding bit cheapest clothes come comes
         compare compared cover covered deadline dirty economical enough exactly extra fill first folded
         go guys hoping item kick last linen loaded loading lot many may maybe might miles more nice
         other own pair plates point probably right roughly same see sheets simply soon sometimes
@@ -419,9 +420,9 @@ def _take_restated(question: Question) -> None:
     for hours in (each for each in question.of_kind("hours") if each.value.sense == "away"):
         own = question.clause_of(hours.start)
         states = [each for each in _STATES if re.search(each, question.text[own.start : own.end])]
-        for found in question.find(rf"{NEGATION}|while|when (?:nobody|no one)"):
+        for found in question.find(rf"{NEGATION}|while|asleep|naps?|napping|away"):
             clause = question.clause_of(found.start())
-            is_same = any(re.search(each, question.text[found.end() : clause.end]) for each in states)
+            is_same = any(re.search(each, question.text[found.start() : clause.end]) for each in states)
             if is_same and not re.search(r"\b(?:mind|care|problem|matter)\b", question.text[clause.start : clause.end]):
                 question.take(found)
 

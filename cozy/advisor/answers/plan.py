@@ -10,7 +10,7 @@ from cozy.advisor.answers.arguments import Declined, NotUnderstood, calls_of
 from cozy.advisor.answers.details import read
 from cozy.advisor.answers.question import Question
 from cozy.advisor.answers.routing import likely_tools
-from cozy.advisor.answers.scope import lacking
+from cozy.advisor.answers.scope import allowed, lacking
 from cozy.advisor.context import Context
 from cozy.advisor.history import HVAC_CHANNELS
 from cozy.advisor.results import Record
@@ -22,6 +22,7 @@ REACH = (
 )
 
 _SUPPOSES = rf"would|if\b|switch|better|worse|compar|{cues.TARIFF}"
+_OF_THE_ANSWER = r"^(?:what|how much)\S* (?:\w+ )?(?:it|that|i|we) (?:cost|save|earn|pay|be)\b"  # No new question.
 _SECOND_QUESTION = (
     r"(?:[,;]? and(?: also| then)?|[?.](?: and| also,?)?) (?=(?:what|when|how|which|will|is|should|give"
     r"|tell|suggest|any)\b)"
@@ -43,14 +44,20 @@ def plan_of(question: Question, context: Context) -> list[Step]:
     """Raises Declined unless the steps' arguments hold every detail of the question."""
     if question.has(cues.COMMAND):
         raise Declined(f"I only advise, and cannot control anything. {REACH}")
+    if question.has(cues.OTHERS):
+        raise Declined(f"I know only your own home's electricity. {REACH}")
     if question.of_kind("rate", "export rate") and question.has(_SUPPOSES) and not question.of_kind("investment"):
         return _steps("compare_tariffs", question, context)
-    if not (tools := likely_tools(question)):
-        raise Declined(f"That is beyond what I can work out. {REACH}")
-    if _asks_for_ways(question, tools):
+    ranked = likely_tools(question)
+    tools = allowed(ranked, question)
+    if tools and _asks_for_ways(question, tools):
         return _ways(question, context)
-    if steps := _two_questions(question, tools, context):
+    if steps := _two_questions(question, ranked, context):
         return steps
+    if not tools:
+        if ranked and (unread := question.of_kind("unread")):
+            raise NotUnderstood(question, [*unread, *question.of_kind("days")])
+        raise Declined(f"That is beyond what I can work out. {REACH}")
     if {*tools[:2]} == {"usage_history", "solar_history"} and question.has(r"us(e|ed|age)\b|consum|b(uy|ought)|import"):
         return [step for tool in tools[:2] for step in _steps(tool, question, context)]
     try:
@@ -73,6 +80,8 @@ def _steps(tool: str, question: Question, context: Context) -> list[Step]:
 
 def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:
     """To use less in general, for which the readings say where to start."""
+    if question.has(r"(another|different|other|new) (\w+ )?(plan|tariff)"):
+        return False
     is_general = not (question.of_kind("device", "hours") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
     wants_less = question.has(cues.LESS) and question.has(cues.ENERGY) and not question.has(cues.OTHER_TIPS)
     is_about_use = tools[0] in ("search_tips", "usage_history") and "search_tips" in tools
@@ -98,7 +107,9 @@ def _two_questions(question: Question, tools: Sequence[str], context: Context) -
             r"\b(?:what|when|how|which)\b|^(?:will|is|did|check)\b", re.split(r"[.?!] ", parts[0].text)[-1]
         ):
             continue
-        firsts = [[name for name in likely_tools(part) if name in tools][:1] for part in parts]
+        if re.search(_OF_THE_ANSWER, parts[1].text) and not parts[1].details:
+            continue
+        firsts = [[name for name in allowed(likely_tools(part), part) if name in tools][:1] for part in parts]
         if (
             "and" in found[0]
             and re.match(r"(?:when|what time) (?:should|is (?:the )?best)", parts[1].text)

@@ -11,7 +11,7 @@ import numpy as np
 from cozy.advisor.answers import cues
 from cozy.advisor.answers.details import read
 from cozy.advisor.answers.question import Detail, Question
-from cozy.advisor.answers.scope import may_answer, tense_of
+from cozy.advisor.answers.scope import tenses_of
 from cozy.advisor.history import HVAC
 from cozy.advisor.tools import ARGUMENTS
 from cozy.files import shipped
@@ -28,9 +28,9 @@ _ANY_DAY = datetime(2026, 7, 13, 9)  # The examples are read as on this day. The
 
 
 def likely_tools(question: Question) -> list[str]:
-    """Those that may answer, the most likely first. None for a question to decline."""
+    """The most likely first. None for a question to decline."""
     features = marked(question)
-    return [name for name in chosen(_fitted()([features])[0], features[1]) if may_answer(name, question)]
+    return chosen(_fitted()([features])[0], features[1])
 
 
 def chosen(scores: np.ndarray, marks: Sequence[str]) -> list[str]:
@@ -44,10 +44,9 @@ def marked(question: Question) -> tuple[str, list[str]]:
     """Its words, and its marks: each says that it has one of many words for one thing, such as a device of any name."""
     marks = [name for name, pattern in cues.MARKS.items() if question.has(pattern)]
     kinds = {_mark_of(detail) for detail in question.details} - {"unread", "hint", "aside"}
-    if tense := tense_of(question):
-        marks.append(f"{tense} tense")
+    marks += sorted(f"{tense} tense" for tense in tenses_of(question))
     marks += sorted(f"has {kind}" for kind in kinds)
-    if not (kinds & {"device", "temperature", "step", "rate"} or question.has(cues.SUBJECTS)):
+    if not (kinds & {"device", "temperature", "step", "rate", "yearly saving", "kwh"} or question.has(cues.SUBJECTS)):
         marks.append("no subject")
     pairs = [f"{first}+{second}" for index, first in enumerate(marks) for second in marks[:index]]
     return re.sub(r"\d+", "0", question.gist), [*marks, *pairs, "any"]

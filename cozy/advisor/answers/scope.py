@@ -1,6 +1,7 @@
 """Which tools may answer a question at all. The router only ranks those that may."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from cozy.advisor.answers import cues
@@ -18,13 +19,14 @@ _TENSES: dict[str, Tense] = {
     "solar_history": "past",
 }
 _PAST = (
-    r"\b(?:did|(?:how|what|where)'d|so far|lately|since)\b"
+    r"\b(?:did|(?:how|what|where)'d|so far|lately|since(?! (?:i|we|it|my|our|the)\b))\b"
     r"|(?:^|[?.,] |\b(?:what|why|when|how|which)(?: (?!if|i\b|we\b)\w+){0,2} )(?:was|were)\b"
     r"|(?<!\bto )(?<!\bi )(?<!\bwe )\b(?:have|has) (?:i|we|my|our|the|it|they)(?: \w+){0,3} "
     r"(?:been|\w+ed|spent|made|gone|cost|paid|sent|put)\b"
 )
 _WILL = r"\b(?:will|\w+'ll|going to|gonna)\b"
 _COMING = rf"{_WILL}|\b(?:should|shall|expect\w*|forecast|outlook|(?:is|'s) (?:the )?(?:best|cheapest) (?:for|to))\b"
+_OF_PRICES = r"pric|rates?\b|tariff|cheap|expensive|dear|cost|pa(y|id)|charg|kwh|unit|(off|on)-peak|tou\b|time of use"
 _FIGURES = ("days", "rate", "export rate", "investment", "step", "cut", "kwh", "kw", "run hours")
 _WHEN = r"\b(?:when(?:'?s)?|(?:what|which|best|cheapest) (?:times?|hours?)|times? of (?:the )?day)\b"
 
@@ -40,31 +42,43 @@ _LACKS = {
 }
 
 
-def tense_of(question: Question) -> Tense | None:
-    """By its days where they can be read only one way, and otherwise by the verbs of what it asks."""
+def tenses_of(question: Question) -> set[Tense]:
+    """By the days that can be read only one way, and by the verbs of what it asks."""
     days = [each.value for each in question.of_kind("days")]
-    is_past, is_coming = any(not each.coming for each in days), any(not each.past for each in days)
-    if not (is_past or is_coming):
-        is_past = bool(re.search(_PAST, question.asked))
-        is_coming = bool(re.search(_COMING if days else _WILL, question.asked))
-    return None if is_past == is_coming else "past" if is_past else "coming"
+    is_ahead, is_back = any(not each.past for each in days), any(not each.coming for each in days)
+    found: set[Tense] = set()
+    if is_back or (not is_ahead and re.search(_PAST, question.asked)):
+        found.add("past")
+    if is_ahead or re.search(_WILL, question.asked) or (days and not found and re.search(_COMING, question.asked)):
+        found.add("coming")
+    return found
 
 
-def may_answer(tool: str, question: Question) -> bool:
-    tense = tense_of(question)
-    if tense and _TENSES.get(tool, tense) != tense:
+def allowed(ranked: Sequence[str], question: Question) -> list[str]:
+    """Tips have something to say of anything, so they never stand in for a tool that is ruled out."""
+    tools = [tool for tool in ranked if _may_answer(tool, question)]
+    return [] if tools[:1] == ["search_tips"] and ranked[0] != "search_tips" and not _names_tips(question) else tools
+
+
+def _may_answer(tool: str, question: Question) -> bool:
+    if tool in _TENSES and tenses_of(question) - {_TENSES[tool]}:
         return False
     devices = {each.value for each in question.of_kind("device")}
+    is_of_panels = question.has(cues.SOLAR)
     match tool:
+        case "weather_forecast":
+            return not question.has("kwh|price|rates?\\b") and (question.has("weather|temp|hot|cloud") or not is_of_panels)
         case "solar_forecast" | "solar_history":
-            return question.has(rf"{cues.SOLAR}|sun|system|inverter|output|make|made|yield") and not devices
+            return not devices and (is_of_panels or question.has("sun|system|inverter|output|make|made|yield|grid"))
+        case "prices":
+            return question.has(_OF_PRICES) or (question.has("peak|avoid|not\\b") and not is_of_panels)
         case "best_schedule":
             has_device = devices - {HVAC} or question.of_kind("all devices", "without device")
             return bool(has_device) or question.has(cues.OWN_USE) or not question.has("electricity|power|energy")
         case "thermostat_effect":
             return bool(question.of_kind("temperature", "step")) or question.has(f"{cues.THERMOSTAT}|degree|temp|cool")
         case "search_tips":
-            return _wants_advice(question, devices)
+            return _names_tips(question) or not _is_for_a_tool(question, devices)
     return True
 
 
@@ -77,12 +91,14 @@ def lacking(tool: str, question: Question) -> str | None:
     return found[0] if found else None
 
 
-def _wants_advice(question: Question, devices: set[str]) -> bool:
+def _names_tips(question: Question) -> bool:
+    return question.has(r"tips?\b|advice|ideas|ways|suggestions|in general") or bool(re.search(cues.WAYS, question.asked))
+
+
+def _is_for_a_tool(question: Question, devices: set[str]) -> bool:
     """An article is no answer where a tool could work out the hours, the setpoint or the sum."""
-    if question.has(r"tips?\b|advice|ideas|ways|suggestions|in general") or re.search(cues.WAYS, question.asked):
-        return True
     if question.of_kind(*_FIGURES) or any(each.value.sense == "at" for each in question.of_kind("hours")):
-        return False
+        return True
     if devices - {HVAC} and re.search(rf"{_WHEN}.*\b(?:run|start|charge|do|put|plug)\b", question.asked):
-        return False
-    return not (HVAC in devices and re.search(r"\b(?:set|settings?|setpoint|program\w*|temp\w*)\b", question.asked))
+        return True
+    return HVAC in devices and bool(re.search(r"\b(?:set|settings?|setpoint|program\w*|temp\w*)\b", question.asked))
