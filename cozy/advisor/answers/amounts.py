@@ -25,6 +25,7 @@ _NAMED = "dollars?|bucks|euros?|pounds?|quid|usd|eur|gbp|rupees|€"
 _EXPORT = r"export\w*|feed[ -]?in|buy[ -]?back|sell\w*|sold"
 _FEE = r"fees?|charge|standing|fixed|plus|subscription"
 _ABOUT = r"(?: (?:me|us|of|at|is|was|are|were|about|around|roughly|maybe|like|some|only|just|another))*"
+_OWN = r"(?:instead of|rather than|from|(?:my|our|the) current|(?:^|[.,] )(?:i|we) (?:currently |now )?(?:pay|get))(?: the| my| our)?"
 _SIZES = {"kwh|units": "kwh", "kwp?|kilowatts?": "kw"}
 
 
@@ -91,7 +92,10 @@ def _read_money(question: Question) -> None:
         is_export = question.follows(found, rf"(?:{_EXPORT})(?:(?! and | but )[^\d,.]){{0,30}}") or question.precedes(
             found, rf"(?:(?!and |but |with )\w+ ){{0,3}}(?:{_EXPORT})"
         )
-        question.take(found, "export rate" if is_export else "rate", money(found, round(amount, 6)))
+        # In "exports drop from 5 cents to 2 cents", the second price is of the same thing as the first.
+        is_export = is_export or question.follows(found, rf"(?:{_EXPORT})[^\d,.]* from \S+(?: cents?)?(?: down)? to")
+        kind = "own rate" if question.follows(found, _OWN) else "export rate" if is_export else "rate"
+        question.take(found, kind, money(found, round(amount, 6)))
 
     is_of_tariff = question.has(rf"{cues.PRICES}|{cues.TARIFF}|plan\b|{_EXPORT}")
     # "28c" is a price beside a word for a tariff, and otherwise a temperature.
@@ -107,6 +111,9 @@ def _read_money(question: Question) -> None:
             question.take(found, "unread")
         else:
             take_rate(found, _value(found[1]) / 100)
+    for found in question.find(rf"(?<=instead of ){_NUMBER}(?=[,.?]|$)|(?<=from )(\d\d?)(?= to {TAKEN})"):
+        if question.of_kind("rate", "export rate") and not re.search(r"\d (?:cents? )?from $", question.text[: found.start()]):
+            question.take(found, "own rate", Money(_value(found[0]) / 100, ".*"))
     times = "|".join(_TIMES)
     signed = rf"(?:[$€£₹]|rs\.?) ?{_NUMBER}(?: ?({times}))?"
     named = rf"{_NUMBER} ?({times})? ?(?:{_NAMED}|(?<=grand)|(?<=lakh))"

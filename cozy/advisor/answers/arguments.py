@@ -27,6 +27,7 @@ Arguments = dict[str, Any]
 
 _MOST_CALLS = 7
 _SMALL_HOURS_END = "05:00"
+_STARTED = r"(?:run|start|put|do)\w*(?: [a-z]+){1,4}"
 _JUDGES = r"ok(ay)?\b|good|bad|better|cheaper|fine|smart|wise|should|best"
 _RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
 _OR = r"\b(?:or|vs|versus|than|instead of|compared?|against)\b"
@@ -224,12 +225,12 @@ def _this_hour(reading: _Reading) -> Arguments:
 
 
 def _solar_history(reading: _Reading) -> Iterator[Arguments]:
-    reading.take("all devices")  # As in "of everything that they made".
+    reading.take("absence", "all devices")  # As in "of everything that they made".
     yield reading.period() | reading.span(reading.today)
 
 
 def _usage_history(reading: _Reading) -> Iterator[Arguments]:
-    reading.take("all devices", "count")  # The answer lists every device, the largest first.
+    reading.take("absence", "all devices", "count")  # The answer lists every device, the largest first.
     _check_wanted(reading.question)
     arguments = reading.period()
     arguments |= reading.span(reading.today, ("within", "at", "away", "avoid"))
@@ -266,6 +267,10 @@ def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
         ),
     )
     reading.take("all devices")  # As in "35 cents the rest of the time".
+    if reading.question.of_kind("own rate"):  # The home's file has its prices, so these can only repeat them.
+        periods_today = outlooks.prices(reading.context, reading.today, WHOLE_DAY).periods
+        own = {reading.context.home.export_price_per_kwh, *(each.price_per_kwh for each in periods_today)}
+        reading.take("own rate", where=lambda money: money.amount in own)
     if reading.question.has(r"(ev|car) (\w+ )?(plan|tariff|rate)"):
         reading.take("device", where=lambda name: name == EV)
     are_hours_first = bool(hours and rates) and hours[0].start < rates[0].start
@@ -305,6 +310,9 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
     days = sorted({day for each in named for day in each.value.coming})
     limits = _limits(reading, devices, days[0] if days else reading.today + DAY) if BATTERY not in devices else {}
     is_due = question.has("by|ready") and any(question.follows(each, "by|for") for each in named)
+    is_now = any(each.kind == "now" and question.follows(each, _STARTED) for each in named)
+    if is_now and not limits and len(devices) == 1 and devices[0] not in (EV, BATTERY):
+        limits = {"start_at": _rounded(f"{reading.context.now:%H:%M}", up=True)}
     if has_car and is_due and not question.of_kind("hours"):
         limits["finish_by"] = reading.context.home.ev.ready_by if reading.context.home.ev else NIGHT_ENDS
     earliest, finish_by = limits.get("earliest"), limits.get("finish_by")
@@ -320,7 +328,7 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
         days = [reading.today] if is_deadline else []  # "By 6pm" means the next 6pm.
     for day in days or [reading.today + DAY]:
         yield arguments | {"day": reading.day_of_hours(day, earliest or limits.get("start_at"))} | limits
-        if "start_at" in limits and question.has(_JUDGES) and len(question.of_kind("hours")) == 1:
+        if "start_at" in limits and (is_now or (question.has(_JUDGES) and len(question.of_kind("hours")) == 1)):
             yield arguments | {"day": str(day)}  # Only the best hours can show whether a start is good.
 
 
@@ -397,7 +405,7 @@ def _limits(reading: _Reading, devices: Sequence[str], day: date) -> Arguments:
     wanted += [
         each.value._replace(end=None)
         for each in reading.question.of_kind("hint")
-        if each.value.is_vague and each.value.start > "06:00" and wanted
+        if each.value.is_vague and each.value.start > "06:00" and not _only_says_pm(reading.question, each)
     ]
     earliest, finish_by = reading.bounds(details, wanted)
     return {
@@ -405,6 +413,11 @@ def _limits(reading: _Reading, devices: Sequence[str], day: date) -> Arguments:
         "finish_by": finish_by and _rounded(finish_by, up=False),
         "avoid": [[_rounded(start, up=False), _rounded(end, up=True)] for start, end in avoid] or None,
     }
+
+
+def _only_says_pm(question: Question, part: Detail) -> bool:
+    """ "By 9 tonight" allows all of today, and "tonight, by 9" only the evening."""
+    return question.follows(part, r"(?:\d|pm|midnight)(?: this| in the| at| tomorrow| (?:on )?\w+day)?")
 
 
 def _ends_next_day(context: Context, devices: Sequence[str], earliest: str | None, finish_by: str) -> bool:
@@ -438,7 +451,7 @@ def _names_the_morning(question: Question, named: Sequence[Detail], earliest: st
 def _thermostat_effect(reading: _Reading) -> Iterator[Arguments]:
     question, has = reading.question, reading.question.has
     reading.take("device", where=lambda name: name == HVAC)
-    reading.take("stays home")
+    reading.take("stays home", "absence")
     is_ahead, days = has(cues.AHEAD), reading.coming_days()
     if is_ahead:  # The tool tries the two hours before the stretch that it is given.
         reading.left = [

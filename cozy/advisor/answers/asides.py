@@ -19,18 +19,17 @@ _BEARS_ON_ANSWER = (
     r"|while|whilst|when|before|after|until|during|unless|solar|panels|grid|export\w*|pa(?:y|id)\w*|than)\b"
 )
 _PRESENCE = r"\b(?:home|here|there|around|back|up|awake|in|out|nois\w+|sleep\w*)\b"
-_OCCASION = r"early|late|dinner|breakfast|lunch|supper|(?:bed|dinner|tea|nap) ?time|asleep|naps?|napping"
+_OCCASION = r"away|early|late|dinner|breakfast|lunch|supper|(?:bed|dinner|tea|nap) ?time|asleep|naps?|napping"
 _ABSENCE = (
-    r"(?:while (?:we|i) )?(?:were|was|went|been) (?:all )?(?:away(?: on (?:holiday|vacation))?|on (?:holiday|vacation))"
-    r"|(?:weren't|wasn't|were not|was not|(?:nobody|no one) was) (?:even )?(?:at )?(?:home|here|there|around|in)"
-    r"|while (?:we|i) (?:were|was) (?:gone|away|out)"
+    r"(?:(?:while|when) )?(?:(?:(?:we|i|everyone|everybody) ?)?(?:were|was|went|'re|are|'m|am|'s|is|'ll be|will be) "
+    r"(?:all |going )?(?:away(?: on (?:holiday|vacation))?|on (?:holiday|vacation)|gone|out of town|at work|out)"
+    r"|(?:(?:we|i) ?)?(?:weren't|wasn't|(?:were|was|'re|are|'m) not|won't be|(?:nobody|no one)(?:'s| was| is| will be)?) "
+    r"(?:even )?(?:at )?(?:home|here|there|around))"
 )
 
 
 def read_asides(question: Question) -> None:
-    """An `aside` detail is one that only advice must heed, as in "I can't afford much"."""
-    if question.of_kind("days"):  # It says why those days are asked about.
-        question.take_all(_ABSENCE)
+    """Only advice must heed an `aside`, as "I can't afford much". An `absence` is the reason for a day or hours."""
     has_hours = any(not each.value.is_vague for each in question.of_kind("hours"))
     for clause in question.clauses:
         words = question.text[clause.start : clause.end]
@@ -44,6 +43,9 @@ def read_asides(question: Question) -> None:
                 _take(question, clause, f"{NEGATION}|{_OCCASION}")
             elif not re.search(_PRESENCE, words):
                 _take(question, clause, NEGATION)
+    for found in question.find(_ABSENCE):
+        if question.of_kind("days", "hours") and re.search(rf"\b(?:{NEGATION}|while|away|holiday|vacation)\b", found[0]):
+            question.take(found, "absence")
 
 
 def _take(question: Question, clause: Clause, pattern: str) -> None:

@@ -37,7 +37,7 @@ SUBJECTS = _any(
     *(SOLAR, WEATHER, PRICES, THERMOSTAT, APPLIANCES, ENERGY, OTHER_TIPS),
     r"us(e|ed|ing|age)\b|consum|meter|juice|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm"
     r"|cold|hot\b|degrees|appliance|spen[dt]|(get|got|go|gone|went) through|rack\w* up|the (high|low)\b",
-    r"timer|outlook|freez|scorch|hottest|chilly|yield|surplus|my data|charg|overnight draw|in the (house|home)",
+    r"total|compare|timer|outlook|freez|scorch|hottest|chilly|yield|surplus|my data|charg|overnight draw|in the (house|home)",
     r"house|home|tips?\W*$|wash|dry|discharg|pay[ -]?back|break[ -]?even|roi\b|readings|device|comf|output",
 )
 

@@ -57,6 +57,7 @@ _IDIOMS = (
     r"|doesn't (?:make sense|add up|(?:seem|look) right|matter (?:when|what time))"
     r"|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)|not (?:in )?celsius|not the whole (?:house|home)"
     r"|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?|can't (?:figure out|work out|decide|remember|tell)"
+    r"|(?:don't|do not) want (?:us )?to (?:be uncomfortable|sweat|roast|melt|freeze|suffer)"
     r"|without (?:running up|spending|wasting|paying)"
     r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|shivering|melting|comfort|the bank|a fortune)"
 )
@@ -79,7 +80,7 @@ _UNREAD = (
     rf"[$€£]?\d[\w:.,/%°]*(?: (?:hours?|hrs?|minutes|mins?|days?|weeks?|months?|years?|miles|km|degrees|%))?|{NEGATION}"
     r"|hundred|thousand|dozen|\w+teen|half|twice|double[sd]?|triple[sd]?|quarter|a third|an hour|(?:few"
     r"|several|couple of) \w+"
-    r"|before|after|until|while|whilst|unless|by the time|ago|next \w+|later|earlier|early|late|noon|midday|midnight"
+    r"|before|after|until|while|whilst|unless|by the time|ago|next (?!to\b|door)\w+|later|earlier|early|late|noon|midday|midnight"
     r"|(?:bed|dinner|tea|nap) ?time|dinner|breakfast|lunch|supper|sunrise|sunset|dawn|dusk|dark|asleep|naps?|napping"
     r"|hour[ -]by[ -]hour|hourly|by (?:the )?hour|each hour|day[ -]by[ -]day|days|(?:week|weekend"
     r"|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?"
@@ -115,8 +116,9 @@ def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question
     question.take_all(_ANY_TIME)
     if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
         question.take_all(r"(?:\w+n't|not|without|avoid)(?: want to)? (?:wak|disturb|annoy|bother|upset)\w*")
-        if all(each.value.sense == "away" and not each.value.start for each in question.of_kind("hours")):
-            question.take_all("after that")
+        last = question.of_kind("hours")[-1].value
+        if bool(last.end) != (last.sense == "within"):  # It gives the earliest start.
+            question.take_all("after (?:that|then)")
     read_asides(question)
     question.take_all(_UNREAD, "unread")
     return question

@@ -17,7 +17,7 @@ PEAK, OFF_PEAK = "peak", "off-peak"
 NEGATION = (
     r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|(?<!like )(?<!it )(?<!be )outside(?: of)?(?= (?:the )?·)"
     r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep"
-    r"|stay)\w* (?:[\w·]+ ){0,2}off|(?<=be )off(?!-)|skip\w*|dodge"
+    r"|stay)\w* (?:[\w·]+ ){0,2}off|(?:(?<=be )|(?<=· )|(?<=it ))off(?= (?:at |in the |during (?:the )?)?·)|skip\w*|dodge"
     r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything) but|off[ -]limits|quiet (?:hours|time)"
 )
 
@@ -29,7 +29,7 @@ _PARTS = {
     "(?:(?<=after )|(?<=before )|(?<=by ))lunch": ("12:00", "13:00"),
     "afternoons?": ("12:00", "18:00"),
     "evenings?": ("17:00", "22:00"),
-    r"day ?time|(?:during|in) the day|by day|daylight(?: hours)?": ("09:00", "17:00"),
+    r"day ?time|(?:during|in) the day|by day|daylight(?: hours)?|while the sun(?:'s| is) (?:up|out|shining)": ("09:00", "17:00"),
 }
 _BANDS = {
     r"off-peak|(?:the )?cheap(?:est|er)? rate(?: hours)?|night rate": OFF_PEAK,
@@ -48,6 +48,7 @@ _BUSY = (
     r"(?:not|n't|nobody(?:'s| is)?|no one(?:'s| is)?)(?: be)? (?:at )?(?:home|in|here|back|around)"
     r"|out(?: of the house)?|away|gone|empty"
     r"|work(?:s|ing)?|office|school|asleep|sleep(?:s|ing)?|nap(?:s|ping|time)?|in bed|calls?|meetings?|busy|driving"
+    r"|guests|visitors|swim\w*|class(?:es)?|lessons?|at the (?:shop|garage|gym)"
 )
 _CLAUSE_ENDS = (
     r"[?!;()]|(?<!\d)[.:]|[.:](?!\d)| - |,(?! (?:n?or )|\d)|\b(?:because|since|so|as(?! long| cheap"
@@ -210,10 +211,16 @@ def _read_clocks(question: Question, now: datetime) -> None:
             leaves, returns = (leaves, None) if leaves.start() > returns.start() else (None, returns)
         is_earliest = question.precedes(found, r"(?:\w+ )?at the earliest")
         is_limit = bool(found["before"] or found["after"] or found["later"] or is_earliest)
-        is_needed = bool(re.search(rf"\b(?:{_NEEDS}){near}", sentence)) or question.precedes(found, "at the latest")
+        is_needed = bool(re.search(rf"\b(?:{_NEEDS}){near}|\bneed\w*(?: (?!to\b)\w+){{1,4}} for ?$", sentence)) or question.precedes(found, "at the latest")
         if found[0].strip() == found[3] and found[3].isdecimal():
             continue
         event = leaves or returns
+        # "I don't get back until 6" and "I don't need it until 6" both say that it happens at 6.
+        denial = re.search(rf"(?<![\w'])(?:\w+n't|not)(?= (?:\w+ ){{0,2}}(?:need|{_LEAVES}|{_RETURNS})(?!.* (?:run|start|charge)\b))", sentence)
+        is_denied = bool(denial and found["before"] == "until" and (event or "need" in sentence))
+        if denial and is_denied:
+            question.blank(found.start() - len(sentence) + denial.start(), len(denial[0]))
+            is_limit, is_needed = False, not event
         half = _half_of_day(question, found) or _half_by_sense(
             question, found, event[0] if event else "", is_needed, now
         )
@@ -222,12 +229,9 @@ def _read_clocks(question: Question, now: datetime) -> None:
         if (minute := _minute(found[3], half)) is None:
             continue
         time = _time(minute)
-        if (
-            found["before"]
-            and returns
-            and found["before"] == "by"
-            and not re.search("need|done|finish|ready", sentence)
-        ):
+        if is_denied:
+            hours = Hours(time, None, "away") if leaves else Hours(None, time, "away" if returns else "within")
+        elif returns and found["before"] == "by" and not re.search("need|done|finish|ready", sentence):
             hours = Hours(None, time, "away")
         elif found["before"] and not (found["before"] == "until" and question.follows(found, _WAITS)):
             hours = Hours(None, time)
@@ -256,7 +260,7 @@ def _take_event(question: Question, offset: int, sentence: str, event: re.Match[
     assert lead
     start, end = offset + lead.start(), offset + len(sentence)
     if not re.search(rf"\b(?:{NEGATION})\b", question.rest[start:end]):
-        question.rest = question.rest[:start] + re.sub(r"\S", TAKEN, question.rest[start:end]) + question.rest[end:]
+        question.blank(start, end - start)
 
 
 def _half_of_day(question: Question, found: re.Match[str]) -> str:
@@ -285,7 +289,7 @@ def _half_of_night(question: Question, found: re.Match[str], is_deadline: bool) 
 def _half_by_sense(question: Question, found: re.Match[str], event: str, is_needed: bool, now: datetime) -> str:
     """The half of the day in which an hour without am or pm makes sense. Nothing if it does in both."""
     hour, is_for_car = _hour(found), any(each.value == "ev" for each in question.of_kind("device"))
-    is_negated = question.follows(found, rf"(?:{NEGATION})[^.,?]*")
+    is_negated = bool(re.search(rf"\b(?:{NEGATION})\b[^.,?]*$", question.rest[: found.start()]))
     is_today = [each.value.coming for each in question.of_kind("days")] == [(now.date(),)]
     if re.search(r"wake|gets? up", event):
         half, hours = "am", range(4, 12)
@@ -296,7 +300,7 @@ def _half_by_sense(question: Question, found: re.Match[str], event: str, is_need
     elif is_today and not question.has(r"tonight|did|was\b") and hour <= now.hour:  # That hour of the morning is over.
         half, hours = "pm", range(1, 12)
     elif event:
-        half, hours = "am", range(6, 11)
+        half, hours = ("am", range(6, 11)) if hour > 3 else ("pm", range(1, 4))
     elif is_for_car:
         is_deadline = (found["before"] or is_needed) and not is_negated
         half, hours = "am", range(5 if is_deadline else 10, 10)
@@ -362,6 +366,9 @@ def _judge(question: Question, start: int, end: int, details: list[Detail], was_
     ]
     if re.search(r"\b(?:what|which|would|does|that|will)\b[^.,?]* works?\b", rest[start:end]):
         busy = []
+    if not busy:  # After "while", whatever goes on only names the hours.
+        activity = rf"(?<=while )(?:(?!(?:{NEGATION})\b)[a-z']+,? ){{1,6}}(?={TAKEN})"
+        busy = [found for found in re.finditer(activity, rest) if start <= found.start() and found.end() == details[-1].start]
     for found in busy:
         question.take(found)
     negations = [found for found in question.find(NEGATION) if start <= found.start() < end]

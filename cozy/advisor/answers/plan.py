@@ -50,6 +50,8 @@ def plan_of(question: Question, context: Context) -> list[Step]:
         return _steps("compare_tariffs", question, context)
     ranked = likely_tools(question)
     tools = allowed(ranked, question)
+    if "usage_history" in tools and question.has(cues.USE) and not re.search(cues.WAYS, question.gist):
+        tools = [tool for tool in tools if tool != "search_tips"]  # The readings say where it goes.
     if tools and _asks_for_ways(question, tools):
         return _ways(question, context)
     if steps := _two_questions(question, ranked, context):
@@ -73,9 +75,10 @@ def plan_of(question: Question, context: Context) -> list[Step]:
 
 
 def _steps(tool: str, question: Question, context: Context) -> list[Step]:
-    if words := lacking(tool, question):
+    calls = calls_of(tool, question, context)
+    if words := lacking(tool, question, len(calls)):
         raise Declined(f"I cannot work out “{words}” here. {REACH}")
-    return [Step(tool=tool, arguments=arguments) for arguments in calls_of(tool, question, context)]
+    return [Step(tool=tool, arguments=arguments) for arguments in calls]
 
 
 def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:

@@ -40,9 +40,9 @@ _SPELLINGS = {
     r"\bthru\b": "through",
     r"\bw/o\b": "without",
 }
-_CLAUSE_ENDS = r"(?:[.?!;:,]+ | - | ?[()] ?)(?:(?:and|but|so|because|as|since) )?| (?:but|so(?! far)|because|(?:and|as|since)(?= (?:i|we|what|how|when)\b)) |[.?!]*$"
+_CLAUSE_ENDS = r"(?:[.?!;:,]+ | - | ?[()] ?)(?:(?:and|but|so|because|as|since) )?| (?:but|so(?! far)|because|(?:and|as|since)(?= (?:i|we|what|how|when|nobody|no one)\b)) |[.?!]*$"
 _SUBJECT = (
-    r"(?:i|im|we|my|our|the|it|there|she|he|they|nobody|no one|kids|baby|guests|work|had|got|just (?:got|had|bought))\b"
+    r"(?:i|im|we|my|our|the|it|there|she|he|they|nobody|no one|kids|baby|guests|thermostat|work|had|got|just (?:got|had|bought))\b"
 )
 _ASKS = r"\b(?:what|whats|how|which|why|where|when(?:'?s| is| should| to| can| do| will| would)|wonder\w*|know|see|curious)\b"
 
@@ -102,6 +102,11 @@ class Question:
         self.rest = self.rest[:start] + TAKEN * (end - start) + self.rest[end:]
         if kind:
             self.details.append(Detail(kind, value, start, end))
+
+    def blank(self, start: int, letters: int) -> None:
+        """Take words that another detail accounts for."""
+        end = start + letters
+        self.rest = self.rest[:start] + re.sub(r"\S", TAKEN, self.rest[start:end]) + self.rest[end:]
 
     def take_all(self, pattern: str, kind: str | None = None, value: Any = None) -> None:
         for found in self.find(pattern):

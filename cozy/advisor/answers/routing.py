@@ -43,7 +43,7 @@ def chosen(scores: np.ndarray, marks: Sequence[str]) -> list[str]:
 def marked(question: Question) -> tuple[str, list[str]]:
     """Its words, and its marks: each says that it has one of many words for one thing, such as a device of any name."""
     marks = [name for name, pattern in cues.MARKS.items() if question.has(pattern)]
-    kinds = {_mark_of(detail) for detail in question.details} - {"unread", "hint", "aside"}
+    kinds = {_mark_of(detail) for detail in question.details} - {"unread", "hint", "aside", "absence"}
     marks += sorted(f"{tense} tense" for tense in tenses_of(question))
     marks += sorted(f"has {kind}" for kind in kinds)
     if not (kinds & {"device", "temperature", "step", "rate", "yearly saving", "kwh"} or question.has(cues.SUBJECTS)):

@@ -19,7 +19,7 @@ _TENSES: dict[str, Tense] = {
     "solar_history": "past",
 }
 _PAST = (
-    r"\b(?:did|(?:how|what|where)'d|so far|lately|since(?! (?:i|we|it|my|our|the)\b))\b"
+    r"\b(?:did|(?:how|what|where)'d|so far|lately)\b"
     r"|(?:^|[?.,] |\b(?:what|why|when|how|which)(?: (?!if|i\b|we\b)\w+){0,2} )(?:was|were)\b"
     r"|(?<!\bto )(?<!\bi )(?<!\bwe )\b(?:have|has) (?:i|we|my|our|the|it|they)(?: \w+){0,3} "
     r"(?:been|\w+ed|spent|made|gone|cost|paid|sent|put)\b"
@@ -29,6 +29,11 @@ _COMING = rf"{_WILL}|\b(?:should|shall|expect\w*|forecast|outlook|(?:is|'s) (?:t
 _OF_PRICES = r"pric|rates?\b|tariff|cheap|expensive|dear|cost|pa(y|id)|charg|kwh|unit|(off|on)-peak|tou\b|time of use"
 _FIGURES = ("days", "rate", "export rate", "investment", "step", "cut", "kwh", "kw", "run hours")
 _WHEN = r"\b(?:when(?:'?s)?|(?:what|which|best|cheapest) (?:times?|hours?)|times? of (?:the )?day)\b"
+_COMPARED_BY_CALLS = ("weather_forecast", "solar_forecast", "usage_history", "solar_history")
+_COMPARES = (
+    r"(?<!other )(?<!rather )than(?! (?:we|i) (?:use|made|make|produc|generat|b[uo]))|go(?:ing|ne) (?:up|down)|trend\w*"
+    r"|increas\w+|decreas\w+|dropp\w+|chang(?:ed|ing)"
+)
 
 # What people ask of a tool's subject, and its result does not hold.
 _LACKS = {
@@ -38,7 +43,7 @@ _LACKS = {
     r"|(?:which|what) day\b.*\b(?:least|cost)|(?:each|every|by) day|(?:peak|max\w*) (?:demand|draw|kw)",
     "solar_history": r"(?:worst|lowest|poorest) (?:\w+ )?day|(?:came?|comes|covered|met) (?:from|by)"
     r"|self[ -]sufficien\w+|(?:each|every|by) day|(?:what|which) (?:time|hour)s?",
-    "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time|latest (?:i|we|time)",
+    "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time|latest (?:i|we|time)|enough",
 }
 
 
@@ -69,7 +74,7 @@ def _may_answer(tool: str, question: Question) -> bool:
         case "weather_forecast":
             return not question.has("kwh|price|rates?\\b") and (question.has("weather|temp|hot|cloud") or not is_of_panels)
         case "solar_forecast" | "solar_history":
-            return not devices and (is_of_panels or question.has("sun|system|inverter|output|make|made|yield|grid"))
+            return not devices and (is_of_panels or question.has("kwh|system|inverter|output|make|made|yield|grid"))
         case "prices":
             return question.has(_OF_PRICES) or (question.has("peak|avoid|not\\b") and not is_of_panels)
         case "best_schedule":
@@ -82,11 +87,13 @@ def _may_answer(tool: str, question: Question) -> bool:
     return True
 
 
-def lacking(tool: str, question: Question) -> str | None:
+def lacking(tool: str, question: Question, calls: int) -> str | None:
     """The words that ask for what the tool does not tell."""
     pattern = _LACKS.get(tool)
     if tool == "usage_history" and question.of_kind("device", "without device"):
         pattern = rf"{pattern}|(?:what|which) (?:times?|hours?|days?)|^when|times? of (?:the )?day"
+    if calls == 1 and tool in _COMPARED_BY_CALLS and len({each.value for each in question.of_kind("device")}) < 2:
+        pattern = "|".join(filter(None, [pattern, _COMPARES]))
     found = pattern and re.search(rf"\b(?:{pattern})\b", question.asked)
     return found[0] if found else None
 
