@@ -98,6 +98,8 @@ def _read_money(question: Question) -> None:
         question.take(found, kind, money(found, round(amount, 6)))
 
     is_of_tariff = question.has(rf"{cues.PRICES}|{cues.TARIFF}|plan\b|{_EXPORT}")
+    if is_of_tariff and question.has(r"cents?\b|\d ?[c¢p]\b|\$"):
+        question.take_all(r"(?<!feel )(?<!fee )free", "rate", Money(0, ".*"))
     # "28c" is a price beside a word for a tariff, and otherwise a temperature.
     cents = "cents?|¢|p|pence" + ("|c" if is_of_tariff and not question.has(cues.THERMOSTAT) else "")
     question.take_all(

@@ -27,6 +27,7 @@ Arguments = dict[str, Any]
 
 _MOST_CALLS = 7
 _SMALL_HOURS_END = "05:00"
+_OVER = r"\b(?:broke\w*|already|fine|sorted|dead|just|only|no longer|any ?more|can wait|sold|gone|ran)\b"
 _STARTED = r"(?:run|start|put|do)\w*(?: [a-z]+){1,4}"
 _JUDGES = r"ok(ay)?\b|good|bad|better|cheaper|fine|smart|wise|should|best"
 _RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
@@ -186,7 +187,8 @@ class _Reading:
 def _outlook(reading: _Reading) -> Iterator[Arguments]:
     for day in reading.coming_days():
         span = _Reading(reading.question, reading.left, reading.context).span(day)
-        if not reading.question.of_kind("days") and span.get("start", "") >= f"{reading.context.now:%H:%M}":
+        is_single = len(reading.question.of_kind("hours")) == 1 and not reading.question.of_kind("days")
+        if is_single and span.get("start", "") >= f"{reading.context.now:%H:%M}":
             day = reading.today  # Hours without a day are the next such hours.
         yield {"day": reading.day_of_hours(day, span.get("start") if span.get("end", "") < "12:00" else None), **span}
     reading.take("hours", where=lambda value: value.sense in ("within", "at"))
@@ -247,6 +249,10 @@ def _check_wanted(question: Question) -> None:
     named = question.of_kind("device")
     asked = {each.value for each in named if question.is_asked(each)}
     mentioned = [each for each in named if each.value not in asked]
+    clauses = [question.clause_of(each.start) for each in mentioned]
+    is_over = any(re.search(_OVER, question.text[each.start : each.end]) for each in clauses)
+    if is_over and len({each.value for each in named}) > 1:
+        raise NotUnderstood(question, mentioned, "Name only the devices that you ask about.")
     if all(each.is_statement for each in question.clauses) or not mentioned:
         return
     is_whole = re.search(
@@ -271,6 +277,8 @@ def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
         periods_today = outlooks.prices(reading.context, reading.today, WHOLE_DAY).periods
         own = {reading.context.home.export_price_per_kwh, *(each.price_per_kwh for each in periods_today)}
         reading.take("own rate", where=lambda money: money.amount in own)
+    if hours and len(rates) == len(hours) + 1:  # "By day" only names the hours that the last price is left with.
+        reading.take("hours", where=lambda value: value.is_vague and value.start == "09:00")
     if reading.question.has(r"(ev|car) (\w+ )?(plan|tariff|rate)"):
         reading.take("device", where=lambda name: name == EV)
     are_hours_first = bool(hours and rates) and hours[0].start < rates[0].start

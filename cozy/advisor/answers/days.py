@@ -17,6 +17,7 @@ _NTH = r"(\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?:,? (20\d\d))?"
 _TO = r" ?(?:to|until|through|-) ?(?:the )?"
 _WITHOUT = r"(?:not(?: counting| including)?|excluding|except|without|ignor(?:e|ing)|skip|leave out)(?: on| the)?"
+_WORK_WEEK = rf"monday{_TO}friday"
 _NEAR = range(-62, 17)  # The days from today within which 7/8 has only one likely meaning.
 _DAYS_IN = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _LONGEST_DAYS = 36_500
@@ -32,15 +33,19 @@ class Days(NamedTuple):
 def read_days(question: Question, today: date) -> None:
     _read_dates(question, today)
     _read_short_dates(question, today)
+    monday = today - today.weekday() * DAY
+    question.take_all(rf"(?:{_WORK_WEEK},? (?:of )?last week|last week,? {_WORK_WEEK})", "days", Days(past=(monday - 7 * DAY, monday - 3 * DAY)))
+    question.take_all(rf"(?<!last )(?<!this )(?<!from ){_WORK_WEEK}", "weekdays", WEEKDAYS[:5])
     _read_relative(question, today)
     question.take_all(rf"{_WITHOUT} weekends", "weekdays", WEEKDAYS[:5])
     question.take_all(rf"{_WITHOUT} weekdays", "weekdays", WEEKDAYS[5:])
     for found in question.find(rf"{_WEEKDAY}s"):
         question.take(found, "weekdays", (found[1][:3],))
     question.take_all(r"weekdays?|work ?days|during the week", "weekdays", WEEKDAYS[:5])
-    question.take_all(r"weekends", "weekdays", WEEKDAYS[5:])
+    question.take_all(r"weekends|weekend(?: days?)?", "weekdays", WEEKDAYS[5:])
     _join_periods(question, today)
     _drop_rejected(question)
+    _read_waiting(question, today)
     for found in question.find(r"the (?:day|week|month|one) before(?: that)?|the previous (?:one|week|month)|(?<=than )last(?=[?.,]|$)"):
         earlier = [each.value.past for each in question.of_kind("days") if each.start < found.start()]
         if earlier and earlier[-1]:
@@ -137,7 +142,7 @@ def _read_relative(question: Question, today: date) -> None:
         "this week": Days(week_left, (monday, today)),
         "next week": Days(tuple(monday + each * DAY for each in range(7, 14))),
         "last month": Days(past=((month_began - DAY).replace(day=1), month_began - DAY)),
-        "this month|the month so far|month to date": Days(past=(month_began, today)),
+        "this month|the month so far|since the (?:start|beginning|first) of (?:the|this) month|month to date": Days(past=(month_began, today)),
         "last year": Days(past=(date(today.year - 1, 1, 1), date(today.year - 1, 12, 31))),
         "this year|year to date": Days(past=(date(today.year, 1, 1), today)),
     }
@@ -194,6 +199,17 @@ def _drop_rejected(question: Question) -> None:
         if len(wanted) == 1:
             question.take(found)
             question.details = [each for each in question.details if each.kind != "days"] + wanted
+
+
+def _read_waiting(question: Question, today: date) -> None:
+    """Whether to wait until tomorrow is a question about today too."""
+    days = question.of_kind("days")
+    for found in question.find(rf"(?:wait|hold off) (?:until|for)(?= {TAKEN})"):
+        if waited := [each for each in days if each.start == found.end() + 1 and each.value.coming]:
+            question.take(found)
+            if len(days) == 1:
+                both = Days(tuple(dict.fromkeys((today, *waited[0].value.coming))))
+                question.details[question.details.index(waited[0])] = waited[0]._replace(value=both)
 
 
 def _overlap(first: Days, second: Days) -> bool:

@@ -28,13 +28,13 @@ _DEVICES = {
     "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
     "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
     "dryer": r"(?:heat[ -]?pump )?(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes"
-    r"|towels|sheets)",
+    r"|towels|sheets)|(?<=and )drying",
     "washer": r"(?:clothes )?washer|washing(?: machine)?|(?<!hand )(?<!· )wash(?:ed)?(?! up)(?! (?:the |my )?·)",
     "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
 }
 _ALL = (
     r"everything(?: else)?|all of it|the rest of the (?:house|home)|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
-    r"|machines|chores|loads)|the rest(?! of (?:the )?(?:day|today|week|month))"
+    r"|machines|chores|loads)|(?:the )?other (?:stuff|things)|the rest(?! of (?:the )?(?:day|today|week|month))"
 )
 _LEFT_OUT = (
     r"(?:except(?: for)?|(?:not|without) (?:counting|including)|but not|but|not|exclud(?:e|ing)|(?:apart|aside) from"
@@ -42,7 +42,7 @@ _LEFT_OUT = (
     r"|never mind|(?:don't|do not) (?:touch|move|include|count|schedule|need|(?:worry|care) about))(?: the| my| our)?"
 )
 _LEFT_OUT_AFTER = r"(?:out(?: of (?:it|this|that))?|alone|aside)(?=[,.?!]| please| and| but| for|$)"
-_ELSE = r"\b(?:everything else|the rest\b(?! of (?:the )?(?:day|today|week|month))|other (?:appliances|devices|loads))"
+_ELSE = r"\b(?:everything else|the rest\b(?! of (?:the )?(?:day|today|week|month))|other (?:appliances|devices|loads|stuff|things))"
 _AND = r"(?: charging)?,?(?: and| &| plus| or| then| and then)?(?: run| charge| do)?(?: the| my| our| a)?[ /]?"
 _MONEY = r"(?:the |about )*(?:money|cost|price|bill|what it cost|saving money|cheap\w*)s?"
 _GREEN = r"(?:the |about |my )*(?:carbon|co2|emissions|environment|being green|green\w*)"
@@ -89,6 +89,7 @@ _UNREAD = (
     r"|at (?:once|the same time)"
     r"|free (?:\w+ )?(?:power|electricity|nights|hours)|leav(?:e|ing) out|leave \w+(?: \w+){1,2} (?:out"
     r"|alone)|besides|minus|exclu\w+|ignor\w+|omit\w*|subtract\w*|aside|since (?:we|i|the|my|our)|gas|petrol|diesel"
+    r"|billing (?:cycle|period)|(?:last|latest|previous) bill"
 )
 
 
@@ -109,13 +110,14 @@ def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question
     )
     question.take_all(r"(?:a|per|each|every) month|monthly", "per", "month")
     if question.of_kind("rate"):  # These words say that the price is flat.
-        question.take_all(r"(?:no|without) (?:peak\w*|time[ -]of[ -]use)(?: pricing| rates?| hours)?")
+        question.take_all(r"(?:no|without) (?:any |an? )?(?:(?:monthly |standing |fixed |·+ )?(?:fees?|charges?)|peak\w*|time[ -]of[ -]use)(?: pricing| rates?| hours)?")
     question.take_all(_IDIOMS)
     read_hours(question, now)
     question.take_all(_STAYS_HOME, "stays home", True)
     question.take_all(_ANY_TIME)
     if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
         question.take_all(r"(?:\w+n't|not|without|avoid)(?: want to)? (?:wak|disturb|annoy|bother|upset)\w*")
+        question.take_all(r"so (?:that )?(?:we|i) (?:don't|won't|can't) (?:have to )?(?:hear|listen)")
         last = question.of_kind("hours")[-1].value
         if bool(last.end) != (last.sense == "within"):  # It gives the earliest start.
             question.take_all("after (?:that|then)")
@@ -187,7 +189,7 @@ def _read_left_out(question: Question) -> None:
     for devices in lists:
         first, last = devices[0], devices[-1]
         lead = re.search(rf"\b{_LEFT_OUT} $", question.rest[: first.start])
-        if lead and lead[0].split()[0] == "but" and "not" not in lead[0] and not question.has("(everything|all) but"):
+        if lead and lead[0].split()[0] == "but" and "not" not in lead[0] and not question.has("(everything|anything|all)( \\w+)? but"):
             lead = None
         words = [lead] if lead else []
         verb = re.search(r"\b(?:leav|tak|keep|set|put)\w*(?: the| my| our)? $", question.rest[: first.start])

@@ -18,7 +18,7 @@ NEGATION = (
     r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|(?<!like )(?<!it )(?<!be )outside(?: of)?(?= (?:the )?·)"
     r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep"
     r"|stay)\w* (?:[\w·]+ ){0,2}off|(?:(?<=be )|(?<=· )|(?<=it ))off(?= (?:at |in the |during (?:the )?)?·)|skip\w*|dodge"
-    r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything) but|off[ -]limits|quiet (?:hours|time)"
+    r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything|whenever|(?:any|every|all) \w+) but(?= (?:the |on |at |in the )?·)|off[ -]limits|quiet (?:hours|time)"
 )
 
 _PARTS = {
@@ -38,8 +38,8 @@ _BANDS = {
 _CLOCK = r"(noon|midday|midnight|[012]?\d(?:[:.][0-5]\d)?(?: ?[ap]m)?)"
 _NO_UNIT = r"(?! ?(?:%|/|x\b|(?:hour|hr|h\b|min|day|week|month|year|mile|km|panel|load|time|people|kid|deg|°)))"
 _ABOUT = r"(?:about |around |like |roughly )?"
-_BEFORE = r"(?:no|not) later than|by|before|until|up to|earlier than|ahead of|(?:ready|done|finished) (?:for|at)"
-_AFTER = r"(?:no|not) (?:earlier|sooner) than|(?:until )?after|from|past|later than|beyond|starting(?: at| from)?"
+_BEFORE = r"(?:no|not) later than|by|before|until(?: after)?|up to|earlier than|ahead of|(?:ready|done|finished) (?:for|at)"
+_AFTER = r"(?:no|not) (?:earlier|sooner) than|after|from|past|later than|beyond|starting(?: at| from)?"
 _LEAVES = r"leav\w+|head\w* (?:out|off)|set\w* off|go\w* (?:out|to work)|off to work|bed(?:time)?|sleep|go\w* down"
 _RETURNS = r"(?:home|back|arriv\w+|return\w*|(?:get|gets|getting) in|plug\w*(?: \w+)? in|wake\w*(?: up)?|gets? up|loaded|load it)"
 _NEEDS = r"need\w* (?:it|the|my)\b(?!.*\b(?:start|run|to)\b)|(?:empty|unload) it"
@@ -54,8 +54,9 @@ _CLAUSE_ENDS = (
     r"[?!;()]|(?<!\d)[.:]|[.:](?!\d)| - |,(?! (?:n?or )|\d)|\b(?:because|since|so|as(?! long| cheap"
     r"| possible)|though|due to)\b"
     r"|(?<!time )(?<!thing )\bbut\b|\b(?:and|or)\b(?! (?:the |in the |at |during the )?[\d·]| (?:before"
-    r"|after|between|from)\b)"
+    r"|after|between|from|later|earlier|past|during)\b)"
 )
+_PERMITS = r"(?:is|are|'s|be) (?:also )?(?:fine|ok|okay)\b(?! to)|\bhappy (?:for|to)|\beven\b"
 _FINISHED = r"ready|done|finished|charged|full|dry|clean|complete|added|out of the"
 # What people may be doing in hours that they rule out, each in its several words.
 _STATES = (
@@ -120,6 +121,11 @@ def read_hours(question: Question, now: datetime) -> None:
     question.take_all(r"(?:the )?next(?= morning)")
     _read_parts(question)
     _read_clocks(question, now)
+    if question.of_kind("hours"):  # In "now or at 9pm", now is one of the times to compare.
+        for each in question.of_kind("now"):
+            if question.precedes(each, ",? ?(?:or|vs|versus|than)") or question.follows(each, "or|vs|versus|than"):
+                start = _time(-(-(60 * now.hour + now.minute) // 30) * 30)
+                question.details.append(each._replace(kind="hours", value=Hours(start, None, "at")))
     details = question.of_kind("hours")
     question.details = [each for each in question.details if each.kind != "hours"]
     was_negated = False
@@ -168,8 +174,12 @@ def _read_parts(question: Question) -> None:
     named = {words: Hours(*hours, is_vague=True) for words, hours in _PARTS.items()}
     named |= {words: Hours("start", "end", band=band) for words, band in _BANDS.items()}
     for words, hours in sorted(named.items(), key=lambda each: not each[1].band):
+        part = rf"(?:{words})(?: (?:hours|rates?|prices|pricing|period|times?|window))?"
         lead = rf"(?:(?P<limit>by|before|until|after|ready for|ahead of) (?:the |{TAKEN}+ )?)?"
-        for found in question.find(rf"{lead}(?:{words})(?: (?:hours|rates?|prices|pricing|period|times?|window))?"):
+        for found in question.find(rf"{lead}{part}"):
+            is_of_day = any(found.start() <= each.start < found.end() for each in question.of_kind("days"))
+            if TAKEN in found[0] and not is_of_day:  # As in "by 2 degrees overnight".
+                found = re.compile(f"{lead}{part}").search(question.rest, found.end("limit")) or found
             if not found["limit"]:
                 question.take(found, "hours", hours)
             elif found["limit"] == "until" and question.follows(found, _WAITS):
@@ -202,7 +212,7 @@ def _read_clocks(question: Question, now: datetime) -> None:
                 question.take(found, "hours", Hours(*pair))
     for found in question.find(
         rf"(?:(?P<before>{_BEFORE})|(?P<after>{_AFTER})|at|around"
-        rf"|@)? ?{_ABOUT}(?<!\w){_CLOCK}{_NO_UNIT}(?: (?P<later>onwards?|or later))?"
+        rf"|@)? ?{_ABOUT}(?<!\w){_CLOCK}{_NO_UNIT}(?: (?P<later>onwards?|or later(?! than)))?"
     ):
         sentence = re.split(r"[.?!;,] ", question.text[: found.start()])[-1]
         near = r"(?: (?!and\b|but\b)[\w']+){0,4} ?$"
@@ -214,10 +224,10 @@ def _read_clocks(question: Question, now: datetime) -> None:
         is_needed = bool(re.search(rf"\b(?:{_NEEDS}){near}|\bneed\w*(?: (?!to\b)\w+){{1,4}} for ?$", sentence)) or question.precedes(found, "at the latest")
         if found[0].strip() == found[3] and found[3].isdecimal():
             continue
-        event = leaves or returns
+        event, is_until = leaves or returns, (found["before"] or "").startswith("until")
         # "I don't get back until 6" and "I don't need it until 6" both say that it happens at 6.
         denial = re.search(rf"(?<![\w'])(?:\w+n't|not)(?= (?:\w+ ){{0,2}}(?:need|{_LEAVES}|{_RETURNS})(?!.* (?:run|start|charge)\b))", sentence)
-        is_denied = bool(denial and found["before"] == "until" and (event or "need" in sentence))
+        is_denied = bool(denial and is_until and (event or "need" in sentence))
         if denial and is_denied:
             question.blank(found.start() - len(sentence) + denial.start(), len(denial[0]))
             is_limit, is_needed = False, not event
@@ -233,7 +243,9 @@ def _read_clocks(question: Question, now: datetime) -> None:
             hours = Hours(time, None, "away") if leaves else Hours(None, time, "away" if returns else "within")
         elif returns and found["before"] == "by" and not re.search("need|done|finish|ready", sentence):
             hours = Hours(None, time, "away")
-        elif found["before"] and not (found["before"] == "until" and question.follows(found, _WAITS)):
+        elif is_until and question.follows(found, _WAITS):
+            hours = Hours(time, None, "at" if question.has("now,? or") and "after" not in found[0] else "within")
+        elif found["before"]:
             hours = Hours(None, time)
         elif is_limit:
             hours = Hours(time, None)
@@ -401,6 +413,8 @@ def _judge(question: Question, start: int, end: int, details: list[Detail], was_
     for detail in _without_hints(details):
         is_tonight = question.words(detail).startswith("tonight") and not negations  # It names the day.
         hours = detail.value._replace(is_doubtful=is_doubtful and not is_tonight)
+        if hours.is_vague and re.search(_PERMITS, question.text[start:end]) and not question.has("only"):
+            hours = hours._replace(is_doubtful=True)  # "Overnight is fine" allows those hours, and others too.
         if negations and (is_trailing or negations[0].start() < detail.start):
             is_deadline = re.match(r"by\b|ready|done|finished|no", question.words(detail))
             hours = hours._replace(

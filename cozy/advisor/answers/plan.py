@@ -21,6 +21,10 @@ REACH = (
     "and look up tips."
 )
 
+_HISTORIES = {
+    "usage_history": r"us(e|ed|age)\b|consum|b(uy|ought)|import",
+    "solar_history": rf"{cues.SOLAR}|(we|i|versus|vs|and|or|than) ma[kd]e\b",
+}
 _SUPPOSES = rf"would|if\b|switch|better|worse|compar|{cues.TARIFF}"
 _OF_THE_ANSWER = r"^(?:what|how much)\S* (?:\w+ )?(?:it|that|i|we) (?:cost|save|earn|pay|be)\b"  # No new question.
 _SECOND_QUESTION = (
@@ -60,8 +64,8 @@ def plan_of(question: Question, context: Context) -> list[Step]:
         if ranked and (unread := question.of_kind("unread")):
             raise NotUnderstood(question, [*unread, *question.of_kind("days")])
         raise Declined(f"That is beyond what I can work out. {REACH}")
-    if {*tools[:2]} == {"usage_history", "solar_history"} and question.has(r"us(e|ed|age)\b|consum|b(uy|ought)|import"):
-        return [step for tool in tools[:2] for step in _steps(tool, question, context)]
+    if tools[0] in _HISTORIES and all(map(question.has, _HISTORIES.values())) and not question.of_kind("device"):
+        return [step for tool in _HISTORIES for step in _steps(tool, question, context)]
     try:
         return _steps(tools[0], question, context)
     except Declined as refusal:

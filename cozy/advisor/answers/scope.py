@@ -26,7 +26,7 @@ _PAST = (
 )
 _WILL = r"\b(?:will|\w+'ll|going to|gonna)\b"
 _COMING = rf"{_WILL}|\b(?:should|shall|expect\w*|forecast|outlook|(?:is|'s) (?:the )?(?:best|cheapest) (?:for|to))\b"
-_OF_PRICES = r"pric|rates?\b|tariff|cheap|expensive|dear|cost|pa(y|id)|charg|kwh|unit|(off|on)-peak|tou\b|time of use"
+_OF_PRICES = r"how much is|pric|rates?\b|tariff|cheap|expensive|dear|cost|pa(y|id)|charg|kwh|unit|(off|on)-peak|tou\b|time of use"
 _FIGURES = ("days", "rate", "export rate", "investment", "step", "cut", "kwh", "kw", "run hours")
 _WHEN = r"\b(?:when(?:'?s)?|(?:what|which|best|cheapest) (?:times?|hours?)|times? of (?:the )?day)\b"
 _COMPARED_BY_CALLS = ("weather_forecast", "solar_forecast", "usage_history", "solar_history")
@@ -34,6 +34,15 @@ _COMPARES = (
     r"(?<!other )(?<!rather )than(?! (?:we|i) (?:use|made|make|produc|generat|b[uo]))|go(?:ing|ne) (?:up|down)|trend\w*"
     r"|increas\w+|decreas\w+|dropp\w+|chang(?:ed|ing)"
 )
+
+# A question for one of these tools has a detail of such a kind, or such a word.
+_TIMES = ("days", "now", "hours")
+_SIGNS = {
+    "weather_forecast": (_TIMES, "forecast|outlook|weather|outside|temp"),
+    "solar_forecast": (_TIMES, "forecast|outlook|expect|when|what time|hours|how (much|many)|peak"),
+    "best_schedule": ((*_TIMES, "kwh", "goal"), f"{cues.TIMING}|{cues.OWN_USE}|whens|time|cheap"),
+    "thermostat_effect": (("temperature", "step"), f"{cues.THERMOSTAT}|degree|temp|cool|setting"),
+}
 
 # What people ask of a tool's subject, and its result does not hold.
 _LACKS = {
@@ -44,6 +53,7 @@ _LACKS = {
     "solar_history": r"(?:worst|lowest|poorest) (?:\w+ )?day|(?:came?|comes|covered|met) (?:from|by)"
     r"|self[ -]sufficien\w+|(?:each|every|by) day|(?:what|which) (?:time|hour)s?",
     "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time|latest (?:i|we|time)|enough",
+    "search_tips": r"how much (?:is|are|does|do|would|will)(?!.*\b(?:sav|wast|us)\w+)|price of|who|where can",
 }
 
 
@@ -68,6 +78,9 @@ def allowed(ranked: Sequence[str], question: Question) -> list[str]:
 def _may_answer(tool: str, question: Question) -> bool:
     if tool in _TENSES and tenses_of(question) - {_TENSES[tool]}:
         return False
+    kinds, words = _SIGNS.get(tool, ((), ""))
+    if not (question.of_kind(*kinds) or question.has(words)):
+        return False
     devices = {each.value for each in question.of_kind("device")}
     is_of_panels = question.has(cues.SOLAR)
     match tool:
@@ -80,8 +93,6 @@ def _may_answer(tool: str, question: Question) -> bool:
         case "best_schedule":
             has_device = devices - {HVAC} or question.of_kind("all devices", "without device")
             return bool(has_device) or question.has(cues.OWN_USE) or not question.has("electricity|power|energy")
-        case "thermostat_effect":
-            return bool(question.of_kind("temperature", "step")) or question.has(f"{cues.THERMOSTAT}|degree|temp|cool")
         case "search_tips":
             return _names_tips(question) or not _is_for_a_tool(question, devices)
     return True
