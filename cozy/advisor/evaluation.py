@@ -121,7 +121,7 @@ def _has_result(advisor: Advisor, expected: Expected, made: Evidence) -> bool:
     if arguments == made.arguments:
         return True
     try:
-        return _substance(getattr(advisor, expected.tool)(**arguments)) == _substance(made.result)
+        return bool(_substance(getattr(advisor, expected.tool)(**arguments)) == _substance(made.result))
     except InputError:
         return False
 

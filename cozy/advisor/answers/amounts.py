@@ -25,7 +25,10 @@ _NAMED = "dollars?|bucks|euros?|pounds?|quid|usd|eur|gbp|rupees|€"
 _EXPORT = r"export\w*|feed[ -]?in|buy[ -]?back|sell\w*|sold"
 _FEE = r"fees?|charge|standing|fixed|plus|subscription"
 _ABOUT = r"(?: (?:me|us|of|at|is|was|are|were|about|around|roughly|maybe|like|some|only|just|another))*"
-_OWN = r"(?:instead of|rather than|from|(?:my|our|the) current|(?:^|[.,] )(?:i|we) (?:currently |now )?(?:pay|get))(?: the| my| our)?"
+_OWN = (
+    r"(?:instead of|rather than|from|(?:my|our|the) current"
+    r"|(?:^|[.,] )(?:i|we) (?:currently |now )?(?:pay|get))(?: the| my| our)?"
+)
 _SIZES = {"kwh|units": "kwh", "kwp?|kilowatts?": "kw"}
 
 
@@ -42,9 +45,11 @@ class Degrees(NamedTuple):
 def read_amounts(question: Question) -> None:
     _read_money(question)
     _read_charge(question)
-    for found in question.find(rf"from {_NUMBER}(?: hours)?(?: a day)?(?: down)? to {_NUMBER}(?: hours)?(?: a day)?"):
-        if "hours" in found[0] and 0 < _value(found[2]) < _value(found[1]):
-            question.take(found, "cut", 100 - 100 * _value(found[2]) / _value(found[1]))
+    run = rf"{_NUMBER}(?: hours)?(?: a day)?"
+    for found in question.find(rf"from {run}(?: down)? to {run}|{run} instead of {run}"):
+        usual, fewer = _value(found[1] or found[4]), _value(found[2] or found[3])
+        if "hours" in found[0] and 0 < fewer < usual and question.has(cues.SAVING):
+            question.take(found, "cut", 100 - 100 * fewer / usual)
     for unit, kind in _SIZES.items():
         for found in question.find(rf"{_NUMBER}[ -]?(?:{unit})(?:{_EACH})?"):
             if found[2]:
@@ -104,7 +109,8 @@ def _read_money(question: Question) -> None:
     cents = "cents?|¢|p|pence" + ("|c" if is_of_tariff and not question.has(cues.THERMOSTAT) else "")
     question.take_all(
         r"(?:stop\w*|quit|no longer) (?:being |getting )?pa(?:y|id)\w* (?:me |us )?(?:anything )?for (?:my |our |the )?"
-        r"(?:solar )?exports?|(?:nothing|zero) for (?:my |our |the )?(?:solar )?exports?",
+        r"(?:solar )?exports?|exports? (?:\w+ )?(?:nothing|zero)"
+        r"|(?:nothing|zero) for (?:my |our |the )?(?:solar )?exports?",
         "export rate",
         Money(0, ".*"),
     )
@@ -114,7 +120,9 @@ def _read_money(question: Question) -> None:
         else:
             take_rate(found, _value(found[1]) / 100)
     for found in question.find(rf"(?<=instead of ){_NUMBER}(?=[,.?]|$)|(?<=from )(\d\d?)(?= to {TAKEN})"):
-        if question.of_kind("rate", "export rate") and not re.search(r"\d (?:cents? )?from $", question.text[: found.start()]):
+        if question.of_kind("rate", "export rate") and not re.search(
+            r"\d (?:cents? )?from $", question.text[: found.start()]
+        ):
             question.take(found, "own rate", Money(_value(found[0]) / 100, ".*"))
     times = "|".join(_TIMES)
     signed = rf"(?:[$€£₹]|rs\.?) ?{_NUMBER}(?: ?({times}))?"
@@ -185,6 +193,7 @@ def _read_temperatures(question: Question) -> None:
         is_fahrenheit = unit == "f" or (not unit and value > 45)
         has_unit = found[0].strip() != found[1]
         is_setting = question.follows(found, r"to|at|of|from|on|than|vs\.?|versus|or|it|and|with|usual|normal|my|our")
+        is_setting = is_setting or bool(question.of_kind("temperature"))
         is_outdoors = question.follows(
             found, rf"(?:be|hits?|hitting|reach\w*|high of|low of|it's|outside|forecast\w*)(?: up to)?{_ABOUT}"
         ) or question.precedes(found, "outside|outdoors|out|day|weather")

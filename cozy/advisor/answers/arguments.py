@@ -28,6 +28,9 @@ Arguments = dict[str, Any]
 _MOST_CALLS = 7
 _SMALL_HOURS_END = "05:00"
 _OVER = r"\b(?:broke\w*|already|fine|sorted|dead|just|only|no longer|any ?more|can wait|sold|gone|ran)\b"
+_PLACE = (
+    r"in (?!(?:the|an?|my|our|for|store|total|all|terms|degrees|fahrenheit|celsius|[fc]|kwh?|at|on|to|from)\b)([a-z]+)"
+)
 _STARTED = r"(?:run|start|put|do)\w*(?: [a-z]+){1,4}"
 _JUDGES = r"ok(ay)?\b|good|bad|better|cheaper|fine|smart|wise|should|best"
 _RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
@@ -155,8 +158,8 @@ class _Reading:
         )
         hours = [self.on_tariff(each.value, day) for each in details]
         if len(hours) == 1 and hours[0].sense == "at":
-            start = _rounded(hours[0].start, up=False).replace("24:", "00:")
-            return {"start": start, "end": _later(start, 60)}
+            hour = _rounded(hours[0].start, up=False).replace("24:", "00:")
+            return {"start": hour, "end": _later(hour, 60)}
         if not hours:
             return {}
         hours = [each._replace(start=each.end, end=each.start) if each.sense == "avoid" else each for each in hours]
@@ -168,10 +171,9 @@ class _Reading:
     def bounds(self, details: Sequence[Detail], hours: Sequence[Hours]) -> tuple[str | None, str | None]:
         """Times in figures come before the ends of a part of the day."""
         found = []
-        for side in (0, 1):
-            times = {each[side] for each in hours if not each.is_vague} - {None} or {each[side] for each in hours} - {
-                None
-            }
+        for ends in ([each.start for each in hours], [each.end for each in hours]):
+            exact = {time for time, each in zip(ends, hours) if time and not each.is_vague}
+            times = exact or {time for time in ends if time}
             if len(times) > 1 or any(each.sense == "at" for each in hours):
                 raise NotUnderstood(self.question, details, "Give one stretch of time.")
             found.append(times.pop() if times else None)
@@ -199,6 +201,9 @@ def _weather_or_sun(reading: _Reading) -> Iterator[Arguments]:
     reading.take_words(
         rf"{PEAK}(?: hours| times?)?" if reading.question.has("when|what time|panels'? peak|solar peak") else PEAK
     )
+    for found in reading.question.find(_PLACE):
+        if found[1] not in (reading.context.home.city or "").lower():
+            raise Declined(f"I know the weather only at your home, and not “{found[0]}”.")
     if not reading.question.of_kind("hours") and reading.take("now"):
         yield _this_hour(reading)
         return
@@ -235,6 +240,11 @@ def _usage_history(reading: _Reading) -> Iterator[Arguments]:
     reading.take("absence", "all devices", "count")  # The answer lists every device, the largest first.
     _check_wanted(reading.question)
     arguments = reading.period()
+    outside = [
+        each for each in reading.question.of_kind("hours") if each.value.sense == "avoid" and all(each.value[:2])
+    ]
+    if outside and arguments and arguments["first_day"] == arguments["last_day"]:  # They would run into the next day.
+        raise NotUnderstood(reading.question, outside, "Ask about the hours before and after them, one at a time.")
     arguments |= reading.span(reading.today, ("within", "at", "away", "avoid"))
     weekdays = [day for days in reading.values("weekdays") for day in days]
     yield arguments | {
@@ -251,7 +261,7 @@ def _check_wanted(question: Question) -> None:
     mentioned = [each for each in named if each.value not in asked]
     clauses = [question.clause_of(each.start) for each in mentioned]
     is_over = any(re.search(_OVER, question.text[each.start : each.end]) for each in clauses)
-    if is_over and len({each.value for each in named}) > 1:
+    if is_over and len({listed[0].value for listed in device_lists(question)}) > 1:
         raise NotUnderstood(question, mentioned, "Name only the devices that you ask about.")
     if all(each.is_statement for each in question.clauses) or not mentioned:
         return
@@ -277,8 +287,8 @@ def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
         periods_today = outlooks.prices(reading.context, reading.today, WHOLE_DAY).periods
         own = {reading.context.home.export_price_per_kwh, *(each.price_per_kwh for each in periods_today)}
         reading.take("own rate", where=lambda money: money.amount in own)
-    if hours and len(rates) == len(hours) + 1:  # "By day" only names the hours that the last price is left with.
-        reading.take("hours", where=lambda value: value.is_vague and value.start == "09:00")
+    if hours and len(rates) == len(hours) + 1:  # "By day" or "off-peak" names the hours that one price is left with.
+        reading.take("hours", where=lambda value: value.band or (value.is_vague and value.start == "09:00"))
     if reading.question.has(r"(ev|car) (\w+ )?(plan|tariff|rate)"):
         reading.take("device", where=lambda name: name == EV)
     are_hours_first = bool(hours and rates) and hours[0].start < rates[0].start
@@ -299,7 +309,8 @@ def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
     if len(rates) > 1 and (periods or not re.search(r"\bor\b", reading.question.text[rates[0].end : rates[-1].start])):
         raise NotUnderstood(reading.question, rates, "Give the hours of each price but one.")
     shared = {"time_of_use": periods or None, "export_price_per_kwh": export, "monthly_fee": fee} | reading.period()
-    for price in [reading.in_own_currency(each.value) for each in rates] or [None]:
+    prices: list[float | None] = [reading.in_own_currency(each.value) for each in rates]
+    for price in prices or [None]:
         yield {"price_per_kwh": price} | shared
 
 
@@ -324,7 +335,7 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
     if has_car and is_due and not question.of_kind("hours"):
         limits["finish_by"] = reading.context.home.ev.ready_by if reading.context.home.ev else NIGHT_ENDS
     earliest, finish_by = limits.get("earliest"), limits.get("finish_by")
-    is_overnight = bool(finish_by) and _ends_next_day(reading.context, devices, earliest, finish_by)
+    is_overnight = finish_by is not None and _ends_next_day(reading.context, devices, earliest, finish_by)
     if len({each.value.coming for each in named}) > 1:  # As in "tonight, by 7 tomorrow".
         if not (is_overnight and days == [days[0], days[0] + DAY]):
             raise NotUnderstood(question, named, "Ask about one day.")
@@ -424,7 +435,7 @@ def _limits(reading: _Reading, devices: Sequence[str], day: date) -> Arguments:
 
 
 def _only_says_pm(question: Question, part: Detail) -> bool:
-    """ "By 9 tonight" allows all of today, and "tonight, by 9" only the evening."""
+    """A deadline of "9 tonight" allows all of today, and "tonight, by 11" only the evening."""
     return question.follows(part, r"(?:\d|pm|midnight)(?: this| in the| at| tomorrow| (?:on )?\w+day)?")
 
 
@@ -491,7 +502,8 @@ def _thermostat_effect(reading: _Reading) -> Iterator[Arguments]:
 def _setpoints(reading: _Reading) -> Arguments:
     question, temperatures, step = reading.question, reading.take("temperature"), reading.one("step")
     usual = (
-        r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)|(?:usual|normal|current)\w*(?: \w+){0,4})"
+        r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)"
+        r"|(?:usual|normal|current)\w*(?: \w+){0,4})"
         r"(?: at| my| our| the| (?:keep|leav)ing it at)*"
     )
     before = [each for each in temperatures if question.follows(each, usual)]

@@ -23,7 +23,8 @@ _OCCASION = r"away|early|late|dinner|breakfast|lunch|supper|(?:bed|dinner|tea|na
 _ABSENCE = (
     r"(?:(?:while|when) )?(?:(?:(?:we|i|everyone|everybody) ?)?(?:were|was|went|'re|are|'m|am|'s|is|'ll be|will be) "
     r"(?:all |going )?(?:away(?: on (?:holiday|vacation))?|on (?:holiday|vacation)|gone|out of town|at work|out)"
-    r"|(?:(?:we|i) ?)?(?:weren't|wasn't|(?:were|was|'re|are|'m) not|won't be|(?:nobody|no one)(?:'s| was| is| will be)?) "
+    r"|(?:(?:we|i) ?)?(?:weren't|wasn't|(?:were|was|'re|are|'m) not|won't be"
+    r"|(?:nobody|no one)(?:'s| was| is| will be)?) "
     r"(?:even )?(?:at )?(?:home|here|there|around))"
 )
 
@@ -44,7 +45,9 @@ def read_asides(question: Question) -> None:
             elif not re.search(_PRESENCE, words):
                 _take(question, clause, NEGATION)
     for found in question.find(_ABSENCE):
-        if question.of_kind("days", "hours") and re.search(rf"\b(?:{NEGATION}|while|away|holiday|vacation)\b", found[0]):
+        if question.of_kind("days", "hours") and re.search(
+            rf"\b(?:{NEGATION}|while|away|holiday|vacation)\b", found[0]
+        ):
             question.take(found, "absence")
 
 

@@ -36,8 +36,9 @@ OTHER_TIPS = _any(
 SUBJECTS = _any(
     *(SOLAR, WEATHER, PRICES, THERMOSTAT, APPLIANCES, ENERGY, OTHER_TIPS),
     r"us(e|ed|ing|age)\b|consum|meter|juice|grid|units|elec|leccy|watt|inverter|output|heat|cool|warm"
-    r"|cold|hot\b|degrees|appliance|spen[dt]|(get|got|go|gone|went) through|rack\w* up|the (high|low)\b",
-    r"total|compare|timer|outlook|freez|scorch|hottest|chilly|yield|surplus|my data|charg|overnight draw|in the (house|home)",
+    r"|cold|hot\b|degrees|appliance|spen[dt]|(get|got|go|gone|went) through|rack\w* up|(the|\w+'?s) (high|low)\b",
+    r"burn|total|compare|timer|outlook|freez|scorch|hottest|chilly|yield|surplus|my data|charg|overnight draw"
+    r"|in the (house|home)",
     r"house|home|tips?\W*$|wash|dry|discharg|pay[ -]?back|break[ -]?even|roi\b|readings|device|comf|output",
 )
 
@@ -124,8 +125,10 @@ AHEAD = r"pre[ -]?(cool|heat|warm|chill)"
 
 # What the advisor cannot do.
 COMMAND = _any(
-    r"^(please |(can|could|would|will) you )*(turn|switch|start|stop|set|shut|pay(?! ?back)|order|book|cancel|delete|buy)\b"
-    r"(?!.*\b(what|when|how|schedule|plan|best|cheap))"
+    r"^(please |(can|could|would|will) you )*(turn|switch|start|stop|set|shut|pay(?! ?back)|order|book|cancel"
+    r"|delete|buy)\b"
+    r"(?!.*\b(what|when|how|schedule|plan|best|cheap))",
+    r"^(please |(can|could|would|will) you )+(lower|raise|adjust|change|bump) (?!.*\b(what|how|sav|cost|bill))",
 )
 OTHERS = _any(
     r"(neighbou?rs?|next door|friends?|brother|sister|parents)('s|')? (panels|solar|bills?|usage|use|spends?|pays?)\b",

@@ -1,6 +1,7 @@
 """The days that a question names."""
 
 import re
+from calendar import monthrange
 from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _YEAR = r"(?:,? (20\d\d))?"
 _TO = r" ?(?:to|until|through|-) ?(?:the )?"
 _WITHOUT = r"(?:not(?: counting| including)?|excluding|except|without|ignor(?:e|ing)|skip|leave out)(?: on| the)?"
 _WORK_WEEK = rf"monday{_TO}friday"
+_PART_OF = "since|early|late|mid-?|(?:start|end|half|week|middle) of"
 _NEAR = range(-62, 17)  # The days from today within which 7/8 has only one likely meaning.
 _DAYS_IN = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _LONGEST_DAYS = 36_500
@@ -34,7 +36,11 @@ def read_days(question: Question, today: date) -> None:
     _read_dates(question, today)
     _read_short_dates(question, today)
     monday = today - today.weekday() * DAY
-    question.take_all(rf"(?:{_WORK_WEEK},? (?:of )?last week|last week,? {_WORK_WEEK})", "days", Days(past=(monday - 7 * DAY, monday - 3 * DAY)))
+    question.take_all(
+        rf"(?:{_WORK_WEEK},? (?:of )?last week|last week,? {_WORK_WEEK})",
+        "days",
+        Days(past=(monday - 7 * DAY, monday - 3 * DAY)),
+    )
     question.take_all(rf"(?<!last )(?<!this )(?<!from ){_WORK_WEEK}", "weekdays", WEEKDAYS[:5])
     _read_relative(question, today)
     question.take_all(rf"{_WITHOUT} weekends", "weekdays", WEEKDAYS[:5])
@@ -46,10 +52,13 @@ def read_days(question: Question, today: date) -> None:
     _join_periods(question, today)
     _drop_rejected(question)
     _read_waiting(question, today)
-    for found in question.find(r"the (?:day|week|month|one) before(?: that)?|the previous (?:one|week|month)|(?<=than )last(?=[?.,]|$)"):
+    for found in question.find(
+        r"the (?:day|week|month|one) before(?: that)?|the previous (?:one|week|month)|(?<=than )last(?=[?.,]|$)"
+    ):
         earlier = [each.value.past for each in question.of_kind("days") if each.start < found.start()]
         if earlier and earlier[-1]:
-            question.take(found, "days", Days(past=_period_before(*earlier[-1], is_month="month" in question.text)))
+            first, last = earlier[-1]
+            question.take(found, "days", Days(past=_period_before(first, last, is_month="month" in question.text)))
 
 
 def month_of(name: str) -> int:
@@ -73,6 +82,10 @@ def _read_dates(question: Question, today: date) -> None:
     for found in question.find(rf"(?:the )?(first|1st|second|2nd|third|3rd) week (?:of|in) {MONTH}{_YEAR}"):
         first = 1 + 7 * (int(found[1][0]) - 1 if found[1][0].isdecimal() else "fst".index(found[1][0]))
         take(found, month_of(found[2]), str(first), str(first + 6), found[3])
+    for found in question.find(rf"(?:the )?last week (?:of|in) {MONTH}"):
+        month = month_of(found[1])
+        end = monthrange(today.year - (month > today.month), month)[1]
+        take(found, month, str(end - 6), str(end), None)
     for found in question.find(r"(20\d\d)-(\d\d)-(\d\d)"):
         take(found, int(found[2]), found[3], found[3], found[1])
     for found in question.find(rf"(?:the )?{_NTH}(?:{_TO}| and (?:the )?){_NTH} (?:of )?{MONTH}{_YEAR}"):
@@ -94,9 +107,12 @@ def _read_dates(question: Question, today: date) -> None:
 
 
 def _read_short_dates(question: Question, today: date) -> None:
-    """ "The 9th" is the nearest in either direction. 7/8 is read only if just one of its two meanings is near."""
+    """A day without its month is the nearest in either direction. 7/8 is read only if just one of its two meanings is near."""
     near = [today + each * DAY for each in _NEAR]
-    for found in question.find(r"(?:the )?(\d\d?)(?:st|nd|rd|th)(?=[,.?!]|$| (?:to|and|or|until|through|at|from|between|by|in|so|but|vs)\b)"):
+    for found in question.find(
+        r"(?:the )?(\d\d?)(?:st|nd|rd|th)"
+        r"(?=[,.?!]|$| (?:to|and|or|until|through|at|from|between|by|in|so|but|vs)\b)"
+    ):
         days = [day for day in near if day.day == int(found[1])]
         past, coming = [day for day in days if day <= today], tuple(day for day in days if day >= today)
         if days:
@@ -113,8 +129,8 @@ def _read_relative(question: Question, today: date) -> None:
     yesterday, monday, month_began = today - DAY, today - today.weekday() * DAY, today.replace(day=1)
     unit = "|".join(_DAYS_IN)
     for found in question.find(rf"(?:the last|past|last(?= \d| fortnight)) (?:(\d{{1,5}}) )?({unit})(?:s|'s)?"):
-        days = min(int(found[1] or 1) * _DAYS_IN[found[2]], _LONGEST_DAYS)
-        question.take(found, "days", Days(past=(today - days * DAY, yesterday)))
+        count = min(int(found[1] or 1) * _DAYS_IN[found[2]], _LONGEST_DAYS)
+        question.take(found, "days", Days(past=(today - count * DAY, yesterday)))
     for found in question.find(r"(?:the )?next ([2-7]) days|([2-7])[ -]day(?= forecast| outlook)"):
         question.take(found, "days", Days(tuple(today + each * DAY for each in range(int(found[1] or found[2])))))
     for found in question.find(r"(\d\d?) days ago"):
@@ -142,7 +158,9 @@ def _read_relative(question: Question, today: date) -> None:
         "this week": Days(week_left, (monday, today)),
         "next week": Days(tuple(monday + each * DAY for each in range(7, 14))),
         "last month": Days(past=((month_began - DAY).replace(day=1), month_began - DAY)),
-        "this month|the month so far|since the (?:start|beginning|first) of (?:the|this) month|month to date": Days(past=(month_began, today)),
+        "this month|the month so far|since the (?:start|beginning|first) of (?:the|this) month|month to date": Days(
+            past=(month_began, today)
+        ),
         "last year": Days(past=(date(today.year - 1, 1, 1), date(today.year - 1, 12, 31))),
         "this year|year to date": Days(past=(date(today.year, 1, 1), today)),
     }
@@ -166,9 +184,7 @@ def _join_periods(question: Question, today: date) -> None:
             kept[-1] = detail._replace(start=last.start)
         elif detail.value.past and (question.follows(detail, "since") or _is_since(question, detail)):
             kept.append(detail._replace(value=Days(past=(detail.value.past[0], today))))
-        elif question.follows(detail, "rest of") and detail.value.coming != (today,):
-            kept.append(detail._replace(kind="unread"))
-        elif question.follows(detail, "since|early|late|mid-?|(?:start|end|half|week|middle) of"):
+        elif question.follows(detail, _PART_OF if detail.value.coming == (today,) else f"{_PART_OF}|rest of"):
             kept.append(detail._replace(kind="unread"))
         else:
             kept.append(detail)
@@ -184,7 +200,7 @@ def _from_to(first: Days, last: Days) -> Days:
 
 
 def _is_since(question: Question, detail: Detail) -> bool:
-    """As in "They were cleaned on Monday. What have they made since?" """
+    """As in: They were cleaned on Monday. What have they made since?"""
     return re.search(r"\bsince(?: then| that\b|[?.,]|$)", question.text[detail.end :]) is not None
 
 
@@ -193,7 +209,10 @@ def _drop_rejected(question: Question) -> None:
     days = question.of_kind("days")
     if len(days) != 2 or _overlap(days[0].value, days[1].value):
         return
-    lead = r"(?:not|never mind|forget|(?:can't|won't) (?:do|run|manage)(?: it| the)?)(?: on| about| for)?"
+    lead = (
+        r"(?:not(?: counting| including)?|excluding|never mind|forget"
+        r"|(?:can't|won't) (?:do|run|manage)(?: it| the)?)(?: on| about| for)?"
+    )
     for found in question.find(rf"{lead}(?: {TAKEN}+){{1,2}}(?=[,.?]|$| so\b| but\b)"):
         wanted = [each for each in days if not found.start() <= each.start < found.end()]
         if len(wanted) == 1:

@@ -10,6 +10,7 @@ from cozy.advisor.answers.asides import read_asides
 from cozy.advisor.answers.days import Days, read_days
 from cozy.advisor.answers.hours import NEGATION, read_hours
 from cozy.advisor.answers.question import TAKEN, Detail, Question
+from cozy.advisor.answers.senses import read_senses
 from cozy.advisor.history import HVAC
 from cozy.advisor.home import BATTERY, EV
 
@@ -27,22 +28,28 @@ _DEVICES = {
     HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump(?! (?:tumble )?dr[iy]er)|heating|cooling|furnace|central air",
     "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
     "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
-    "dryer": r"(?:heat[ -]?pump )?(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes"
+    "dryer": r"(?:heat[ -]?pump )?(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?"
+    r"|dry(?:ing)? (?:my |the |our )?(?:clothes"
     r"|towels|sheets)|(?<=and )drying",
     "washer": r"(?:clothes )?washer|washing(?: machine)?|(?<!hand )(?<!· )wash(?:ed)?(?! up)(?! (?:the |my )?·)",
     "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
 }
 _ALL = (
-    r"everything(?: else)?|all of it|the rest of the (?:house|home)|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
+    r"everything(?: else)?|all of it|the rest of the (?:house|home)"
+    r"|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
     r"|machines|chores|loads)|(?:the )?other (?:stuff|things)|the rest(?! of (?:the )?(?:day|today|week|month))"
 )
 _LEFT_OUT = (
     r"(?:except(?: for)?|(?:not|without) (?:counting|including)|but not|but|not|exclud(?:e|ing)|(?:apart|aside) from"
-    r"|other than|besides|minus|without|skip(?:ping)?|(?:leav(?:e|ing)|tak(?:e|ing)) out|forget(?: about)?|ignor(?:e|ing)"
+    r"|other than|besides|minus|without|skip(?:ping)?|(?:leav(?:e|ing)|tak(?:e|ing)) out|forget(?: about)?"
+    r"|ignor(?:e|ing)"
     r"|never mind|(?:don't|do not) (?:touch|move|include|count|schedule|need|(?:worry|care) about))(?: the| my| our)?"
 )
 _LEFT_OUT_AFTER = r"(?:out(?: of (?:it|this|that))?|alone|aside)(?=[,.?!]| please| and| but| for|$)"
-_ELSE = r"\b(?:everything else|the rest\b(?! of (?:the )?(?:day|today|week|month))|other (?:appliances|devices|loads|stuff|things))"
+_ELSE = (
+    r"\b(?:everything else|the rest\b(?! of (?:the )?(?:day|today|week|month))"
+    r"|other (?:appliances|devices|loads|stuff|things))"
+)
 _AND = r"(?: charging)?,?(?: and| &| plus| or| then| and then)?(?: run| charge| do)?(?: the| my| our| a)?[ /]?"
 _MONEY = r"(?:the |about )*(?:money|cost|price|bill|what it cost|saving money|cheap\w*)s?"
 _GREEN = r"(?:the |about |my )*(?:carbon|co2|emissions|environment|being green|green\w*)"
@@ -52,11 +59,14 @@ _INDIFFERENT = (
 )
 # Negations that rule nothing out.
 _IDIOMS = (
-    r"(?:not|\w+n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) (?:when|what time|which day))"
+    r"(?:not|\w+n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it"
+    r"|(?:care|mind) (?:when|what time|which day))"
     r"|no (?:idea|clue|rush|hurry)|not in a (?:rush|hurry)|or not|why not|can't believe"
     r"|doesn't (?:make sense|add up|(?:seem|look) right|matter (?:when|what time))"
-    r"|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)|not (?:in )?celsius|not the whole (?:house|home)"
-    r"|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?|can't (?:figure out|work out|decide|remember|tell)"
+    r"|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)|not (?:in )?celsius"
+    r"|not the whole (?:house|home)"
+    r"|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?"
+    r"|can't (?:figure out|work out|decide|remember|tell)"
     r"|(?:don't|do not) want (?:us )?to (?:be uncomfortable|sweat|roast|melt|freeze|suffer)"
     r"|without (?:running up|spending|wasting|paying)"
     r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|shivering|melting|comfort|the bank|a fortune)"
@@ -78,9 +88,11 @@ _STAYS_HOME = (
 )
 _UNREAD = (
     rf"[$€£]?\d[\w:.,/%°]*(?: (?:hours?|hrs?|minutes|mins?|days?|weeks?|months?|years?|miles|km|degrees|%))?|{NEGATION}"
-    r"|hundred|thousand|dozen|\w+teen|half|twice|double[sd]?|triple[sd]?|quarter|a third|an hour|(?:few"
+    r"|hundred|thousand|dozen|\w+teen(?:th)?|eleventh|twelfth|\w+tieth|half|twice|double[sd]?|triple[sd]?|quarter"
+    r"|a third|an hour|(?:few"
     r"|several|couple of) \w+"
-    r"|before|after|until|while|whilst|unless|by the time|ago|next (?!to\b|door)\w+|later|earlier|early|late|noon|midday|midnight"
+    r"|before|after|until|while|whilst|unless|by the time|ago|next (?!to\b|door)\w+|later|earlier|early|late|noon"
+    r"|midday|midnight"
     r"|(?:bed|dinner|tea|nap) ?time|dinner|breakfast|lunch|supper|sunrise|sunset|dawn|dusk|dark|asleep|naps?|napping"
     r"|hour[ -]by[ -]hour|hourly|by (?:the )?hour|each hour|day[ -]by[ -]day|days|(?:week|weekend"
     r"|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?"
@@ -110,9 +122,13 @@ def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question
     )
     question.take_all(r"(?:a|per|each|every) month|monthly", "per", "month")
     if question.of_kind("rate"):  # These words say that the price is flat.
-        question.take_all(r"(?:no|without) (?:any |an? )?(?:(?:monthly |standing |fixed |·+ )?(?:fees?|charges?)|peak\w*|time[ -]of[ -]use)(?: pricing| rates?| hours)?")
+        question.take_all(
+            r"(?:no|without) (?:any |an? )?(?:(?:monthly |standing |fixed |·+ )?(?:fees?|charges?)|peak\w*"
+            r"|time[ -]of[ -]use)(?: pricing| rates?| hours)?"
+        )
     question.take_all(_IDIOMS)
     read_hours(question, now)
+    read_senses(question)
     question.take_all(_STAYS_HOME, "stays home", True)
     question.take_all(_ANY_TIME)
     if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
@@ -189,7 +205,12 @@ def _read_left_out(question: Question) -> None:
     for devices in lists:
         first, last = devices[0], devices[-1]
         lead = re.search(rf"\b{_LEFT_OUT} $", question.rest[: first.start])
-        if lead and lead[0].split()[0] == "but" and "not" not in lead[0] and not question.has("(everything|anything|all)( \\w+)? but"):
+        if (
+            lead
+            and lead[0].split()[0] == "but"
+            and "not" not in lead[0]
+            and not question.has("(everything|anything|all)( \\w+)? but")
+        ):
             lead = None
         words = [lead] if lead else []
         verb = re.search(r"\b(?:leav|tak|keep|set|put)\w*(?: the| my| our)? $", question.rest[: first.start])

@@ -1,11 +1,6 @@
-"""The hours that a question names, and whether it wants them or rules them out.
-
-One word can reverse a clause: "the neighbours complain after 9pm". So hours can bound a schedule only if every other
-word in their clause is known to leave its sense alone.
-"""
+"""The hours that a question names. One without am or pm is read only where the words around it settle which."""
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -15,21 +10,27 @@ from cozy.advisor.answers.question import TAKEN, Detail, Question
 NIGHT_ENDS = "07:00"
 PEAK, OFF_PEAK = "peak", "off-peak"
 NEGATION = (
-    r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding|(?<!like )(?<!it )(?<!be )outside(?: of)?(?= (?:the )?·)"
+    r"\w+n't|not|no|never|nothing|nobody|none|neither|avoid\w*|without|except|excluding"
+    r"|(?<!like )(?<!it )(?<!be )outside(?: of)?(?= (?:the )?·)"
     r"|(?:apart|away|aside) from|other than|(?:out|clear) of(?= (?:the )?·)|(?:keep"
-    r"|stay)\w* (?:[\w·]+ ){0,2}off|(?:(?<=be )|(?<=· )|(?<=it ))off(?= (?:at |in the |during (?:the )?)?·)|skip\w*|dodge"
-    r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything|whenever|(?:any|every|all) \w+) but(?= (?:the |on |at |in the )?·)|off[ -]limits|quiet (?:hours|time)"
+    r"|stay)\w* (?:[\w·]+ ){0,2}off|(?:(?<=be )|(?<=· )|(?<=it ))off(?= (?:at |in the |during (?:the )?)?·)"
+    r"|skip\w*|dodge"
+    r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything|whenever"
+    r"|(?:any|every|all) \w+) but(?= (?:the |on |at |in the )?·)|off[ -]limits|quiet (?:hours|time)"
 )
 
-_PARTS = {
+PARTS = {
     r"tonight(?:'s)?": ("18:00", NIGHT_ENDS),
     r"over ?night|(?:the middle of the )?night(?:s|'s|[ -]?time)?": ("22:00", NIGHT_ENDS),
     "mornings?": ("06:00", "12:00"),
+    "(?:(?<=after )|(?<=before )|(?<=by ))lunch(?: ?time)?": ("12:00", "13:00"),
     "lunch ?time|the middle of the day": ("11:00", "14:00"),
-    "(?:(?<=after )|(?<=before )|(?<=by ))lunch": ("12:00", "13:00"),
     "afternoons?": ("12:00", "18:00"),
     "evenings?": ("17:00", "22:00"),
-    r"day ?time|(?:during|in) the day|by day|daylight(?: hours)?|while the sun(?:'s| is) (?:up|out|shining)": ("09:00", "17:00"),
+    r"day ?time|(?:during|in) the day|by day|daylight(?: hours)?|while the sun(?:'s| is) (?:up|out|shining)": (
+        "09:00",
+        "17:00",
+    ),
 }
 _BANDS = {
     r"off-peak|(?:the )?cheap(?:est|er)? rate(?: hours)?|night rate": OFF_PEAK,
@@ -38,70 +39,18 @@ _BANDS = {
 _CLOCK = r"(noon|midday|midnight|[012]?\d(?:[:.][0-5]\d)?(?: ?[ap]m)?)"
 _NO_UNIT = r"(?! ?(?:%|/|x\b|(?:hour|hr|h\b|min|day|week|month|year|mile|km|panel|load|time|people|kid|deg|°)))"
 _ABOUT = r"(?:about |around |like |roughly )?"
-_BEFORE = r"(?:no|not) later than|by|before|until(?: after)?|up to|earlier than|ahead of|(?:ready|done|finished) (?:for|at)"
+_BEFORE = (
+    r"(?:no|not) later than|by|before|until(?: after)?|up to|earlier than|ahead of"
+    r"|(?:ready|done|finished|charged) (?:for(?: an?| my| our)?|at)"
+)
 _AFTER = r"(?:no|not) (?:earlier|sooner) than|after|from|past|later than|beyond|starting(?: at| from)?"
 _LEAVES = r"leav\w+|head\w* (?:out|off)|set\w* off|go\w* (?:out|to work)|off to work|bed(?:time)?|sleep|go\w* down"
-_RETURNS = r"(?:home|back|arriv\w+|return\w*|(?:get|gets|getting) in|plug\w*(?: \w+)? in|wake\w*(?: up)?|gets? up|loaded|load it)"
+_RETURNS = (
+    r"(?:home|back|arriv\w+|return\w*|(?:get|gets|getting) in|plug\w*(?: \w+)? in|wake\w*(?: up)?|gets? up|loaded"
+    r"|load it)"
+)
 _NEEDS = r"need\w* (?:it|the|my)\b(?!.*\b(?:start|run|to)\b)|(?:empty|unload) it"
 _WAITS = r"(?:wait\w*|hold\w* off|delay\w*|postpon\w+|leav\w+ it|put\w* (?:it )?off)(?: [a-z]+){0,4}"
-_BUSY = (
-    r"(?:not|n't|nobody(?:'s| is)?|no one(?:'s| is)?)(?: be)? (?:at )?(?:home|in|here|back|around)"
-    r"|out(?: of the house)?|away|gone|empty"
-    r"|work(?:s|ing)?|office|school|asleep|sleep(?:s|ing)?|nap(?:s|ping|time)?|in bed|calls?|meetings?|busy|driving"
-    r"|guests|visitors|swim\w*|class(?:es)?|lessons?|at the (?:shop|garage|gym)"
-)
-_CLAUSE_ENDS = (
-    r"[?!;()]|(?<!\d)[.:]|[.:](?!\d)| - |,(?! (?:n?or )|\d)|\b(?:because|since|so|as(?! long| cheap"
-    r"| possible)|though|due to)\b"
-    r"|(?<!time )(?<!thing )\bbut\b|\b(?:and|or)\b(?! (?:the |in the |at |during the )?[\d·]| (?:before"
-    r"|after|between|from|later|earlier|past|during)\b)"
-)
-_PERMITS = r"(?:is|are|'s|be) (?:also )?(?:fine|ok|okay)\b(?! to)|\bhappy (?:for|to)|\beven\b"
-_FINISHED = r"ready|done|finished|charged|full|dry|clean|complete|added|out of the"
-# What people may be doing in hours that they rule out, each in its several words.
-_STATES = (
-    r"sleep|nap|bed|wak",
-    r"\bout\b|away|gone|empty|unattended|work|(?:n't|not|nobody|no one)\S* (?:\w+ )?home",
-    "call|meeting",
-)
-# The words that may stand beside hours without changing whether they are wanted.
-_NEUTRAL = frozenset(
-    re.findall(
-        r"\S+",
-        """
-        a able about absolutely actually add adds advise all allow allowed allows also always am an and annual
-        annually any anything anytime apartment are around arrange assuming at available bad be been being benefit
-        best better between bill bills both break building by can car'll car's charge charge-up charged charger
-        charging cheap cheaper cheapest cheaply choose city clean cleanest complete completed completely condo
-        consumption cost costs could council cycle day days definitely did difference do does doing done dried drive
-        dry during each either electric electricity electrics end ends energy entirely equipment even ever every
-        everything family figure filled filter filtering filtration find fine finish finished finishes finishing fit
-        flexible for free from full fully get gets getting give given go goes going gonna good got gotta green
-        greenest grid had happy has have having he he's help her hey hi him hoa home hoping hour hours house how how's
-        husband i i'd i'll i'm i've idea ideal ideally if in instead into is it it'll it's its job just keep kids
-        kindly know kwh landlord latest laundry's lease least let lets like load loads long look looking lower lowest
-        lunch make me minimise minimize moment money most mostly move moved moving much must my need needed needs
-        neighbors neighbours new nor of ok okay on once one only onto onward onwards operate optimal option options or
-        ordinance our out over panels partner pay paying per period permit permits permitted pick plan planning please
-        pls plug plugged plugging pocket pop portion possible power prefer preferably price prices pricing provided
-        put putting question quick ran rate rates rather ready really recommend reduce remember reschedule
-        rescheduling road rule rules run running runs save saved saves saving savings say says schedule scheduled
-        sensible set shall share she she's shift shifted shifting should show slot smart smartest solar some sometime
-        somewhere sort spend spot start started starting starts stay stays still strata stretch strictly suggest sun
-        supposed sure switch take takes tell than thanks that that's the their them there they they're think thinking
-        this those through time timer times timing to tomorrow's top topped touch touching town trip try trying turn
-        turned unit up us usage use used using versus vs wait wanna want wanted wants was wash washed way we we'd
-        we'll we're we've were what what's whats when when's whenever whens where which wife will window wish with
-        within wondering work works worth would year yearly you your
-        holding parked add added adding afterwards already also anywhere aim basically bedding bit cheapest clothes come comes
-        compare compared cover covered deadline dirty economical enough exactly extra fill first folded
-        go guys hoping item kick last linen loaded loading lot many may maybe might miles more nice
-        other own pair plates point probably right roughly same see sheets simply soon sometimes
-        stick stuff such then thing things throw timings today together total towels uniforms usually whatever whole
-        """,
-    )
-)
-
 Sense = Literal["within", "avoid", "away", "at"]
 
 
@@ -126,32 +75,6 @@ def read_hours(question: Question, now: datetime) -> None:
             if question.precedes(each, ",? ?(?:or|vs|versus|than)") or question.follows(each, "or|vs|versus|than"):
                 start = _time(-(-(60 * now.hour + now.minute) // 30) * 30)
                 question.details.append(each._replace(kind="hours", value=Hours(start, None, "at")))
-    details = question.of_kind("hours")
-    question.details = [each for each in question.details if each.kind != "hours"]
-    was_negated = False
-    for start, end in clauses(question, details):
-        in_clause = [each for each in details if start <= each.start < end]
-        was_negated = _judge(question, start, end, in_clause, was_negated)
-    _take_restated(question)
-
-
-def clauses(question: Question, hours: list[Detail]) -> Iterator[tuple[int, int]]:
-    start = 0
-    for found in re.finditer(rf"{_CLAUSE_ENDS}|$", question.rest):
-        if not any(each.start <= found.start() < each.end or _spells_out(question, found, each) for each in hours):
-            yield start, found.start()
-            start = found.end()
-
-
-def _spells_out(question: Question, mark: re.Match[str], hours: Detail) -> bool:
-    """Whether hours after a comma or bracket give the times of the words before it: "during the nap, 1 to 3pm"."""
-    between = question.text[mark.start() : hours.start]
-    return bool(
-        hours.value.start
-        and hours.value.end
-        and re.fullmatch(r"(?:[,(]| -) ?(?:(?:say|like|that's|which is|usually) )?", between)
-        and re.search(rf"\b(?:{_BUSY}|{'|'.join(_PARTS)}|peak(?: hours)?) ?$", question.text[: mark.start()])
-    )
 
 
 def _read_from_now(question: Question, now: datetime) -> None:
@@ -171,7 +94,7 @@ def _read_from_now(question: Question, now: datetime) -> None:
 
 def _read_parts(question: Question) -> None:
     """A part of the day may itself be a limit, as in "before the evening"."""
-    named = {words: Hours(*hours, is_vague=True) for words, hours in _PARTS.items()}
+    named = {words: Hours(*hours, is_vague=True) for words, hours in PARTS.items()}
     named |= {words: Hours("start", "end", band=band) for words, band in _BANDS.items()}
     for words, hours in sorted(named.items(), key=lambda each: not each[1].band):
         part = rf"(?:{words})(?: (?:hours|rates?|prices|pricing|period|times?|window))?"
@@ -180,9 +103,7 @@ def _read_parts(question: Question) -> None:
             is_of_day = any(found.start() <= each.start < found.end() for each in question.of_kind("days"))
             if TAKEN in found[0] and not is_of_day:  # As in "by 2 degrees overnight".
                 found = re.compile(f"{lead}{part}").search(question.rest, found.end("limit")) or found
-            if not found["limit"]:
-                question.take(found, "hours", hours)
-            elif found["limit"] == "until" and question.follows(found, _WAITS):
+            if not found["limit"] or (found["limit"] == "until" and question.follows(found, _WAITS)):
                 question.take(found, "hours", hours)
             elif found["limit"] == "after":
                 question.take(found, "hours", hours._replace(start=hours.end, end=None, is_vague=not hours.band))
@@ -221,12 +142,17 @@ def _read_clocks(question: Question, now: datetime) -> None:
             leaves, returns = (leaves, None) if leaves.start() > returns.start() else (None, returns)
         is_earliest = question.precedes(found, r"(?:\w+ )?at the earliest")
         is_limit = bool(found["before"] or found["after"] or found["later"] or is_earliest)
-        is_needed = bool(re.search(rf"\b(?:{_NEEDS}){near}|\bneed\w*(?: (?!to\b)\w+){{1,4}} for ?$", sentence)) or question.precedes(found, "at the latest")
+        is_needed = bool(
+            re.search(rf"\b(?:{_NEEDS}){near}|\bneed\w*(?: (?!to\b)\w+){{1,4}} for(?: an?| my)? ?$", sentence)
+        ) or question.precedes(found, "at the latest")
         if found[0].strip() == found[3] and found[3].isdecimal():
             continue
         event, is_until = leaves or returns, (found["before"] or "").startswith("until")
         # "I don't get back until 6" and "I don't need it until 6" both say that it happens at 6.
-        denial = re.search(rf"(?<![\w'])(?:\w+n't|not)(?= (?:\w+ ){{0,2}}(?:need|{_LEAVES}|{_RETURNS})(?!.* (?:run|start|charge)\b))", sentence)
+        denial = re.search(
+            rf"(?<![\w'])(?:\w+n't|not)(?= (?:\w+ ){{0,2}}(?:need|{_LEAVES}|{_RETURNS})(?!.* (?:run|start|charge)\b))",
+            sentence,
+        )
         is_denied = bool(denial and is_until and (event or "need" in sentence))
         if denial and is_denied:
             question.blank(found.start() - len(sentence) + denial.start(), len(denial[0]))
@@ -258,6 +184,8 @@ def _read_clocks(question: Question, now: datetime) -> None:
         else:
             hours = Hours(None, time) if is_needed else Hours(time, None, "at")
         question.take(found, "hours", hours)
+        if hours.sense == "within":  # The figures say when that is.
+            question.take_all("after (?:work|school|dinner)" if hours.start else "before (?:work|school)")
         if event and (not is_limit or is_earliest or hours.sense == "away"):
             _take_event(question, found.start() - len(sentence), sentence, event)
     question.take_all(r"at the (?:earliest|latest)|(?:empty|unload) it")
@@ -289,7 +217,7 @@ def _hour(found: re.Match[str]) -> int:
 
 
 def _half_of_night(question: Question, found: re.Match[str], is_deadline: bool) -> str:
-    """ "By 9 tonight" is in the evening, and "tonight, by 7" in the morning. "Tonight by 9" may be either."""
+    """The hour of "by 9 tonight" is pm, that of "tonight, by 7" is am, and that of "tonight, by 9" may be either."""
     hour = _hour(found)
     if hour % 12 < 5:
         return "am"
@@ -309,6 +237,12 @@ def _half_by_sense(question: Question, found: re.Match[str], event: str, is_need
         half, hours = "pm", range(6, 12)
     elif re.match(_RETURNS, event):
         half, hours = "pm", range(1, 10)
+    elif found["after"] and question.has("after (?:work|school|dinner)"):
+        half, hours = "pm", range(2, 12)
+    elif found["before"] and question.has("before (?:work|school)"):
+        half, hours = "am", range(5, 10)
+    elif question.has("tonight|overnight") and (found["after"] or not 5 <= hour <= 9) and not event:
+        half, hours = "night", range(1, 13)
     elif is_today and not question.has(r"tonight|did|was\b") and hour <= now.hour:  # That hour of the morning is over.
         half, hours = "pm", range(1, 12)
     elif event:
@@ -361,147 +295,3 @@ def _range(first: str, last: str, half: str) -> tuple[str, str] | None:
 
 def _time(minute: int) -> str:
     return "{:02}:{:02}".format(*divmod(minute, 60))
-
-
-def _judge(question: Question, start: int, end: int, details: list[Detail], was_negated: bool) -> bool:
-    """Give a clause's hours their sense. Returns whether it is a negative one."""
-    rest = question.rest
-    if not details:
-        return _refer_back(question, start, end)
-    busy = [
-        found
-        for found in question.find(
-            rf"(?:\w+(?=n't))?(?:{_BUSY})(?=(?: (?:is|are|on|from|all|at|in|the|every|day|most|{TAKEN}+))*,? ?{TAKEN})"
-        )
-        if start <= found.start() < details[-1].start
-        and not re.search(r"\b(?:for|to|it|figure|work)\s$", rest[: found.start()])
-    ]
-    if re.search(r"\b(?:what|which|would|does|that|will)\b[^.,?]* works?\b", rest[start:end]):
-        busy = []
-    if not busy:  # After "while", whatever goes on only names the hours.
-        activity = rf"(?<=while )(?:(?!(?:{NEGATION})\b)[a-z']+,? ){{1,6}}(?={TAKEN})"
-        busy = [found for found in re.finditer(activity, rest) if start <= found.start() and found.end() == details[-1].start]
-    for found in busy:
-        question.take(found)
-    negations = [found for found in question.find(NEGATION) if start <= found.start() < end]
-    is_trailing = bool(negations) and negations[0].start() > details[-1].start
-    if is_trailing and not re.match(
-        r"(?:is|are|does|do|wo)n't|not (?:ok|an|allowed|poss)|no good|off|forbid|ban|quiet",
-        rest[negations[0].start() :],
-    ):
-        negations = []
-    for found in negations[:1]:  # A second one stays unread.
-        question.take(found)
-    whiles = [found for found in question.find("while|whilst|when|during") if start <= found.start() < end and busy]
-    whiles = [
-        found
-        for found in whiles
-        if 0 < busy[0].start() - found.start() < 30 and not question.precedes(found, "should|is|can|do|to")
-    ]
-    for found in whiles:
-        question.take(found)
-
-    # The subject of "the baby naps" may be anyone.
-    told = question.rest[start:end]
-    if busy:
-        told = question.rest[start : whiles[0].start() if whiles else start] + question.rest[busy[0].end() : end]
-    words = re.findall(r"[a-z][a-z'-]*", re.sub(r"\b(?:noise|noisy|loud)\b", "", told) if negations else told)
-    is_known = _NEUTRAL.issuperset(words) or (len(details) == 1 and _is_outright(question, start, details[0]))
-    is_doubtful = not is_known or bool(busy and negations and not whiles)
-    if was_negated and not negations and not busy and {"the", "at", "in", "and", "from"}.issuperset(words):
-        is_doubtful = True  # It may go on from "avoid the peak,".
-    for detail in _without_hints(details):
-        is_tonight = question.words(detail).startswith("tonight") and not negations  # It names the day.
-        hours = detail.value._replace(is_doubtful=is_doubtful and not is_tonight)
-        if hours.is_vague and re.search(_PERMITS, question.text[start:end]) and not question.has("only"):
-            hours = hours._replace(is_doubtful=True)  # "Overnight is fine" allows those hours, and others too.
-        if negations and (is_trailing or negations[0].start() < detail.start):
-            is_deadline = re.match(r"by\b|ready|done|finished|no", question.words(detail))
-            hours = hours._replace(
-                sense="avoid", is_doubtful=is_doubtful or bool(is_deadline) or hours.sense != "within"
-            )
-        elif busy and not whiles and hours.sense == "within" and busy[0].start() < detail.start:
-            hours = hours._replace(sense="away")
-        question.details.append(detail._replace(value=hours))
-    return bool(negations)
-
-
-def _is_outright(question: Question, start: int, hours: Detail) -> bool:
-    """No other word can reverse "ready by 7", or a clause that opens with "don't run"."""
-    before = question.text[start : hours.start]
-    if re.match(r"by\b|before|no later|ready|done|finished", question.words(hours)):
-        return bool(re.search(rf"\b(?:{_FINISHED})\b|\bneed", before + question.words(hours)))
-    return bool(
-        re.match(r" ?(?:please |i |we |it )?(?:don't|do not|never|can't|must not) (?:run|start|charge)\b", before)
-    )
-
-
-def _take_restated(question: Question) -> None:
-    """In "We're out 9 to 5, and I don't like it running unattended", the hours already hold the negation."""
-    for hours in (each for each in question.of_kind("hours") if each.value.sense == "away"):
-        own = question.clause_of(hours.start)
-        states = [each for each in _STATES if re.search(each, question.text[own.start : own.end])]
-        for found in question.find(rf"{NEGATION}|while|asleep|naps?|napping|away"):
-            clause = question.clause_of(found.start())
-            is_same = any(re.search(each, question.text[found.start() : clause.end]) for each in states)
-            if is_same and not re.search(r"\b(?:mind|care|problem|matter)\b", question.text[clause.start : clause.end]):
-                question.take(found)
-
-
-def _refer_back(question: Question, start: int, end: int) -> bool:
-    """A clause such as "so it can't run then" gives its sense to the hours before it."""
-    back = [
-        found
-        for found in question.find(
-            r"(?:before |after |by |until )?then|(?:th(?:at|ose)) (?:hours|time|window)|(?:while|when) (?:i'm"
-            r"|we're|i am|we are) (?:out|gone|away|at work)"
-        )
-        if start <= found.start() < end
-    ]
-    earlier = [each for each in question.of_kind("hours") if each.end <= start]
-    if not (back and earlier):
-        return False
-    negations = [found for found in question.find(NEGATION) if start <= found.start() < back[0].start()]
-    hours = earlier[-1].value
-    is_open = hours.end is None and hours.sense in ("at", "away")
-    if is_open and (bool(negations), back[0][0]) in ((False, "before then"), (False, "by then"), (True, "after then")):
-        hours = Hours(hours.start, None, "away")
-    elif hours.start and hours.end and not re.match("before|after|by|until", back[0][0]):
-        hours = hours._replace(sense="avoid" if negations else "within", is_doubtful=False)
-    else:
-        return False
-    for found in (back[0], *negations[:1]):
-        question.take(found)
-    is_doubtful = not _NEUTRAL.issuperset(re.findall(r"[a-z][a-z'-]*", question.rest[start:end]))
-    question.details[question.details.index(earlier[-1])] = earlier[-1]._replace(
-        value=hours._replace(is_doubtful=is_doubtful)
-    )
-    return bool(negations)
-
-
-def _without_hints(details: list[Detail]) -> list[Detail]:
-    """In "after 10 tonight" and "the 4 to 9 peak", the words beside the figures only say which are meant."""
-    exact = [each for each in details if not each.value.is_vague and not each.value.band]
-
-    def is_hint(part: Detail) -> bool:
-        if not (part.value.start and part.value.end) or part in exact:
-            return False
-        if part.value.band:
-            return any(
-                each.value.start and each.value.end and min(abs(each.start - part.end), abs(part.start - each.end)) < 6
-                for each in exact
-            )
-        return any(_is_beside(each, part) for each in exact)
-
-    return [
-        each._replace(value=each.value._replace(sense="within"), kind="hint") if is_hint(each) else each
-        for each in details
-    ]
-
-
-def _is_beside(clock: Detail, part: Detail) -> bool:
-    first, last = part.value.start, part.value.end
-    times = [time for time in clock.value[:2] if time]
-    if first == "06:00":
-        first = "00:00"
-    return any(first <= time <= last if first < last else time >= "17:00" or time <= "09:00" for time in times)

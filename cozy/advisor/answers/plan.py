@@ -89,7 +89,7 @@ def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:
     """To use less in general, for which the readings say where to start."""
     if question.has(r"(another|different|other|new) (\w+ )?(plan|tariff)"):
         return False
-    is_general = not (question.of_kind("device", "hours") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
+    is_general = not (question.of_kind("device", "hours", "unread") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
     wants_less = question.has(cues.LESS) and question.has(cues.ENERGY) and not question.has(cues.OTHER_TIPS)
     is_about_use = tools[0] in ("search_tips", "usage_history") and "search_tips" in tools
     is_asked = tools[0] == "search_tips" or bool(re.search(cues.WAYS, question.gist))

@@ -13,6 +13,7 @@ NUMBERS = dict(zip(("one", "two", "three", "four", "five", "six", "seven", "eigh
 NUMBERS |= {"eleven": 11, "twelve": 12, "fourteen": 14, "fifteen": 15}
 NUMBERS |= dict(zip(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), range(20, 100, 10)))
 
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _KEY_WORDS = ("dishwasher", "thermostat", "battery", "tomorrow", "yesterday", "afternoon", "midnight", *WEEKDAY_NAMES)
 _SPELLINGS = {
     r"^(?:good (?:morning|afternoon|evening)\b[!,.]?|(?:morning|afternoon|evening)(?: all)?[!,.]) ": "",
@@ -40,11 +41,18 @@ _SPELLINGS = {
     r"\bthru\b": "through",
     r"\bw/o\b": "without",
 }
-_CLAUSE_ENDS = r"(?:[.?!;:,]+ | - | ?[()] ?)(?:(?:and|but|so|because|as|since) )?| (?:but|so(?! far)|because|(?:and|as|since)(?= (?:i|we|what|how|when|nobody|no one)\b)) |[.?!]*$"
-_SUBJECT = (
-    r"(?:i|im|we|my|our|the|it|there|she|he|they|nobody|no one|kids|baby|guests|thermostat|work|had|got|just (?:got|had|bought))\b"
+_CLAUSE_ENDS = (
+    r"(?:[.?!;:,]+ | - | ?[()] ?)(?:(?:and|but|so|because|as|since) )?"
+    r"| (?:but|so(?! far)|because|(?:and|as|since)(?= (?:i|we|what|how|when|nobody|no one)\b)) |[.?!]*$"
 )
-_ASKS = r"\b(?:what|whats|how|which|why|where|when(?:'?s| is| should| to| can| do| will| would)|wonder\w*|know|see|curious)\b"
+_SUBJECT = (
+    r"(?:i|im|we|my|our|the|it|there|she|he|they|nobody|no one|kids|baby|guests|thermostat|work|had|got"
+    r"|just (?:got|had|bought))\b"
+)
+_ASKS = (
+    r"\b(?:what|whats|how|which|why|where|when(?:'?s| is| should| to| can| do| will| would)|wonder\w*|know|see"
+    r"|curious)\b"
+)
 
 
 class Detail(NamedTuple):
@@ -149,6 +157,9 @@ def _plain(typed: str) -> str:
     tens, units = "|".join(word for word in NUMBERS if word.endswith("ty")), "|".join(list(NUMBERS)[:9])
     text = re.sub(rf"\b({tens})[ -]({units})\b", lambda found: str(NUMBERS[found[1]] + NUMBERS[found[2]]), text)
     text = re.sub(rf"\b({'|'.join(list(NUMBERS)[1:])})\b", lambda found: str(NUMBERS[found[0]]), text)
+    nth = "|".join(_ORDINALS)
+    dated = rf"(?<=the )(?:{nth})(?= of (?!the)|[?.,!]|$)|(?<!the )\b(?!first|second)(?:{nth})\b(?! week)(?<!a third)"
+    text = re.sub(dated, lambda found: f"{_ORDINALS.index(found[0]) + 1}th", text)
     for pattern, spelling in _SPELLINGS.items():
         text = re.sub(pattern, spelling, text)
     return text

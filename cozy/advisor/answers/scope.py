@@ -26,7 +26,10 @@ _PAST = (
 )
 _WILL = r"\b(?:will|\w+'ll|going to|gonna)\b"
 _COMING = rf"{_WILL}|\b(?:should|shall|expect\w*|forecast|outlook|(?:is|'s) (?:the )?(?:best|cheapest) (?:for|to))\b"
-_OF_PRICES = r"how much is|pric|rates?\b|tariff|cheap|expensive|dear|cost|pa(y|id)|charg|kwh|unit|(off|on)-peak|tou\b|time of use"
+_OF_PRICES = (
+    r"how much is|pric|rates?\b|tariff|cheap|expensive|dear|cost|pa(y|id)|charg|kwh|unit|(off|on)-peak|tou\b"
+    r"|time of use"
+)
 _FIGURES = ("days", "rate", "export rate", "investment", "step", "cut", "kwh", "kw", "run hours")
 _WHEN = r"\b(?:when(?:'?s)?|(?:what|which|best|cheapest) (?:times?|hours?)|times? of (?:the )?day)\b"
 _COMPARED_BY_CALLS = ("weather_forecast", "solar_forecast", "usage_history", "solar_history")
@@ -52,7 +55,8 @@ _LACKS = {
     r"|(?:which|what) day\b.*\b(?:least|cost)|(?:each|every|by) day|(?:peak|max\w*) (?:demand|draw|kw)",
     "solar_history": r"(?:worst|lowest|poorest) (?:\w+ )?day|(?:came?|comes|covered|met) (?:from|by)"
     r"|self[ -]sufficien\w+|(?:each|every|by) day|(?:what|which) (?:time|hour)s?",
-    "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time|latest (?:i|we|time)|enough",
+    "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time"
+    r"|latest (?:i|we|time)|enough",
     "search_tips": r"how much (?:is|are|does|do|would|will)(?!.*\b(?:sav|wast|us)\w+)|price of|who|where can",
 }
 
@@ -85,14 +89,21 @@ def _may_answer(tool: str, question: Question) -> bool:
     is_of_panels = question.has(cues.SOLAR)
     match tool:
         case "weather_forecast":
-            return not question.has("kwh|price|rates?\\b") and (question.has("weather|temp|hot|cloud") or not is_of_panels)
+            return not question.has("kwh|price|rates?\\b") and (
+                question.has("weather|temp|hot|cloud") or not is_of_panels
+            )
         case "solar_forecast" | "solar_history":
             return not devices and (is_of_panels or question.has("kwh|system|inverter|output|make|made|yield|grid"))
         case "prices":
             return question.has(_OF_PRICES) or (question.has("peak|avoid|not\\b") and not is_of_panels)
         case "best_schedule":
             has_device = devices - {HVAC} or question.of_kind("all devices", "without device")
-            return bool(has_device) or question.has(cues.OWN_USE) or not question.has("electricity|power|energy")
+            return bool(has_device) or question.has(cues.OWN_USE) or not question.has(f"{cues.ENERGY}|{cues.PRICES}")
+        case "thermostat_effect":
+            is_set = (
+                HVAC in devices or question.of_kind("temperature", "step") or question.has("set|inside|indoor|house")
+            )
+            return bool(is_set) or not question.has("expect|outside|outdoor|forecast")
         case "search_tips":
             return _names_tips(question) or not _is_for_a_tool(question, devices)
     return True
@@ -110,7 +121,9 @@ def lacking(tool: str, question: Question, calls: int) -> str | None:
 
 
 def _names_tips(question: Question) -> bool:
-    return question.has(r"tips?\b|advice|ideas|ways|suggestions|in general") or bool(re.search(cues.WAYS, question.asked))
+    return question.has(r"tips?\b|advice|ideas|ways|suggestions|in general") or bool(
+        re.search(cues.WAYS, question.asked)
+    )
 
 
 def _is_for_a_tool(question: Question, devices: set[str]) -> bool:

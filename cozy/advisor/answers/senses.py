@@ -1,0 +1,254 @@
+"""Whether a question wants the hours that it names, or rules them out.
+
+One word can reverse a clause: "the neighbours complain after 9pm". So hours can bound a schedule only if every other
+word in their clause is known to leave its sense alone.
+"""
+
+import re
+from collections.abc import Iterator
+
+from cozy.advisor.answers.hours import NEGATION, PARTS, Hours
+from cozy.advisor.answers.question import TAKEN, Detail, Question
+
+_BUSY = (
+    r"(?:not|n't|nobody(?:'s| is)?|no one(?:'s| is)?)(?: be)? (?:at )?(?:home|in|here|back|around)"
+    r"|out(?: of the house)?|away|gone|empty"
+    r"|work(?:s|ing)?|office|school|asleep|sleep(?:s|ing)?|nap(?:s|ping|time)?|in bed|calls?|meetings?|busy|driving"
+    r"|guests|visitors|swim\w*|class(?:es)?|lessons?|at the (?:shop|garage|gym)"
+)
+_CLAUSE_ENDS = (
+    r"[?!;()]|(?<!\d)[.:]|[.:](?!\d)| - |,(?! (?:n?or )|\d)|\b(?:because|since|so|as(?! long| cheap"
+    r"| possible)|though|due to)\b"
+    r"|(?<!time )(?<!thing )\bbut\b|\b(?:and|or)\b(?! (?:the |in the |at |during the )?[\d·]| (?:before"
+    r"|after|between|from|later|earlier|past|during)\b)"
+)
+_PERMITS = r"(?:is|are|'s|be) (?:also )?(?:fine|ok|okay)\b(?! to)|\bhappy (?:for|to)|\beven\b"
+_FINISHED = r"ready|done|finished|charged|full|dry|clean|complete|added|out of the"
+# What people may be doing in hours that they rule out, each in its several words.
+_STATES = (
+    r"sleep|nap|bed|wak",
+    r"\bout\b|away|gone|empty|unattended|work|(?:n't|not|nobody|no one)\S* (?:\w+ )?home",
+    "call|meeting",
+)
+# The words that may stand beside hours without changing whether they are wanted.
+_NEUTRAL = frozenset(
+    re.findall(
+        r"\S+",
+        """
+        a able about absolutely actually add adds advise all allow allowed allows also always am an and annual
+        annually any anything anytime apartment are around arrange assuming at available bad be been being benefit
+        best better between bill bills both break building by can car'll car's charge charge-up charged charger
+        charging cheap cheaper cheapest cheaply choose city clean cleanest complete completed completely condo
+        consumption cost costs could council cycle day days definitely did difference do does doing done dried drive
+        dry during each either electric electricity electrics end ends energy entirely equipment even ever every
+        everything family figure filled filter filtering filtration find fine finish finished finishes finishing fit
+        flexible for free from full fully get gets getting give given go goes going gonna good got gotta green
+        greenest grid had happy has have having he he's help her hey hi him hoa home hoping hour hours house how how's
+        husband i i'd i'll i'm i've idea ideal ideally if in instead into is it it'll it's its job just keep kids
+        kindly know kwh landlord latest laundry's lease least let lets like load loads long look looking lower lowest
+        lunch make me minimise minimize moment money most mostly move moved moving much must my need needed needs
+        neighbors neighbours new nor of ok okay on once one only onto onward onwards operate optimal option options or
+        ordinance our out over panels partner pay paying per period permit permits permitted pick plan planning please
+        pls plug plugged plugging pocket pop portion possible power prefer preferably price prices pricing provided
+        put putting question quick ran rate rates rather ready really recommend reduce remember reschedule
+        rescheduling road rule rules run running runs save saved saves saving savings say says schedule scheduled
+        sensible set shall share she she's shift shifted shifting should show slot smart smartest solar some sometime
+        somewhere sort spend spot start started starting starts stay stays still strata stretch strictly suggest sun
+        supposed sure switch take takes tell than thanks that that's the their them there they they're think thinking
+        this those through time timer times timing to tomorrow's top topped touch touching town trip try trying turn
+        turned unit up us usage use used using versus vs wait wanna want wanted wants was wash washed way we we'd
+        we'll we're we've were what what's whats when when's whenever whens where which wife will window wish with
+        within wondering work works worth would year yearly you your
+        holding parked add added adding afterwards already also anywhere aim basically bedding bit cheapest clothes come comes
+        compare compared cover covered deadline dirty economical enough exactly extra fill first folded
+        go guys hoping item kick last linen loaded loading lot many may maybe might miles more nice
+        other own pair plates point probably right roughly same see sheets simply soon sometimes
+        stick stuff such then thing things throw timings today together total towels uniforms usually whatever whole
+        """,
+    )
+)
+
+
+def read_senses(question: Question) -> None:
+    details = question.of_kind("hours")
+    question.details = [each for each in question.details if each.kind != "hours"]
+    was_negated = False
+    for start, end in _clauses(question, details):
+        in_clause = [each for each in details if start <= each.start < end]
+        was_negated = _judge(question, start, end, in_clause, was_negated)
+    _take_restated(question)
+
+
+def _clauses(question: Question, hours: list[Detail]) -> Iterator[tuple[int, int]]:
+    start = 0
+    for found in re.finditer(rf"{_CLAUSE_ENDS}|$", question.rest):
+        if not any(each.start <= found.start() < each.end or _spells_out(question, found, each) for each in hours):
+            yield start, found.start()
+            start = found.end()
+
+
+def _spells_out(question: Question, mark: re.Match[str], hours: Detail) -> bool:
+    """Whether hours after a comma or bracket give the times of the words before it: "during the nap, 1 to 3pm"."""
+    between = question.text[mark.start() : hours.start]
+    return bool(
+        hours.value.start
+        and hours.value.end
+        and re.fullmatch(r"(?:[,(]| -) ?(?:(?:say|like|that's|which is|usually) )?", between)
+        and re.search(rf"\b(?:{_BUSY}|{'|'.join(PARTS)}|peak(?: hours)?) ?$", question.text[: mark.start()])
+    )
+
+
+def _judge(question: Question, start: int, end: int, details: list[Detail], was_negated: bool) -> bool:
+    """Give a clause's hours their sense. Returns whether it is a negative one."""
+    rest = question.rest
+    if not details:
+        return _refer_back(question, start, end)
+    busy = [
+        found
+        for found in question.find(
+            rf"(?:\w+(?=n't))?(?:{_BUSY})(?=(?: (?:is|are|on|from|all|at|in|the|every|day|most|{TAKEN}+))*,? ?{TAKEN})"
+        )
+        if start <= found.start() < details[-1].start
+        and not re.search(r"\b(?:for|to|it|figure|work)\s$", rest[: found.start()])
+    ]
+    if re.search(r"\b(?:what|which|would|does|that|will)\b[^.,?]* works?\b", rest[start:end]):
+        busy = []
+    if not busy:  # After "while", whatever goes on only names the hours.
+        activity = rf"(?<=while )(?:(?!(?:{NEGATION})\b)[a-z']+,? ){{1,6}}(?={TAKEN})"
+        busy = [
+            found
+            for found in re.finditer(activity, rest)
+            if start <= found.start() and found.end() == details[-1].start
+        ]
+    for found in busy:
+        question.take(found)
+    negations = [found for found in question.find(NEGATION) if start <= found.start() < end]
+    is_trailing = bool(negations) and negations[0].start() > details[-1].start
+    if is_trailing and not re.match(
+        r"(?:is|are|does|do|wo)n't|not (?:ok|an|allowed|poss)|no good|off|forbid|ban|quiet",
+        rest[negations[0].start() :],
+    ):
+        negations = []
+    for found in negations[:1]:  # A second one stays unread.
+        question.take(found)
+    whiles = [found for found in question.find("while|whilst|when|during") if start <= found.start() < end and busy]
+    whiles = [
+        found
+        for found in whiles
+        if 0 < busy[0].start() - found.start() < 30 and not question.precedes(found, "should|is|can|do|to")
+    ]
+    for found in whiles:
+        question.take(found)
+
+    # The subject of "the baby naps" may be anyone.
+    told = question.rest[start:end]
+    if busy:
+        told = question.rest[start : whiles[0].start() if whiles else start] + question.rest[busy[0].end() : end]
+    words = re.findall(r"[a-z][a-z'-]*", re.sub(r"\b(?:noise|noisy|loud)\b", "", told) if negations else told)
+    is_known = _NEUTRAL.issuperset(words) or (len(details) == 1 and _is_outright(question, start, details[0]))
+    is_doubtful = not is_known or bool(busy and negations and not whiles)
+    if was_negated and not negations and not busy and {"the", "at", "in", "and", "from"}.issuperset(words):
+        is_doubtful = True  # It may go on from "avoid the peak,".
+    for detail in _without_hints(question, details):
+        is_tonight = question.words(detail).startswith("tonight") and not negations  # It names the day.
+        hours = detail.value._replace(is_doubtful=is_doubtful and not is_tonight)
+        if hours.is_vague and re.search(_PERMITS, question.text[start:end]) and not question.has("only"):
+            hours = hours._replace(is_doubtful=True)  # "Overnight is fine" allows those hours, and others too.
+        is_deadline = re.match(r"by\b|ready|done|finished|no\b|not\b", question.words(detail))
+        if negations and (is_trailing or negations[0].start() < detail.start):
+            hours = hours._replace(
+                sense="avoid", is_doubtful=is_doubtful or bool(is_deadline) or hours.sense != "within"
+            )
+        elif busy and not whiles and hours.sense == "within" and busy[0].start() < detail.start and not is_deadline:
+            hours = hours._replace(sense="away")
+        question.details.append(detail._replace(value=hours))
+    return bool(negations)
+
+
+def _is_outright(question: Question, start: int, hours: Detail) -> bool:
+    """No other word can reverse "ready by 7", a start that is asked about, or a clause that opens with "don't run"."""
+    before = question.text[start : hours.start]
+    if hours.value.sense == "at":
+        return question.is_asked(hours) and bool(re.search(r"\b(?:run|start|charg|put)", before))
+    if re.match(r"by\b|before|no later|ready|done|finished", question.words(hours)):
+        return bool(re.search(rf"\b(?:{_FINISHED})\b|\bneed", before + question.words(hours)))
+    return bool(
+        re.match(r" ?(?:please |i |we |it )?(?:don't|do not|never|can't|must not) (?:run|start|charge)\b", before)
+    )
+
+
+def _take_restated(question: Question) -> None:
+    """In "We're out 9 to 5, and I don't like it running unattended", the hours already hold the negation."""
+    for hours in (each for each in question.of_kind("hours") if each.value.sense == "away"):
+        own = question.clause_of(hours.start)
+        states = [each for each in _STATES if re.search(each, question.text[own.start : own.end])]
+        for found in question.find(rf"{NEGATION}|while|asleep|naps?|napping|away"):
+            clause = question.clause_of(found.start())
+            is_same = any(re.search(each, question.text[found.start() : clause.end]) for each in states)
+            if is_same and not re.search(r"\b(?:mind|care|problem|matter)\b", question.text[clause.start : clause.end]):
+                question.take(found)
+
+
+def _refer_back(question: Question, start: int, end: int) -> bool:
+    """A clause such as "so it can't run then" gives its sense to the hours before it."""
+    back = [
+        found
+        for found in question.find(
+            r"before (?:that|(?:they|it|everyone) (?:arrives?|comes?|starts?|gets? here))|beforehand"
+            r"|(?:before |after |by |until )?then|(?:th(?:at|ose)) (?:hours|time|window)|(?:while|when) (?:i'm"
+            r"|we're|i am|we are) (?:out|gone|away|at work)"
+        )
+        if start <= found.start() < end
+    ]
+    earlier = [each for each in question.of_kind("hours") if each.end <= start]
+    if not (back and earlier):
+        return False
+    negations = [found for found in question.find(NEGATION) if start <= found.start() < back[0].start()]
+    hours = earlier[-1].value
+    is_open = hours.end is None and hours.sense in ("at", "away")
+    if is_open and (back[0][0] == "after then" if negations else re.match("before|by", back[0][0])):
+        hours = Hours(hours.start, None, "away")
+    elif hours.start and hours.end and not re.match("before|after|by|until", back[0][0]):
+        hours = hours._replace(sense="avoid" if negations else "within", is_doubtful=False)
+    else:
+        return False
+    for found in (back[0], *negations[:1]):
+        question.take(found)
+    is_doubtful = not _NEUTRAL.issuperset(re.findall(r"[a-z][a-z'-]*", question.rest[start:end]))
+    question.details[question.details.index(earlier[-1])] = earlier[-1]._replace(
+        value=hours._replace(is_doubtful=is_doubtful)
+    )
+    return bool(negations)
+
+
+def _without_hints(question: Question, details: list[Detail]) -> list[Detail]:
+    """In "after 10 tonight" and "the 4 to 9 peak", the words beside the figures only say which are meant."""
+    exact = [each for each in details if not each.value.is_vague and not each.value.band]
+
+    def is_hint(part: Detail) -> bool:
+        if not (part.value.start and part.value.end) or part in exact:
+            return False
+        if part.value.band:
+            return any(
+                each.value.start and each.value.end and min(abs(each.start - part.end), abs(part.start - each.end)) < 6
+                for each in exact
+            )
+        return any(_is_beside(each, part) and not _are_listed(question, each, part) for each in exact)
+
+    return [
+        each._replace(value=each.value._replace(sense="within"), kind="hint") if is_hint(each) else each
+        for each in details
+    ]
+
+
+def _are_listed(question: Question, first: Detail, second: Detail) -> bool:
+    between = question.text[min(first.end, second.end) : max(first.start, second.start)]
+    return re.fullmatch(r",? (?:and|n?or)(?: at| in| during)?(?: the)? ", between) is not None
+
+
+def _is_beside(clock: Detail, part: Detail) -> bool:
+    first, last = part.value.start, part.value.end
+    times = [time for time in clock.value[:2] if time]
+    if first == "06:00":
+        first = "00:00"
+    return any(first <= time <= last if first < last else time >= "17:00" or time <= "09:00" for time in times)
