@@ -1,13 +1,17 @@
 """From a question's words to a tool's arguments. It is Tuesday 14 July 2026, at 09:00."""
 
+from datetime import datetime
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cozy.advisor import Advisor
 from cozy.advisor.answers.arguments import Declined, calls_of
+from cozy.advisor.answers.details import read
 from cozy.advisor.answers.plan import read_for
 from cozy.advisor.answers.question import Question
+from cozy.advisor.answers.scope import allowed, lacking
 from cozy.advisor.evaluation import read_cases, shipped_questions
 from cozy.advisor.home import demo_home
 from cozy.advisor.tools import ARGUMENTS
@@ -44,6 +48,19 @@ def test_no_published_question_is_among_the_examples():
         ("Dishes, clean by 6pm", {"day": "2026-07-14", "finish_by": "18:00"}),
         ("The dishwasher takes 3 hours", {"run_hours": 3}),
         ("Dishwasher at 11pm", {"start_at": "23:00"}),
+        ("I won't be home till 5:30. Dishes?", {"earliest": "17:30"}),
+        ("Dishes done by 9 tonight", {"day": "2026-07-14", "finish_by": "21:00"}),
+        ("I don't need the dishes until 4pm tomorrow", {"finish_by": "16:00"}),
+        ("I can't run the dishwasher until after 8pm", {"earliest": "20:00"}),
+        ("Can the dishes wait until 8pm?", {"earliest": "20:00"}),
+        ("I must have the dishes out by noon tomorrow", {"finish_by": "12:00"}),
+        ("Dishes within 4 hours", {"day": "2026-07-14", "earliest": "09:00", "finish_by": "13:00"}),
+        ("No dishes from 4 to 9pm or overnight", {"avoid": [["16:00", "21:00"], ["22:00", "07:00"]]}),
+        ("No dishes while the twins rehearse from 2 to 4pm", {"avoid": [["14:00", "16:00"]]}),
+        ("We're out 9 to 5, and I don't like the dishwasher on unattended", {"avoid": [["09:00", "17:00"]]}),
+        ("Dishes tomorrow by 3pm, I've got an early dinner", {"finish_by": "15:00"}),
+        ("Evening! When for the dishes? I don't care how long it takes", {}),
+        ("The most eco friendly time for a 90 minute dishwasher run", {"goal": "carbon", "run_hours": 1.5}),
     ],
 )
 def test_hours_and_their_sense(calls, text, limits):
@@ -63,6 +80,20 @@ def test_hours_and_their_sense(calls, text, limits):
         ("best_schedule", "Car by 7am and the dishwasher whenever", "by 7am"),
         ("best_schedule", "Charge the battery by 4pm", "by 4pm"),
         ("best_schedule", "Charge the car on 3/4", "3/4"),
+        ("best_schedule", "Dishwasher after 7", "after 7"),
+        ("best_schedule", "Dishwasher, any day but Friday", "but"),
+        ("best_schedule", "Dishwasher done by Friday", "friday"),
+        ("best_schedule", "When is best for the dishwasher? Overnight is fine", "overnight"),
+        ("best_schedule", "The dryer is broken. When should I run the dishwasher?", "dryer"),
+        ("best_schedule", "When should I charge my car? It has a 64 kWh battery", "64 kwh"),
+        ("best_schedule", "Where can I fill my truck with gas?", "gas"),
+        ("usage_history", "Last week, not including Monday", "monday"),
+        ("usage_history", "We got a new dryer. What did the house use?", "dryer"),
+        ("weather_forecast", "The weather in Chicago", "chicago"),
+        ("thermostat_effect", "Thermostat up 3 degrees", "3 degrees"),
+        ("compare_tariffs", "A flat 25 cents instead of 33 cents", "33 cents"),
+        ("search_tips", "Tips on cooling without fans", "fans"),
+        ("search_tips", "Tips on laundry? I can't hang anything", "can't"),
         ("usage_history", "Saturday, hour by hour", "hour by hour"),
         ("prices", "When is the grid dirtiest?", "dirtiest"),
         ("usage_history", "What did the terrarium use?", "terrarium"),
@@ -84,6 +115,10 @@ def test_what_no_argument_holds_is_named(calls, tool, text, words):
         ("the laundry this weekend", ["washer", "dryer"], ["07-18", "07-19"]),
         ("the dish washer on the 2nd of august", ["dishwasher"], ["08-02"]),
         ("everything but the car in three days", ["dishwasher", "washer", "dryer", "pool_pump"], ["07-17"]),
+        ("everything, but leave the car out of it", ["dishwasher", "washer", "dryer", "pool_pump"], ["07-15"]),
+        ("a load of wash on the 20th", ["washer"], ["07-20"]),
+        ("the car this week", ["ev"], ["07-14", "07-15", "07-16", "07-17", "07-18", "07-19"]),
+        ("the dryer, or wait until tomorrow", ["dryer"], ["07-14", "07-15"]),
         ("the car by 7am on Friday", ["ev"], ["07-16"]),
         ("the car tonight after midnight", ["ev"], ["07-15"]),
         ("the pool pump by 8am on Friday", ["pool_pump"], ["07-17"]),
@@ -104,6 +139,12 @@ def test_devices_and_days(calls, text, devices, days):
         ("since 3 july", "2026-07-03", "2026-07-14"),
         ("from 1 june to 5 june", "2026-06-01", "2026-06-05"),
         ("june 1-30", "2026-06-01", "2026-06-30"),
+        ("the fourth of july", "2026-07-04", "2026-07-04"),
+        ("from the 2nd to the 5th", "2026-07-02", "2026-07-05"),
+        ("the first week of july", "2026-07-01", "2026-07-07"),
+        ("on 7/8", "2026-07-08", "2026-07-08"),
+        ("we moved in on friday. what since then?", "2026-07-10", "2026-07-14"),
+        ("we weren't home last weekend. what did it cost?", "2026-07-11", "2026-07-12"),
         ("on friday", "2026-07-10", "2026-07-10"),
     ],
 )
@@ -123,6 +164,21 @@ def test_past_days(calls, text, first, last):
         ("thermostat_effect", "thermostat down by three degrees F", {"change_f": -3}),
         ("thermostat_effect", "thermostat, if prices double", {"price_factor": 2}),
         ("prices", "What am I paying right now?", {"start": "09:00"}),
+        ("prices", "Is it still dear at 9:30pm?", {"day": "2026-07-14", "start": "21:30"}),
+        ("solar_forecast", "the rest of today", {"day": "2026-07-14", "start": "09:00"}),
+        ("thermostat_effect", "We keep it at 77. What if I lower it 4 degrees?", {"instead_of_f": 77, "change_f": -4}),
+        ("thermostat_effect", "AC up by 2°F overnight", {"start": "22:00", "end": "07:00"}),
+        ("best_schedule", "The car is at 30% and I want 80% of its 64 kWh battery", {"devices": ["ev"], "ev_kwh": 32}),
+        ("usage_history", "Work pays for the car, so what did the rest cost?", {"devices": None, "without": ["ev"]}),
+        ("usage_history", "June, minus the washer and dryer", {"without": ["washer", "dryer"]}),
+        ("usage_history", "June, including the car", {"devices": None}),
+        ("compare_tariffs", "If they stop paying for export", {"export_price_per_kwh": 0}),
+        (
+            "compare_tariffs",
+            "Exports go from 5 cents to 2 cents",
+            {"price_per_kwh": None, "export_price_per_kwh": 0.02},
+        ),
+        ("savings", "The pool pump for 3 hours instead of 5: what is the saving?", {"cut_pct": 40}),
         ("savings", "It costs 7k and saves 40 dollars a month", {"amount": 480, "investment": 7000}),
         ("savings", "A $1,300 pool pump that uses 60% less", {"measure": "pool_pump", "cut_pct": 60}),
         (
@@ -149,9 +205,38 @@ def test_one_spelling(typed, read):
     assert Question(typed).text == read
 
 
+@pytest.mark.parametrize(
+    ("text", "ranked", "tools"),
+    [
+        ("How'd the solar do over the weekend?", ["solar_forecast", "solar_history"], ["solar_history"]),
+        ("Which day this week is best to charge?", ["usage_history", "best_schedule"], ["best_schedule"]),
+        ("Will today's solar beat yesterday's?", ["solar_forecast", "solar_history"], []),
+        ("When does solar peak?", ["prices", "solar_forecast"], ["solar_forecast"]),
+        ("When do I run the dryer?", ["search_tips", "best_schedule"], ["best_schedule"]),
+        ("Will my panels work in a blackout?", ["solar_forecast", "search_tips"], []),
+    ],
+)
+def test_tense_and_subject_overrule_the_router(text, ranked, tools):
+    assert allowed(ranked, read(text, datetime(2026, 7, 14, 9))) == tools
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("At what hours does the AC use most?", "what hours"),
+        ("How much of our power came from the sun?", "from the sun"),
+        ("Is our use going up?", "going up"),
+        ("What time of day do we use most?", None),
+    ],
+)
+def test_what_the_readings_summary_does_not_tell(text, words):
+    assert lacking("usage_history", read(text, datetime(2026, 7, 14, 9)), calls=1) == words
+
+
 WORDS = (
     "by from to at on between and not after before until or 0 7 25 99 7:99 12.30 pm ° f 31 february 2026-13-01 in last "
-    "days since $ , x k car dishwasher peak tonight morning midnight noon leave home out then cents % kwh"
+    "days since $ , x k car dishwasher peak tonight morning midnight noon leave home out then cents % kwh "
+    "now wait need don't while but 9th 7/8 week rest of free instead . ?"
 )
 
 

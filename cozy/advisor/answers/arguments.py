@@ -239,6 +239,11 @@ def _solar_history(reading: _Reading) -> Iterator[Arguments]:
 def _usage_history(reading: _Reading) -> Iterator[Arguments]:
     reading.take("absence", "all devices", "count")  # The answer lists every device, the largest first.
     _check_wanted(reading.question)
+    if any(
+        reading.question.follows(each, "(?:including|counting)(?: the| my| our)?")
+        for each in reading.question.of_kind("device")
+    ):
+        reading.take("device")  # So it asks about the whole home.
     arguments = reading.period()
     outside = [
         each for each in reading.question.of_kind("hours") if each.value.sense == "avoid" and all(each.value[:2])
@@ -316,7 +321,7 @@ def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
 
 def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
     question, devices = reading.question, _devices_to_move(reading)
-    has_car = EV in devices
+    has_car, has_hours = EV in devices, bool(question.of_kind("hours"))
     stays_home = bool(reading.take("stays home")) and has_car
     arguments = {
         "devices": devices,
@@ -330,10 +335,12 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
     limits = _limits(reading, devices, days[0] if days else reading.today + DAY) if BATTERY not in devices else {}
     is_due = question.has("by|ready") and any(question.follows(each, "by|for") for each in named)
     is_now = any(each.kind == "now" and question.follows(each, _STARTED) for each in named)
-    if is_now and not limits and len(devices) == 1 and devices[0] not in (EV, BATTERY):
+    if is_now and not has_hours and len(devices) == 1 and devices[0] not in (EV, BATTERY):
         limits = {"start_at": _rounded(f"{reading.context.now:%H:%M}", up=True)}
-    if has_car and is_due and not question.of_kind("hours"):
+    if has_car and is_due and not has_hours:
         limits["finish_by"] = reading.context.home.ev.ready_by if reading.context.home.ev else NIGHT_ENDS
+    elif not has_hours and days != [reading.today] and any(question.follows(each, "by") for each in named):
+        raise NotUnderstood(question, named, "Give the day on which it is to run, or a time by which it must be done.")
     earliest, finish_by = limits.get("earliest"), limits.get("finish_by")
     is_overnight = finish_by is not None and _ends_next_day(reading.context, devices, earliest, finish_by)
     if len({each.value.coming for each in named}) > 1:  # As in "tonight, by 7 tomorrow".

@@ -141,6 +141,7 @@ BEYOND = _any(
     r"installer|plumber",
     r"electrician|rebate|tax|grant|subsid|insur|mortgage|stocks?\b|shares\b|bitcoin|crypto|petrol|gasoline|diesel",
     r"(gas|(?<!hot )water|oil|phone) (bill|use|usage|price|meter)|(much|of) (gas|water|oil)\b|oil change|tyres?\b",
+    r"install\b|wir(e|ing)\b|reset|(making|showing) an? |application",
     r"repair|fix\b|broken|leak(s|ing)\b|noise|error code|warranty|won't (start|drain|spin|charge|turn)|tires?\b",
     r"(rain|snow)(?!.*\b(solar|panel|pv))|recipe|joke|poem|(which|what|best) .{0,30} (to|should (i|we)) buy|traffic",
 )

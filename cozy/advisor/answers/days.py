@@ -19,7 +19,7 @@ _YEAR = r"(?:,? (20\d\d))?"
 _TO = r" ?(?:to|until|through|-) ?(?:the )?"
 _WITHOUT = r"(?:not(?: counting| including)?|excluding|except|without|ignor(?:e|ing)|skip|leave out)(?: on| the)?"
 _WORK_WEEK = rf"monday{_TO}friday"
-_PART_OF = "since|early|late|mid-?|(?:start|end|half|week|middle) of"
+_PART_OF = "since|up to|as of|early|late|mid-?|(?:start|end|half|week|middle) of"
 _NEAR = range(-62, 17)  # The days from today within which 7/8 has only one likely meaning.
 _DAYS_IN = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _LONGEST_DAYS = 36_500
@@ -107,7 +107,7 @@ def _read_dates(question: Question, today: date) -> None:
 
 
 def _read_short_dates(question: Question, today: date) -> None:
-    """A day without its month is the nearest in either direction. 7/8 is read only if just one of its two meanings is near."""
+    """A day without its month is the nearest one. 7/8 is read if just one of its two meanings is near."""
     near = [today + each * DAY for each in _NEAR]
     for found in question.find(
         r"(?:the )?(\d\d?)(?:st|nd|rd|th)"
@@ -209,6 +209,8 @@ def _drop_rejected(question: Question) -> None:
     days = question.of_kind("days")
     if len(days) != 2 or _overlap(days[0].value, days[1].value):
         return
+    if question.has(_WEEKDAY) and any(each.value.past and each.value.past[0] < each.value.past[1] for each in days):
+        return  # The weekday is that of the period.
     lead = (
         r"(?:not(?: counting| including)?|excluding|never mind|forget"
         r"|(?:can't|won't) (?:do|run|manage)(?: it| the)?)(?: on| about| for)?"

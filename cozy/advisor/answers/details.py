@@ -25,7 +25,8 @@ _DEVICES = {
     r"|zoe|bolt|rivian|phev"
     r"|hybrid|wall ?box)(?:'s)?(?: battery| charger)?",
     BATTERY: r"batter(?:y|ies)|(?:tesla )?power ?wall(?: [23])?|storage",
-    HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump(?! (?:tumble )?dr[iy]er)|heating|cooling|furnace|central air",
+    HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump(?! (?:tumble )?dr[iy]er)|heating|cooling|furnace"
+    r"|central air",
     "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
     "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
     "dryer": r"(?:heat[ -]?pump )?(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?"
@@ -43,7 +44,7 @@ _LEFT_OUT = (
     r"(?:except(?: for)?|(?:not|without) (?:counting|including)|but not|but|not|exclud(?:e|ing)|(?:apart|aside) from"
     r"|other than|besides|minus|without|skip(?:ping)?|(?:leav(?:e|ing)|tak(?:e|ing)) out|forget(?: about)?"
     r"|ignor(?:e|ing)"
-    r"|never mind|(?:don't|do not) (?:touch|move|include|count|schedule|need|(?:worry|care) about))(?: the| my| our)?"
+    r"|never mind|(?:don't|do not) (?:touch|move|include|count|schedule|(?:worry|care) about))(?: the| my| our)?"
 )
 _LEFT_OUT_AFTER = r"(?:out(?: of (?:it|this|that))?|alone|aside)(?=[,.?!]| please| and| but| for|$)"
 _ELSE = (
@@ -175,7 +176,9 @@ def _read_devices(question: Question, own: Sequence[str]) -> None:
         question.take_all(
             r"(?:(?<=to )|(?<=i )|(?<=we )|(?<=t ))(?:charge|top up|juice up)|charging|plug(?:ging)? in", "device", EV
         )
-    if any(each.value == EV for each in question.of_kind("device")) and question.has(r"\d+ ?%"):
+    if any(each.value == EV for each in question.of_kind("device")) and question.has(
+        r"\d+ ?%|(a|its) [\d.]+ ?kwh battery"
+    ):
         question.details = [each for each in question.details if not _is_cars_battery(question, each)]
     question.take_all(_ALL, "all devices")
     _read_left_out(question)

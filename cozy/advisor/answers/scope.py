@@ -43,17 +43,30 @@ _TIMES = ("days", "now", "hours")
 _SIGNS = {
     "weather_forecast": (_TIMES, "forecast|outlook|weather|outside|temp"),
     "solar_forecast": (_TIMES, "forecast|outlook|expect|when|what time|hours|how (much|many)|peak"),
-    "best_schedule": ((*_TIMES, "kwh", "goal"), f"{cues.TIMING}|{cues.OWN_USE}|whens|time|cheap"),
+    "usage_history": (
+        ("device", "without device", "all devices"),
+        rf"{cues.USE}|{cues.ENERGY}|us(e|ing)|spen[dt]|cost|expensive|total|compar|heav|high|buy|bought|import|draw"
+        r"|came? to|juice|units|meter|load|burn|damage|data|readings|pa(y|id)|we do",
+    ),
+    "best_schedule": (
+        ("days", "hours", "kwh", "goal"),
+        f"{cues.TIMING}|{cues.OWN_USE}|whens|time|cheap|run|start|put|charge",
+    ),
     "thermostat_effect": (("temperature", "step"), f"{cues.THERMOSTAT}|degree|temp|cool|setting"),
 }
 
 # What people ask of a tool's subject, and its result does not hold.
+_ROOMS = r"kitchen|garage|bedroom|basement|office|shed|workshop|upstairs|downstairs"
 _LACKS = {
+    "solar_forecast": r"if (?:it's|it is|there's|there are) \w+",
+    "thermostat_effect": rf"(?:only|just) (?:\w+ ){{0,2}}(?:{_ROOMS})",
     "weather_forecast": r"rain\w*|snow\w*|wind[sy]?|humid\w*|storm\w*|umbrella|brolly|pollen|air quality|uv|fog\w*",
-    "usage_history": r"(?:from|by|on) (?:the |my |our )?(?:sun|solar|panels)|self[ -]sufficien\w+|how (?:often|long)"
+    "usage_history": rf"(?:in|by|for) the (?:{_ROOMS})|due"
+    r"|(?:from|by|on) (?:the |my |our )?(?:sun|solar|panels)|self[ -]sufficien\w+|how (?:often|long)"
     r"|how many (?:times|loads|hours|miles)|(?:lowest|lightest|quietest|cheapest|priciest|most expensive) day"
     r"|(?:which|what) day\b.*\b(?:least|cost)|(?:each|every|by) day|(?:peak|max\w*) (?:demand|draw|kw)",
-    "solar_history": r"(?:worst|lowest|poorest) (?:\w+ )?day|(?:came?|comes|covered|met) (?:from|by)"
+    "solar_history": r"export (?:rate|price)|per kwh"
+    r"|(?:worst|lowest|poorest) (?:\w+ )?day|(?:came?|comes|covered|met) (?:from|by)"
     r"|self[ -]sufficien\w+|(?:each|every|by) day|(?:what|which) (?:time|hour)s?",
     "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time"
     r"|latest (?:i|we|time)|enough",
@@ -89,7 +102,7 @@ def _may_answer(tool: str, question: Question) -> bool:
     is_of_panels = question.has(cues.SOLAR)
     match tool:
         case "weather_forecast":
-            return not question.has("kwh|price|rates?\\b") and (
+            return not question.has(r"kwh|price|rates?\b|cost|(we|i) make|system") and (
                 question.has("weather|temp|hot|cloud") or not is_of_panels
             )
         case "solar_forecast" | "solar_history":
@@ -98,14 +111,18 @@ def _may_answer(tool: str, question: Question) -> bool:
             return question.has(_OF_PRICES) or (question.has("peak|avoid|not\\b") and not is_of_panels)
         case "best_schedule":
             has_device = devices - {HVAC} or question.of_kind("all devices", "without device")
-            return bool(has_device) or question.has(cues.OWN_USE) or not question.has(f"{cues.ENERGY}|{cues.PRICES}")
+            return (
+                bool(has_device)
+                or question.has(cues.OWN_USE)
+                or not question.has(f"{cues.ENERGY}|{cues.PRICES}|{cues.USE}")
+            )
         case "thermostat_effect":
             is_set = (
                 HVAC in devices or question.of_kind("temperature", "step") or question.has("set|inside|indoor|house")
             )
             return bool(is_set) or not question.has("expect|outside|outdoor|forecast")
         case "search_tips":
-            return _names_tips(question) or not _is_for_a_tool(question, devices)
+            return _names_tips(question) or not (question.has(cues.BEYOND) or _is_for_a_tool(question, devices))
     return True
 
 

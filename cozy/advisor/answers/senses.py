@@ -35,35 +35,34 @@ _NEUTRAL = frozenset(
     re.findall(
         r"\S+",
         """
-        a able about absolutely actually add adds advise all allow allowed allows also always am an and annual
-        annually any anything anytime apartment are around arrange assuming at available bad be been being benefit
-        best better between bill bills both break building by can car'll car's charge charge-up charged charger
-        charging cheap cheaper cheapest cheaply choose city clean cleanest complete completed completely condo
-        consumption cost costs could council cycle day days definitely did difference do does doing done dried drive
-        dry during each either electric electricity electrics end ends energy entirely equipment even ever every
-        everything family figure filled filter filtering filtration find fine finish finished finishes finishing fit
-        flexible for free from full fully get gets getting give given go goes going gonna good got gotta green
-        greenest grid had happy has have having he he's help her hey hi him hoa home hoping hour hours house how how's
-        husband i i'd i'll i'm i've idea ideal ideally if in instead into is it it'll it's its job just keep kids
-        kindly know kwh landlord latest laundry's lease least let lets like load loads long look looking lower lowest
-        lunch make me minimise minimize moment money most mostly move moved moving much must my need needed needs
-        neighbors neighbours new nor of ok okay on once one only onto onward onwards operate optimal option options or
-        ordinance our out over panels partner pay paying per period permit permits permitted pick plan planning please
-        pls plug plugged plugging pocket pop portion possible power prefer preferably price prices pricing provided
-        put putting question quick ran rate rates rather ready really recommend reduce remember reschedule
-        rescheduling road rule rules run running runs save saved saves saving savings say says schedule scheduled
-        sensible set shall share she she's shift shifted shifting should show slot smart smartest solar some sometime
-        somewhere sort spend spot start started starting starts stay stays still strata stretch strictly suggest sun
-        supposed sure switch take takes tell than thanks that that's the their them there they they're think thinking
-        this those through time timer times timing to tomorrow's top topped touch touching town trip try trying turn
-        turned unit up us usage use used using versus vs wait wanna want wanted wants was wash washed way we we'd
-        we'll we're we've were what what's whats when when's whenever whens where which wife will window wish with
-        within wondering work works worth would year yearly you your
-        holding parked add added adding afterwards already also anywhere aim basically bedding bit cheapest clothes come comes
-        compare compared cover covered deadline dirty economical enough exactly extra fill first folded
-        go guys hoping item kick last linen loaded loading lot many may maybe might miles more nice
-        other own pair plates point probably right roughly same see sheets simply soon sometimes
-        stick stuff such then thing things throw timings today together total towels uniforms usually whatever whole
+        a able about absolutely actually add added adding adds advise afterwards aim all allow allowed allows already
+        also always am an and annual annually any anything anytime anywhere apartment are around arrange assuming at
+        available bad basically be bedding been being benefit best better between bill bills bit both break building
+        by can car'll car's charge charge-up charged charger charging cheap cheaper cheapest cheaply choose city clean
+        cleanest clothes come comes compare compared complete completed completely condo consumption cost costs could
+        council cover covered cycle day days deadline definitely did difference dirty do does doing done door dried
+        drive dry during each economical either electric electricity electrics end ending ends energy enough entirely
+        equipment even ever every everything exactly extra family figure fill filled filter filtering filtration find
+        fine finish finished finishes finishing first fit flexible folded for free from full fully get gets getting
+        give given go goes going gonna good got gotta green greenest grid guys had happy has have having he he's help
+        her hey hi him hoa holding home hoping hour hours house how how's husband i i'd i'll i'm i've idea ideal
+        ideally if in instead into is it it'll it's item its job just keep kick kids kindly know kwh landlord last
+        latest laundry's lease least let lets like linen load loaded loading loads long look looking lot lower lowest
+        lunch make many may maybe me might miles minimise minimize moment money more most mostly move moved moving
+        much must my need needed needs neighbors neighbours new nice nor of ok okay on once one only onto onward
+        onwards operate optimal option options or ordinance other our out over own pair panels parked partner pay
+        paying per period permit permits permitted pick plan planning plates please pls plug plugged plugging pocket
+        point pop portion possible power prefer preferably price prices pricing probably provided put putting question
+        quick ran rate rates rather ready really recommend reduce remember reschedule rescheduling right road roughly
+        rule rules run running runs same save saved saves saving savings say says schedule scheduled see sensible set
+        shall share she she's sheets shift shifted shifting should show simply slot smart smartest solar some sometime
+        sometimes somewhere soon sort spend spot start started starting starts stay stays stick still strata stretch
+        strictly stuff such suggest sun supposed sure switch take takes tell than thanks that that's the their them
+        then there they they're thing things think thinking this those through throw time timer times timing timings
+        to today together tomorrow's top topped total touch touching towels town trip try trying turn turned uniforms
+        unit up us usage use used using usually versus vs wait wanna want wanted wants was wash washed way we we'd
+        we'll we're we've were what what's whatever whats when when's whenever whens where which whole wife will
+        window wish with within wondering work works worth would year yearly you your
         """,
     )
 )
