@@ -51,7 +51,7 @@ def read_amounts(question: Question) -> None:
         if "hours" in found[0] and 0 < fewer < usual and question.has(cues.SAVING):
             question.take(found, "cut", 100 - 100 * fewer / usual)
     for unit, kind in _SIZES.items():
-        for found in question.find(rf"{_NUMBER}[ -]?(?:{unit})(?:{_EACH})?"):
+        for found in question.find(rf"{_NUMBER}(?: more| extra)?[ -]?(?:{unit})(?:{_EACH})?"):
             if found[2]:
                 question.take(found, f"yearly {kind}", _value(found[1]) * _IN_A_YEAR.get(found[2][0], 1))
             else:
@@ -194,6 +194,9 @@ def _read_temperatures(question: Question) -> None:
         has_unit = found[0].strip() != found[1]
         is_setting = question.follows(found, r"to|at|of|from|on|than|vs\.?|versus|or|it|and|with|usual|normal|my|our")
         is_setting = is_setting or bool(question.of_kind("temperature"))
+        is_setting = is_setting or (
+            question.follows(found, "would|does|will") and question.precedes(found, "save|cost|instead|vs|versus")
+        )
         is_outdoors = question.follows(
             found, rf"(?:be|hits?|hitting|reach\w*|high of|low of|it's|outside|forecast\w*)(?: up to)?{_ABOUT}"
         ) or question.precedes(found, "outside|outdoors|out|day|weather")

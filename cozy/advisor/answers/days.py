@@ -50,6 +50,8 @@ def read_days(question: Question, today: date) -> None:
     question.take_all(r"weekdays?|work ?days|during the week", "weekdays", WEEKDAYS[:5])
     question.take_all(r"weekends|weekend(?: days?)?", "weekdays", WEEKDAYS[5:])
     _join_periods(question, today)
+    if any(each.value.past and each.value.past[1] == today for each in question.of_kind("days")):
+        question.take_all("until (?:now|date)")
     _drop_rejected(question)
     _read_waiting(question, today)
     for found in question.find(
@@ -201,6 +203,10 @@ def _from_to(first: Days, last: Days) -> Days:
 
 def _is_since(question: Question, detail: Detail) -> bool:
     """As in: They were cleaned on Monday. What have they made since?"""
+    if question.precedes(detail, "onwards?|on(?=[,.?]|$)|(?:to|until) (?:now|date)") or question.follows(
+        detail, "starting(?: on| from)?"
+    ):
+        return True
     return re.search(r"\bsince(?: then| that\b|[?.,]|$)", question.text[detail.end :]) is not None
 
 

@@ -74,7 +74,8 @@ _IDIOMS = (
 )
 # Words of time that set no limit.
 _ANY_TIME = (
-    r"those [2-7] days|(?:or|wait)(?: until| for)? later|next best|(?:right|straight|sending) away|look(?:ing)? after"
+    r"those [2-7] days|(?:or|wait)(?: until| for| is)? later|next best|(?:right|straight|sending) away"
+    r"|look(?:ing)? after"
     r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?|(?:the )?whole day"
     r"|these days|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use"
     r"|(?:best|worst|heaviest|biggest|highest|which|what) days?|not the whole \w+"

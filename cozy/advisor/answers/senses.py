@@ -180,6 +180,11 @@ def _take_restated(question: Question) -> None:
     """In "We're out 9 to 5, and I don't like it running unattended", the hours already hold the negation."""
     for hours in (each for each in question.of_kind("hours") if each.value.sense == "away"):
         own = question.clause_of(hours.start)
+        for found in question.find(
+            rf"so (?:it|the {TAKEN}+) (?:can't|mustn't|shouldn't) (?:run|be on|go on)(?=[,.?!])"
+        ):
+            if 0 < found.start() - own.end <= len(", "):
+                question.take(found)
         states = [each for each in _STATES if re.search(each, question.text[own.start : own.end])]
         for found in question.find(rf"{NEGATION}|while|asleep|naps?|napping|away"):
             clause = question.clause_of(found.start())
