@@ -11,7 +11,8 @@ from typing import Any
 
 from cozy.advisor import outlooks
 from cozy.advisor.answers import cues
-from cozy.advisor.answers.hours import NIGHT_ENDS, PEAK, Hours
+from cozy.advisor.answers.details import device_lists
+from cozy.advisor.answers.hours import NEGATION, NIGHT_ENDS, PEAK, Hours
 from cozy.advisor.answers.question import Detail, Question
 from cozy.advisor.context import Context
 from cozy.advisor.history import HVAC
@@ -24,8 +25,15 @@ from cozy.scenario.settings import minute_of_day
 
 Arguments = dict[str, Any]
 
-_MOST_CALLS = 4
+_MOST_CALLS = 7
 _SMALL_HOURS_END = "05:00"
+_OVER = r"\b(?:broke\w*|already|fine|sorted|dead|just|only|no longer|any ?more|can wait|sold|gone|ran)\b"
+_PLACE = (
+    r"in (?!(?:the|an?|my|our|for|store|total|all|terms|degrees|fahrenheit|celsius|[fc]|kwh?|at|on|to|from)\b)([a-z]+)"
+)
+_STARTED = r"(?:run|start|put|do)\w*(?: [a-z]+){1,4}"
+_JUDGES = r"ok(ay)?\b|good|bad|better|cheaper|fine|smart|wise|should|best"
+_RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
 _OR = r"\b(?:or|vs|versus|than|instead of|compared?|against)\b"
 
 
@@ -52,6 +60,8 @@ def calls_of(tool: str, question: Question, context: Context) -> list[Arguments]
     calls = []
     for details in _alternatives(question, tool):
         reading = _Reading(question, details, context)
+        if tool != "search_tips":
+            reading.take("aside")
         found = list(_READERS[tool](reading))
         if reading.left:
             raise NotUnderstood(question, reading.left, _HINTS.get(tool, ""))
@@ -102,6 +112,10 @@ class _Reading:
             raise NotUnderstood(self.question, taken, "Give just one of them.")
         return taken[0].value if taken else None
 
+    def take_words(self, pattern: str) -> None:
+        """Words that the tool's answer deals with, whatever its arguments."""
+        self.left = [each for each in self.left if not re.fullmatch(pattern, self.question.words(each))]
+
     def money(self, kind: str) -> float | None:
         found = self.one(kind)
         return None if found is None else self.in_own_currency(found)
@@ -144,8 +158,8 @@ class _Reading:
         )
         hours = [self.on_tariff(each.value, day) for each in details]
         if len(hours) == 1 and hours[0].sense == "at":
-            start = _rounded(hours[0].start, up=False).replace("24:", "00:")
-            return {"start": start, "end": _later(start, 60)}
+            hour = _rounded(hours[0].start, up=False).replace("24:", "00:")
+            return {"start": hour, "end": _later(hour, 60)}
         if not hours:
             return {}
         hours = [each._replace(start=each.end, end=each.start) if each.sense == "avoid" else each for each in hours]
@@ -157,10 +171,9 @@ class _Reading:
     def bounds(self, details: Sequence[Detail], hours: Sequence[Hours]) -> tuple[str | None, str | None]:
         """Times in figures come before the ends of a part of the day."""
         found = []
-        for side in (0, 1):
-            times = {each[side] for each in hours if not each.is_vague} - {None} or {each[side] for each in hours} - {
-                None
-            }
+        for ends in ([each.start for each in hours], [each.end for each in hours]):
+            exact = {time for time, each in zip(ends, hours) if time and not each.is_vague}
+            times = exact or {time for time in ends if time}
             if len(times) > 1 or any(each.sense == "at" for each in hours):
                 raise NotUnderstood(self.question, details, "Give one stretch of time.")
             found.append(times.pop() if times else None)
@@ -176,38 +189,67 @@ class _Reading:
 def _outlook(reading: _Reading) -> Iterator[Arguments]:
     for day in reading.coming_days():
         span = _Reading(reading.question, reading.left, reading.context).span(day)
+        is_single = len(reading.question.of_kind("hours")) == 1 and not reading.question.of_kind("days")
+        if is_single and span.get("start", "") >= f"{reading.context.now:%H:%M}":
+            day = reading.today  # Hours without a day are the next such hours.
         yield {"day": reading.day_of_hours(day, span.get("start") if span.get("end", "") < "12:00" else None), **span}
     reading.take("hours", where=lambda value: value.sense in ("within", "at"))
 
 
 def _weather_or_sun(reading: _Reading) -> Iterator[Arguments]:
     """The answer says when they peak, which has nothing to do with the tariff."""
-    reading.left = [each for each in reading.left if reading.question.words(each) != PEAK]
+    reading.take_words(
+        rf"{PEAK}(?: hours| times?)?" if reading.question.has("when|what time|panels'? peak|solar peak") else PEAK
+    )
+    for found in reading.question.find(_PLACE):
+        if found[1] not in (reading.context.home.city or "").lower():
+            raise Declined(f"I know the weather only at your home, and not “{found[0]}”.")
+    if not reading.question.of_kind("hours") and reading.take("now"):
+        yield _this_hour(reading)
+        return
     yield from _outlook(reading)
 
 
 def _prices(reading: _Reading) -> Iterator[Arguments]:
     """The answer lists every period, and so the peak and off-peak ones."""
     reading.take("hours", where=lambda value: value.band and value.sense == "within" and value.start and value.end)
+    reading.take_words("each hour|hourly|hour[ -]by[ -]hour|by (?:the )?hour")
+    if not reading.question.of_kind("hours") and reading.question.has(r"(when|hours|times?) (should|do|to)"):
+        reading.take_words("avoid|not|shouldn't")
     if past := reading.one(
         "days", where=lambda value: not value.coming and value.past and value.past[0] == value.past[1]
     ):
         yield {"day": str(past.past[0]), **reading.span(past.past[0])}
     elif not reading.question.of_kind("hours") and not reading.question.has(r"when|wait|later") and reading.take("now"):
-        start = _rounded(f"{reading.context.now:%H:%M}", up=False)
-        yield {"day": str(reading.today), "start": start, "end": _later(start, 60)}
+        yield _this_hour(reading)
     else:
         yield from _outlook(reading)
 
 
+def _this_hour(reading: _Reading) -> Arguments:
+    start = _rounded(f"{reading.context.now:%H:%M}", up=False)
+    return {"day": str(reading.today), "start": start, "end": _later(start, 60)}
+
+
 def _solar_history(reading: _Reading) -> Iterator[Arguments]:
-    reading.take("all devices")  # As in "of everything that they made".
+    reading.take("absence", "all devices")  # As in "of everything that they made".
     yield reading.period() | reading.span(reading.today)
 
 
 def _usage_history(reading: _Reading) -> Iterator[Arguments]:
-    reading.take("all devices")
+    reading.take("absence", "all devices", "count")  # The answer lists every device, the largest first.
+    _check_wanted(reading.question)
+    if any(
+        reading.question.follows(each, "(?:including|counting)(?: the| my| our)?")
+        for each in reading.question.of_kind("device")
+    ):
+        reading.take("device")  # So it asks about the whole home.
     arguments = reading.period()
+    outside = [
+        each for each in reading.question.of_kind("hours") if each.value.sense == "avoid" and all(each.value[:2])
+    ]
+    if outside and arguments and arguments["first_day"] == arguments["last_day"]:  # They would run into the next day.
+        raise NotUnderstood(reading.question, outside, "Ask about the hours before and after them, one at a time.")
     arguments |= reading.span(reading.today, ("within", "at", "away", "avoid"))
     weekdays = [day for days in reading.values("weekdays") for day in days]
     yield arguments | {
@@ -215,6 +257,25 @@ def _usage_history(reading: _Reading) -> Iterator[Arguments]:
         "devices": reading.values("device") or None,
         "without": reading.values("without device") or None,
     }
+
+
+def _check_wanted(question: Question) -> None:
+    """A device that is only mentioned, as in "The dryer is new. What did the house use?", may not be the one meant."""
+    named = question.of_kind("device")
+    asked = {each.value for each in named if question.is_asked(each)}
+    mentioned = [each for each in named if each.value not in asked]
+    clauses = [question.clause_of(each.start) for each in mentioned]
+    is_over = any(re.search(_OVER, question.text[each.start : each.end]) for each in clauses)
+    if is_over and len({listed[0].value for listed in device_lists(question)}) > 1:
+        raise NotUnderstood(question, mentioned, "Name only the devices that you ask about.")
+    if all(each.is_statement for each in question.clauses) or not mentioned:
+        return
+    is_whole = re.search(
+        r"\b(?:house|home|total|overall|bill|whole|everything|(?:we|i) use|our us\w+)\b", question.asked
+    )
+    is_referred_to = re.search(r"\b(?:it|its|they|them|that|both)\b", question.asked)
+    if (asked or is_whole) and not (is_referred_to and (not asked or question.has("both|too|also|as well"))):
+        raise NotUnderstood(question, mentioned, "Name only the devices that you ask about.")
 
 
 def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
@@ -227,6 +288,12 @@ def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
         ),
     )
     reading.take("all devices")  # As in "35 cents the rest of the time".
+    if reading.question.of_kind("own rate"):  # The home's file has its prices, so these can only repeat them.
+        periods_today = outlooks.prices(reading.context, reading.today, WHOLE_DAY).periods
+        own = {reading.context.home.export_price_per_kwh, *(each.price_per_kwh for each in periods_today)}
+        reading.take("own rate", where=lambda money: money.amount in own)
+    if hours and len(rates) == len(hours) + 1:  # "By day" or "off-peak" names the hours that one price is left with.
+        reading.take("hours", where=lambda value: value.band or (value.is_vague and value.start == "09:00"))
     if reading.question.has(r"(ev|car) (\w+ )?(plan|tariff|rate)"):
         reading.take("device", where=lambda name: name == EV)
     are_hours_first = bool(hours and rates) and hours[0].start < rates[0].start
@@ -247,13 +314,14 @@ def _compare_tariffs(reading: _Reading) -> Iterator[Arguments]:
     if len(rates) > 1 and (periods or not re.search(r"\bor\b", reading.question.text[rates[0].end : rates[-1].start])):
         raise NotUnderstood(reading.question, rates, "Give the hours of each price but one.")
     shared = {"time_of_use": periods or None, "export_price_per_kwh": export, "monthly_fee": fee} | reading.period()
-    for price in [reading.in_own_currency(each.value) for each in rates] or [None]:
+    prices: list[float | None] = [reading.in_own_currency(each.value) for each in rates]
+    for price in prices or [None]:
         yield {"price_per_kwh": price} | shared
 
 
 def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
     question, devices = reading.question, _devices_to_move(reading)
-    has_car = EV in devices
+    has_car, has_hours = EV in devices, bool(question.of_kind("hours"))
     stays_home = bool(reading.take("stays home")) and has_car
     arguments = {
         "devices": devices,
@@ -265,10 +333,16 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
     named = reading.take("days", "now", where=lambda value: value.coming)
     days = sorted({day for each in named for day in each.value.coming})
     limits = _limits(reading, devices, days[0] if days else reading.today + DAY) if BATTERY not in devices else {}
-    if has_car and reading.take("deadline day"):
+    is_due = question.has("by|ready") and any(question.follows(each, "by|for") for each in named)
+    is_now = any(each.kind == "now" and question.follows(each, _STARTED) for each in named)
+    if is_now and not has_hours and len(devices) == 1 and devices[0] not in (EV, BATTERY):
+        limits = {"start_at": _rounded(f"{reading.context.now:%H:%M}", up=True)}
+    if has_car and is_due and not has_hours:
         limits["finish_by"] = reading.context.home.ev.ready_by if reading.context.home.ev else NIGHT_ENDS
+    elif not has_hours and days != [reading.today] and any(question.follows(each, "by") for each in named):
+        raise NotUnderstood(question, named, "Give the day on which it is to run, or a time by which it must be done.")
     earliest, finish_by = limits.get("earliest"), limits.get("finish_by")
-    is_overnight = bool(finish_by) and _ends_next_day(reading.context, devices, earliest, finish_by)
+    is_overnight = finish_by is not None and _ends_next_day(reading.context, devices, earliest, finish_by)
     if len({each.value.coming for each in named}) > 1:  # As in "tonight, by 7 tomorrow".
         if not (is_overnight and days == [days[0], days[0] + DAY]):
             raise NotUnderstood(question, named, "Ask about one day.")
@@ -280,13 +354,25 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
         days = [reading.today] if is_deadline else []  # "By 6pm" means the next 6pm.
     for day in days or [reading.today + DAY]:
         yield arguments | {"day": reading.day_of_hours(day, earliest or limits.get("start_at"))} | limits
+        if "start_at" in limits and (is_now or (question.has(_JUDGES) and len(question.of_kind("hours")) == 1)):
+            yield arguments | {"day": str(day)}  # Only the best hours can show whether a start is good.
 
 
 def _devices_to_move(reading: _Reading) -> list[str]:
     question, home = reading.question, reading.context.home
     named = reading.take("device", where=lambda name: name != HVAC)
     devices, left_out = list(dict.fromkeys(each.value for each in named)), reading.take("without device")
-    is_all = reading.take("all devices") or (not devices and (left_out or question.has(cues.OWN_USE)))
+    everything = reading.take("all devices")
+    is_all = everything or (not devices and (left_out or question.has(cues.OWN_USE)))
+    _check_wanted(question)
+    # A device that is named apart from "everything" is most often an exception to it.
+    apart = [
+        each
+        for each in named
+        if everything and question.clause_of(each.start) != question.clause_of(everything[0].start)
+    ]
+    if apart and not question.has("includ|too\\b|as well"):
+        raise NotUnderstood(question, [*everything, *apart], "List the devices to plan.")
     if is_all and not {*devices} - {EV, BATTERY}:
         devices = list(dict.fromkeys([*devices, *home.movable]))
     devices = [name for name in devices if name not in {each.value for each in left_out}]
@@ -297,15 +383,10 @@ def _devices_to_move(reading: _Reading) -> list[str]:
             question, tied, "Your home's file ties it to another appliance, so they are planned together."
         )
     # Which of several devices do the hours bound? That is plain only if all are named in one list.
-    hours, lists = question.of_kind("hours"), [[]]
-    for last, detail in zip([None, *named], named):
-        if last and not re.fullmatch(
-            r",?(?: and| &| plus| or| then| and then)?(?: run| charge| do)?(?: the| my| our| a)? ?",
-            question.text[last.end : detail.start],
-        ):
-            lists.append([])
-        lists[-1].append(detail.value)
-    if hours and any({*with_partners(home, each)} != {*with_partners(home, devices)} for each in lists if each):
+    hours, lists = question.of_kind("hours"), [[each.value for each in listed] for listed in device_lists(question)]
+    if all(question.words(each) == "tonight" for each in hours):
+        hours = []
+    if hours and any({*with_partners(home, each)} != {*with_partners(home, devices)} for each in lists):
         raise NotUnderstood(question, hours, "Ask about one device at a time, since the hours may not be for all.")
     return devices
 
@@ -315,6 +396,10 @@ def _limits(reading: _Reading, devices: Sequence[str], day: date) -> Arguments:
     details = reading.take("hours", where=lambda value: not value.is_doubtful)
     hours = [reading.on_tariff(each.value, day) for each in details]
     if starts := [each for each in hours if each.sense == "at"]:
+        if re.search(
+            r"\b(?:when(?:'?s| is| should| to| do| can)|what time|(?:best|cheapest) time)\b", reading.question.asked
+        ):
+            raise NotUnderstood(reading.question, details, "Say whether that is the earliest start or the deadline.")
         if len(devices) > 1 or any(each.sense == "within" and not each.is_vague for each in hours) or len(starts) > 1:
             raise NotUnderstood(reading.question, details, "Give one start for one device.")
         if _rounded(starts[0].start, up=False) != starts[0].start or any(
@@ -346,7 +431,7 @@ def _limits(reading: _Reading, devices: Sequence[str], day: date) -> Arguments:
     wanted += [
         each.value._replace(end=None)
         for each in reading.question.of_kind("hint")
-        if each.value.is_vague and each.value.start > "06:00" and wanted
+        if each.value.is_vague and each.value.start > "06:00" and not _only_says_pm(reading.question, each)
     ]
     earliest, finish_by = reading.bounds(details, wanted)
     return {
@@ -354,6 +439,11 @@ def _limits(reading: _Reading, devices: Sequence[str], day: date) -> Arguments:
         "finish_by": finish_by and _rounded(finish_by, up=False),
         "avoid": [[_rounded(start, up=False), _rounded(end, up=True)] for start, end in avoid] or None,
     }
+
+
+def _only_says_pm(question: Question, part: Detail) -> bool:
+    """A deadline of "9 tonight" allows all of today, and "tonight, by 11" only the evening."""
+    return question.follows(part, r"(?:\d|pm|midnight)(?: this| in the| at| tomorrow| (?:on )?\w+day)?")
 
 
 def _ends_next_day(context: Context, devices: Sequence[str], earliest: str | None, finish_by: str) -> bool:
@@ -387,7 +477,7 @@ def _names_the_morning(question: Question, named: Sequence[Detail], earliest: st
 def _thermostat_effect(reading: _Reading) -> Iterator[Arguments]:
     question, has = reading.question, reading.question.has
     reading.take("device", where=lambda name: name == HVAC)
-    reading.take("stays home")
+    reading.take("stays home", "absence")
     is_ahead, days = has(cues.AHEAD), reading.coming_days()
     if is_ahead:  # The tool tries the two hours before the stretch that it is given.
         reading.left = [
@@ -419,10 +509,15 @@ def _thermostat_effect(reading: _Reading) -> Iterator[Arguments]:
 def _setpoints(reading: _Reading) -> Arguments:
     question, temperatures, step = reading.question, reading.take("temperature"), reading.one("step")
     usual = (
-        r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)|(?:usual|normal"
-        r"|current)\w*(?: \w+){0,3})(?: at| my| our| the| (?:keep|leav)ing it at)*"
+        r"(?:from|instead of|rather than|than|vs\.?|versus|compared (?:to|with)"
+        r"|(?:usual|normal|current)\w*(?: \w+){0,4})"
+        r"(?: at| my| our| the| (?:keep|leav)ing it at)*"
     )
     before = [each for each in temperatures if question.follows(each, usual)]
+    if not before and len(temperatures) + bool(step) == 2:  # As in "We keep it at 77. What about 80?"
+        kept = r"(?:keep|have|run|set|is|it's|\w+'s)(?: \w+){0,3} (?:at|on|to)"
+        before = [each for each in temperatures if not question.is_asked(each) and question.follows(each, kept)]
+        before = before[:1] if len(before) == 1 and not question.has("want|thinking") else []
     tried = [each for each in temperatures if each not in before]
     if len(tried) == 2 and not before and re.search(r"^ ?(?:or|and)\b", question.text[tried[0].end :]):
         tried, before = tried[:1], tried[1:]
@@ -432,6 +527,8 @@ def _setpoints(reading: _Reading) -> Arguments:
     for name, found in (("setpoint", tried), ("instead_of", before)):
         if found:
             arguments[f"{name}_{'f' if found[0].value.is_fahrenheit else 'c'}"] = found[0].value.value
+    if step and step.is_fahrenheit is None and reading.context.tariff.currency == "USD":
+        raise NotUnderstood(question, question.of_kind("step"), "Say whether that is °F or °C.")
     if step:
         arguments["change_f" if step.is_fahrenheit else "change_k"] = step.value
     if not (tried or step) and question.has(
@@ -488,9 +585,11 @@ def _savings(reading: _Reading) -> Iterator[Arguments]:
 
 
 def _search_tips(reading: _Reading) -> Iterator[Arguments]:
-    """The query carries the words. But an article cannot speak of a given day, hour or sum."""
-    reading.take("device", "all devices", "without device", "goal", "temperature", "per", "stays home", "now", "unread")
-    reading.take("hours", where=lambda value: value.is_vague or value.band)
+    """The query carries the words. But an article cannot speak of a given day, hour or sum, or leave a thing out."""
+    reading.take("device", "all devices", "goal", "temperature", "per", "stays home", "now")
+    reading.take("hours", where=lambda value: (value.is_vague or value.band) and value.sense != "avoid")
+    words = reading.question.words
+    reading.left = [each for each in reading.left if each.kind != "unread" or re.fullmatch(_RULES_OUT, words(each))]
     yield {"query": reading.question.text, "most": min(reading.one("count") or 3, 6)}
 
 
