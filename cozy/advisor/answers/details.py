@@ -2,66 +2,86 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import datetime
 
 from cozy.advisor.answers import cues
 from cozy.advisor.answers.amounts import read_amounts
+from cozy.advisor.answers.asides import read_asides
 from cozy.advisor.answers.days import Days, read_days
 from cozy.advisor.answers.hours import NEGATION, read_hours
 from cozy.advisor.answers.question import TAKEN, Detail, Question
+from cozy.advisor.answers.senses import read_senses
 from cozy.advisor.history import HVAC
 from cozy.advisor.home import BATTERY, EV
 
 # Each device's usual name in a home's file, and what else people call it. An earlier one takes its words first.
 _DEVICES = {
-    "water_heater": r"water[ -]heat\w+|hot[ -]water|immersion(?: heater)?|geyser",
+    "water_heater": r"(?:heat[ -]pump )?water[ -]heat\w+|hot[ -]water|immersion(?: heater)?|geyser",
+    "lights": r"light(?:s|ing)?(?: (?:and|&) (?:the )?(?:outlet|socket|plug))?|(?:outlet|socket)s",
     "other": r"hot tub|spa|jacuzzi|sauna|oven|stove|hob|cooker|kettle|microwave|air ?fryer|fridge|refrigerator|freezer"
-    r"|(?:pool|space|patio) heater|hair ?dryer|dehumidifier|tv|television|computer|pc|light|lighting|e-?bike|scooter"
+    r"|(?:pool|space|patio) heater|hair ?dryer|dehumidifier|tv|television|computer|pc|e-?bike|scooter"
     r"|phone|laptop|(?:sump|well|water|borewell) pump|sprinkler|vacuum|mower|iron|fan|aquarium|kiln|boiler",
     EV: r"(?:(?:electric )?(?:ev|car|vehicle|truck|van)|tesla(?! power)|model [3ysx]|leaf|ioniq(?: [56])?"
     r"|zoe|bolt|rivian|phev"
     r"|hybrid|wall ?box)(?:'s)?(?: battery| charger)?",
     BATTERY: r"batter(?:y|ies)|(?:tesla )?power ?wall(?: [23])?|storage",
-    HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump|heating|cooling|furnace|central air",
+    HVAC: r"hvac|thermostat|a/?c|air[ -]?con\w*|heat[ -]?pump(?! (?:tumble )?dr[iy]er)|heating|cooling|furnace"
+    r"|central air",
     "dishwasher": r"dish[ -]?washer|(?:(?:a )?load of |wash(?:ing)? (?:the )?)?dishes|dishwashing|dishy|washing[ -]up",
     "laundry": r"(?:load of )?laundry|wash(?:ed)? and (?:tumble )?dr(?:y|ied)",
-    "dryer": r"(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?|dry(?:ing)? (?:my |the |our )?(?:clothes"
-    r"|towels|sheets)",
-    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?:a|the) wash|wash (?:my |the |our |some )?(?:clothes"
-    r"|towels|sheets)",
+    "dryer": r"(?:heat[ -]?pump )?(?:clothes |tumble[ -])?dr[iy]er|tumble(?:[ -]dry)?"
+    r"|dry(?:ing)? (?:my |the |our )?(?:clothes"
+    r"|towels|sheets)|(?<=and )drying",
+    "washer": r"(?:clothes )?washer|washing(?: machine)?|(?<!hand )(?<!· )wash(?:ed)?(?! up)(?! (?:the |my )?·)",
     "pool_pump": r"pool(?: pump| filter)?|filter pump|filtration|pump",
 }
 _ALL = (
-    r"everything(?: else)?|all of it|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
-    r"|machines|chores|loads)|the rest"
+    r"everything(?: else)?|all of it|the rest of the (?:house|home)"
+    r"|(?:all )?(?:(?:the|my|our) )?(?:other )?(?:appliances|devices"
+    r"|machines|chores|loads)|(?:the )?other (?:stuff|things)|the rest(?! of (?:the )?(?:day|today|week|month))"
 )
 _LEFT_OUT = (
-    r"(?:except(?: for)?|not (?:counting|including)|but not|but|not|excluding|apart from|other than"
-    r"|without|skip(?:ping)?|leav(?:e|ing) out|forget|ignore"
-    r"|(?:don't|do not) (?:touch|move|include|schedule|worry about))(?: the| my| our)?"
+    r"(?:except(?: for)?|(?:not|without) (?:counting|including)|but not|but|not|exclud(?:e|ing)|(?:apart|aside) from"
+    r"|other than|besides|minus|without|skip(?:ping)?|(?:leav(?:e|ing)|tak(?:e|ing)) out|forget(?: about)?"
+    r"|ignor(?:e|ing)"
+    r"|never mind|(?:don't|do not) (?:touch|move|include|count|schedule|(?:worry|care) about))(?: the| my| our)?"
 )
+_LEFT_OUT_AFTER = r"(?:out(?: of (?:it|this|that))?|alone|aside)(?=[,.?!]| please| and| but| for|$)"
+_ELSE = (
+    r"\b(?:everything else|the rest\b(?! of (?:the )?(?:day|today|week|month))"
+    r"|other (?:appliances|devices|loads|stuff|things))"
+)
+_AND = r"(?: charging)?,?(?: and| &| plus| or| then| and then)?(?: run| charge| do)?(?: the| my| our| a)?[ /]?"
 _MONEY = r"(?:the |about )*(?:money|cost|price|bill|what it cost|saving money|cheap\w*)s?"
 _GREEN = r"(?:the |about |my )*(?:carbon|co2|emissions|environment|being green|green\w*)"
 _INDIFFERENT = (
     r"(?:(?:don't|do not) (?:really )?(?:care|mind|worry)|not (?:\w+ )?(?:fussed|bothered|worried"
     r"|concerned)|never mind|forget|not|regardless of|rather than|instead of)"
 )
-# Negations and words of time that rule nothing out.
+# Negations that rule nothing out.
 _IDIOMS = (
-    r"(?:not|n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it|(?:care|mind) when)"
-    r"|no (?:idea|clue|rush|hurry)"
-    r"|not in a (?:rush|hurry)|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)"
-    r"|not (?:in )?celsius|not the whole \w+|those 2 days"
-    r"|(?:or|wait)(?: until| for)? later|can't (?:shift|change|move) (?:when|anything|our|my)(?: we"
-    r"| i)?|or not|why not|next best|(?:right|straight|were|sending) away"
-    r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|melting|comfort|the bank"
-    r"|a fortune)|can't (?:figure|work) out|can't (?:decide|remember|tell)|look(?:ing)? after"
-    r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?"
-    r"|(?:the )?whole day|these days"
-    r"|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use|(?:best|worst|heaviest|biggest|highest|which|what) day"
+    r"(?:not|\w+n't) (?:\w+ )?sure|(?:don't|do not) (?:know|understand|get it"
+    r"|(?:care|mind) (?:when|what time|which day))"
+    r"|no (?:idea|clue|rush|hurry)|not in a (?:rush|hurry)|or not|why not|can't believe"
+    r"|doesn't (?:make sense|add up|(?:seem|look) right|matter (?:when|what time))"
+    r"|(?:don't (?:want|need)|no|not) (?:any |the )?(?:tips|advice|lecture)|not (?:in )?celsius"
+    r"|not the whole (?:house|home)"
+    r"|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?"
+    r"|can't (?:figure out|work out|decide|remember|tell)"
+    r"|(?:don't|do not) want (?:us )?to (?:be uncomfortable|sweat|roast|melt|freeze|suffer)"
+    r"|without (?:running up|spending|wasting|paying)"
+    r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|shivering|melting|comfort|the bank|a fortune)"
+)
+# Words of time that set no limit.
+_ANY_TIME = (
+    r"those [2-7] days|(?:or|wait)(?: until| for| is)? later|next best|(?:right|straight|sending) away"
+    r"|look(?:ing)? after"
+    r"|(?:how long|how many years|years) (?:\w+ ){0,3}(?:before|until)|so far|all day(?: long)?|(?:the )?whole day"
+    r"|these days|(?:times?|hours?|part) of (?:the )?day|time[ -]of[ -]use"
+    r"|(?:best|worst|heaviest|biggest|highest|which|what) days?|not the whole \w+"
     r"|(?:a|per|each|every|typical|average|normal|that|the|sunny|hot) day|day[ -]to[ -]day|daily|24/7|(?:a|per) kwh"
-    r"|(?:all|at all) (?:hours|times)|around the clock|(?:when|while) (?:\w+(?:'s|'re|'m| is| are"
-    r"| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
+    r"|(?:all|at all) (?:hours|times)|around the clock"
+    r"|(?:when|while) (?:\w+(?:'s|'re|'m| is| are| am)?) (?:all )?(?:a?sleep|sleeps|sleeping|in bed)"
 )
 _STAYS_HOME = (
     r"work\w* (?:from|at) home|wfh|(?:the |a )?day off|off work|(?:be|is|stay\w*|am|i'm|we're|car's"
@@ -70,9 +90,11 @@ _STAYS_HOME = (
 )
 _UNREAD = (
     rf"[$€£]?\d[\w:.,/%°]*(?: (?:hours?|hrs?|minutes|mins?|days?|weeks?|months?|years?|miles|km|degrees|%))?|{NEGATION}"
-    r"|hundred|thousand|dozen|\w+teen|half|twice|double[sd]?|triple[sd]?|quarter|a third|an hour|(?:few"
+    r"|hundred|thousand|dozen|\w+teen(?:th)?|eleventh|twelfth|\w+tieth|half|twice|double[sd]?|triple[sd]?|quarter"
+    r"|a third|an hour|(?:few"
     r"|several|couple of) \w+"
-    r"|before|after|until|while|whilst|unless|by the time|ago|next \w+|later|earlier|early|late|noon|midday|midnight"
+    r"|before|after|until|while|whilst|unless|by the time|ago|next (?!to\b|door)\w+|later|earlier|early|late|noon"
+    r"|midday|midnight"
     r"|(?:bed|dinner|tea|nap) ?time|dinner|breakfast|lunch|supper|sunrise|sunset|dawn|dusk|dark|asleep|naps?|napping"
     r"|hour[ -]by[ -]hour|hourly|by (?:the )?hour|each hour|day[ -]by[ -]day|days|(?:week|weekend"
     r"|fortnight|month|year)s?|between now|than last|summer|winter|spring|autumn|christmas|holidays?"
@@ -80,12 +102,13 @@ _UNREAD = (
     r"|than (?:usual|normal)|(?:only|just|purely|entirely) (?:\w+ ){0,3}(?:solar|sun\w*)|solar[ -]only"
     r"|at (?:once|the same time)"
     r"|free (?:\w+ )?(?:power|electricity|nights|hours)|leav(?:e|ing) out|leave \w+(?: \w+){1,2} (?:out"
-    r"|alone)|besides|minus"
+    r"|alone)|besides|minus|exclu\w+|ignor\w+|omit\w*|subtract\w*|aside|since (?:we|i|the|my|our)|gas|petrol|diesel"
+    r"|billing (?:cycle|period)|(?:last|latest|previous) bill"
 )
 
 
-def read(typed: str, today: date, own_devices: Sequence[str] = ()) -> Question:
-    question = Question(typed)
+def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question:
+    question, today = Question(typed), now.date()
     _read_goal(question)
     _read_devices(question, own_devices)
     read_days(question, today)
@@ -101,18 +124,23 @@ def read(typed: str, today: date, own_devices: Sequence[str] = ()) -> Question:
     )
     question.take_all(r"(?:a|per|each|every) month|monthly", "per", "month")
     if question.of_kind("rate"):  # These words say that the price is flat.
-        question.take_all(r"(?:no|without) (?:peak\w*|time[ -]of[ -]use)(?: pricing| rates?| hours)?")
-    read_hours(question)
-    question.take_all(_STAYS_HOME, "stays home", True)
+        question.take_all(
+            r"(?:no|without) (?:any |an? )?(?:(?:monthly |standing |fixed |·+ )?(?:fees?|charges?)|peak\w*"
+            r"|time[ -]of[ -]use)(?: pricing| rates?| hours)?"
+        )
     question.take_all(_IDIOMS)
+    read_hours(question, now)
+    read_senses(question)
+    question.take_all(_STAYS_HOME, "stays home", True)
+    question.take_all(_ANY_TIME)
     if any(each.value.sense != "at" for each in question.of_kind("hours")):  # The reason for those hours.
         question.take_all(r"(?:\w+n't|not|without|avoid)(?: want to)? (?:wak|disturb|annoy|bother|upset)\w*")
-        if all(each.value.sense == "away" and not each.value.start for each in question.of_kind("hours")):
-            question.take_all("after that")
+        question.take_all(r"so (?:that )?(?:we|i) (?:don't|won't|can't) (?:have to )?(?:hear|listen)")
+        last = question.of_kind("hours")[-1].value
+        if bool(last.end) != (last.sense == "within"):  # It gives the earliest start.
+            question.take_all("after (?:that|then)")
+    read_asides(question)
     question.take_all(_UNREAD, "unread")
-    for detail in question.of_kind("days"):
-        if question.follows(detail, "by|for") and not question.of_kind("hours") and question.has("by|ready"):
-            question.details.append(detail._replace(kind="deadline day"))
     return question
 
 
@@ -149,6 +177,10 @@ def _read_devices(question: Question, own: Sequence[str]) -> None:
         question.take_all(
             r"(?:(?<=to )|(?<=i )|(?<=we )|(?<=t ))(?:charge|top up|juice up)|charging|plug(?:ging)? in", "device", EV
         )
+    if any(each.value == EV for each in question.of_kind("device")) and question.has(
+        r"\d+ ?%|(a|its) [\d.]+ ?kwh battery"
+    ):
+        question.details = [each for each in question.details if not _is_cars_battery(question, each)]
     question.take_all(_ALL, "all devices")
     _read_left_out(question)
     # A thing that is named where a device would be, but is none that is known.
@@ -167,20 +199,49 @@ def _read_devices(question: Question, own: Sequence[str]) -> None:
             question.take(found, "unread")
 
 
+def _is_cars_battery(question: Question, detail: Detail) -> bool:
+    return question.words(detail) == "battery" and not question.follows(detail, "home|house")
+
+
 def _read_left_out(question: Question) -> None:
-    previous = None
-    for detail in question.of_kind("device"):
-        lead = re.search(rf"\b{_LEFT_OUT} $", question.rest[: detail.start])
-        if lead and lead[0].split()[0] == "but" and "not" not in lead[0] and not question.has("(everything|all) but"):
+    """A list of devices is wanted or left out as a whole."""
+    lists = device_lists(question)
+    for devices in lists:
+        first, last = devices[0], devices[-1]
+        lead = re.search(rf"\b{_LEFT_OUT} $", question.rest[: first.start])
+        if (
+            lead
+            and lead[0].split()[0] == "but"
+            and "not" not in lead[0]
+            and not question.has("(everything|anything|all)( \\w+)? but")
+        ):
             lead = None
-        is_listed = previous and re.fullmatch(
-            r"(?:,| and| or)?(?: the| my| our)? ?", question.text[previous.end : detail.start]
+        words = [lead] if lead else []
+        verb = re.search(r"\b(?:leav|tak|keep|set|put)\w*(?: the| my| our)? $", question.rest[: first.start])
+        tail = re.compile(rf"(?: charging)? {_LEFT_OUT_AFTER}").match(question.rest, last.end)
+        if verb and tail:
+            words = [verb, tail]
+        is_bound = question.precedes(
+            last, r"(?:running |on |charging )?(?:after|before|between|during|at|until|in the (?!last|past))"
         )
-        is_left_out = bool(lead or is_listed) and not re.match(
-            r" (?:after|before|between|during|at|in the|until)\b", question.text[detail.end :]
-        )
-        if is_left_out:
-            question.details[question.details.index(detail)] = detail._replace(kind="without device")
-        if is_left_out and lead:
-            question.take(lead)
-        previous = detail if is_left_out else None
+        # In "Work pays for the car, so what did everything else cost?", the device only says what "else" is.
+        is_else = len(lists) == 1 and not question.is_asked(first) and re.search(_ELSE, question.asked)
+        if (words and not is_bound) or is_else:
+            names = {each.value for each in devices}
+            question.details = [
+                each._replace(kind="without device") if each.kind == "device" and each.value in names else each
+                for each in question.details
+            ]
+            for found in words:
+                question.take(found)
+
+
+def device_lists(question: Question) -> list[list[Detail]]:
+    """The devices, grouped as they are named together."""
+    lists: list[list[Detail]] = []
+    for detail in question.of_kind("device"):
+        if lists and re.fullmatch(_AND, question.text[lists[-1][-1].end : detail.start]):
+            lists[-1].append(detail)
+        else:
+            lists.append([detail])
+    return lists

@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from cozy.advisor import store
 from cozy.advisor.answers import cues
-from cozy.advisor.answers.arguments import Declined, calls_of
+from cozy.advisor.answers.arguments import Declined, NotUnderstood, calls_of
 from cozy.advisor.answers.details import read
 from cozy.advisor.answers.question import Question
 from cozy.advisor.answers.routing import likely_tools
+from cozy.advisor.answers.scope import allowed, lacking
 from cozy.advisor.context import Context
+from cozy.advisor.history import HVAC_CHANNELS
 from cozy.advisor.results import Record
 
 REACH = (
@@ -18,6 +21,12 @@ REACH = (
     "and look up tips."
 )
 
+_HISTORIES = {
+    "usage_history": r"us(e|ed|age)\b|consum|b(uy|ought)|import",
+    "solar_history": rf"{cues.SOLAR}|(we|i|versus|vs|and|or|than) ma[kd]e\b",
+}
+_SUPPOSES = rf"would|if\b|switch|better|worse|compar|{cues.TARIFF}"
+_OF_THE_ANSWER = r"^(?:what|how much)\S* (?:\w+ )?(?:it|that|i|we) (?:cost|save|earn|pay|be)\b"  # No new question.
 _SECOND_QUESTION = (
     r"(?:[,;]? and(?: also| then)?|[?.](?: and| also,?)?) (?=(?:what|when|how|which|will|is|should|give"
     r"|tell|suggest|any)\b)"
@@ -30,23 +39,33 @@ class Step(Record):
 
 
 def read_for(typed: str, context: Context) -> Question:
-    return read(typed, context.today, context.known_home.movable if context.known_home else ())
+    channels = store.spans(context.db).keys() - {store.METER, store.SOLAR, store.EXPORT}
+    metered = sorted(name for name in channels if not re.search(HVAC_CHANNELS, name))
+    return read(typed, context.now, [*(context.known_home.movable if context.known_home else ()), *metered])
 
 
 def plan_of(question: Question, context: Context) -> list[Step]:
     """Raises Declined unless the steps' arguments hold every detail of the question."""
     if question.has(cues.COMMAND):
         raise Declined(f"I only advise, and cannot control anything. {REACH}")
-    if not (tools := likely_tools(question)):
-        raise Declined(f"That is beyond what I can work out. {REACH}")
-    if question.of_kind("rate") and tools[0] in ("usage_history", "prices") and question.has("would|if"):
+    if question.has(cues.OTHERS):
+        raise Declined(f"I know only your own home's electricity. {REACH}")
+    if question.of_kind("rate", "export rate") and question.has(_SUPPOSES) and not question.of_kind("investment"):
         return _steps("compare_tariffs", question, context)
-    if _asks_for_ways(question, tools):
+    ranked = likely_tools(question)
+    tools = allowed(ranked, question)
+    if "usage_history" in tools and question.has(cues.USE) and not re.search(cues.WAYS, question.gist):
+        tools = [tool for tool in tools if tool != "search_tips"]  # The readings say where it goes.
+    if tools and _asks_for_ways(question, tools):
         return _ways(question, context)
-    if steps := _two_questions(question, tools, context):
+    if steps := _two_questions(question, ranked, context):
         return steps
-    if {*tools[:2]} == {"usage_history", "solar_history"} and not question.of_kind("device"):
-        return [step for tool in tools[:2] for step in _steps(tool, question, context)]
+    if not tools:
+        if ranked and (unread := question.of_kind("unread")):
+            raise NotUnderstood(question, [*unread, *question.of_kind("days")])
+        raise Declined(f"That is beyond what I can work out. {REACH}")
+    if tools[0] in _HISTORIES and all(map(question.has, _HISTORIES.values())) and not question.of_kind("device"):
+        return [step for tool in _HISTORIES for step in _steps(tool, question, context)]
     try:
         return _steps(tools[0], question, context)
     except Declined as refusal:
@@ -60,19 +79,27 @@ def plan_of(question: Question, context: Context) -> list[Step]:
 
 
 def _steps(tool: str, question: Question, context: Context) -> list[Step]:
-    return [Step(tool=tool, arguments=arguments) for arguments in calls_of(tool, question, context)]
+    calls = calls_of(tool, question, context)
+    if words := lacking(tool, question, len(calls)):
+        raise Declined(f"I cannot work out “{words}” here. {REACH}")
+    return [Step(tool=tool, arguments=arguments) for arguments in calls]
 
 
 def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:
     """To use less in general, for which the readings say where to start."""
-    is_general = not (question.of_kind("device", "hours") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
+    if question.has(r"(another|different|other|new) (\w+ )?(plan|tariff)"):
+        return False
+    is_general = not (question.of_kind("device", "hours", "unread") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
     wants_less = question.has(cues.LESS) and question.has(cues.ENERGY) and not question.has(cues.OTHER_TIPS)
     is_about_use = tools[0] in ("search_tips", "usage_history") and "search_tips" in tools
-    return is_general and is_about_use and ("usage_history" in tools or wants_less)
+    is_asked = tools[0] == "search_tips" or bool(re.search(cues.WAYS, question.gist))
+    return is_general and is_about_use and is_asked and ("usage_history" in tools or wants_less)
 
 
 def _ways(question: Question, context: Context) -> list[Step]:
     counts = question.of_kind("count")
+    if ruled_out := question.of_kind("aside", "without device"):
+        raise NotUnderstood(question, ruled_out, "I cannot leave anything out of the tips.")
     uncounted = read_for(question.text, context)
     uncounted.details = [each for each in question.details if each not in counts[:1]]
     tips = {"query": question.text, "most": min(counts[0].value, 6) if counts else 3}
@@ -87,7 +114,9 @@ def _two_questions(question: Question, tools: Sequence[str], context: Context) -
             r"\b(?:what|when|how|which)\b|^(?:will|is|did|check)\b", re.split(r"[.?!] ", parts[0].text)[-1]
         ):
             continue
-        firsts = [[name for name in likely_tools(part) if name in tools][:1] for part in parts]
+        if re.search(_OF_THE_ANSWER, parts[1].text) and not parts[1].details:
+            continue
+        firsts = [[name for name in allowed(likely_tools(part), part) if name in tools][:1] for part in parts]
         if (
             "and" in found[0]
             and re.match(r"(?:when|what time) (?:should|is (?:the )?best)", parts[1].text)
