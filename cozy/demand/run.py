@@ -87,7 +87,8 @@ class Programme:
 
     def live(self, start: datetime) -> None:
         if event := self._setting.events.get(start):
-            self.audits.append(audit := self._run_event(event, start))
+            audit = self._run_event(event, start)
+            self.audits.append(audit)
             day, ordinary = audit.day, audit.counterfactual
             self._method.call("learn", audit.outcome, day=start)
         else:
@@ -191,10 +192,11 @@ class Programme:
 
 
 def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda share, notes: None) -> store.Outcome:
-    """The outcome's `entry` has the `kpis`, and its `files[".json"]` the audit records."""
+    """Do one run. The outcome's `entry` has the `kpis`, and its `files[".json"]` the audit records."""
     started, setting, method = perf_counter(), load_setting(scenario), find_method(wanted)
     known = planned(setting.scenario, hashes_of(named_files(setting.scenario)), strategy_facts(method))
-    if (here := consent_facts(scenario.consent)) != scenario.consent_facts:
+    here = consent_facts(scenario.consent)
+    if here != scenario.consent_facts:
         raise InputError(
             f"Consent is set up as {here} here, but as {scenario.consent_facts} for the study. Match them."
         )
@@ -231,9 +233,8 @@ def _entry(
     audits = [each for each in programme.audits if each.request.start in days]
     bills = [bill_of(day, setting.prices(start)) for start, day in days.items()]
     kpis = {**event_scores(audits), **day_scores(list(days.values()), bills)}
-    kpis["fallbacks"] = sum(
-        each.fell_back for each in programme.audits
-    )  # Unscored days count too: they feed the reports.
+    # Unscored days count too, since the capacity reports draw on them.
+    kpis["fallbacks"] = sum(each.fell_back for each in programme.audits)
     manifest = known | {key: whole.manifest[key] for key in ("versions", "weather")}
     manifest |= {"rates": setting.rates.describe(), "period": {"start": scenario.start, "days": scenario.days}}
     return store.identity(method.label, scenario) | {

@@ -94,6 +94,12 @@ def test_every_exported_table_carries_the_warning(tmp_path):
         assert "mpc did not run in every home" in (tmp_path / "paper" / f"demand-{name}").read_text("utf-8")
 
 
+def test_runs_of_an_unknown_kind_are_left_out_with_a_warning(tmp_path):
+    write(tmp_path / "summary.json", json.dumps({"format": 1, "runs": [entry() | {"kind": "later"}]}))
+    report = read_report([tmp_path], other_kinds=OTHER_KINDS)
+    assert not report.sections and ["'later'" in warning for warning in report.warnings] == [True]
+
+
 def test_protocols_are_named_by_their_hours():
     evening, noon = ("18:00", "19:00"), ("12:00", "14:00")
     groups = pool([entry(hours=hours) for hours in ([evening], [noon], [evening, noon], [noon, evening])]).groups
