@@ -16,6 +16,7 @@ __all__ = [
     "InputError",
     "Simulation",
     "StrategyError",
+    "compare",
     "generate_set_point",
     "get_atc",
     "load_scenario",
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from cozy.scenario import load_scenario
     from cozy.simulation.loop import Simulation
     from cozy.strategies import get_atc
-    from cozy.study.run import run
+    from cozy.study.run import compare, run
 else:
 
     def __getattr__(name: str) -> object:
@@ -44,7 +45,7 @@ else:
                 import cozy.simulation.loop as module
             case "get_atc":
                 import cozy.strategies as module
-            case "run":
+            case "compare" | "run":
                 import cozy.study.run as module
             case _:
                 raise AttributeError(f"module 'cozy' has no attribute {name!r}")

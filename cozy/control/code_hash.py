@@ -1,8 +1,9 @@
-"""The hash of a function or class that was passed from Python, where no file says what it does."""
+"""The hash of a function, class or object that was passed from Python, where no file says what it does."""
 
 import dis
 import hashlib
 import inspect
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,41 +12,67 @@ from datetime import date, time, timedelta
 from enum import Enum
 from functools import partial
 from pathlib import PurePath
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from types import BuiltinFunctionType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cozy.base.libraries import is_installed
 
 _PLAIN = (type(None), int, float, complex, str, bytes, range, date, time, timedelta, Enum, PurePath, np.generic)
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)  # Their state is chance, and not strategy.
 _OPAQUE = "<opaque>"
 _DEEPEST = 40
 
 
-def code_hash(source: object) -> tuple[str, bool]:
-    """Of its code, its defaults and the values that it uses from around it; and whether all of those could be read."""
-    parts = list(_parts(source, {}, 0))
-    return hashlib.sha256(ascii(parts).encode()).hexdigest(), _OPAQUE not in parts
+class CodeHash(NamedTuple):
+    sha256: str
+    is_whole: bool  # False if some object could not be looked into.
 
 
-def _parts(value: Any, seen: dict[int, tuple[int, object]], depth: int) -> Iterator[str]:
+def code_hash(*values: object) -> CodeHash:
+    """Hash code with its defaults and the values that it uses from around it, and other objects by their content."""
+    seen: dict[int, tuple[int, object]] = {}
+    parts = [part for value in values for part in _parts(value, seen, 0, in_code=False)]
+    return CodeHash(hashlib.sha256(ascii(parts).encode()).hexdigest(), _OPAQUE not in parts)
+
+
+def _parts(value: Any, seen: dict[int, tuple[int, object]], depth: int, in_code: bool) -> Iterator[str]:
+    """Arbitrary objects are not opened `in_code`: a notebook's globals may hold anything, such as earlier results."""
     if isinstance(value, _PLAIN):
         yield repr(value)
-    elif id(value) in seen:
+        return
+    if id(value) in seen:
         yield f"<as {seen[id(value)][0]}>"
-    elif depth > _DEEPEST or (contents := _contents(value)) is None:
+        return
+    contents = _contents(value)
+    if contents is None and not in_code:
+        contents = _pickled_state(value)
+    if contents is None or depth > _DEEPEST:
         yield _OPAQUE
-    else:
-        if not isinstance(value, tuple | frozenset):  # Whether equal constants are one object is up to Python.
-            seen[id(value)] = len(seen), value  # It is held, so that no other value gets its id.
-        yield f"<{type(value).__name__} of {len(contents)}>"
-        for each in contents:
-            yield from _parts(each, seen, depth + 1)
+        return
+    if not isinstance(value, tuple | frozenset):  # Whether equal constants are one object is up to Python.
+        seen[id(value)] = len(seen), value  # It is held, so that no other value gets its id.
+    yield f"<{type(value).__name__} of {len(contents)}>"
+    for each in contents:
+        yield from _parts(each, seen, depth + 1, in_code or isinstance(value, FunctionType | type))
+
+
+def _pickled_state(value: Any) -> list[Any] | None:
+    """What pickle would keep of an object, or None."""
+    if type(value) is object or isinstance(value, _GENERATORS):
+        return None
+    try:
+        reduced = value.__reduce_ex__(4)
+    except Exception:  # Such as an open file or a lock.
+        return None
+    if isinstance(reduced, str):
+        return [reduced]
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
 
 def _contents(value: Any) -> list[Any] | None:
-    """None for what cannot be looked into."""
+    """What makes up a container or a piece of code. None for any other object."""
     match value:
         case list() | tuple():
             return list(value)
@@ -69,30 +96,36 @@ def _contents(value: Any) -> list[Any] | None:
             return [value.__module__, value.__qualname__]
         case type():
             own = vars(value).items()
-            return [value.__bases__, *(item for item in own if callable(item[1]) or not _is_pythons(item[0]))]
+            return [value.__bases__, *(item for item in own if callable(item[1]) or not _is_set_by_python(item[0]))]
         case FunctionType() if not is_installed(value.__code__.co_filename):
             return [value.__code__, value.__defaults__, value.__kwdefaults__, *_surroundings(value)]
-        case _ if wrapped := inspect.getattr_static(value, "__wrapped__", None) and value.__wrapped__:
-            return [wrapped]
+        case MemberDescriptorType():
+            return [value.__name__]
+        case _ if inspect.getattr_static(value, "__wrapped__", None):
+            return [value.__wrapped__]
         case FunctionType() | BuiltinFunctionType() | np.ufunc():
             return [getattr(value, "__module__", None), value.__name__]
     return [type(value), vars(value)] if is_dataclass(value) and hasattr(value, "__dict__") else None
 
 
 def _surroundings(function: FunctionType) -> Iterator[Any]:
+    """The values that a function takes from its closure and its module."""
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # It has no value yet.
             yield cell.cell_contents
-    for code in (codes := [function.__code__]):
+    codes = [function.__code__]
+    for code in codes:  # It grows by the code of nested functions.
         codes += [each for each in code.co_consts if isinstance(each, CodeType)]
         names = (each.argval for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
         yield from (function.__globals__.get(name) for name in dict.fromkeys(names))
 
 
 def _is_library(name: str) -> bool:
+    if name == "__main__":  # Under a profiler or a debugger, its file is theirs.
+        return False
     file = getattr(sys.modules.get(name), "__file__", None)
     return is_installed(file) if file else name in sys.stdlib_module_names
 
 
-def _is_pythons(attribute: str) -> bool:
+def _is_set_by_python(attribute: str) -> bool:
     return attribute.endswith("__") or attribute == "_abc_impl"

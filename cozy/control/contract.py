@@ -163,6 +163,14 @@ class Observation(NamedTuple):
         return json.dumps(fields, allow_nan=False)
 
 
+@runtime_checkable
+class Controller(Protocol):
+    """A strategy that sees the whole building in every round, and may keep state."""
+
+    def decide(self, observation: Observation) -> Any:
+        """Return `Actions`, or commands by zone name."""
+
+
 class IgnoresCo2:
     """Base of controllers that never read `co2_ppm`. By default their runs leave out the CO₂ balance, to save time."""
 

@@ -1,4 +1,4 @@
-"""Finding the strategy that a name means, and checking it before any simulation starts."""
+"""Finding the strategy that a name or an object means, and checking it before any simulation starts."""
 
 import hashlib
 import inspect
@@ -7,18 +7,29 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PureWindowsPath
-from typing import Any
+from functools import cached_property, partial
+from numbers import Real
+from pathlib import Path, PurePath, PureWindowsPath
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from cozy.base import mirror, plugins
 from cozy.base.errors import InputError, fahrenheit_problem, listing, suggest
 from cozy.base.files import absolute, shipped
 from cozy.base.plugins import UsageError
 from cozy.control import adapters
-from cozy.control.contract import IgnoresCo2
+from cozy.control.code_hash import code_hash
+from cozy.control.contract import Controller, IgnoresCo2
 from cozy.control.thermostats import SetPointRule
 
-Source = Callable[..., Any]
+Source: TypeAlias = Callable[..., Any]
+"""A group function or a controller class."""
+
+Wanted: TypeAlias = str | Source | Controller
+"""A strategy as a user gives it: by name, as a function or class or a partial of one, or as an instance."""
+
+_MOST_LABEL_LETTERS = 100
 
 
 @dataclass(frozen=True)
@@ -29,13 +40,24 @@ class Strategy:
     source: Source
     settings: Mapping[str, Any] = field(default_factory=dict)
     file: Path | None = None
-    own_rule: Source | None = None
+    own_rule: Source | None = None  # Its file's `generate_set_point`.
+    from_python: bool = False  # It was passed as an object, so no file need say what it does.
+    instance: Controller | None = None  # The caller's own. The settings then only describe it.
 
-    @property
+    @cached_property
+    def shown_settings(self) -> dict[str, Any]:
+        """The settings as JSON holds them. An object goes by its type and a hash of its content."""
+        return {key: _shown(value) for key, value in self.settings.items()}
+
+    @cached_property
     def label(self) -> str:
-        """The name with its parameters, safe as a file name and to pass around."""
-        text = "@".join([self.name, *(f"{key}={_without_folder(value)}" for key, value in self.settings.items())])
-        return re.sub(r"[^\w@=.+-]", "_", text).lstrip(".")[:100]
+        """The name with its settings, safe as a file name and to pass around."""
+        settings = (f"{key}={_without_folder(value)}" for key, value in self.shown_settings.items())
+        text = "@".join([self.name, *settings])
+        label = re.sub(r"[^\w@=.+-]", "_", text).lstrip(".")
+        if len(label) > _MOST_LABEL_LETTERS:
+            return f"{label[: _MOST_LABEL_LETTERS - 7]}-{_short_hash(text)}"
+        return label
 
     @property
     def is_controller(self) -> bool:
@@ -56,15 +78,31 @@ class Strategy:
 
     def start(self) -> adapters.Decide:
         """What to call each round of one run."""
-        if isinstance(self.source, type):
+        if self.instance is not None:
+            return adapters.controller(self.label, lambda: self.instance, {})
+        if self.is_controller:
             return adapters.controller(self.label, self.source, self.arguments)
         return adapters.GroupFunction(self.label, self.source, self.arguments)
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, PurePath) or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value)
+    if isinstance(value, str | int | float | None):
+        return value
+    return f"{type(value).__name__}-{code_hash(value).sha256[:6]}"
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
 
 
 def _without_folder(value: Any) -> str:
     """A full path goes by its last name. A hash keeps it apart from a file of that name in another folder."""
     path = PureWindowsPath(str(value))  # It reads the paths of every platform.
-    return f"{path.name}-{hashlib.sha256(str(value).encode()).hexdigest()[:6]}" if path.root else str(value)
+    return f"{path.name}-{_short_hash(str(value))}" if path.root else str(value)
 
 
 def drop_in_files() -> dict[str, Path]:
@@ -73,22 +111,23 @@ def drop_in_files() -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("[!_.]*.py"))}
 
 
-def load_strategy(wanted: str | Source, built_in: Mapping[str, Source]) -> Strategy:
-    """Load `NAME`, `file.py:name` (either with `@key=value` settings), a function or a class."""
+def load_strategy(wanted: Wanted, built_in: Mapping[str, Source]) -> Strategy:
+    """Load `NAME` or `file.py:name`, either with `@key=value` settings; or take an object from Python."""
     if not isinstance(wanted, str):
-        if not (inspect.isclass(wanted) or inspect.isroutine(wanted)):
-            raise InputError(f"{wanted!r:.80} is not a strategy. Pass a name, a function or the class itself.")
-        file = getattr(inspect.getmodule(wanted), "__file__", None)
-        return _checked(Strategy(wanted.__name__, wanted, file=Path(file) if file and Path(file).is_file() else None))
+        return _from_python(wanted)
 
     reference, *pairs = split_settings(wanted)
+    files, in_file = drop_in_files(), plugins.split_reference(reference)
     if reference.lower() in built_in:
-        if own := drop_in_files().get(reference.lower()):
-            raise InputError(f"'{reference}' is a built-in strategy, and {own} has that name too. Rename the file.")
-        strategy = Strategy(reference.lower(), built_in[reference.lower()])
-    elif found := plugins.split_reference(reference):
-        strategy = _from_file(*found)
-    elif reference in (files := drop_in_files()):
+        name = reference.lower()
+        if name in files:
+            raise InputError(
+                f"'{reference}' is a built-in strategy, and {files[name]} has that name too. Rename the file."
+            )
+        strategy = Strategy(name, built_in[name])
+    elif in_file:
+        strategy = _from_file(*in_file)
+    elif reference in files:
         strategy = _from_file(files[reference], None)
     else:
         raise InputError(
@@ -125,7 +164,7 @@ def named_paths(values: Iterable[object]) -> list[Path]:
     paths = []
     for value in values:
         with suppress(OSError, RuntimeError):  # Such as a text that is too long for a name.
-            if isinstance(value, str) and value.strip("./\\~ ") and Path(value).expanduser().exists():
+            if isinstance(value, str | Path) and str(value).strip("./\\~ ") and Path(value).expanduser().exists():
                 paths.append(absolute(Path(value).expanduser()))
     return paths
 
@@ -139,8 +178,62 @@ def _from_file(path: Path, name: str | None) -> Strategy:
     return Strategy(name or path.stem, source, file=Path(str(module.__file__)), own_rule=own_rule)
 
 
+def _from_python(wanted: Any) -> Strategy:
+    source, instance = wanted, None
+    arguments: tuple[Any, ...] = ()
+    settings: dict[str, Any] = {}
+    while isinstance(source, partial):
+        arguments, settings = (*source.args, *arguments), source.keywords | settings
+        source = source.func
+    if not inspect.isclass(wanted) and isinstance(wanted, Controller) and callable(wanted.decide):
+        source, settings, instance = type(wanted), _described(wanted), wanted
+    elif not (inspect.isclass(source) or inspect.isroutine(source)):
+        raise InputError(
+            f"{wanted!r:.80} is not a strategy. Pass a name, a function, a class with a method "
+            "decide(self, observation), an instance of one, or a functools.partial of a function or class."
+        )
+    else:
+        settings = _by_name(source, arguments, settings)
+
+    home = getattr(inspect.getmodule(source), "__file__", None)
+    file = Path(home) if home and Path(home).is_file() else None
+    strategy = Strategy(source.__name__, source, settings, file, from_python=True, instance=instance)
+    return _checked(strategy) if instance is None else strategy
+
+
+def _by_name(source: Source, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    """A partial's arguments by the names of their parameters, in the order of those."""
+    signature = inspect.signature(source)
+    try:
+        bound = signature.bind_partial(*arguments, **keywords).arguments
+    except TypeError as error:
+        known = listing(signature.parameters)
+        raise UsageError(f"Strategy '{source.__name__}' cannot take its arguments: {error}. It has: {known}.") from None
+    settings: dict[str, Any] = {}
+    for name, value in bound.items():
+        kind = signature.parameters[name].kind
+        if kind is inspect.Parameter.VAR_POSITIONAL:
+            raise UsageError(f"Strategy '{source.__name__}' is given *{name}. Give each setting a name.")
+        settings |= value if kind is inspect.Parameter.VAR_KEYWORD else {name: value}
+    return settings
+
+
+def _described(instance: Controller) -> dict[str, Any]:
+    """The numbers that an instance keeps under the names of its parameters, and `state`, a hash, if it holds more.
+
+    Text is only hashed, since it may be a secret.
+    """
+    held = getattr(instance, "__dict__", {"slots": instance})
+    parameters = inspect.signature(type(instance).__init__).parameters
+    numbers = {name: value for name, value in held.items() if name in parameters and isinstance(value, Real)}
+    empty = [name for name, value in held.items() if type(value) in (list, dict, set) and not value]
+    if held.keys() - {*numbers, *empty}:
+        return numbers | {"state": code_hash(held).sha256[:6]}
+    return numbers
+
+
 def with_settings(strategy: Strategy, pairs: list[str]) -> Strategy:
-    """From each `key=value`."""
+    """The strategy with a setting from each `key=value`."""
     defaults, settings = own_settings(strategy.source), {}
     for pair in pairs:
         key, _, text = (part.strip() for part in pair.partition("="))
@@ -174,15 +267,13 @@ def _value(text: str) -> Any:
 
 def _checked(strategy: Strategy) -> Strategy:
     place = f"{strategy.file or 'Strategy'}: '{strategy.name}'"
-    if strategy.is_controller and not callable(getattr(strategy.source, "decide", None)):
+    if strategy.is_controller and not isinstance(strategy.source, Controller):
         raise UsageError(f"{place} is a class without a method decide(self, observation). Add one.")
     for name, parameter in inspect.signature(strategy.source).parameters.items():
         if parameter.kind is parameter.POSITIONAL_ONLY:
             raise UsageError(f"{place} takes '{name}' by position only. Remove the / from its parameters.")
-        if parameter.default is not parameter.empty or parameter.kind in (
-            parameter.VAR_KEYWORD,
-            parameter.VAR_POSITIONAL,
-        ):
+        is_variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        if parameter.default is not parameter.empty or name in strategy.settings or is_variadic:
             continue
         if strategy.is_controller:
             raise UsageError(f"{place} needs '{name}' to be created. Give it a default; @{name}=VALUE then sets it.")

@@ -110,7 +110,7 @@ class Setting:
 def load_setting(asked: DemandScenario) -> Setting:
     """Load and check all that a scenario names, without an engine."""
     scenario = with_weather(asked)
-    assert scenario.occupants and scenario.weather and scenario.start and scenario.days
+    assert isinstance(scenario.occupants, Path) and scenario.weather and scenario.start and scenario.days
     household = load_household(scenario.occupants)
     check_house(household, scenario.occupants)
     first = datetime.fromisoformat(f"{scenario.start} {household.home.day_starts}")

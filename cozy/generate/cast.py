@@ -23,6 +23,7 @@ from cozy.occupants.presence import sample_presence
 from cozy.occupants.profiles import Person, Profiles, read_profiles, seeded_people
 from cozy.occupants.trajectories import Trajectories, read_trajectories
 from cozy.scenario import Scenario
+from cozy.scenario.in_memory import FrameCopy
 from cozy.scenario.settings import DateOrder
 from cozy.scoring.record import ABSENT
 
@@ -32,12 +33,17 @@ WORKERS_WITHOUT_AREA = 4
 Source: TypeAlias = "Trajectories | Spec | None"
 
 
-def read_occupants(path: Path | None, date_order: DateOrder | None = None) -> tuple[Source, tuple[date, date] | None]:
+def read_occupants(
+    path: Path | FrameCopy | None, date_order: DateOrder | None = None
+) -> tuple[Source, tuple[date, date] | None]:
     """What `-o` names, and the first and last day that it covers, if it is dated."""
     if path is None:
         return None, None
-    is_spec = kind_of(path) == ".toml" or find_in(path, "Spaces.json")
-    source = load_spec(path) if is_spec else read_trajectories(path, date_order)
+    source: Trajectories | Spec
+    if isinstance(path, Path) and (kind_of(path) == ".toml" or find_in(path, "Spaces.json")):
+        source = load_spec(path)
+    else:
+        source = read_trajectories(path, date_order)
     return source, source.covered
 
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from math import isnan
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 
 from cozy.base.clock import Clock
 from cozy.base.draws import Draws
-from cozy.base.files import sha256
 from cozy.conditions.pmv import fill_in
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation import load_sensation
@@ -22,6 +20,7 @@ from cozy.occupants.sensation.contract import Conditions, RoundDraws, SensationM
 from cozy.occupants.sensation.custom import Custom
 from cozy.occupants.sensation.twin import Twin
 from cozy.scenario import Scenario
+from cozy.scenario.in_memory import content_hash
 from cozy.scenario.settings import FeedbackMode
 from cozy.scoring.record import ABSENT, NO_VOTE
 
@@ -136,12 +135,12 @@ def load_crowd(scenario: Scenario, cast: Cast, zones: int, clock: Clock) -> Crow
     ids = tuple(person.id for person in cast.people)
     draws = Draws(scenario.seed, ids)
     model, files = load_sensation(scenario, cast.people, draws)
-    paths: dict[str, Path | None] = {"occupants": scenario.occupants, "profiles": scenario.profiles, **files}
+    sources = {"occupants": scenario.occupants, "profiles": scenario.profiles, **files}
     return Crowd(
         ids,
         {person.id: person.name for person in cast.people if person.name},
         cast.zone_of,
-        {role: sha256(path) for role, path in paths.items() if path},
+        {role: content_hash(source) for role, source in sources.items() if source},
         cast.mean_head_counts,
         zones,
         clock,

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from cozy.base import limits
 from cozy.base.draws import Draws
 from cozy.base.errors import InputError, counted
-from cozy.base.tables import Table, identifier, read_table
+from cozy.base.tables import Table, identifier
 from cozy.base.tables.headings import spellings
+from cozy.scenario.in_memory import FrameCopy, read_file_or_frame
 
 OFFICE_WORK_MET = 1.2
 OFFSETS_K, SLOPES_PER_K = (-15.0, 15.0), (0.01, 3.0)  # What a profile may state of its twin.
@@ -103,9 +104,9 @@ def seeded_people(ids: Sequence[str], seed: int) -> tuple[Person, ...]:
     )
 
 
-def read_profiles(path: Path, seed: int, wanted: Sequence[str] = ()) -> Profiles:
+def read_profiles(path: Path | FrameCopy, seed: int, wanted: Sequence[str] = ()) -> Profiles:
     """Read a profile table. `wanted` are the ids that trajectories use, and tell which column holds those."""
-    table = read_table(path, _COLUMNS, best_of=_BEST_OF, keep_others=True)
+    table = read_file_or_frame(path, _COLUMNS, best_of=_BEST_OF, keep_others=True)
     limits.PEOPLE.check(len(table), path)
     ids, notes = _ids(table, wanted)
     ages, ranges = _ages(table)

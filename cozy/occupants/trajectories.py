@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from cozy.base import limits
 from cozy.base.errors import InputError, counted, listing
 from cozy.base.files import find_in
-from cozy.base.tables import Table, read_rows, read_table
+from cozy.base.tables import Table, read_rows
 from cozy.base.tables.headings import spellings
 from cozy.base.tables.stamps import SPAN_COLUMNS, OrderSetting, Spans, read_moments, read_spans
 from cozy.occupants.profiles import ID_HEADINGS, NAME_HEADINGS
+from cozy.scenario.in_memory import FrameCopy, read_file_or_frame
 
 _COLUMNS = SPAN_COLUMNS | {
     "person": ID_HEADINGS,
@@ -65,9 +66,12 @@ def _dates(start: NDArray[np.datetime64], end: NDArray[np.datetime64]) -> tuple[
     return start.min().astype("datetime64[D]").item(), last.astype("datetime64[D]").item()
 
 
-def read_trajectories(path: Path, date_order: OrderSetting | None = None) -> Trajectories:
-    """`date_order` settles dates that could be read in several ways."""
-    if not path.is_dir():
+def read_trajectories(path: Path | FrameCopy, date_order: OrderSetting | None = None) -> Trajectories:
+    """Read a table of stays, or a folder of Co-zyBench's or SmartSPEC's.
+
+    `date_order` settles dates that could be read in several ways.
+    """
+    if isinstance(path, FrameCopy) or not path.is_dir():
         return _read_stays(path, date_order)
     months = [find_in(path, *(f"{zero}{month}{end}" for zero in ("", "0") for end in _ENDS)) for month in range(1, 13)]
     if files := [file for file in months if file]:
@@ -79,9 +83,9 @@ def read_trajectories(path: Path, date_order: OrderSetting | None = None) -> Tra
     )
 
 
-def _read_stays(path: Path, date_order: OrderSetting | None) -> Trajectories:
+def _read_stays(path: Path | FrameCopy, date_order: OrderSetting | None) -> Trajectories:
     """SmartSPEC's data.csv or a plain table. The event decides nothing: only the space does."""
-    table = read_table(path, {}, best_of=_COLUMNS)
+    table = read_file_or_frame(path, {}, best_of=_COLUMNS)
     # A bare `id` may number the rows, so a name comes before it.
     who = next((column for column in ("person", "name", "id") if column in table.columns), None)
     where = next((column for column in ("zone", "space_id", "place") if column in table.columns), None)
@@ -99,7 +103,7 @@ def _read_stays(path: Path, date_order: OrderSetting | None) -> Trajectories:
         )
     spans, places = read_spans(table, date_order), table.names(where)
     notes = _check_lengths(table, spans, places)
-    found = _assemble(path, [(table, people, places)], spans, where == "space_id")
+    found = _assemble(table.path, [(table, people, places)], spans, where == "space_id")
     names = _names(table, who) if who != "name" else {}
     by_person = {person: names[person.casefold()] for person in found.people if person.casefold() in names}
     return replace(found, names=by_person, notes=(*found.notes, *notes))

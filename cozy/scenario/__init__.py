@@ -11,6 +11,7 @@ from cozy.base.errors import InputError, suggest
 from cozy.base.files import bundled_folder, shipped
 from cozy.base.plugins import split_reference
 from cozy.scenario.documents import merge, read_toml, validate
+from cozy.scenario.in_memory import from_objects
 from cozy.scenario.settings import Scenario
 
 __all__ = [
@@ -58,7 +59,7 @@ def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **s
             base.pop("weather", None)  # A result's scenario names its city's file too.
     else:
         base = _read(_find(scenario))
-    changes = anchor({key: value for key, value in settings.items() if value is not None}, Path())
+    changes = anchor(from_objects({key: value for key, value in settings.items() if value is not None}), Path())
     if "building" in changes and base.get("name") in reference_buildings():
         del base["name"]  # It must not label another building's results.
     data = overlay(base, changes)

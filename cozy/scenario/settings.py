@@ -1,6 +1,7 @@
 """Every setting of a run, with its default and its limits. docs/scenarios.md describes them."""
 
 import re
+from collections.abc import Callable
 from datetime import date
 from difflib import get_close_matches
 from functools import cache
@@ -8,12 +9,25 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    PlainSerializer,
+    SerializationInfo,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from cozy.base import limits
 from cozy.base.clock import STANDARD, MoveBy
 from cozy.base.errors import fahrenheit_problem
 from cozy.base.files import kind_of
+from cozy.scenario.in_memory import FrameCopy, NamedClass
 
 FORMAT = 1
 _LIST_POINTS = "`cozy check -b MODEL --points` lists what a building offers"
@@ -87,6 +101,14 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _keep_object(value: Any, validate: Callable[[Any], Any]) -> Any:
+    return value if isinstance(value, FrameCopy | NamedClass) else validate(value)
+
+
+def _dump_table(table: Path | FrameCopy | None, info: SerializationInfo) -> Any:
+    return str(table) if table and info.mode_is_json() else table
+
+
 Day = Annotated[str, BeforeValidator(_day)]
 ClockTime = Annotated[str, BeforeValidator(_clock_time)]
 Timezone = Annotated[str, BeforeValidator(_timezone)]
@@ -95,6 +117,12 @@ Celsius = Annotated[float, Field(ge=-60, le=100), AfterValidator(_not_fahrenheit
 Kelvin = Annotated[float, Field(ge=0, le=50)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Lower = BeforeValidator(_lower)
+PeopleTable = Annotated[
+    Path | FrameCopy | None,
+    GetPydanticSchema(lambda _, schema_of: schema_of(Path | None)),
+    WrapValidator(_keep_object),
+    PlainSerializer(_dump_table),
+]
 
 
 class Settings(BaseModel):
@@ -274,12 +302,12 @@ class Scenario(Settings):
     weather: Path | None = None
     plant: Annotated[Literal["demand", "model"], Lower] = "demand"
     design_days: Annotated[Literal["auto", "model", "weather"], Lower] = "auto"
-    occupants: Path | None = None
-    profiles: Path | None = None
+    occupants: PeopleTable = None
+    profiles: PeopleTable = None
     spaces: dict[str, str] = {}
     desks: dict[str, Annotated[int, Field(ge=0, le=limits.PEOPLE.most)]] = {}
 
-    sensation: str = "twin"
+    sensation: Annotated[str, WrapValidator(_keep_object)] = "twin"
     comfort_data: Path | None = None
     mix: Annotated[Mix, BeforeValidator(lambda value: str(value).upper())] = "NM"
     feedback: Annotated[Feedback, Lower] = "s1_100"

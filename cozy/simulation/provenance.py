@@ -1,29 +1,31 @@
 """Gathering the facts that say where a run's result came from."""
 
-import inspect
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cozy.base import plugins
 from cozy.base.files import path_from, sha256
+from cozy.control.code_hash import code_hash
 from cozy.control.contract import HasManifestFacts
 from cozy.control.loader import Strategy, named_paths
 from cozy.scenario import Scenario
+from cozy.scenario.in_memory import NamedClass
 from cozy.scoring.manifest import planned, sealed
-
-if TYPE_CHECKING:
-    from cozy.simulation.world import World
+from cozy.simulation.world import World
 
 
-def manifest_of(asked: Scenario, world: "World", strategy: Strategy | None) -> dict[str, Any]:
-    """The settings are those asked for, with `per_strategy` not applied, so that a study's strategies share them."""
+def manifest_of(asked: Scenario, world: World, strategy: Strategy | None) -> dict[str, Any]:
+    """A run's manifest. It states the settings without `per_strategy` applied, so that all strategies share them."""
     description, clock = world.blueprint.description, world.clock
     weather = description.weather
     settled = asked.model_copy(update={"city": world.scenario.city, "weather": world.scenario.weather})
     inputs = {**description.hashes, **world.crowd.hashes, **world.rates.hashes}
     libraries: dict[str, str] = {}
-    if model_file := sensation_file(asked):
+    model_file = sensation_file(asked)
+    if isinstance(asked.sensation, NamedClass):
+        inputs["sensation"] = code_hash(asked.sensation.kind, str(asked.sensation)).sha256
+    elif model_file:
         model = plugins.loaded[model_file.resolve()]
         inputs["sensation"], libraries = model.sha256, model.libraries
         inputs |= {f"sensation/{name}": digest for name, digest in model.modules.items()}
@@ -44,36 +46,30 @@ def manifest_of(asked: Scenario, world: "World", strategy: Strategy | None) -> d
 
 
 def strategy_facts(strategy: Strategy) -> dict[str, Any]:
-    """What a manifest says of a strategy."""
+    """What a manifest says of a strategy: enough to tell it from any other, and from its own earlier versions."""
     facts: dict[str, Any] = {
         "label": strategy.label,
-        "name": strategy.source.__qualname__ if hasattr(strategy.source, "__qualname__") else strategy.name,
-        "settings": dict(strategy.settings),
+        "name": getattr(strategy.source, "__qualname__", strategy.name),
+        "settings": strategy.shown_settings,
         "sha256": sha256(strategy.file) if strategy.file else None,
     }
-    if _is_from_python(strategy):
-        from cozy.control.code_hash import code_hash
-
-        digest, is_whole = code_hash(strategy.source)
-        facts |= {"code": digest, "opaque": not is_whole}
+    data_files = [path for path in named_paths(strategy.arguments.values()) if path.is_file()]
+    if strategy.from_python:
+        held = strategy.settings.values() if strategy.instance is None else [strategy.instance]
+        code = code_hash(strategy.source, *held)
+        facts |= {"code": code.sha256, "opaque": not code.is_whole}
+        if data_files:
+            facts["files"] = {path_from(Path.cwd(), path): sha256(path) for path in data_files}
     elif strategy.file in plugins.loaded:
         loaded, folder = plugins.loaded[strategy.file], strategy.file.parent
-        data = (path for path in named_paths(strategy.arguments.values()) if path.is_file())
-        files = loaded.modules | {path_from(folder, path): sha256(path) for path in data}
+        files = loaded.modules | {path_from(folder, path): sha256(path) for path in data_files}
         facts |= {"sha256": loaded.sha256, "files": files, "libraries": loaded.libraries}
-    if isinstance(strategy.source, HasManifestFacts):
+    if strategy.instance is None and isinstance(strategy.source, HasManifestFacts):
         facts = facts | strategy.source.manifest_facts(**strategy.arguments) | facts
     return dict(json.loads(json.dumps(facts, default=str)))
 
 
 def sensation_file(scenario: Scenario) -> Path | None:
+    """The file of a user's sensation model, if the scenario names one."""
     reference = plugins.split_reference(scenario.sensation)
     return reference[0] if reference else None
-
-
-def _is_from_python(strategy: Strategy) -> bool:
-    """Neither built in, nor taken from a file that cozy loaded."""
-    if str(getattr(strategy.source, "__module__", "")).startswith(("cozy.", "cozy_plugin_")):
-        return False
-    home = getattr(inspect.getmodule(strategy.source), "__file__", "")
-    return strategy.file is None or strategy.file == Path(home or "")

@@ -11,6 +11,7 @@ from cozy.building.energyplus.engine import head_start
 from cozy.building.protocol import Blueprint, Building
 from cozy.conditions.forecast import Forecaster
 from cozy.conditions.rates import Rates, load_rates
+from cozy.control.code_hash import code_hash
 from cozy.control.thermostats import Slot, clipped_settings, timetable
 from cozy.generate.cast import Source, listed_holidays, make_cast, places_used, read_occupants
 from cozy.generate.resolve import load_blueprint
@@ -18,6 +19,7 @@ from cozy.occupants.crowd import Crowd, load_crowd
 from cozy.occupants.presence import days_covered
 from cozy.occupants.trajectories import Trajectories
 from cozy.scenario import Scenario
+from cozy.scenario.in_memory import NamedClass
 from cozy.scenario.period import resolve_clock, with_holidays
 from cozy.scoring.record import ABSENT
 
@@ -85,6 +87,11 @@ def _populate(scenario: Scenario, blueprint: Blueprint, occupants: Source, notes
     for limitation in dict.fromkeys(zone.limitation for zone in visited):
         zones = listing((zone.name for zone in visited if zone.limitation == limitation), 5)
         notes.append(f"People visit {zones}, where a band cannot act in full: {limitation}.")
+    if isinstance(scenario.sensation, NamedClass) and not code_hash(scenario.sensation.kind).is_whole:
+        notes.append(
+            f"The sensation model, {scenario.sensation}, uses an object that cozy cannot look into. "
+            "If you change that object, rename the class, or reports will take the two for one model."
+        )
     crowd = load_crowd(scenario, cast, len(building.zones), clock)
     names = tuple(zone.name for zone in building.zones)
     forecaster = Forecaster(scenario, clock, building.weather, rates, names, cast.zone_of)

@@ -5,7 +5,7 @@ from typing import Any
 
 from cozy.base.errors import InputError
 from cozy.control.adapters import GroupFunction
-from cozy.control.loader import Source, Strategy, load_strategy
+from cozy.control.loader import Source, Strategy, Wanted, load_strategy
 from cozy.strategies.baselines import Const, Native
 from cozy.strategies.learn import Learn
 from cozy.strategies.llm import Llm
@@ -24,7 +24,8 @@ BUILT_IN: Mapping[str, Source] = {
 }
 
 
-def find_strategy(wanted: str | Source) -> Strategy:
+def find_strategy(wanted: Wanted) -> Strategy:
+    """Load and check a strategy, built in or a user's."""
     return load_strategy(wanted, BUILT_IN)
 
 

@@ -14,6 +14,7 @@ from cozy.occupants.sensation.pmv import Pmv
 from cozy.occupants.sensation.table import LookUp
 from cozy.occupants.sensation.twin import Twin
 from cozy.scenario import Scenario
+from cozy.scenario.in_memory import NamedClass
 
 MODELS = {
     "twin": "Personal neutral temperatures, slopes and noise, fitted to field votes (default)",
@@ -26,11 +27,10 @@ MODELS = {
 def load_sensation(
     scenario: Scenario, people: Sequence[Person], draws: Draws
 ) -> tuple[SensationModel, dict[str, Path]]:
-    """The scenario's model, and the files that it rests on."""
+    """The scenario's model, and the data files that it reads, by their roles in a manifest."""
     minutes = scenario.round_minutes
-    if reference := split_reference(scenario.sensation):
-        model = Custom(people, draws, minutes, *reference, scenario.feedback_mode.estimated, scenario.seed)
-        return model, {"sensation": reference[0]}
+    if isinstance(scenario.sensation, NamedClass) or split_reference(scenario.sensation):
+        return Custom(scenario, people, draws), {}
     match scenario.sensation.lower():
         case "twin":
             return Twin(people, draws, minutes), {}

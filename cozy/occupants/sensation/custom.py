@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from datetime import datetime
-from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +14,8 @@ from cozy.base.errors import InputError, StrategyError
 from cozy.control.contract import is_number
 from cozy.occupants.profiles import Person
 from cozy.occupants.sensation.contract import Conditions, Floats, RoundDraws, Votes, to_votes
+from cozy.scenario import Scenario
+from cozy.scenario.in_memory import NamedClass
 
 
 class Room(NamedTuple):
@@ -30,29 +31,21 @@ class Room(NamedTuple):
 
 
 class Custom:
-    def __init__(
-        self,
-        people: Sequence[Person],
-        draws: Draws,
-        round_minutes: int,
-        file: Path,
-        name: str | None,
-        estimated: bool,
-        seed: int,
-    ) -> None:
-        self._people, self._who = people, f"Sensation model {file}"
+    """Asks a user's class about one person at a time."""
+
+    def __init__(self, scenario: Scenario, people: Sequence[Person], draws: Draws) -> None:
+        self._people, self._who = people, f"Sensation model {scenario.sensation}"
         self._traits = draws.normal("custom/trait")
-        self._noise = RoundDraws(round_minutes, lambda minutes: draws.normal("custom/noise", minutes))
-        self._generators = GlobalGenerators(seed, "sensation")  # So that its draws do not depend on a strategy's.
+        self._noise = RoundDraws(scenario.round_minutes, lambda minutes: draws.normal("custom/noise", minutes))
+        self._generators = GlobalGenerators(scenario.seed, "sensation")  # Its draws must not depend on a strategy's.
         with self._generators:
-            kind = plugins.pick(plugins.load_module(file, "sensation"), name)
-        for method in ("feel", "estimate") if estimated else ("feel",):
-            if not callable(getattr(kind, method, None)):
-                reason = "s2 feedback needs it" if method == "estimate" else "it returns a sensation from -3 to 3"
-                raise InputError(
-                    f"{file}: '{kind.__name__}' has no method {method}(self, person, room). Add it: {reason}."
-                )
-        with self._generators:
+            kind = _find_class(scenario.sensation)
+            needed = {"feel": "it returns a sensation from -3 to 3"}
+            if scenario.feedback_mode.estimated:
+                needed["estimate"] = "s2 feedback needs it"
+            for method, reason in needed.items():
+                if not callable(getattr(kind, method, None)):
+                    raise InputError(f"{self._who} has no method {method}(self, person, room). Add it: {reason}.")
             self._model = plugins.guarded(self._who, "while it was being created", kind, failure=InputError)
 
     def copy(self) -> Self:
@@ -90,3 +83,12 @@ class Custom:
                 )
             answers.append(answer)
         return to_votes(np.array(answers, dtype=np.float64))
+
+
+def _find_class(sensation: str) -> Any:
+    if isinstance(sensation, NamedClass):
+        return sensation.kind
+    reference = plugins.split_reference(sensation)
+    assert reference
+    file, name = reference
+    return plugins.pick(plugins.load_module(file, "sensation"), name)
