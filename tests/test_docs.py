@@ -50,7 +50,8 @@ def test_the_tables_of_keys_have_every_setting_and_no_other(heading, kind, elsew
     assert set(re.findall(r"`\[?(\w+)\]?`", first_column)) == set(kind.model_fields) - elsewhere
 
 
-@pytest.mark.parametrize("source", blocks("python.md", "python"), ids=["run", "step", "what if"])
+@pytest.mark.slow
+@pytest.mark.parametrize("source", blocks("python.md", "python"), ids=["run", "compare", "people", "step", "what if"])
 def test_python_examples(source, capsys):
     exec(source, {})
     assert float(capsys.readouterr().out.split()[0]) > 0

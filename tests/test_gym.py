@@ -17,7 +17,6 @@ import cozy
 from cozy.control.contract import Observation, ZoneObservation
 from cozy.gym import Agent
 from cozy.gym.environment import Reward
-from cozy.gym.vectors import to_bands, to_vector
 from tests.support import ROOT, command, exported_box, write, write_fmu, write_stays
 from tests.test_docs import blocks
 from tests.test_lifecycle import engines
@@ -60,21 +59,38 @@ def seen(votes, p_loss, outdoor_c=30.0, air_c=25.0):
     return Observation(datetime(2023, 7, 6, 6), 30, True, BAND, outdoor_c, zones, p_loss, None, None, None)
 
 
+class Fixed(Agent):
+    """Gives one action, and keeps the vector that it was shown."""
+
+    def __init__(self, action):
+        self.action = action
+
+    def act(self, observation):
+        self.shown = observation
+        return self.action
+
+
+def shown(observation):
+    agent = Fixed([0, 0])
+    agent.decide(observation)
+    return agent.shown
+
+
 def test_a_hand_worked_observation():
-    vector = to_vector(seen({"a": -2, "b": 3, "c": 2, "d": 0}, {"a": 1.0, "b": -2.0, "c": 0.5, "d": 0.5}))
+    vector = shown(seen({"a": -2, "b": 3, "c": 2, "d": 0}, {"a": 1.0, "b": -2.0, "c": 0.5, "d": 0.5}))
     assert vector.tolist() == pytest.approx([1, 0, 0.5, 1, 1, 0.4, 0.6, -0.2, 0.2, 0.75, 0.75, 0.25, 0.5, -2], abs=1e-6)
-    assert to_vector(seen({}, {}, outdoor_c=None, air_c=500.0))[[4, 5, 10, 13]].tolist() == [0, 10, 0, 0]
+    assert shown(seen({}, {}, outdoor_c=None, air_c=500.0))[[4, 5, 10, 13]].tolist() == [0, 10, 0, 0]
 
 
-def test_actions_span_the_envelope():
-    bands = [to_bands(action, seen({}, {}))["room"] for action in ([-1, 1], [0, 0], [1, -1])]
+def test_actions_span_the_safety_limits():
+    bands = [Fixed(action).decide(seen({}, {}))["room"] for action in ([-1, 1], [0, 0], [1, -1])]
     assert bands == [(15, 30), (21, 24.5), (27, 19)]
 
 
 @pytest.mark.parametrize("action", [[0], [[0, 0]], 0.5, None, "warm", {"room": BAND}])
 def test_an_action_of_the_wrong_shape_is_refused(action):
-    with pytest.raises(cozy.StrategyError, match="Give"):
-        to_bands(action, seen({}, {}))
+    with pytest.raises(cozy.StrategyError, match="action"):
+        Fixed(action).decide(seen({}, {}))
 
 
 def test_a_hand_worked_reward():
@@ -88,9 +104,9 @@ def test_a_hand_worked_reward():
     [
         ({"comfort_weight": -1}, "comfort_weight is -1"),
         ({"energy_weight": math.nan}, "energy_weight is nan"),
-        ({"fairness_weight": "1"}, "Give a number"),
-        ({"dayz": 1}, "Did you mean 'days'"),
-        ({"scenario": "ofice"}, "Did you mean 'office'"),
+        ({"fairness_weight": "1"}, "fairness_weight is '1'"),
+        ({"dayz": 1}, "'dayz'.*'days'"),
+        ({"scenario": "ofice"}, "'ofice'.*'office'"),
     ],
 )
 def test_bad_keywords(keywords, message):
@@ -132,7 +148,7 @@ def test_episode_two_equals_a_fresh_episode_one(scenario):
         assert episode(env, act, seed=1) != first
 
 
-def test_wild_actions_pass_the_envelope_and_only_reported_votes_count(scenario):
+def test_wild_actions_pass_the_safety_limits_and_only_reported_votes_count(scenario):
     def act(observation):
         return [-50, -1, math.nan, math.inf]
 

@@ -187,7 +187,7 @@ def test_what_did_not_go_as_asked_is_noted(scenario):
     with cozy.Simulation(scenario(**settings)) as simulation:
         simulation.advance({})
         result = simulation.result()
-    for text in ("10 to 35 °C, is outside the envelope and becomes 15 to 30", "Only 1 of the period's 48 rounds"):
+    for text in ("10 to 35 °C, is outside the safety limits and becomes 15 to 30", "Only 1 of the period's 48 rounds"):
         assert text in " ".join(result.notes)
     assert result.manifest["period"]["stopped_after_rounds"] == 1
     whole = cozy.run(scenario(**settings), "maj")

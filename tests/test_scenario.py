@@ -36,20 +36,20 @@ def test_a_per_strategy_table_applies_to_that_strategy_alone():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[control]\nwidht_k = 1", "unknown key 'control.widht_k'. Did you mean 'width_k'"),
-        ('[fmu.zones.a]\ntemperature = "t"\nocupancy = "o"', "Did you mean 'occupancy'"),
-        ("[per_strategy.maj.control]\nrul = 1", "per_strategy.maj: unknown key 'control.rul'"),
-        ("[control]\nwidth_k = 1,5", "not valid TOML.*line 2"),
+        ("[control]\nwidht_k = 1", "'control.widht_k'.*'width_k'"),
+        ('[fmu.zones.a]\ntemperature = "t"\nocupancy = "o"', "'fmu.zones.a.ocupancy'.*'occupancy'"),
+        ("[per_strategy.maj.control]\nrul = 1", "per_strategy.maj.*'control.rul'"),
+        ("[control]\nwidth_k = 1,5", "TOML.*line 2"),
         ("[control]\nwidth_k = nan", "control.width_k is nan"),
-        ('[control]\nopening_hours = ["20:00", "08:00"]', "put the earlier first"),
-        ("[envelope]\nmin_gap_k = 20", "no band"),
-        ("[energy.price_per_kwh]\ngas = 1", "'gas' is not a fuel"),
-        ('start = "31-07"', "Write the month first"),
-        ("round_minutes = 7", "does not divide a day"),
-        ("step_minutes = 20", "Choose from: 1, 2, 3, 5, 6, 10, 15, 30"),
+        ('[control]\nopening_hours = ["20:00", "08:00"]', "control.*opening_hours"),
+        ("[envelope]\nmin_gap_k = 20", "envelope.*min_gap_k"),
+        ("[energy.price_per_kwh]\ngas = 1", "energy.price_per_kwh.*'gas'"),
+        ('start = "31-07"', "start.*'31-07'"),
+        ("round_minutes = 7", "round_minutes = 7"),
+        ("step_minutes = 20", "step_minutes.* 1, 2, 3, 5, 6, 10, 15, 30"),
         ("days = 0", "days is 0"),
-        ('days = 3\nend = "01-09"', "Keep one"),
-        ("format = 2", "later cozy"),
+        ('days = 3\nend = "01-09"', "'days' and 'end'"),
+        ("format = 2", "format 2"),
     ],
 )
 def test_bad_settings_are_refused_by_name(tmp_path, text, message):
@@ -58,7 +58,7 @@ def test_bad_settings_are_refused_by_name(tmp_path, text, message):
 
 
 def test_an_unknown_scenario_suggests_the_nearest():
-    with pytest.raises(InputError, match="Did you mean 'cozybench-2024'"):
+    with pytest.raises(InputError, match="'cozybench-2024'"):
         load_scenario("cozybench2024")
 
 

@@ -7,23 +7,19 @@ _root: Path | None = None
 
 
 def enter(root: Path) -> None:
-    """For the rest of this process."""
+    """Look for the user's files below `root` for the rest of this process."""
     global _root
     _root = root
 
 
 def inside(path: str | Path) -> str:
-    """Where an absolute path of any platform goes, from the mirror's root."""
+    """The place of an absolute path of any platform, relative to the mirror's root."""
     return str(path).replace("\\", "/").replace(":/", "/").lstrip("/")
 
 
 def located(value: Any) -> Any:
-    """A strategy's setting; or, where that is the full path of a file that has travelled, its place here."""
-    if _root and isinstance(value, str) and _is_full(value) and (_root / inside(value)).exists():
-        return str(_root / inside(value)) if inside(value) else value
+    """A strategy's setting, with the full path of a file that was copied to this worker replaced by the copy's."""
+    if _root and isinstance(value, str) and PureWindowsPath(value).root and inside(value):  # POSIX paths too.
+        copy = _root / inside(value)
+        return str(copy) if copy.exists() else value
     return value
-
-
-def _is_full(path: str) -> bool:
-    """On any platform: the user's machine and the worker need not be alike."""
-    return bool(PureWindowsPath(path).root)

@@ -32,7 +32,7 @@ class ImportFailure(InputError):
 
 @dataclass(frozen=True)
 class Loaded:
-    """What was run when a user's file was loaded."""
+    """The hashes and library versions of a user's file, as of when it was loaded."""
 
     sha256: str
     modules: dict[str, str]  # The hashes of the user's modules that it imported, by their paths from its folder.
@@ -168,6 +168,7 @@ def _open_folder(folder: Path, role: str) -> None:
 
 
 def _close_folders(role: str) -> None:
+    """Take a role's folders off the import path, and forget the modules that came from them."""
     for entry in _folders.pop(role, ()):
         with suppress(ValueError):
             del sys.path[len(sys.path) - 1 - sys.path[::-1].index(entry)]
@@ -199,6 +200,7 @@ def pick(module: ModuleType, name: str | None) -> Any:
                 f"{path}: write {path.name}:NAME to say which function or class to use. {suggest('', own)}"
             )
         name = candidates[0]
-    if not callable(found := getattr(module, name, None)):
+    found = getattr(module, name, None)
+    if not callable(found):
         raise UsageError(f"{path} has no function or class '{name}'. {suggest(name, own)}")
     return found

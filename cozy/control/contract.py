@@ -18,26 +18,44 @@ from cozy.scenario.settings import Envelope
 
 
 class Band(NamedTuple):
-    """A zone's pair of setpoints: it is heated below the first and cooled above the second."""
+    """A zone's pair of setpoints. Any pair of numbers will do in its place.
+
+    Parameters
+    ----------
+    heating_c
+        The zone is heated below this air temperature, in °C.
+    cooling_c
+        The zone is cooled above this one, in °C.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> band = cozy.Band(21, 25)
+    >>> band.centre_c, band.width_k
+    (23.0, 4)
+    """
 
     heating_c: float
     cooling_c: float
 
     @classmethod
     def around(cls, centre_c: float, width_k: float) -> "Band":
+        """Return the band of a width about a centre."""
         return cls(centre_c - width_k / 2, centre_c + width_k / 2)
 
     @property
     def centre_c(self) -> float:
+        """The mean of the two setpoints, in °C."""
         return (self.heating_c + self.cooling_c) / 2
 
     @property
     def width_k(self) -> float:
+        """The cooling setpoint less the heating setpoint, in K."""
         return self.cooling_c - self.heating_c
 
 
 class Release(Enum):
-    """Hand a zone to the building's own schedule for a round."""
+    """`cozy.RELEASE`: the command that hands a zone to the building's own setpoint schedule for one round."""
 
     RELEASE = "release"
 
@@ -52,13 +70,35 @@ Command: TypeAlias = float | Band | Release
 
 
 class Decision(NamedTuple):
-    """A command with more to say. Every decision is logged, with any adjustment that the envelope made to it."""
+    """A zone's command, with lighting and reasons. It is logged in `Result.decisions`, with what was applied.
 
-    command: Command | None = None  # None leaves the band to the shared policy.
-    lighting: float | None = None  # The share of the scheduled lighting, from 0 to 1.
+    Parameters
+    ----------
+    command
+        A verdict from -3 (cold) to 3 (hot), a `Band` or `RELEASE`. None leaves the band to the shared policy.
+    lighting
+        The share of the zone's scheduled lighting for this round, from 0 to 1.
+    reason
+        Text for the log.
+    fallback
+        Whether the strategy's usual method failed and another decided. The score ``fallbacks`` counts these.
+    agreed
+        Whether that other method would have decided the same.
+    latency_s
+        How long the decision took, in seconds.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> cozy.Decision(cozy.Band(21, 25), lighting=0.5, reason="daylight").lighting
+    0.5
+    """
+
+    command: Command | None = None
+    lighting: float | None = None
     reason: str = ""
-    fallback: bool = False  # The strategy's first choice of method failed, and another decided.
-    agreed: bool | None = None  # Whether that other method would have decided the same.
+    fallback: bool = False
+    agreed: bool | None = None
     latency_s: float | None = None
 
 
@@ -93,22 +133,44 @@ class Actions:
 
 
 class ZoneObservation(NamedTuple):
-    """One zone at the start of a round. A sensor that the building lacks reads None."""
+    """One zone at the start of a round. A sensor that the building lacks reads None.
+
+    Attributes
+    ----------
+    air_c, operative_c
+        The air and operative temperatures, in °C.
+    humidity_pct
+        The relative humidity, in %.
+    band
+        The setpoints in force. None in a building that takes no setpoints.
+    people
+        The ids of those present.
+    votes
+        Their reported votes by id, from -3 (cold) to 3 (hot). Someone who did not vote is left out.
+    co2_ppm
+        The CO₂ concentration, in ppm.
+    lighting
+        The share of the scheduled lighting that is in force, from 0 to 1.
+    clothing_clo
+        The clothing that `pmv` assumes, in clo. It follows the past week's weather.
+    sensors
+        The zone's built-in sensors by name, over the last round. docs/points.md gives their units.
+    """
 
     air_c: float
     operative_c: float | None
     humidity_pct: float | None
-    band: Band  # None in a building that takes no bands.
+    band: Band
     people: tuple[str, ...]
     votes: MappingProxyType[str, int] | dict[str, int]
     co2_ppm: float | None = None
     lighting: float = 1.0
     clothing_clo: float = 0.6
-    sensors: Mapping[str, float | None] = {}  # The built-in ones, over the last round.
+    sensors: Mapping[str, float | None] = {}
 
     @property
     def pmv(self) -> float:
-        """ISO 7730's predicted mean vote. It is slow, and so is worked out only when asked for."""
+        """ISO 7730's predicted mean vote at 1.2 met in still air. It is worked out only when asked for."""
         return one_zone_pmv(self.air_c, self.operative_c, self.humidity_pct, self.clothing_clo)
 
 
@@ -117,9 +179,41 @@ def _no_forecast(hours: float = 24) -> Forecast:
 
 
 class Observation(NamedTuple):
-    """What a real control system could know at the start of a round. It holds copies, never the simulation's state."""
+    """What a real control system could know at the start of a round. It holds copies, never the simulation's state.
 
-    time: datetime  # In standard time, like the stamps of results.
+    Attributes
+    ----------
+    time
+        The round's start in standard time, as in the results.
+    round_minutes
+        The round's length.
+    is_open
+        Whether the round starts within opening hours.
+    default_band
+        The scenario's first band.
+    outdoor_c
+        The outdoor air temperature in °C, or None if the building reports none.
+    zones
+        A `ZoneObservation` for each controlled zone, by name.
+    p_loss
+        Each person's ``equality`` so far, over reported votes. It is positive for those who have lost out.
+    cooling_j, heating_j, fan_j
+        The building's energy for each end use in the last round, in J, or None if it is not metered.
+    envelope
+        The safety limits, as in the scenario's ``[envelope]``.
+    forecast
+        ``forecast(hours=24)`` returns a `Forecast` from this round on, for up to a week.
+    clock_shift
+        How far the wall clock is ahead of `time`.
+    is_holiday
+        Whether the building is closed for a holiday.
+    sensors
+        The value of each of the scenario's ``[sensors]`` over the last round, in its own unit.
+    actuators
+        The lowest and highest value of each of the scenario's ``[actuators]``.
+    """
+
+    time: datetime
     round_minutes: int
     is_open: bool
     default_band: Band
@@ -130,11 +224,11 @@ class Observation(NamedTuple):
     heating_j: float | None
     fan_j: float | None
     envelope: Envelope = Envelope()
-    forecast: Callable[..., Forecast] = _no_forecast  # forecast(hours=24), from this round on.
-    clock_shift: timedelta = timedelta(0)  # How far the wall clock is ahead of `time`.
+    forecast: Callable[..., Forecast] = _no_forecast
+    clock_shift: timedelta = timedelta(0)
     is_holiday: bool = False
-    sensors: Mapping[str, float] = {}  # The scenario's, over the last round.
-    actuators: Mapping[str, tuple[float, float]] = {}  # The range of each.
+    sensors: Mapping[str, float] = {}
+    actuators: Mapping[str, tuple[float, float]] = {}
 
     @property
     def clock_time(self) -> datetime:
@@ -187,6 +281,7 @@ class HasManifestFacts(Protocol):
 
 
 def is_number(value: object) -> bool:
+    """Whether a value is a real number of any type, and not True or False."""
     return type(value) in (int, float) or (isinstance(value, Real) and not isinstance(value, bool))
 
 
@@ -200,7 +295,7 @@ def as_verdict(value: object) -> float:
 def as_command(value: object, finite: bool = False) -> Command:
     """Check a command; any pair of numbers is a band. Raises ValueError with the cure."""
     if type(value) is Band and type(value[0]) is type(value[1]) is float and math.isfinite(value[0] + value[1]):
-        return value
+        return value  # The usual case, in every zone and round.
     if value is RELEASE:
         return RELEASE
     if not isinstance(value, tuple | list):
@@ -237,4 +332,4 @@ def as_actuator_value(value: object, finite: bool = False) -> float | None:
 
 
 def _shown(value: object) -> str:
-    return "NaN" if is_number(value) and value != value else repr(value)[:80]
+    return "NaN" if isinstance(value, float | np.floating) and math.isnan(value) else repr(value)[:80]

@@ -100,8 +100,8 @@ def _short_hash(text: str) -> str:
 
 
 def _without_folder(value: Any) -> str:
-    """A full path goes by its last name. A hash keeps it apart from a file of that name in another folder."""
-    path = PureWindowsPath(str(value))  # It reads the paths of every platform.
+    """Shorten a full path to its last name. A hash keeps it apart from a file of that name in another folder."""
+    path = PureWindowsPath(str(value))  # This class parses POSIX paths too.
     return f"{path.name}-{_short_hash(str(value))}" if path.root else str(value)
 
 
@@ -247,21 +247,20 @@ def with_settings(strategy: Strategy, pairs: list[str]) -> Strategy:
         if not text or key in settings or (numeric and isinstance(value, str)):
             kind = "true" if isinstance(default, bool) else "NUMBER" if numeric else "VALUE"
             raise UsageError(f"Strategy '{strategy.name}': cannot use '@{pair}'. Write @{key}={kind}, once.")
-        if strategy.file is None and key == "centre" and (problem := fahrenheit_problem(value)):
-            raise UsageError(f"Strategy '{strategy.name}': centre = {problem}.")
+        if strategy.file is None and key == "centre" and fahrenheit_problem(value):
+            raise UsageError(f"Strategy '{strategy.name}': centre = {fahrenheit_problem(value)}.")
         settings[key] = value
     return replace(strategy, settings=settings)
 
 
 def _value(text: str) -> Any:
+    """A setting's text as a boolean or a finite number, if it is one."""
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     for kind in (int, float):
-        try:
-            if math.isfinite(number := kind(text)):
-                return number
-        except ValueError:
-            continue
+        with suppress(ValueError):
+            if math.isfinite(kind(text)):
+                return kind(text)
     return text
 
 

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import lru_cache
-from itertools import product
 from math import isnan, nan
 from typing import NamedTuple, Self
 
@@ -27,6 +26,8 @@ _EMPTY = ZoneObservation(0.0, None, None, Band(nan, nan), people=(), votes={})
 
 
 class Slot(NamedTuple):
+    """What the calendar says about one round."""
+
     active: bool  # Outside active time the plant is off and nobody is counted.
     is_open: bool
     ready: bool  # Open, or recovering for the opening.
@@ -56,17 +57,35 @@ def timetable(control: Control, clock: Clock) -> list[Slot]:
         ~np.isin(month, control.cooling_only_months),
         ~np.isin(month, control.heating_only_months),
     )
-    kinds = [Slot(*flags) for flags in product((False, True), repeat=len(columns))]
-    return [kinds[kind] for kind in (np.column_stack(columns) @ 2 ** np.arange(len(columns))[::-1]).tolist()]
+    return [Slot(*flags) for flags in np.column_stack(columns).tolist()]
 
 
 def generate_set_point(setpoint: float, atc: float) -> float:
-    """The setpoint in °C after 30 minutes of the verdict `atc`: 0.5 K lower for each point too warm."""
+    """Move a setpoint by 30 minutes of a verdict: 0.5 K down for each point too warm. It is Co-zyBench's rule.
+
+    Parameters
+    ----------
+    setpoint
+        The setpoint now, in °C.
+    atc
+        The group's verdict (its aggregated thermal comfort), from -3 (cold) to 3 (hot).
+
+    Returns
+    -------
+    float
+        The new setpoint, in °C.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> cozy.generate_set_point(23.0, 2)
+    22.0
+    """
     return setpoint - 0.5 * atc
 
 
 def clipped_settings(scenario: Scenario) -> list[str]:
-    """Notes on the bands that the scenario asks for and its own envelope does not allow."""
+    """Notes on the bands that the scenario asks for and its own safety limits do not allow."""
     control, notes = scenario.control, []
     asked = {
         "centre_c and width_k": Band.around(control.centre_c, control.width_k),
@@ -76,16 +95,17 @@ def clipped_settings(scenario: Scenario) -> list[str]:
         allowed, fired = enforce(scenario.envelope, band, None, 0)
         if fired and control.model_fields_set & set(keys.split()):
             notes.append(
-                f"The band of control.{keys}, {band.heating_c:g} to {band.cooling_c:g} °C, is outside the envelope and "
-                f"becomes {allowed.heating_c:g} to {allowed.cooling_c:g} °C. Change [envelope] too if you mean it."
+                f"The band of control.{keys}, {band.heating_c:g} to {band.cooling_c:g} °C, is outside the safety limits "
+                f"and becomes {allowed.heating_c:g} to {allowed.cooling_c:g} °C. Change [envelope] too if you mean it."
             )
-    if control.empty_lighting < (floor := scenario.envelope.min_lighting):
-        notes.append(f"control.empty_lighting is below the envelope's min_lighting, and becomes {floor:g}.")
+    floor = scenario.envelope.min_lighting
+    if control.empty_lighting < floor:
+        notes.append(f"control.empty_lighting is below envelope.min_lighting, and becomes {floor:g}.")
     return notes
 
 
 class BandRule:
-    """How one round's command turns a zone's two bands into the next two. All of a run's zones share one."""
+    """Works out a zone's next remembered and applied bands from a command. All of a run's zones share one."""
 
     def __init__(self, scenario: Scenario, set_point_rule: SetPointRule | None = None) -> None:
         self._control, self._envelope = scenario.control, scenario.envelope
@@ -111,18 +131,18 @@ class BandRule:
         has_votes: bool,
         air_c: float,
     ) -> tuple[Band, Band, Sequence[str]]:
-        """The remembered and the applied band, and the rules that fired through the command's fault."""
+        """The remembered and the applied band, and the safety limits that the command broke."""
         if not slot.active:
-            wanted, counts = widest(self._envelope), False
+            wanted, is_counted = widest(self._envelope), False
         elif isinstance(command, Band):
-            wanted, counts = command, True
+            wanted, is_counted = command, True
             remembered = enforce(self._envelope, command, remembered, 1e9)[0]
         else:
-            # A band that is still ramping up from setback is slowed by policy, not by the strategy's fault.
-            counts = command is not None and occupied and applied == remembered
+            # While a band ramps back from setback, the rate limit is not counted against the strategy.
+            is_counted = command is not None and occupied and applied == remembered
             if command is not None and (command or self._set_point_rule or self.reads_air):
                 remembered = self._moved(remembered, command, air_c)
-            wanted = self._by_policy(remembered, slot, occupied, heard=command is not None or has_votes)
+            wanted = self._by_policy(remembered, slot, occupied, has_feedback=command is not None or has_votes)
 
         if not (slot.heats and slot.cools):
             off = widest(self._envelope)
@@ -130,11 +150,12 @@ class BandRule:
         if wanted == applied:
             return remembered, wanted, ()
         allowed, fired = enforce(self._envelope, wanted, applied, self._hours)
-        return remembered, allowed, tuple(fired) if counts else ()
+        return remembered, allowed, tuple(fired) if is_counted else ()
 
-    def _by_policy(self, band: Band, slot: Slot, occupied: bool, heard: bool) -> Band:
+    def _by_policy(self, band: Band, slot: Slot, occupied: bool, has_feedback: bool) -> Band:
+        """The remembered band, or else standby or setback. Feedback means votes or a verdict."""
         control = self._control
-        if heard or control.without_votes == "hold":
+        if has_feedback or control.without_votes == "hold":
             if occupied:
                 return band
             if slot.ready:
@@ -142,7 +163,7 @@ class BandRule:
         return Band(*control.setback_c)
 
     def _moved(self, band: Band, verdict: float, air_c: float) -> Band:
-        """The remembered band after a verdict. It stops at the envelope's limits and keeps its width."""
+        """The remembered band after a verdict. It stops at the safety limits and keeps its width."""
         if self._set_point_rule:
             centre_c = self._set_point_rule(band.centre_c, verdict)
         elif self.reads_air:
@@ -211,6 +232,8 @@ class Setpoints(NamedTuple):
 
 
 class Thermostats:
+    """A run's thermostats, lights and actuators: commands go in, and values within the safety limits come out."""
+
     def __init__(
         self, scenario: Scenario, controlled: Sequence[bool], rule: SetPointRule | None, actuators: Sequence[Point] = ()
     ) -> None:
@@ -225,7 +248,7 @@ class Thermostats:
 
     @property
     def bands(self) -> list[Band | None]:
-        """Those in force."""
+        """The band in force in each zone, or None if the zone is not controlled."""
         return [(each.applied or each.remembered) if each else None for each in self.by_zone]
 
     @property
@@ -244,6 +267,7 @@ class Thermostats:
         zones: Sequence[ZoneObservation],
         decisions: Sequence[tuple[int, Decision]] = (),
     ) -> Setpoints:
+        """The setpoints of a round, from each zone's command and the lighting of any decisions."""
         self._settled = None
         bands = [
             each.apply(slot, command, zone) if each else None
@@ -266,14 +290,14 @@ class Thermostats:
         return values
 
     def rest(self, slot: Slot) -> Setpoints:
-        """A round with nobody present and no command."""
-        if self._settled and self._settled[0] is slot:
+        """The setpoints of a round with nobody present and no command. Once they stop changing, they are reused."""
+        if self._settled and self._settled[0] == slot:
             return self._settled[1]
         before = [each.applied if each else None for each in self.by_zone]
         bands = [each.apply(slot) if each else None for each in self.by_zone]
-        settings = Setpoints(bands, self._light(slot, [True] * len(bands), ()))
-        self._settled = (slot, settings) if bands == before else None
-        return settings
+        setpoints = Setpoints(bands, self._light(slot, [True] * len(bands), ()))
+        self._settled = (slot, setpoints) if bands == before else None
+        return setpoints
 
     def use_rule(self, rule: SetPointRule | None) -> None:
         """Move the bands by another rule from now on."""

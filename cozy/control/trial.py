@@ -72,9 +72,11 @@ def try_strategy(strategy: Strategy) -> Trial:
             "Its sign looks reversed. A verdict is how the group feels: positive means too warm, and cools."
         )
     for room, answer in answers.items():
-        if isinstance(answer, Band) and (fired := enforce(Envelope(), answer, None, 0)[1]):
-            warnings.append(f"The default envelope would adjust its band when {room} ({', '.join(fired)}).")
-    if rule := strategy.set_point_rule:
+        fired = enforce(Envelope(), answer, None, 0)[1] if isinstance(answer, Band) else []
+        if fired:
+            warnings.append(f"The default safety limits would adjust its band when {room} ({', '.join(fired)}).")
+    rule = strategy.set_point_rule
+    if rule:
         moved = [rule(_BAND.centre_c, verdict) for verdict in range(-3, 4)]
         if moved[0] < moved[-1]:
             warnings.append("Its generate_set_point raises the setpoint when people are too warm. Check the sign.")
@@ -99,7 +101,7 @@ def _answers(strategy: Strategy) -> dict[str, Command | None]:
 
 
 def _steady_forecaster(time: datetime, outdoor_c: float, present: int) -> Forecaster:
-    """Everything stays as it is."""
+    """A forecaster of constant weather, rates and presence."""
     clock, day = Clock(time.date(), 1, 30), (time.month, time.day)
     weather = Weather("", (), {day: [",".join([str(outdoor_c)] * 7 + ["100"] * 7)] * 24}, {day: outdoor_c})
     rate = {"electricity": np.full(clock.rounds, 0.2)}

@@ -30,13 +30,15 @@ class Caller:
         return guarded(self._who, occasion, getattr(self._instance, name), *arguments) if self.has(name) else None
 
     def steer(self, moment: Moment, agreed: Plan) -> Band:
-        """A band beyond the agreed leeway is cut back to it."""
+        """The method's band for one round, clipped to the agreed leeway."""
         index = moment.round
         planned, leeway_k = Band(agreed.heating_c[index], agreed.cooling_c[index]), agreed.leeway_k[index]
-        if (answer := self.call("steer", moment, day=moment.request.start)) is None:
+        answer = self.call("steer", moment, day=moment.request.start)
+        if answer is None:
             return planned
         try:
-            if not isinstance(answer, tuple | list) or not isinstance(band := as_command(answer, finite=True), Band):
+            band = as_command(answer, finite=True) if isinstance(answer, tuple | list) else None
+            if not isinstance(band, Band):
                 raise ValueError(f"{answer!r:.80}. Give (heating_c, cooling_c), or None")
         except ValueError as error:
             raise StrategyError(f"{self._who}: steer returned {error}.") from None

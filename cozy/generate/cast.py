@@ -66,6 +66,7 @@ def places_used(source: Source, scenario: Scenario) -> frozenset[str] | None:
 
 
 def make_cast(source: Source, scenario: Scenario, building: Description, clock: Clock) -> Cast:
+    """The run's people and where each is. Without a source, the building's schedules or desks give them."""
     limits.ZONES.check(len(building.zones), scenario.building)
     notes: tuple[str, ...] = ()
     if source is None:
@@ -83,7 +84,9 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
     if isinstance(source, Trajectories):
         in_order = sorted(source.people, key=lambda person: (len(person) if person.isdigit() else math.inf, person))
         trajectories, people = source, seeded_people(in_order, scenario.seed)
-        notes = (*source.notes, *["No profiles are given, so they are drawn from the seed."] * (not scenario.profiles))
+        notes = source.notes
+        if not scenario.profiles:
+            notes += ("No profiles are given, so they are drawn from the seed.",)
     else:
         if isinstance(source, Staff):
             source = replace(source, holidays=())  # The clock has them, unless the scenario states others.
@@ -91,19 +94,26 @@ def make_cast(source: Source, scenario: Scenario, building: Description, clock: 
         trajectories, people, notes = population.trajectories, population.people, (*notes, *population.notes)
 
     profiles = _profiles(scenario, people, trajectories.people)
-    named = {person.casefold() for person in trajectories.people}
-    if scenario.profiles and (unseen := [person.id for person in profiles.people if person.id.casefold() not in named]):
-        # Each would add a zero to `equality`, and so shrink its spread.
-        note = f"These profiles are left out, since no trajectory names them: {listing(unseen, 5)}."
-        kept = tuple(person for person in profiles.people if person.id.casefold() in named)
-        if len(kept) == len(named):  # Otherwise an error follows, which should list every profile.
-            profiles = Profiles(kept, (*profiles.notes, note))
+    if scenario.profiles:
+        profiles = _only_those_seen(profiles, trajectories)
     people = tuple(person._replace(name=person.name or trajectories.names.get(person.id)) for person in profiles.people)
-    ids, (names, aliases) = [person.id for person in profiles.people], zip(*((z.name, z.alias) for z in building.zones))
+    ids = [person.id for person in people]
+    names, aliases = [zone.name for zone in building.zones], [zone.alias for zone in building.zones]
     zone_of, mean_head_counts, gaps = sample_presence(
         trajectories, ids, names, scenario, clock, aliases, generated=source is not trajectories
     )
     return Cast(people, zone_of, mean_head_counts, (*notes, *profiles.notes, *gaps))
+
+
+def _only_those_seen(profiles: Profiles, trajectories: Trajectories) -> Profiles:
+    """Leave out the profiles of people who never come. Each would add a zero to `equality`, and shrink its spread."""
+    named = {person.casefold() for person in trajectories.people}
+    kept = tuple(person for person in profiles.people if person.id.casefold() in named)
+    unseen = [person.id for person in profiles.people if person.id.casefold() not in named]
+    if not unseen or len(kept) != len(named):  # If someone has no profile, the error that follows lists them all.
+        return profiles
+    note = f"These profiles are left out, since no trajectory names them: {listing(unseen, 5)}."
+    return Profiles(kept, (*profiles.notes, note))
 
 
 def _wall_clock_days(clock: Clock, covered: tuple[date, date] | None) -> Clock:

@@ -10,4 +10,5 @@ from cozy.gym.vectors import Agent  # noqa: E402
 
 __all__ = ["Agent"]
 
+# Gymnasium can save an environment's spec as JSON only if its entry point is text.
 gymnasium.register("Cozy-v0", "cozy.gym.environment:Environment")

@@ -19,6 +19,26 @@ from cozy.simulation.loop import Simulation
 
 
 class Environment(gymnasium.Env[Vector, Vector]):
+    """A scenario as a Gymnasium environment, made by ``gymnasium.make("cozy.gym:Cozy-v0", ...)``.
+
+    docs/gymnasium.md gives the layout of its observations and actions. It runs an engine until it is closed.
+
+    Parameters
+    ----------
+    scenario
+        A name, a TOML file, or what `cozy.load_scenario` returns. By default, the reference office.
+    energy_weight
+        The cost of a kWh of HVAC energy. The reward is minus the sum of the three costs.
+    comfort_weight
+        The cost of an hour of one person's reported dissatisfaction.
+    fairness_weight
+        The cost of a unit of growth in the standard deviation of ``p_loss``.
+    vary_people
+        Whether ``reset()`` without a seed draws new people.
+    **settings
+        Any keys of a scenario, such as ``days=7``.
+    """
+
     _seen: Observation
 
     def __init__(
@@ -40,7 +60,8 @@ class Environment(gymnasium.Env[Vector, Vector]):
 
         # The spaces depend on the building, so it starts now, and serves the first episode if the seed allows.
         self._start(self._scenario.seed)
-        self._unused_in: int | None = os.getpid()  # A forked copy must not share the engine.
+        # The process id is kept until that engine is used, since a forked copy must not share it.
+        self._unused_by_pid: int | None = os.getpid()
         if self._reward.per_j and not self._simulation.building.meters:
             self.close()
             raise InputError(
@@ -55,24 +76,40 @@ class Environment(gymnasium.Env[Vector, Vector]):
         self.action_space = Box(-1.0, 1.0, (2 * len(self.zones),), np.float32)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Vector, dict[str, Any]]:
+        """Start an episode. Returns its first observation, and an ``info`` with the ``seed`` and cozy's ``notes``.
+
+        Parameters
+        ----------
+        seed
+            Gives the people of ``--seed``. Without one they stay the same, unless `vary_people` is set.
+        options
+            Must be empty.
+        """
         if options:
             raise InputError(f"reset takes no options, and was given {options!r:.80}. Pass settings to gymnasium.make.")
         is_first = self._np_random is None
         if seed is None and is_first:
-            seed = self._scenario.seed  # So that nothing is left to chance.
+            seed = self._scenario.seed  # Gymnasium would draw one at random.
         super().reset(seed=seed)
         if seed is None:
-            # Far from the small seeds that people score on.
+            # Training seeds stay clear of the small ones that are used for scoring.
             seed = int(self.np_random.integers(2**20, 2**31)) if self._vary_people else self._scenario.seed
-        if self._unused_in != os.getpid() or seed != self._scenario.seed:
+        if self._unused_by_pid != os.getpid() or seed != self._scenario.seed:
             self.close()
             self._start(seed)
-        self._unused_in = None
+        self._unused_by_pid = None
         return to_vector(self._seen), {"seed": seed, "notes": self._simulation.notes}
 
     def step(self, action: Vector) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
+        """Simulate one round. The period's end is truncation, and its ``info`` has the scores as ``kpis``.
+
+        Parameters
+        ----------
+        action
+            Two numbers from -1 to 1 for each of `zones`: its heating setpoint, then its cooling setpoint.
+        """
         simulation, before = self._simulation, self._seen
-        if self._unused_in or simulation.closed:
+        if self._unused_by_pid or simulation.closed:
             raise CozyError("No episode is running. Call reset() to start one.")
         simulation.advance(to_bands(action, before))
         done = simulation.done
@@ -81,7 +118,8 @@ class Environment(gymnasium.Env[Vector, Vector]):
         return to_vector(after), reward, False, done, {"kpis": simulation.result().kpis} if done else {}
 
     def close(self) -> None:
-        self._unused_in = None
+        """Stop the engine. Safe at any time, and twice."""
+        self._unused_by_pid = None
         self._simulation.close()
 
     def _start(self, seed: int) -> None:
@@ -95,7 +133,10 @@ class Environment(gymnasium.Env[Vector, Vector]):
 
 
 class Reward:
-    """Minus the weighted sum of what a round added to HVAC kWh, dissatisfied person-hours and `equality_std`."""
+    """Minus the weighted sum of what a round added to HVAC kWh, dissatisfied person-hours and `equality_std`.
+
+    Like the observation, it is made of meters and reported votes, never of true sensations.
+    """
 
     def __init__(self, energy_weight: float, comfort_weight: float, fairness_weight: float) -> None:
         for name, weight in {"energy": energy_weight, "comfort": comfort_weight, "fairness": fairness_weight}.items():
@@ -106,13 +147,9 @@ class Reward:
 
     def __call__(self, before: Observation, after: Observation, hvac_j: float) -> float:
         """The votes that count are those at the round's end, since they answer its bands."""
-        dissatisfied = 0
-        for zone in after.zones.values():
-            if zone.votes:
-                for vote in zone.votes.values():
-                    dissatisfied += not -2 < vote < 2
+        dissatisfied = sum(abs(vote) >= 2 for zone in after.zones.values() for vote in zone.votes.values())
         cost = self.per_j * hvac_j + self._per_minute * after.round_minutes * dissatisfied
-        if self._per_spread and after.p_loss is not before.p_loss:
+        if self._per_spread:
             cost += self._per_spread * (_spread(after.p_loss) - _spread(before.p_loss))
         return -cost
 

@@ -1,10 +1,7 @@
-"""Observations as vectors, and vectors as bands. Trained policies depend on this layout: a change needs a Cozy-v1.
-
-Both run every round, so they work on plain floats and touch NumPy once.
-"""
+"""Observations as vectors, and vectors as bands. Trained policies depend on this layout: a change needs a Cozy-v1."""
 
 from abc import ABC, abstractmethod
-from math import cos, hypot, sin, tau
+from math import cos, sin, tau
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,17 +16,45 @@ _NO_VOTES = (0.0, 0.0, 0.0, 0.0)
 
 
 class Agent(IgnoresCo2, ABC):
-    """A policy that was trained on the environment, as a controller. Subclass it and define `act`."""
+    """A policy that was trained on the environment, as a controller. Subclass it and define `act`.
+
+    Under `cozy.run` it gets exactly the scores that stepping the environment gives.
+
+    Examples
+    --------
+    >>> import cozy.gym
+    >>> class Middle(cozy.gym.Agent):
+    ...     def act(self, observation):
+    ...         zones = (len(observation) - 5) // 9
+    ...         return [0.0, 0.0] * zones
+    >>> result = cozy.run(cozy.load_scenario(start="01-09", days=1), Middle)
+    >>> float(result.zones.heating_c.max())
+    21.0
+    """
 
     @abstractmethod
     def act(self, observation: Vector) -> ArrayLike:
-        """The environment's action for one of its observations."""
+        """Return the environment's action: two numbers from -1 to 1 for each zone, heating and then cooling.
+
+        Parameters
+        ----------
+        observation
+            The environment's observation vector.
+        """
 
     def decide(self, observation: Observation) -> Commands:
+        """Return a band for each zone, from `act`.
+
+        Parameters
+        ----------
+        observation
+            What any controller sees at the start of a round.
+        """
         return to_bands(self.act(to_vector(observation)), observation)
 
 
 def to_vector(observation: Observation) -> Vector:
+    """Five numbers for the building, then nine for each zone. docs/gymnasium.md lists them."""
     time, outdoor_c, loss_of = observation.clock_time, observation.outdoor_c, observation.p_loss.__getitem__
     angle = (time.hour * 60 + time.minute) * (tau / 1440)
     values = [
@@ -55,14 +80,11 @@ def to_vector(observation: Observation) -> Vector:
             values += (sum(cast) / len(cast), cold / len(cast), hot / len(cast), votes[max(votes, key=loss_of)])
         else:
             values += _NO_VOTES
-    vector = np.fromiter(values, np.float32, len(values))
-    if not hypot(*values) <= BOUND:  # Cheaper than clipping, which is seldom needed.
-        np.fmax(np.fmin(vector, BOUND), -BOUND, out=vector)
-    return vector
+    return np.fmax(np.fmin(np.array(values, np.float32), BOUND), -BOUND)  # Unlike clip, these leave no NaN.
 
 
 def to_bands(action: ArrayLike, observation: Observation) -> Commands:
-    """-1 to 1 spans each setpoint's limits. Anything else, NaN too, is the envelope's to correct and count."""
+    """Map -1 to 1 onto each setpoint's safety limits. Those later correct and count any other number, NaN too."""
     zones = observation.zones
     try:
         numbers = np.asarray(action, dtype=np.float64)

@@ -39,8 +39,8 @@ class Presence(NamedTuple):
 
     who: list[int]
     zone: list[int]
-    people: list[tuple[str, ...]]  # By zone, like the next.
-    head_counts: list[float]  # The mean over the round. It includes stays that miss its start, whose heat counts too.
+    people: list[tuple[str, ...]]  # The ids in each zone.
+    head_counts: list[float]  # Each zone's mean over the round, with the stays that miss its start.
 
 
 class Feelings(NamedTuple):
@@ -53,6 +53,8 @@ class Feelings(NamedTuple):
 
 @dataclass(frozen=True)
 class Crowd:
+    """A run's people, with their sensation model and feedback mode."""
+
     ids: tuple[str, ...]
     names: dict[str, str]  # By id, of those who have one.
     zone_of: NDArray[np.int16]
@@ -62,7 +64,7 @@ class Crowd:
     _clock: Clock
     _model: SensationModel
     _feedback: FeedbackMode
-    _speaks: RoundDraws
+    _voting_draws: RoundDraws
 
     def empty_rounds(self, index: int) -> int:
         """For how many rounds from this one nobody is present, up to a day."""
@@ -110,7 +112,7 @@ class Crowd:
 
         some_are_silent = percent < 100 and not estimated
         if some_are_silent:
-            vote = np.where(self._speaks.of_round(time)[who] < percent / 100, sensation, NO_VOTE).tolist()
+            vote = np.where(self._voting_draws.of_round(time)[who] < percent / 100, sensation, NO_VOTE).tolist()
         cast = iter(vote)
         by_zone = [dict(zip(people, cast)) for people in presence.people]
         if some_are_silent:
@@ -118,12 +120,12 @@ class Crowd:
         return Feelings(who, sensation, vote), by_zone
 
     def copy(self) -> Self:
-        """For a branch. Only a user's own model can have a memory."""
+        """A crowd for a branch. Only a user's own model can have state, and so needs copying."""
         return replace(self, _model=self._model.copy()) if isinstance(self._model, Custom) else self
 
     @cached_property
     def _anyone(self) -> list[bool]:
-        """With one more round, so that it is safe to look ahead from the last."""
+        """Whether anybody is present in each round, and then False for the round after the last."""
         return [*((self.zone_of != ABSENT).any(axis=1) | self._mean_head_counts.any(axis=1)).tolist(), False]
 
     @cached_property

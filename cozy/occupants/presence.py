@@ -71,7 +71,8 @@ def sample_presence(
 
     in_use = set(clock.to_wall(clock.times[mean_head_counts.any(axis=1)]).astype("datetime64[D]").tolist())
     opening_days = [day for day in covered if WEEKDAYS[day.weekday()] in scenario.control.opening_days]
-    if empty := [day for day in opening_days if day not in in_use and day not in clock.holidays]:
+    empty = [day for day in opening_days if day not in in_use and day not in clock.holidays]
+    if empty:
         notes.append(
             f"Nobody comes in on {counted(len(empty), 'opening day')}: {listing(empty, 3)}. "
             "If the building is closed then, list them in a scenario's `holidays`."
@@ -143,7 +144,8 @@ def _zones_of_places(
         by_name |= {identifier(name).casefold(): index for index, name in enumerate(names) if name}
     by_place = {"0": ABSENT} if trajectories.places_are_spaces else dict(by_name)
     for space, zone in scenario.spaces.items():
-        if (key := identifier(zone).casefold()) not in by_name:
+        key = identifier(zone).casefold()
+        if key not in by_name:
             raise InputError(
                 f"The scenario's spaces.{space} is '{zone}', which is not a zone. {suggest(zone, [*zones, OUTSIDE])}"
             )
@@ -206,7 +208,8 @@ def place_recorded(trajectories: Trajectories, scenario: Scenario, clock: Clock)
             "Choose another --start, or set `year` in a scenario to move the trajectories to that year."
         )
     notes = []
-    if outside := [day for day in clock.dates if not sources[day]]:
+    outside = [day for day in clock.dates if not sources[day]]
+    if outside:
         notes.append(
             f"The trajectories do not cover {counted(len(outside), 'day')} of the run, from {outside[0]}: "
             "nobody is present then."

@@ -84,8 +84,8 @@ class Person(NamedTuple):
     met: float = OFFICE_WORK_MET
     preference: str | None = None
     name: str | None = None  # For display. Unlike ids, names need not differ.
-    offset_k: float | None = None  # The twin's, like the next. None is drawn from the seed.
-    slope: float | None = None  # In scale points per kelvin.
+    offset_k: float | None = None  # Of the twin's neutral temperature. None is drawn from the seed.
+    slope: float | None = None  # The twin's, in scale points per kelvin. None is drawn too.
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,8 @@ def _ids(table: Table, wanted: Sequence[str]) -> tuple[list[str], list[str]]:
     ids = table.with_column("id", cells, heading).names("id")
     first_row: dict[str, int] = {}
     for row, person in enumerate(ids):
-        if (earlier := first_row.setdefault(person.casefold(), row)) != row:
+        earlier = first_row.setdefault(person.casefold(), row)
+        if earlier != row:
             raise table.error(row, f"person '{person}' is on line {table.lines[earlier]} too. Give each their own id.")
     if found in table.others:
         return ids, [f"The column '{heading}' of {table.path.name} has the trajectories' ids, so it matches people."]

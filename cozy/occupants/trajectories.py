@@ -74,7 +74,8 @@ def read_trajectories(path: Path | FrameCopy, date_order: OrderSetting | None = 
     if isinstance(path, FrameCopy) or not path.is_dir():
         return _read_stays(path, date_order)
     months = [find_in(path, *(f"{zero}{month}{end}" for zero in ("", "0") for end in _ENDS)) for month in range(1, 13)]
-    if files := [file for file in months if file]:
+    files = [file for file in months if file]
+    if files:
         return _read_months(path, files, date_order)
     if file := find_in(path, "data.csv", "data.xlsx"):
         return _read_stays(file, date_order)
@@ -84,7 +85,7 @@ def read_trajectories(path: Path | FrameCopy, date_order: OrderSetting | None = 
 
 
 def _read_stays(path: Path | FrameCopy, date_order: OrderSetting | None) -> Trajectories:
-    """SmartSPEC's data.csv or a plain table. The event decides nothing: only the space does."""
+    """Read SmartSPEC's data.csv or a plain table. SmartSPEC's event ids are ignored."""
     table = read_file_or_frame(path, {}, best_of=_COLUMNS)
     # A bare `id` may number the rows, so a name comes before it.
     who = next((column for column in ("person", "name", "id") if column in table.columns), None)
@@ -239,7 +240,8 @@ def _indexed(parts: Sequence[tuple[Table, list[str]]]) -> tuple[tuple[str, ...],
     first_at, rows = [], []
     for table, column in parts:
         for line, name in zip(table.lines, column):
-            rows.append(number := index.setdefault(name.casefold(), len(names)))
+            number = index.setdefault(name.casefold(), len(names))
+            rows.append(number)
             if number == len(names):
                 names.append(name)
                 first_at.append(f"{table.path}, line {line}")

@@ -26,11 +26,8 @@ __all__ = [
 ]
 
 _PATH_KEYS = ("building", "weather", "occupants", "profiles", "comfort_data")
-ALTERNATIVES = (
-    ("days", "end"),
-    ("city", "weather"),
-    ("occupants", "desks"),
-)  # Setting one of a pair unsets the other.
+# Setting one of a pair unsets the other.
+ALTERNATIVES = (("days", "end"), ("city", "weather"), ("occupants", "desks"))
 _PROTOTYPE = "energyplus:"
 
 DEFAULT_BUILDING = "office"
@@ -47,9 +44,34 @@ def reference_buildings() -> tuple[str, ...]:
 
 
 def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **settings: Any) -> Scenario:
-    """Load a reference scenario by name, a TOML file or the defaults, and lay `settings` over it.
+    """Load a scenario, and lay settings over it.
 
-    The keywords are the file's keys. Paths in a file are relative to it; those in `settings` to the working folder.
+    Parameters
+    ----------
+    scenario
+        A reference scenario's name, a TOML file, or a scenario to vary. By default, the reference office.
+    **settings
+        Keys of a scenario file, which docs/scenarios.md lists; a table is a dict. Their paths are relative to the
+        working folder, while a file's are relative to it. None leaves a setting as it is. ``occupants`` and
+        ``profiles`` also take a DataFrame, and ``sensation`` a class.
+
+    Returns
+    -------
+    Scenario
+        Frozen, with a field for each key. The files that it names are read only when it is run.
+
+    Raises
+    ------
+    InputError
+        If a key is unknown or a value cannot be used.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> week = cozy.load_scenario("office", days=7, control={"width_k": 3})
+    >>> varied = cozy.load_scenario(week, seed=2)
+    >>> varied.days, varied.control.width_k, varied.seed
+    (7, 3.0, 2)
     """
     if scenario is None:
         base: dict[str, Any] = {}
@@ -59,11 +81,13 @@ def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **s
             base.pop("weather", None)  # A result's scenario names its city's file too.
     else:
         base = _read(_find(scenario))
-    changes = anchor(from_objects({key: value for key, value in settings.items() if value is not None}), Path())
+    given = {key: value for key, value in settings.items() if value is not None}
+    changes = anchor(from_objects(given), Path())
     if "building" in changes and base.get("name") in reference_buildings():
         del base["name"]  # It must not label another building's results.
     data = overlay(base, changes)
-    if isinstance(name := data.get("building") or DEFAULT_BUILDING, str) and name in reference_buildings():
+    name = data.get("building") or DEFAULT_BUILDING
+    if name in reference_buildings():
         # A reference building brings its people and other settings, under any that are given.
         reference = _read(reference_scenarios()[name])
         data = overlay(
@@ -73,6 +97,7 @@ def load_scenario(scenario: str | PathLike[str] | Scenario | None = None, /, **s
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, less the alternatives that they replace."""
     unset = {other for pair in ALTERNATIVES for one, other in (pair, pair[::-1]) if changes.get(one)}
     return merge({key: value for key, value in base.items() if key not in unset}, changes)
 
@@ -93,7 +118,8 @@ def _checked(data: Mapping[str, Any], source: object) -> Scenario:
         if getattr(scenario, one) and getattr(scenario, other):
             raise InputError(f"{source}: '{one}' and '{other}' are both given, and only one can hold. Keep one.")
     for strategy, table in scenario.per_strategy.items():
-        if others := set(table) - {"control", "envelope", "fmu"}:
+        others = set(table) - {"control", "envelope", "fmu"}
+        if others:
             raise InputError(
                 f"{source}: per_strategy.{strategy} sets '{min(others)}'. It may set only control, envelope and fmu."
             )
@@ -119,13 +145,15 @@ def _read(path: Path) -> dict[str, Any]:
 def anchor(data: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute, so that the scenario means the same in any process."""
     anchored = _with_paths(data, _PATH_KEYS, folder)
-    if isinstance(energy := data.get("energy"), Mapping):
-        anchored["energy"] = _with_paths(energy, ("price_file", "carbon_file"), folder)
-    if (building := str(data.get("building"))) in reference_buildings():
+    if isinstance(data.get("energy"), Mapping):
+        anchored["energy"] = _with_paths(data["energy"], ("price_file", "carbon_file"), folder)
+    building = str(data.get("building"))
+    if building in reference_buildings():
         anchored["building"] = building
     elif building.startswith(_PROTOTYPE):
         anchored["building"] = bundled_folder() / "pyenergyplus/data/model" / building.removeprefix(_PROTOTYPE)
-    if reference := split_reference(str(data.get("sensation", ""))):
+    reference = split_reference(str(data.get("sensation", "")))
+    if reference:
         file, name = reference
         anchored["sensation"] = str((folder / file).resolve()) + (f":{name}" if name else "")
     return anchored
@@ -138,7 +166,7 @@ def _with_paths(data: Mapping[str, Any], keys: Sequence[str], folder: Path) -> d
 
 def _path(key: str, stated: str | PathLike[str], folder: Path) -> Path:
     if isinstance(stated, str):
-        if min(stated, default=" ") < " ":
+        if any(letter < " " for letter in stated):
             raise InputError(f"{key} is {stated!r}, in which a backslash has made a control character. Use / in paths.")
         stated = stated.replace("\\", "/")  # A file written on Windows means the same everywhere.
-    return (folder / expanduser(stated)).resolve()  # noqa: PTH111  Path's raises for a name such as ~lock.csv.
+    return (folder / expanduser(stated)).resolve()  # noqa: PTH111  Path.expanduser fails on ~lock.csv.

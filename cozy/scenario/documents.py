@@ -30,12 +30,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         data = dict(_parse(tomllib.loads, text, path))
     except ValueError as error:
-        raise InputError(
-            f"{path}: this is not valid TOML: {error}. Put text in straight quotes, "
-            "write decimals with a point, and use / in paths."
-            + " The file also has no-break spaces: retype them."
-            * ("\xa0" in text)
-        ) from None
+        cure = "Put text in straight quotes, write decimals with a point, and use / in paths."
+        if "\xa0" in text:
+            cure += " The file also has no-break spaces: retype them."
+        raise InputError(f"{path}: this is not valid TOML: {error}. {cure}") from None
     if isinstance(data.get("format"), int) and data["format"] > FORMAT:
         raise InputError(f"{path}: format {data['format']} is from a later cozy; this one reads {FORMAT}. Update cozy.")
     return data

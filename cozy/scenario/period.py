@@ -26,7 +26,8 @@ def resolve_clock(scenario: Scenario, covered: tuple[date, date] | None) -> Cloc
     end = _next_day(scenario.end, start, date.max) if scenario.end else last
     if end < start:
         raise InputError(f"The run would start on {start} and end on {end}. Choose an earlier --start, or give --days.")
-    limits.DAYS.check(days := (end - start).days + 1, f"The period from {start} to {end}")
+    days = (end - start).days + 1
+    limits.DAYS.check(days, f"The period from {start} to {end}")
     return Clock(start, days, scenario.round_minutes)
 
 
@@ -50,7 +51,7 @@ def _next_day(text: str, first: date, last: date) -> date:
     if len(text) == 10:
         return date.fromisoformat(text)
     day = date.fromisoformat(f"2000-{text}")
-    candidates = [found for year in (first.year, first.year + 1) if (found := in_year(day, year))]
+    candidates = list(filter(None, (in_year(day, year) for year in (first.year, first.year + 1))))
     if not candidates:
         raise InputError(f"There is no 29 February in {first.year}. Choose another day, or set a leap `year`.")
     return next((found for found in candidates if first <= found <= last), candidates[0])
@@ -98,7 +99,7 @@ def with_timezone(clock: Clock, stated: str | None, position: Position | None) -
 
 
 def _zone_at(latitude: float, longitude: float, file_offset_h: float, year: int) -> str | None:
-    """None where the position must be mistyped, as with a longitude of the wrong sign."""
+    """The time zone at a position. None if the position must be mistyped, as with a longitude of the wrong sign."""
     from tzfpy import get_tz  # It takes a tenth of a second to load.
 
     zone = get_tz(longitude, latitude)

@@ -61,7 +61,8 @@ def _day(value: Any) -> str:
 
 def _clock_time(value: Any) -> str:
     match = re.fullmatch(r"(\d\d?):([0-5]\d)(:00)?", str(value).strip())
-    if not match or (text := f"{int(match[1]):02}:{match[2]}") > "24:00":
+    text = f"{int(match[1]):02}:{match[2]}" if match else ""
+    if not text or text > "24:00":
         raise ValueError(f'\'{value}\' is not a time of day. Write it as "08:30", up to "24:00"')
     return text
 
@@ -163,7 +164,7 @@ class Control(Settings):
 
 
 class Envelope(Settings):
-    """The limits that every band must keep."""
+    """The safety limits, which every band and lighting level must keep."""
 
     heating_c: tuple[Celsius, Celsius] = (15.0, 27.0)
     cooling_c: tuple[Celsius, Celsius] = (19.0, 30.0)

@@ -23,7 +23,7 @@ _IMPORTED = time.time()
 
 
 def versions() -> dict[str, str | None]:
-    """What does the computing, found without starting an engine."""
+    """The versions of cozy, Python and the libraries that results depend on, found without starting an engine."""
     chosen = os.environ.get("ENERGYPLUS_DIR")
     return {
         "cozy": library_version("cozy"),
@@ -47,16 +47,16 @@ def planned(settled: Scenario, inputs: Mapping[str, str], strategy: Mapping[str,
 
 
 def recipe(facts: Mapping[str, Any]) -> str:
-    """The hash of what is `planned`."""
+    """The hash of what `planned` returns. Two runs with one recipe give the same result."""
     settings, inputs = facts["settings"], facts["inputs"]
     # Inputs count by their content, so that moving a file changes nothing.
-    placeless = {key: value for key, value in settings.items() if key not in INPUTS} | {
+    without_paths = {key: value for key, value in settings.items() if key not in INPUTS} | {
         "energy": {key: value for key, value in settings["energy"].items() if key not in INPUTS},
         "sensation": settings["sensation"].rpartition(".py")[2],
     }
     strategy = {key: value for key, value in facts["strategy"].items() if key not in ("files", "libraries")}
     made_by = [facts["versions"].get(name) for name in ("cozy", "cozy_source", "python", "engine_build", *_LIBRARIES)]
-    return _hash([placeless, [inputs.get(role) for role in INPUTS], strategy, made_by])
+    return _hash([without_paths, [inputs.get(role) for role in INPUTS], strategy, made_by])
 
 
 def sealed(facts: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,21 +77,18 @@ def _hash(facts: object) -> str:
 
 @cache
 def _source_hash() -> str:
-    """Of cozy's code and the data that no setting names. The version number does not follow edits to a checkout."""
-    code = [f"{folder}/{name}" for folder, _, names in os.walk(PACKAGE) for name in names if name.endswith(".py")]
+    """Hash cozy's code and the data that no setting names, since the version number does not follow edits."""
     data = [shipped("models") / "rates.toml", *sorted((shipped("models") / "climates").glob("*.toml"))]
     digest = hashlib.sha256()
-    for path in (*sorted(name.replace(os.sep, "/") for name in code), *map(str, data)):
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123  Every run pays for this, and Path doubles the cost.
-            digest.update(b"\0" + file.read().replace(b"\r\n", b"\n"))
-            edited = os.fstat(file.fileno()).st_mtime
-        if _IMPORTED < edited <= time.time():
+    for path in (*sorted(Path(PACKAGE).rglob("*.py"), key=Path.as_posix), *data):
+        digest.update(b"\0" + path.read_bytes().replace(b"\r\n", b"\n"))
+        if _IMPORTED < path.stat().st_mtime <= time.time():
             digest.update(b"This process may hold an older version.")
     return digest.hexdigest()[:16]
 
 
 def _engine_hash(folder: Path) -> str:
-    """Of the size and both ends of the engine's library, which hold its build id. The whole would take too long."""
+    """Hash the size and both ends of the engine's library, which hold its build id. The whole would take too long."""
     digest = hashlib.sha256()
     for path in sorted({each.resolve() for each in folder.glob("*energyplusapi*") if each.is_file()}):
         with path.open("rb") as file:

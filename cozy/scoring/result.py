@@ -28,7 +28,21 @@ _TABLES = {"zones": series.zone_table, "people": series.person_table, "energy": 
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """Scores, daily totals and time series. docs/results.md describes each."""
+    """The scores, daily totals and time series of one run. docs/results.md describes each column.
+
+    Attributes
+    ----------
+    strategy
+        The strategy's label, such as ``const@width=4``.
+    scenario
+        The scenario as it was run, with its city and weather settled.
+    notes
+        What cozy assumed, changed or found odd.
+    manifest
+        Where the result came from: versions, the hashes of the inputs, the settings and a fingerprint of them all.
+    timing
+        ``total_s``, the seconds that the run took, and ``engine_s``, those spent inside the engine.
+    """
 
     strategy: str
     scenario: Scenario
@@ -42,6 +56,7 @@ class Result:
 
     @cached_property
     def kpis(self) -> dict[str, float | int | None]:
+        """The scores by name, as docs/scores.md defines them. One that cannot be known is None."""
         record = self._record
         return {
             **comfort_scores(self._comfort),
@@ -55,7 +70,7 @@ class Result:
 
     @cached_property
     def daily(self) -> dict[str, dict[str, Any]]:
-        """Running totals at the end of each date, in Co-zyBench's format."""
+        """Running totals at the end of each date, in Co-zyBench's format: energy in J, and each person's losses."""
         record = self._record
         ends = [rows.stop - 1 for rows in record.days.values()]
         itc, equality = self._comfort.itc.cumsum(axis=0), self._comfort.equality.cumsum(axis=0)
@@ -78,7 +93,7 @@ class Result:
 
     @cached_property
     def zones(self) -> "pd.DataFrame":
-        """A row for each round and zone: temperatures, band, verdict and head count."""
+        """A row for each round and zone: temperatures and band in °C, verdict and head count."""
         return series.zone_table(self._record).to_pandas()
 
     @cached_property
@@ -102,7 +117,18 @@ class Result:
         return series.decision_table(self._record).to_pandas()
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Add this run to a result folder, and return the path of its daily JSON."""
+        """Add this run to a result folder, which ``cozy report`` can then read. No finished run is overwritten.
+
+        Parameters
+        ----------
+        folder
+            It is made if it does not exist.
+
+        Returns
+        -------
+        pathlib.Path
+            The run's daily JSON file.
+        """
         return Path(folder) / str(Store(Path(folder)).add(pack(self))["file"])
 
     @cached_property
@@ -135,5 +161,6 @@ def pack(result: Result) -> Outcome:
 
 
 def _parquet(table: pa.Table) -> bytes:
-    pq.write_table(table, buffer := pa.BufferOutputStream(), compression="zstd")
+    buffer = pa.BufferOutputStream()
+    pq.write_table(table, buffer, compression="zstd")
     return bytes(buffer.getvalue())

@@ -26,6 +26,8 @@ from cozy.scoring.record import ABSENT
 
 @dataclass(frozen=True)
 class World:
+    """All that a run is given and cannot change: its clock, building model, people, rates and forecasts."""
+
     scenario: Scenario  # With its city and weather settled.
     clock: Clock
     slots: list[Slot]
@@ -37,6 +39,7 @@ class World:
 
 
 def load_world(scenario: Scenario) -> World:
+    """Load and check a scenario's inputs, without starting an engine."""
     return _load_building_first(scenario)[1]()
 
 
@@ -50,6 +53,7 @@ def start_world(scenario: Scenario) -> tuple[World, Building]:
 
 
 def _load_building_first(asked: Scenario) -> tuple[Blueprint, Callable[[], World]]:
+    """The building's blueprint, and a function that loads the rest of the world."""
     occupants, covered = read_occupants(asked.occupants, asked.date_order)
     holidays = listed_holidays(occupants) if asked.holidays is None else asked.holidays
 

@@ -35,9 +35,29 @@ def get_atc(
     p_loss: Mapping[Any, float],
     ep_output: Mapping[str, Any],
 ) -> float:
-    """A group function's verdict on one set of votes, from -3 to 3; 0 where there are none.
+    """Return a group function's verdict on one set of votes, outside any run, as Co-zyBench's function does.
 
-    `ep_output` holds any of `indoor_temp`, `temp_out`, `ec_cooling_coil`, `ec_heating_coil` and `ec_fan`.
+    Parameters
+    ----------
+    strategy
+        A group function, a `functools.partial` of one, or a name as ``-s`` takes it.
+    thermal_sensation
+        The votes by person, from -3 (cold) to 3 (hot).
+    p_loss
+        Each person's ``equality`` so far. Someone who is left out has 0.
+    ep_output
+        Any of ``indoor_temp`` and ``temp_out`` in °C, and ``ec_cooling_coil``, ``ec_heating_coil`` and ``ec_fan`` in J.
+
+    Returns
+    -------
+    float
+        The verdict, from -3 (cold) to 3 (hot); 0 if there are no votes.
+
+    Examples
+    --------
+    >>> import cozy
+    >>> cozy.get_atc("maj", {"ann": -2, "bo": -2, "cy": 1}, {}, {})
+    -2.0
     """
     found = find_strategy(strategy)
     if found.is_controller:

@@ -1,4 +1,4 @@
-"""Controllers that listen to nobody: the lines to beat."""
+"""Baseline controllers, which use no votes."""
 
 from cozy.control.contract import RELEASE, Band, Command, IgnoresCo2, Observation
 

@@ -51,7 +51,7 @@ EXAMPLES = (
 
 
 def messages(situation: str) -> list[dict[str, str]]:
-    """The part that never changes comes first, where a server can reuse its work on it."""
+    """The chat for one room. The part that never changes comes first, where a server can reuse its work on it."""
     turns = [("system", INSTRUCTIONS)]
     for question, answer in EXAMPLES:
         turns += [("user", question), ("assistant", answer)]
@@ -68,7 +68,7 @@ def describe(observation: Observation, name: str) -> str:
 
 
 def _range(temp_c: float, low_c: int, high_c: int) -> str:
-    """Not "cold" or "hot": those words are kept for what people feel."""
+    """A temperature as a range. The words "cold" and "hot" are kept for what people feel."""
     span = f"below {low_c}" if temp_c < low_c else f"above {high_c}" if temp_c > high_c else f"{low_c}-{high_c}"
     return f"{span} °C"
 
@@ -115,14 +115,14 @@ class Llm:
 
         self._fallback = fallback_strategy(fallback)
         self._fallback_decides = self._fallback.start()
-        config = load_config()  # It says so if the extra is missing, which the next import would not.
+        config = load_config()  # First, since it explains a missing extra and the next import would not.
         from cozy.llm.client import Client
 
         self._client = Client(config)
 
     @classmethod
     def manifest_facts(cls, fallback: str = "maj") -> dict[str, Any]:
-        """Not the server's address: a replay has none, and it may name a private host."""
+        """The model and the fallback. The server's address is left out: a replay has none, and it may be private."""
         from cozy.llm.config import load_config
 
         return {"fallback": fallback_strategy(fallback).name, "model": load_config().model}
@@ -171,7 +171,7 @@ def fallback_strategy(name: str) -> Strategy:
 
 
 def _agree(verdict: float, other: Command | None, band: Band) -> bool | None:
-    """Whether both move the band the same way, or both hold it. Where a release leads is not known."""
+    """Whether both move the band the same way, or both hold it. None for a release, whose band is not known."""
     if other is RELEASE:
         return None
     theirs = round(band.centre_c - other.centre_c, 6) if isinstance(other, Band) else other or 0.0
@@ -204,7 +204,7 @@ _ROOMS = (  # Title, the right answer, hour, air °C, outdoor °C, votes. The fi
 
 
 def questions() -> list[Question]:
-    """Each is worded by the code that words a run's rooms."""
+    """A dozen rooms in which it is clear how the group feels, worded as in a run."""
     band, asked = Band(22.0, 24.0), []
     for title, expected, hour, air_c, outdoor_c, votes in _ROOMS:
         by_person = {str(person): vote for person, vote in enumerate(votes)}

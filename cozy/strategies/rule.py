@@ -20,7 +20,7 @@ class Rule(IgnoresCo2):
     """
 
     def __init__(self) -> None:
-        self._bands: dict[str, Band] = {}  # The band in force will not do: it may be an empty room's.
+        self._bands: dict[str, Band] = {}  # By zone. The band in force may be an empty room's setback.
 
     def decide(self, observation: Observation) -> dict[str, Decision]:
         envelope, hours = observation.envelope, observation.round_minutes / 60
@@ -42,8 +42,8 @@ class _Side(NamedTuple):
     name: str
     outward: int
     beyond_k: float  # How far outward of the setpoint the room's air is.
-    outward_k: float  # How far the envelope lets the setpoint move, like the next.
-    inward_k: float
+    outward_k: float  # How far the safety limits let the setpoint move outward.
+    inward_k: float  # And inward.
 
 
 def climb(pmv: float, air_c: float, band: Band, envelope: Envelope, step_k: float) -> tuple[Band | None, str]:

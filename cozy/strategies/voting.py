@@ -43,7 +43,7 @@ def drift(
 def fair(thermal_sensation: Mapping[str, float], p_loss: Mapping[str, float], round_minutes: int = 30) -> float:
     """The verdict that leaves the room's worst-off person least behind.
 
-    Ties go to the least total disagreement, then nearest zero, then the lower. Trial verdicts are never booked.
+    Ties go to the least total disagreement, then nearest zero, then the lower.
     """
     votes = list(thermal_sensation.values())
     losses = [p_loss[person] for person in thermal_sensation]

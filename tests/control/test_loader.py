@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 import cozy
-from cozy.control.trial import try_strategy
 from cozy.strategies import BUILT_IN, find_strategy
 from cozy.study.matrix import combine, load_strategies
 from tests.support import command, write
@@ -13,6 +12,18 @@ from tests.support import command, write
 @pytest.fixture
 def load(tmp_path):
     return lambda source, suffix="": find_strategy(f"{write(tmp_path / 'mine.py', source)}{suffix}")
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Runs `cozy check` on a strategy's source."""
+    return lambda source: command("check", write(tmp_path / "mine.py", source), cwd=tmp_path)
+
+
+def refusal(wanted):
+    with pytest.raises(cozy.InputError) as caught:
+        cozy.run(cozy.load_scenario(), wanted)
+    return str(caught.value)
 
 
 def test_a_function_gets_just_the_parameters_that_it_names(scenario):
@@ -65,69 +76,94 @@ def test_drop_in_files_are_found_by_name(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "message"),
+    ("wanted", "names"),
     [
-        ("mja", "Unknown strategy 'mja'. Did you mean 'maj'"),
-        ("const@widht=4", "no setting 'widht'. Did you mean 'width'"),
-        ("const@width=wide", "Write @width=NUMBER"),
-        ("drift@threshold=nan", "Write @threshold=NUMBER"),
-        ("maj@x=1", "It has none"),
-        ("absent.py:f", "absent.py: no such file"),
+        ("mja", ["'mja'", "'maj'"]),
+        ("const@widht=4", ["'widht'", "'width'"]),
+        ("const@width=wide", ["@width=wide", "@width=NUMBER"]),
+        ("drift@threshold=nan", ["@threshold=NUMBER"]),
+        ("maj@x=1", ["'maj'", "'x'"]),
+        ("absent.py:f", ["absent.py"]),
     ],
 )
-def test_bad_names_are_refused(wanted, message):
-    with pytest.raises(cozy.InputError, match=message):
-        find_strategy(wanted)
+def test_bad_names_are_refused(wanted, names):
+    message = refusal(wanted)
+    assert [name for name in names if name not in message] == []
 
 
 @pytest.mark.parametrize(
-    ("source", "suffix", "message"),
+    ("source", "suffix", "names"),
     [
-        ("def mine(:\n", "", r"(?s)cannot be imported.*line 1.*SyntaxError"),
-        ("import nothing_like_it\n", "", "ModuleNotFoundError"),
-        ("def mine(thermal_sensations): pass", "", "Did you mean 'thermal_sensation'"),
-        ("def mine(true_sensation): pass", "", "does not offer"),
-        ("def a(): pass\ndef b(): pass", "", "write mine.py:NAME"),
-        ("def cold(): pass", ":clod", "Did you mean 'cold'"),
-        ("class Mine: pass", "", "without a method decide"),
-        ("class Mine:\n  def __init__(self, k): pass\n  def decide(self, o): pass", "", "needs 'k'"),
-        ("def mine(): pass\ndef generate_set_point(x): pass", "", r"must take \(setpoint, atc\)"),
+        ("def mine(:\n", "", ["line 1", "SyntaxError"]),
+        ("import nothing_like_it\n", "", ["line 1", "ModuleNotFoundError"]),
+        ("import cozy\ncozy.load_scenario(dayz=1)\n", "", ["line 2", "'dayz'"]),
+        ("def mine(thermal_sensations): pass", "", ["'thermal_sensation'"]),
+        ("def mine(true_sensation): pass", "", ["'true_sensation'"]),
+        ("def a(): pass\ndef b(): pass", "", ["mine.py:NAME", "a, b"]),
+        ("def cold(): pass", ":clod", ["'clod'", "'cold'"]),
+        ("class Mine: pass", "", ["decide(self, observation)"]),
+        ("class Mine:\n  def __init__(self, k): pass\n  def decide(self, o): pass", "", ["'k'"]),
+        ("def mine(): pass\ndef generate_set_point(x): pass", "", ["(setpoint, atc)"]),
     ],
 )
-def test_bad_files_are_refused(load, source, suffix, message):
-    with pytest.raises(cozy.InputError, match=message):
-        load(source, suffix)
+def test_bad_files_are_refused(tmp_path, source, suffix, names):
+    message = refusal(f"{write(tmp_path / 'mine.py', source)}{suffix}")
+    assert [name for name in ("mine.py", *names) if name not in message] == []
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        (KeyError("k"), cozy.StrategyError),
+        (SystemExit(0), cozy.StrategyError),
+        (cozy.InputError("x"), cozy.InputError),
+        (cozy.EngineError("x"), cozy.EngineError),
+    ],
+)
+def test_a_strategys_exception_is_the_cause_of_one_of_cozys(error, kind):
+    def mine():
+        raise error
+
+    with pytest.raises(kind, match="'mine'") as caught:
+        cozy.get_atc(mine, {"ann": 1}, {}, {})
+    assert caught.value.__cause__ is error
 
 
 @pytest.mark.parametrize("name", [*(name for name in BUILT_IN if name != "llm"), "coldest", "patient"])
-def test_shipped_strategies_pass_their_trial(name):
-    assert try_strategy(find_strategy(name)).warnings == []
+def test_shipped_strategies_pass_their_check(name, tmp_path):
+    done = command("check", name, cwd=tmp_path)
+    assert done.returncode == 0
+    assert "Warning" not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
-    ("answer", "message"),
+    ("answer", "shown"),
     [
-        ("None", "None. Give a dict"),
-        ("{'ofice': 1}", "Did you mean 'office'"),
-        ("{'office': (float('nan'), 24)}", "not a band"),
-        ("{'office': True}", "not a verdict"),
+        ("None", "None"),
+        ("{'ofice': 1}", "'office'"),
+        ("{'office': (float('nan'), 24)}", "(nan, 24)"),
+        ("{'office': True}", "True"),
     ],
 )
-def test_a_trial_finds_a_controllers_bad_answers(load, answer, message):
-    with pytest.raises(cozy.StrategyError, match=message):
-        try_strategy(load(f"class Mine:\n    def decide(self, observation):\n        return {answer}\n"))
+def test_a_check_finds_a_controllers_bad_answers(check, answer, shown):
+    done = check(f"class Mine:\n    def decide(self, observation):\n        return {answer}\n")
+    assert done.returncode == 1
+    assert "'mine' returned" in done.stderr
+    assert shown in done.stderr
 
 
 @pytest.mark.parametrize(
-    ("source", "warning"),
+    ("source", "word"),
     [
-        ("def mine(thermal_sensation):\n    return -min(thermal_sensation.values())", "sign looks reversed"),
-        ("import os\ndef mine():\n    return os.urandom(1)[0] / 100", "will not repeat"),
-        ("class Mine:\n    def decide(self, o):\n        return {'office': (70, 75)}", "envelope would adjust"),
+        ("def mine(thermal_sensation):\n    return -min(thermal_sensation.values())", "reversed"),
+        ("import os\ndef mine():\n    return os.urandom(1)[0] / 100", "repeat"),
+        ("class Mine:\n    def decide(self, o):\n        return {'office': (70, 75)}", "heating_limit"),
     ],
 )
-def test_a_trial_warns_of_likely_slips(load, source, warning):
-    assert any(warning in each for each in try_strategy(load(source)).warnings)
+def test_a_check_warns_of_likely_slips(check, source, word):
+    done = check(source)
+    assert done.returncode == 0
+    assert word in (done.stdout + done.stderr).partition("Warning")[2]
 
 
 @pytest.mark.slow
@@ -151,8 +187,7 @@ def test_a_drop_in_file_with_a_built_ins_name_is_not_passed_over(tmp_path, monke
     (tmp_path / "strategies").mkdir()
     write(tmp_path / "strategies" / "maj.py", "def maj():\n    return 3\n")
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(cozy.InputError, match="Rename the file"):
-        find_strategy("maj")
+    assert str(tmp_path / "strategies" / "maj.py") in refusal("maj")
 
 
 def test_a_per_strategy_table_must_name_a_strategy():

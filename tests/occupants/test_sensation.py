@@ -121,7 +121,7 @@ def test_a_stated_preference_picks_its_row():
 def test_numeric_preferences_stop_only_the_model_that_needs_them(tmp_path):
     people = read_profiles(write(tmp_path / "p.txt", "name,preference\nAda,1\nBo,0\n"), 0).people
     assert len(model("twin", people).feel(room(people, 22))) == 2
-    with pytest.raises(cozy.InputError, match="Person '2' has the preference 0, which is ambiguous"):
+    with pytest.raises(cozy.InputError, match="'2'.*preference 0"):
         model("table", people)
 
 
@@ -170,7 +170,7 @@ def test_the_download_is_checked_and_cached(tmp_path, survey, monkeypatch):
 
 def test_s1_reports_true_sensations_with_its_chance_and_s2_estimates_for_all(scenario):
     runs = {
-        mode: cozy.run(scenario(feedback=mode, days=5), "const").people
+        mode: cozy.run(scenario(feedback=mode, days=5), lambda: 0).people
         for mode in cozy.scenario.settings.FEEDBACK_MODES
     }
     for mode, people in runs.items():
@@ -198,9 +198,9 @@ class Mine:
     assert [made.estimate(room(people, 22), percent)[0] for percent in (25, 50, 75, 100)] == [0, 1, 2, 3]
 
     broken = str(write(tmp_path / "b.py", "class Broken:\n    def feel(self, person, room):\n        return None\n"))
-    with pytest.raises(cozy.StrategyError, match="feel returned None"):
+    with pytest.raises(cozy.StrategyError, match=r"b\.py.*feel.*None"):
         model(broken, people).feel(room(people, 22))
-    with pytest.raises(cozy.InputError, match="no method estimate"):
+    with pytest.raises(cozy.InputError, match=r"b\.py.*estimate"):
         model(broken, people, feedback="s2_50")
-    with pytest.raises(cozy.InputError, match="Did you mean 'twin'"):
+    with pytest.raises(cozy.InputError, match="'twins'.*'twin'"):
         model("twins", people)

@@ -18,8 +18,8 @@ from cozy.scenario import Scenario
 from cozy.scenario.in_memory import NamedClass
 
 
-class Room(NamedTuple):
-    """What surrounds one person. `trait` and `noise` are standard normal draws: one for life, one for this round."""
+class Surroundings(NamedTuple):
+    """A model's `room` argument. `trait` and `noise` are standard normal draws, for the person and for this round."""
 
     time: datetime
     air_c: float
@@ -74,7 +74,9 @@ class Custom:
         answers, occasion = [], f"in {method} at {when}"
         rows = np.column_stack([conditions.air_c, conditions.operative_c, conditions.humidity_pct, traits, noise])
         for person, (air_c, operative_c, humidity_pct, trait, draw) in zip(people, rows.tolist()):
-            room = Room(conditions.time, air_c, operative_c, humidity_pct, conditions.outdoor_mean_c, trait, draw)
+            room = Surroundings(
+                conditions.time, air_c, operative_c, humidity_pct, conditions.outdoor_mean_c, trait, draw
+            )
             answer = plugins.guarded(self._who, occasion, getattr(self._model, method), person, room)
             if not is_number(answer) or not math.isfinite(answer):
                 raise StrategyError(

@@ -62,7 +62,7 @@ class Twin:
         self._outdoor_mean_c, self._time = math.nan, datetime.min
 
     def prepare(self, time: datetime) -> None:
-        """Do ahead of a round what does not depend on the building."""
+        """Draw a round's noise. It does not depend on the building, so this can run while the engine works."""
         if time != self._time:
             self._time, self._noise_now = time, self._noise.of_round(time).tolist()
 
@@ -73,7 +73,7 @@ class Twin:
     def feel_plainly(
         self, time: datetime, who: Iterable[int], operative_c: Iterable[float], outdoor_mean_c: float
     ) -> list[int]:
-        """Without arrays, which for a roomful of people cost several times as much."""
+        """`feel` on plain lists, which for a roomful of people is several times as quick."""
         self.prepare(time)
         if outdoor_mean_c != self._outdoor_mean_c:
             self._outdoor_mean_c = outdoor_mean_c

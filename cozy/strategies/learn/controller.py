@@ -15,7 +15,7 @@ from cozy.strategies.learn.rooms import Presence, RoomUse
 _OUTDOOR_RANGE_C = (-10.0, 38.0)
 _OUTDOOR_MEMORY = 0.8  # Of the running mean, each day.
 _RECOVERY_K_PER_H = 2.0
-_AIR_PER_OPERATIVE_K = 1.5  # Walls lag, so the air has to move further than what people feel is to.
+_AIR_PER_OPERATIVE_K = 1.5  # Walls lag, so the air must move this far per kelvin of operative temperature.
 _LEAST_STAYING = 0.1  # People count for something even in the round in which they always leave.
 _ANY_TEMPERATURE = [-np.inf, np.inf]
 _NOBODY: Presence = np.zeros(0, np.intp), np.zeros(0, np.intp)
@@ -61,10 +61,10 @@ class Learn(IgnoresCo2):
 
         index = (time.hour * 60 + time.minute) // observation.round_minutes
         self._today[index] = presence
-        standard = observation.time  # It never goes back.
+        standard = observation.time  # Unlike the wall clock, it never goes back.
         now_h = standard.toordinal() * 24 + (standard.hour * 60 + standard.minute) / 60
         if len(who):
-            self._listen(zones, now_h)
+            self._take_votes(zones, now_h)
             if_used = self._bands_if_used(who, where, index, now_h + observation.round_minutes / 60)
         commands: dict[str, Command] = {}
         off = widest(observation.envelope)
@@ -85,7 +85,7 @@ class Learn(IgnoresCo2):
             self._weights = weights(self._beliefs.complaint_share)
         return np.array(who), np.array([number for number, zone in enumerate(zones) for _ in zone.people])
 
-    def _listen(self, zones: list[ZoneObservation], now_h: float) -> None:
+    def _take_votes(self, zones: list[ZoneObservation], now_h: float) -> None:
         heard = [(self._numbers[person], _felt_c(zone), vote) for zone in zones for person, vote in zone.votes.items()]
         if heard:
             who, temp_c, votes = np.array(heard).T
@@ -117,8 +117,8 @@ class Learn(IgnoresCo2):
         self._beliefs.enter_season(self._season(self._day))
 
         hours, regulars = observation.round_minutes / 60, self._rooms.regulars
-        self._outlook, self._size = self._rooms.outlook(self._weekday), self._rooms.size
-        self._prices = prices(self._thrift, self._outlook.heads.sum(axis=1), hours)
+        self._expected, self._size = self._rooms.expected(self._weekday), self._rooms.size
+        self._prices = prices(self._thrift, self._expected.heads.sum(axis=1), hours)
         self._newcomer = np.zeros((len(regulars), len(TEMPS_C)))  # A newcomer's chance of complaint in each zone.
         if regulars.size:
             self._weights = weights(self._beliefs.complaint_share)
@@ -127,7 +127,7 @@ class Learn(IgnoresCo2):
 
         self._if_empty: list[list[list[float]]] = []
         if self._plans_empty_zones and self._rooms.knows_a_working_day:
-            complaints = self._outlook.arrivals_if_empty[:, :, None] * self._newcomer
+            complaints = self._expected.arrivals_if_empty[:, :, None] * self._newcomer
             bands = worthwhile_band(complaints, np.outer(self._prices, self._size))
             step_k = min(observation.envelope.max_rate_k_per_h, _RECOVERY_K_PER_H) * hours
             self._if_empty = np.stack(in_good_time(*bands, step_k), axis=-1).tolist()
@@ -139,8 +139,8 @@ class Learn(IgnoresCo2):
         size = heads = is_in.sum(axis=1)
         # The shared policy keeps an empty zone near its last band, so under it no band is eased for the last to leave.
         if self._plans_empty_zones:
-            staying = np.maximum(self._outlook.staying_share[index], _LEAST_STAYING)
-            arrivals = self._outlook.arrivals_if_used[index]
+            staying = np.maximum(self._expected.staying_share[index], _LEAST_STAYING)
+            arrivals = self._expected.arrivals_if_used[index]
             complaints, size = staying[:, None] * present + arrivals[:, None] * self._newcomer, self._size
         band = worthwhile_band(complaints, self._prices[index] * size, unbearable(present, heads))
         return list(np.array(band).T.tolist())
@@ -170,7 +170,7 @@ def prices(thrift: float, heads: Floats, hours: float) -> Floats:
     """The complaints that a kelvin of heating or cooling must prevent for each desk, by round.
 
     `heads` is the building's expected head count by round. Much of what is spent stays in the fabric for some hours,
-    so it is cheap while people are still to come, and dear as they leave.
+    so the price is low while people are still to come, and high as they leave.
     """
     fading = np.exp(-np.arange(len(heads)) * hours / _STORED_HOURS)
     to_come = np.convolve(heads[::-1], fading / fading.sum())[: len(heads)][::-1] / max(heads.max(), 1)

@@ -16,7 +16,7 @@ _SEAT_PER_DESK = 0.25  # A seat in a crowd takes less floor than a place to stay
 _WORKING_DAYS, _WEEKEND = slice(0, 5), slice(5, 7)
 
 
-class Outlook(NamedTuple):
+class ExpectedUse(NamedTuple):
     """What to expect by the end of each round, by round and zone."""
 
     arrivals_if_empty: Floats
@@ -29,8 +29,8 @@ class RoomUse:
     """Counts of comings and goings by weekday and round."""
 
     def __init__(self, zones: int, rounds_per_day: int) -> None:
-        # For each field of an Outlook, the events and the occasions for them.
-        self._counts = np.zeros((7, len(Outlook._fields), 2, rounds_per_day, zones))
+        # For each field of an ExpectedUse, the events and the occasions for them.
+        self._counts = np.zeros((7, len(ExpectedUse._fields), 2, rounds_per_day, zones))
         self._visits = np.zeros((zones, 0))
         self._largest_crowd = np.zeros(zones)
         self._rounds_in_use = 0
@@ -67,9 +67,9 @@ class RoomUse:
         self._largest_crowd = np.maximum(self._largest_crowd, heads.max(axis=0))
         self._rounds_in_use += int(are.any(axis=1).sum())
 
-    def outlook(self, weekday: int) -> Outlook:
-        """For that day and the next, since a room may have to start recovering before midnight."""
-        return Outlook(*np.concatenate([self._rates(weekday), self._rates((weekday + 1) % 7)], axis=1))
+    def expected(self, weekday: int) -> ExpectedUse:
+        """The use of that day and the next, since a room may have to start recovering before midnight."""
+        return ExpectedUse(*np.concatenate([self._rates(weekday), self._rates((weekday + 1) % 7)], axis=1))
 
     def _rates(self, weekday: int) -> Floats:
         own, like_days = self._counts[weekday], self._counts[_WORKING_DAYS if weekday < 5 else _WEEKEND].sum(axis=0)
