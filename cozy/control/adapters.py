@@ -14,6 +14,7 @@ from cozy.control.contract import (
     Command,
     Decision,
     Observation,
+    RawBands,
     ZoneObservation,
     as_actuator_value,
     as_command,
@@ -93,7 +94,7 @@ def controller(label: str, make: Callable[..., Any], settings: Mapping[str, Any]
         occasion = f"at {observation.time:%Y-%m-%d %H:%M}"
         answer = guarded(who, occasion, instance.decide, observation)
         try:
-            return checked_actions(answer, observation, finite=True)
+            return checked_actions(answer, observation, finite=not isinstance(answer, RawBands))
         except ValueError as error:
             raise StrategyError(f"{who} returned {error}\nThat was {occasion}.") from None
 

@@ -106,6 +106,10 @@ Commands: TypeAlias = Mapping[str, Command | Decision]
 """By zone name."""
 
 
+class RawBands(dict[str, Band]):
+    """A trained policy's bands by zone. If one is not finite, the safety limits correct it and the run goes on."""
+
+
 @dataclass(frozen=True)
 class Actions:
     """A controller's whole answer for one round. A plain dict of commands is short for ``Actions(zones=...)``.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cozy.base.errors import StrategyError, counted
-from cozy.control.contract import Band, Commands, IgnoresCo2, Observation
+from cozy.control.contract import Band, Commands, IgnoresCo2, Observation, RawBands
 
 Vector = NDArray[np.float32]
 
@@ -98,7 +98,7 @@ def to_bands(action: ArrayLike, observation: Observation) -> Commands:
     envelope, sides = observation.envelope, iter(numbers.tolist())
     (heating_low, heating_high), (cooling_low, cooling_high) = envelope.heating_c, envelope.cooling_c
     heating_k, cooling_k = (heating_high - heating_low) / 2, (cooling_high - cooling_low) / 2
-    commands = {}
+    commands = RawBands()
     for name, heating, cooling in zip(zones, sides, sides):
         commands[name] = Band(heating_low + (heating + 1.0) * heating_k, cooling_low + (cooling + 1.0) * cooling_k)
     return commands
