@@ -162,7 +162,7 @@ def _seed_list(seeds: object, own: int) -> list[int]:
     if seeds is None:
         return [own]
     if isinstance(seeds, Integral):
-        limits.SEEDS.check(int(seeds), "seeds")
+        limits.RUNS.check(int(seeds), "seeds")
         seeds = range(seeds)
     listed = list(seeds) if isinstance(seeds, Iterable) else []
     if not listed or not all(isinstance(seed, Integral) for seed in listed) or len(set(listed)) < len(listed):

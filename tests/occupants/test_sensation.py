@@ -121,7 +121,7 @@ def test_a_stated_preference_picks_its_row():
 def test_numeric_preferences_stop_only_the_model_that_needs_them(tmp_path):
     people = read_profiles(write(tmp_path / "p.txt", "name,preference\nAda,1\nBo,0\n"), 0).people
     assert len(model("twin", people).feel(room(people, 22))) == 2
-    with pytest.raises(cozy.InputError, match="'2'.*preference 0"):
+    with pytest.raises(cozy.InputError, match=r"'2'.*preference 0"):
         model("table", people)
 
 
@@ -202,5 +202,5 @@ class Mine:
         model(broken, people).feel(room(people, 22))
     with pytest.raises(cozy.InputError, match=r"b\.py.*estimate"):
         model(broken, people, feedback="s2_50")
-    with pytest.raises(cozy.InputError, match="'twins'.*'twin'"):
+    with pytest.raises(cozy.InputError, match=r"'twins'.*'twin'"):
         model("twins", people)
