@@ -55,9 +55,9 @@ class Strategy:
         settings = (f"{key}={_without_folder(value)}" for key, value in self.shown_settings.items())
         text = "@".join([self.name, *settings])
         label = re.sub(r"[^\w@=.+-]", "_", text).lstrip(".")
-        if len(label) > _MOST_LABEL_LETTERS:
+        if self.from_python and len(label) > _MOST_LABEL_LETTERS:
             return f"{label[: _MOST_LABEL_LETTERS - 7]}-{_short_hash(text)}"
-        return label
+        return label[:_MOST_LABEL_LETTERS]
 
     @property
     def is_controller(self) -> bool:

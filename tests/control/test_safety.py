@@ -50,7 +50,7 @@ rounds = st.tuples(
     st.sampled_from(["shift", "offset"]),
     st.lists(rounds, min_size=5, max_size=40),
 )
-def test_no_sequence_of_commands_gets_past_the_envelope(heating, cooling, gap, rate, rule, sequence):
+def test_no_sequence_of_commands_gets_past_the_safety_limits(heating, cooling, gap, rate, rule, sequence):
     assume(cooling[1] - heating[0] >= gap)
     envelope = {"heating_c": heating, "cooling_c": cooling, "min_gap_k": gap, "max_rate_k_per_h": rate}
     thermostat = Thermostat(BandRule(load_scenario(envelope=envelope, control={"rule": rule})))
