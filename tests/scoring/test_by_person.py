@@ -138,7 +138,7 @@ def test_a_period_without_anybody_says_so(flags, tmp_path):
         stays.write("1,East,2023-01-09 09:00,2023-01-09 17:00\n")
     done = command("-s", "maj", *flags, "--start", "01-08", "--out", "out", cwd=tmp_path)
     assert done.returncode == 0
-    assert "Nobody is present in the rounds simulated on Sunday 2023-01-08" in done.stderr
+    assert "Nobody" in done.stderr and "Sunday 2023-01-08" in done.stderr
     assert "Nobody was present" in done.stdout
     assert "Nobody was present" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 

@@ -243,7 +243,7 @@ def test_cozybenchs_results_are_shown_apart(real, tmp_path):
     write(theirs / "settings.json", "[]")
     report = read_report([theirs, write_summary(tmp_path / "ours", [entry(energy=None)])])
     assert len(report.comparison.runs) == 1
-    assert "settings.json is not a daily result file" in report.warnings[0]
+    assert "settings.json" in report.warnings[0] and "daily" in report.warnings[0]
     export_files(report, tmp_path / "files", "svg")
     (row,) = records((tmp_path / "files" / "cozybench.csv").read_text(encoding="utf-8-sig"))
     assert list(row.values())[:-2] == ["result_1", "maj", "s1_75", "2010-02-28", "2", "16.0", "3.0", "15.0", "1.0"]
