@@ -7,7 +7,7 @@ so the model needs nothing from a scenario, and keeps its actuators when it is w
 from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.named_points import OFFERED
 
-# The engine refuses a schedule that is outside its limits, so an undriven actuator cannot be marked by a value such as
+# The engine refuses a schedule that is outside its limits, so an undriven override cannot be marked by a value such as
 # -99. It rests this far above its lowest value instead, at a number that no controller would choose.
 _REST_OFFSET = 0.000012347
 
@@ -56,10 +56,10 @@ class Program:
         )
         self.add(f"SET {name} = {expression}")
 
-    def offer(self, actuator: str, limits: tuple[float, float], unit: str, variable: str, scale: float = 1) -> None:
-        """Offer an actuator. While a controller drives it, its value times `scale` replaces that of `variable`."""
+    def offer(self, actuator: str, limits: tuple[float, float], unit: str, rest: float) -> str:
+        """Offer an actuator. Returns an Erl variable that has its value, which is `rest` while it is undriven."""
         low, high = limits
-        rest, type_limits = f"{low + _REST_OFFSET:.9f}", f"From {low} to {high} [{unit}]"
+        schedule, type_limits = OFFERED + actuator, f"From {low} to {high} [{unit}]"
         self._model.add(
             "ScheduleTypeLimits",
             type_limits,
@@ -68,9 +68,15 @@ class Program:
             numeric_type="Continuous",
             unit_type=_UNIT_TYPES[unit],
         )
-        schedule = OFFERED + actuator
-        self._model.add("Schedule:Constant", schedule, schedule_type_limits_name=type_limits, hourly_value=float(rest))
-        value = self.sensor("Schedule Value", schedule)
+        self._model.add("Schedule:Constant", schedule, schedule_type_limits_name=type_limits, hourly_value=rest)
+        return self.sensor("Schedule Value", schedule)
+
+    def offer_override(
+        self, actuator: str, limits: tuple[float, float], unit: str, variable: str, scale: float = 1
+    ) -> None:
+        """Offer an actuator. While a controller drives it, its value times `scale` replaces that of `variable`."""
+        rest = f"{limits[0] + _REST_OFFSET:.9f}"
+        value = self.offer(actuator, limits, unit, float(rest))
         self.add(f"IF {value} <> {rest}", f"SET {variable} = {value} * {scale:.12f}", "ENDIF")
 
     def _new_variable(self, purpose: str) -> str:

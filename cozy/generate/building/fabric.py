@@ -272,9 +272,8 @@ def _add_blinds(model: Model, windows: Mapping[str, Sequence[str]]) -> None:
         for name in names:
             fields = {"surface_name": name, "incident_solar_multiplier_schedule_name": sun}
             model.add("SurfaceProperty:IncidentSolarMultiplier", name, incident_solar_multiplier=1.0, **fields)
-        program.add("SET closed = 0")
-        program.offer(f"blinds.{room}", (0, 100), "%", "closed", scale=0.01)
-        program.set_schedule(sun, f"1 - closed * {_SUN_STOPPED_BY_BLINDS}")
+        closed_pct = program.offer(f"blinds.{room}", (0, 100), "%", rest=0)
+        program.set_schedule(sun, f"1 - {closed_pct} * {_SUN_STOPPED_BY_BLINDS / 100:g}")
 
 
 def _construction(surface: Surface) -> str:

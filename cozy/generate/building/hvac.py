@@ -117,9 +117,9 @@ def _add_controls(model: Model, number: int, storey: Storey, is_only_storey: boo
         f"SET by_band = {_SUPPLY_AT_LOWEST_C} + {_SUPPLY_K_PER_K} * (@Max 0 (lowest - {_LOWEST_SETPOINT_C}))",
         f"SET supply = @Min by_band (@Max by_weather {_COLDEST_SUPPLY_C})",
     )
-    program.offer("supply_air", _SUPPLY_LIMITS_C, "degC", "supply")
+    program.offer_override("supply_air", _SUPPLY_LIMITS_C, "degC", "supply")
     if not is_only_storey:
-        program.offer(f"supply_air.{number}", _SUPPLY_LIMITS_C, "degC", "supply")
+        program.offer_override(f"supply_air.{number}", _SUPPLY_LIMITS_C, "degC", "supply")
     program.set_schedule(f"{system} supply temperature", "supply")
 
 
@@ -147,7 +147,7 @@ def _control_box(model: Model, program: Program, room: Room) -> None:
 
 def _offer_outdoor_air(program: Program, room: Room, variable: str, per_l_s: float) -> None:
     design_l_s = round(1000 * _design_air_m3_s(room), 3)
-    program.offer(f"outdoor_air.{room.name}", (0, design_l_s), "L/s", variable, per_l_s)
+    program.offer_override(f"outdoor_air.{room.name}", (0, design_l_s), "L/s", variable, per_l_s)
 
 
 def _design_air_m3_s(*rooms: Room) -> float:
