@@ -224,7 +224,8 @@ class Parent:
     def fork(self) -> bool:
         """Answer `FORK`. Both processes return, each with its own pipe. The result is true in the copy."""
         theirs = connection.Connection(reduction.recv_handle(self._pipe))
-        if pid := os.fork():
+        pid = os.fork()
+        if pid:
             theirs.close()
             threading.Thread(target=os.waitpid, args=(pid, 0), daemon=True).start()
             return False

@@ -52,7 +52,8 @@ def plan_override(session: Session, request: SetpointRequest, sender: Sender) ->
     if not request.sides or not all(is_number(side) and isfinite(side) for side in request.sides.values()):
         raise InputError("Give cooling_setpoint_c, heating_setpoint_c or both, as finite numbers in °C.")
     for side, asked_c in request.sides.items():
-        if problem := fahrenheit_problem(asked_c):
+        problem = fahrenheit_problem(asked_c)
+        if problem:
             raise InputError(f"The {side} setpoint {problem}.")
     envelope, slot = session.world.scenario.envelope, session.world.slots[session.rounds]
     thermostats, holds, zones = session.thermostats, {}, {}
@@ -155,7 +156,8 @@ def _merged(zones: Mapping[str, Sequence[str]]) -> list[str]:
     lines = []
     for rule in ("heating_limit", "cooling_limit", "gap", *_RULES_OF_ONE_ROUND):
         said = {name: text for name, of_zone in zones.items() for text in of_zone if text.startswith(rule)}
-        if texts := set(said.values()):
+        texts = set(said.values())
+        if texts:
             text = texts.pop() if len(texts) == 1 else texts.pop().partition(", so ")[0]
             lines.append(text if len(said) == len(zones) else f"{text} ({listing(list(said), 3)})")
     return lines

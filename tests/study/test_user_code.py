@@ -167,7 +167,7 @@ def test_ending_the_process_is_never_a_success(tmp_path, flags, source):
     ("strategies", "message"),
     [
         ("maj,mine.py@gian=2", "Did you mean 'gain'"),
-        pytest.param("broken.py", "ModuleNotFoundError", marks=pytest.mark.slow),
+        pytest.param("broken.py", "'nothing_like_it'", marks=pytest.mark.slow),
         ("maj,absent.py", "no such file"),
     ],
 )

@@ -60,8 +60,8 @@ def _scenario(job: dict[str, Any], kind: Kind, root: Path) -> Scenario:
             settings[role] = str(root / name) + settings[role].rpartition(".py")[2]
         else:
             (settings["energy"] if role.endswith("_file") else settings)[role] = root / name
-    if city := job["reference_city"]:
-        settings["building"] = (shipped("models") / "office" / city / "in.fmu").resolve()
+    if job["reference_city"]:
+        settings["building"] = (shipped("models") / "office" / job["reference_city"] / "in.fmu").resolve()
     return kind.scenario.model_validate(settings)
 
 
