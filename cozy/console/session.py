@@ -85,10 +85,8 @@ class Session:
 
     @property
     def last_round(self) -> Record:
-        """A record of the latest round alone, without its logged decisions."""
-        record = copy(self.record)
-        record.decisions = []  # `between` would search those of the whole run.
-        return record.between(self.rounds - 1, self.rounds)
+        """A record of the latest round alone."""
+        return self.record.between(self.rounds - 1, self.rounds)
 
     @property
     def label(self) -> str:

@@ -1,10 +1,12 @@
 """Everything that happened in a run, as arrays with a row for each round."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from datetime import date
 from itertools import pairwise, starmap
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -139,7 +141,8 @@ class Record:
 
     @property
     def times(self) -> NDArray[np.datetime64]:
-        return self.clock.times[self.span]
+        rounds = np.arange(self.span.start, self.span.stop)
+        return np.datetime64(self.clock.start, "s") + rounds * np.timedelta64(self.clock.round_minutes, "m")
 
     @property
     def days(self) -> dict[date, slice]:
@@ -160,13 +163,16 @@ class Record:
         """A view of some rounds of a whole record."""
         part = self._with(lambda array: array[first:last])
         part.first_round, part.outputs = first, self.outputs[first : last + 1]
-        part.decisions = [decision for decision in self.decisions if first <= decision.round < last]
+        part.decisions = self.decisions[self._decisions_before(first) : self._decisions_before(last)]
         return part
 
     def copy(self) -> Self:
         twin = self._with(lambda array: array if array is self.zone_of else array.copy())
         twin.decisions = list(self.decisions)
         return twin
+
+    def _decisions_before(self, index: int) -> int:
+        return bisect_left(self.decisions, index, key=attrgetter("round"))
 
     def _with(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Self:
         other = copy(self)
