@@ -16,12 +16,12 @@ _GIVE_WAY_K = 0.25  # How far a single setpoint moves in each round, while its z
 
 
 class Actuator(NamedTuple):
-    """An input of an engine. Given NaN, it returns to the model's own value."""
+    """An input of an engine. Given NaN, it takes its default, or else the model's own value."""
 
     kind: str
     address: tuple[str, ...]
     label: str = ""
-    start: float | None = None
+    default: float | None = None
 
 
 class Sensor(NamedTuple):

@@ -3,16 +3,16 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from cozy.building.energyplus.blueprint import EngineBlueprint
-from cozy.building.fmu import declared_points
-from cozy.generate.resolve import load_blueprint
+from cozy.base.files import kind_of
+from cozy.building.energyplus.blueprint import EngineBlueprint, load_model, read_model
+from cozy.building.energyplus.named_points import Available
+from cozy.building.fmu import fmu_points
+from cozy.generate.resolve import load_blueprint, with_weather
 from cozy.scenario import Scenario
 from cozy.scenario.period import resolve_clock
 from cozy.scenario.settings import ActuatorSettings, SensorSettings
-
-Available = tuple[ActuatorSettings | SensorSettings, str]  # With a sensor's unit.
 
 _HEADINGS = {
     ActuatorSettings: "[actuators]  # Narrow each range to what is safe: it is the only limit on a controller.",
@@ -30,15 +30,18 @@ def point_lines(scenario: Scenario, word: str) -> Iterator[str]:
             yield from (heading, *lines, "")
 
 
-def _available(scenario: Scenario) -> Iterable[Available]:
+def _available(scenario: Scenario) -> list[Available]:
     """The scenario's own points are left aside, so that a wrong one does not hide the list."""
-    scenario = scenario.model_copy(update={"actuators": {}, "sensors": {}})
-    if scenario.has_fmu and scenario.building and scenario.building.is_file():
-        declared = declared_points(scenario.building)
-        if declared is not None:
-            return declared
-    _, blueprint, _ = load_blueprint(scenario, resolve_clock(scenario, None))
-    return blueprint.available_points() if isinstance(blueprint, EngineBlueprint) else _available(scenario)
+    scenario = scenario.model_copy(update={"actuators": {}, "sensors": {}, "co2": True})
+    path, clock = scenario.building, resolve_clock(scenario, None)
+    assert path, "load_scenario always names a building"
+    if path.is_file() and kind_of(path) in (".idf", ".epjson"):  # Unlike a run, this needs no thermostat.
+        return load_model(read_model(path), path, with_weather(scenario), clock).available_points()
+    if not (path.is_file() and scenario.has_fmu):
+        _, blueprint, _ = load_blueprint(scenario, clock)  # It generates a plan's model, or makes a reference FMU.
+        if not scenario.has_fmu and isinstance(blueprint, EngineBlueprint):
+            return blueprint.available_points()
+    return fmu_points(path, with_weather(scenario), clock)
 
 
 def _line(settings: ActuatorSettings | SensorSettings, unit: str, names: Counter[str]) -> str:

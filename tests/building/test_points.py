@@ -135,6 +135,109 @@ def test_a_schedule_that_cozy_copies_still_follows_its_actuator(scenario, schedu
     assert driven[columns].sum().tolist() == pytest.approx(stated[columns].sum().tolist(), rel=1e-3)
 
 
+def test_a_released_thermostat_follows_its_actuator_in_the_same_round_and_a_band_overrules_it(scenario):
+    made = scenario(actuators={"heat": {"schedule": "Heat", "range": [10, 25]}})
+    released = drive(made, lambda seen: {"heat": 17.0} if seen.time.hour == 6 else {})
+    assert released.zones.query("zone == 'East'").heating_c[10:16].tolist() == [20, 20, 17, 17, 20, 20]
+    with cozy.Simulation(made) as simulation:
+        assert any("RELEASE" in note and note.endswith(": heat.") for note in simulation.notes)
+
+
+def test_a_schedule_in_a_file_follows_its_actuator(scenario, tmp_path):
+    write(tmp_path / "plug.csv", ("0.1\n" * 12 + "0.2\n" * 12) * 365)
+    extra = "Schedule:File,Plug,,plug.csv,1,0;ElectricEquipment,Heater,East,Plug,EquipmentLevel,1000;"
+    assert_follows_by_hour(drive(scenario(box(extra=extra), actuators=PLUG, sensors=SENSORS), by_hour))
+
+
+def with_plant_hours(value):
+    idf = box().replace("East plant,,East in", "East plant,Hours,East in")
+    return f"{idf}Schedule:Constant,Hours,,{value};"
+
+
+HOURS = {"hours": {"schedule": "Hours", "range": [0, 1]}}
+
+
+def test_naming_an_actuator_changes_nothing_until_it_is_set(scenario):
+    actuators = HOURS | {"kind": {"schedule": "Dual", "range": [0, 4]}}
+    plain, named = (
+        drive(scenario(with_plant_hours(0), actuators=each), lambda seen: {}, cozy.Band(21, 24))
+        for each in ({}, actuators)
+    )
+    pd.testing.assert_frame_equal(named.zones, plain.zones)
+
+
+def test_an_actuator_stops_plant_that_the_model_never_stops_even_under_a_band(scenario):
+    made = scenario(with_plant_hours(1), actuators=HOURS)
+    result = drive(made, lambda seen: {"hours": 0} if seen.time.hour == 6 else {}, cozy.Band(21, 24))
+    heats = result.zones.query("zone == 'East'").delivered_heating_j > 0
+    assert heats[10:16].tolist() == [True, True, False, False, True, True]
+
+
+def test_an_actuator_on_a_schedule_that_people_share_leaves_their_number_alone(tmp_path):
+    points = {
+        "actuators": {"on": {"schedule": "On", "range": [0, 1]}},
+        "sensors": {
+            "people": {"variable": "Zone People Occupant Count", "key": "Room"},
+            "power": {"variable": "Lights Electricity Rate", "key": "Lamp"},
+        },
+    }
+    made = rooms.scenario_of(tmp_path, rooms.room("Lights,Lamp,Room,On,LightingLevel,100;"), days=1, **points)
+    result = drive(made, lambda seen: {"on": 0.25})
+    assert (set(result.points.people), set(result.points.power)) == ({4}, {25})
+
+
+def test_an_fmus_input_that_is_not_set_has_its_start_value(scenario, tmp_path):
+    export = "ExternalInterface:FunctionalMockupUnitExport"
+    extra = f"{HEATER}{export}:To:Actuator,Watts,Heater,ElectricEquipment,Electricity Rate,watts,70;"
+    building = write_fmu(tmp_path / "in.fmu", exported_box(extra=extra))
+    made = scenario(building=building, actuators={"watts": {"variable": "watts", "range": [0, 900]}}, sensors=SENSORS)
+    result = drive(made, lambda seen: {"watts": 500} if seen.time.hour == 1 else {})
+    assert result.points.power[:6].tolist() == [70, 70, 500, 500, 70, 70]
+
+
+def test_every_kind_of_sensor_reads_what_the_bare_engine_reports(tmp_path):
+    extra = (
+        HEATER.replace("East", "Room")
+        + rooms.program("SET Doubled = 2 * Hour")
+        + """
+        WaterUse:Equipment,Tap,,0.0001,Plug;
+        Meter:Custom,Own meter,Electricity,Heater,Electric Equipment Electricity Energy;
+        EnergyManagementSystem:GlobalVariable,Doubled;
+        EnergyManagementSystem:OutputVariable,Own mean,Doubled,Averaged,ZoneTimestep;
+        EnergyManagementSystem:OutputVariable,Own sum,Doubled,Summed,ZoneTimestep;
+        """
+    )
+    idf = rooms.room(extra).replace("Room", "Büro")
+    sensors = {
+        "custom": {"meter": "Own meter"},
+        "water": {"meter": "Water:Facility"},
+        "program_mean": {"variable": "Own mean", "key": "EMS"},
+        "program_sum": {"variable": "Own sum", "key": "EMS"},
+        "by_sub_step": {"variable": "Zone Air System Sensible Heating Rate", "key": "Büro"},
+        "humidity": {"variable": "System Node Relative Humidity", "key": "Return"},  # These are 0 unless reported.
+        "wet_bulb": {"variable": "System Node Wetbulb Temperature", "key": "Return"},
+        "globe": {"variable": "Zone Wetbulb Globe Temperature", "key": "Büro"},
+    }
+    reports = "".join(
+        f"Output:Meter,{each['meter']},Hourly;"
+        if "meter" in each
+        else f"Output:Variable,{each['key']},{each['variable']},Hourly;"
+        for each in sensors.values()
+    )
+    bare = bare_engine(tmp_path / "bare", f"{idf}RunPeriod,Own,1,10,2023,1,10,2023;{reports}")
+    bare = {name.upper(): values for name, values in bare.items()}
+    points = cozy.run(rooms.scenario_of(tmp_path, idf, days=1, round_minutes=60, sensors=sensors), "native").points
+    for name, each in sensors.items():
+        reported = bare[(each.get("meter") or f"{each['key']},{each['variable']}").upper()]
+        assert any(reported) and points[name].tolist() == pytest.approx(reported, rel=1e-6), name
+
+
+def test_a_co2_sensor_works_under_a_strategy_that_does_not_read_co2(scenario):
+    sensors = {"ppm": {"variable": "Zone Air CO2 Concentration", "key": "East"}}
+    ppm = cozy.run(scenario(sensors=sensors), "const").points.ppm
+    assert ppm.iloc[0] == pytest.approx(420) and ppm.max() > 1000
+
+
 def test_any_of_the_engines_actuators_can_be_set(scenario):
     weather = {"component": "weather data", "control": "outdoor dry bulb", "key": "environment", "range": [-30, 40]}
     result = drive(scenario(actuators={"outdoors": weather}), lambda seen: {"outdoors": 12.0})
@@ -187,6 +290,9 @@ LAMP = {"component": "Lights", "control": "Electricity Rate", "key": "East light
         ({"actuators": {"a": LAMP | {"control": "Electric Rate"}}}, "", "actuators.a.*'Electricity Rate'"),
         ({"actuators": {"a": LAMP | {"key": "East light"}}}, "", "actuators.a.*'EAST LIGHTS'"),
         ({"actuators": {"a": LAMP | {"component": "People"}}}, "", "actuators.a.*occupants"),
+        ({"actuators": {"a": {"schedule": "Never", "range": [0, 1]}}}, "", "actuators.a.*occupants"),
+        ({"actuators": {"a": {"schedule": "Spare", "range": [0, 1]}}}, "Schedule:Constant,Spare,,1;", "a.*'Spare'"),
+        ({"actuators": {"a": LAMP | {"component": "Sizing:Zone"}}}, "", "actuators.a.*sized"),
         ({"actuators": {"a": LAMP, "b": LAMP}}, "", "actuators.b.*actuators.a"),
         ({"actuators": {"a": {"variable": "u", "range": [0, 1]}}}, "", "actuators.a.*schedule"),
         ({"actuators": {"a": LAMP | {"range": [1, 0]}}}, "", "actuators.a.*range"),
@@ -232,6 +338,17 @@ def test_every_listed_point_can_be_pasted_and_run(scenario, tmp_path):
 
     some = tomllib.loads(command("check", "-b", "own.idf", "--points", "HEATER", cwd=tmp_path).stdout)
     assert {each["key"] for table in some.values() for each in table.values()} == {"HEATER"}
+
+
+def test_points_are_listed_for_a_building_that_no_band_could_control(tmp_path):
+    model = write(tmp_path / "own.idf", rooms.room(HEATER.replace("East", "Room"), thermostat="", plant=""))
+    unknown_names = {name: f"x_{name}" for name in ("temp_1", "temp_2")}
+    fmu = write_fmu(tmp_path / "in.fmu", exported_box(unknown_names, extra=HEATER))
+    for building in (model, fmu):
+        listed = command("check", "-b", building, "--points", "plug", cwd=tmp_path)
+        assert tomllib.loads(listed.stdout)["actuators"] == {"plug": {"schedule": "Plug", "range": [0, 1]}}
+        with pytest.raises(cozy.InputError, match=r"\[actuators\]"):
+            cozy.Simulation(cozy.load_scenario(building=building, days=1))
 
 
 def supply_air(node):

@@ -94,7 +94,7 @@ class Authority(NamedTuple):
         if zone not in self.bands:
             return ()
         variable = self.bands[zone].heating if side == "heating" else self.bands[zone].cooling
-        return (Actuator("setting", (upper(variable),), f"{side.capitalize()} Setpoint", RELEASED),)
+        return (Actuator("global", (upper(variable),), f"{side.capitalize()} Setpoint", RELEASED),)
 
 
 def give_bands_authority(

@@ -19,7 +19,7 @@ from cozy.building.energyplus.engine import Engine
 from cozy.building.energyplus.installation import Installation, installation
 from cozy.building.energyplus.lights import make_dimmable
 from cozy.building.energyplus.model import Model, parse_epjson, parse_idf, upper
-from cozy.building.energyplus.named_points import NamedPoints
+from cozy.building.energyplus.named_points import Available, NamedPoints
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.templates import expand_templates
 from cozy.building.energyplus.upgrade import upgrade
@@ -28,7 +28,8 @@ from cozy.building.protocol import Building, Description, Occupancy, Zone, choos
 from cozy.building.wiring import Actuator, Sensor, WiredBuilding, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, read_weather
 from cozy.scenario import Scenario
-from cozy.scenario.settings import ActuatorSettings, SensorSettings
+
+_NO_THERMOSTAT = "it has no thermostat"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class EngineBlueprint:
             host.close()
             raise
 
-    def available_points(self) -> list[tuple[ActuatorSettings | SensorSettings, str]]:
+    def available_points(self) -> list[Available]:
         """All that a scenario could name. The engine starts twice, as it lists the keys only of requested variables."""
         with closing(self._engine((), None, lists_points=True)) as host:
             every_variable = [(name, "*") for name in host.catalogue["variables"]]
@@ -162,7 +163,14 @@ def file_beside(model: Path, name: str) -> Path | None:
 def load_model_file(
     path: Path, scenario: Scenario, clock: Clock, places: Collection[str] | None = None
 ) -> EngineBlueprint:
-    return load_model(read_model(path), path, scenario, clock, places)
+    blueprint = load_model(read_model(path), path, scenario, clock, places)
+    has_thermostat = any(zone.limitation != _NO_THERMOSTAT for zone in blueprint.description.zones)
+    if not has_thermostat and not scenario.actuators:
+        raise InputError(
+            f"{path}: the model has no zone whose setpoints cozy can set. "
+            "Give it a ZoneControl:Thermostat and HVAC equipment, or name [actuators] in the scenario."
+        )
+    return blueprint
 
 
 def load_model(
@@ -178,11 +186,6 @@ def load_model(
     notes += site.settle(model, weather, scenario.design_days)
 
     zones = discover_zones(model)
-    if not (any(zone.has_thermostat for zone in zones.values()) or scenario.actuators):
-        raise InputError(
-            f"{path}: the model has no zone whose setpoints cozy can set. "
-            "Give it a ZoneControl:Thermostat and HVAC equipment, or name [actuators] in the scenario."
-        )
     points = NamedPoints(model, scenario.actuators, scenario.sensors)
     dimmers, overruled = make_dimmable(model, list(zones.values()), points.actuated)
     programs = Programs(model, points.schedules)
@@ -194,10 +197,11 @@ def load_model(
     )
     controlled = {upper(zone.name) for zone in described if zone.controlled}
     authority = give_bands_authority(programs, zones, controlled, scenario)
+    overruled_note = points.overruled_note(programs.overridden)
     takes_head_counts = places is not None or not people or not occupancy.keeps_own_people(scenario)
     if takes_head_counts:
         notes += occupancy.hand_over_people(programs, list(zones.values()))
-    if scenario.co2:
+    if scenario.co2 or points.reads_co2:
         ports.simulate_co2(model)
     programs.install()
 
@@ -233,14 +237,14 @@ def load_model(
     ]
     if not scenario.control.zones:
         notes += _unused_note(described, zones)
-    notes += authority.notes
+    notes += [*authority.notes, *overruled_note]
     return make_blueprint(
         model, scenario, clock, weather, files_beside(path), described, sensors, wire, notes, people, points
     )
 
 
 def _describe(model: Model, zone: ModelZone, *, dimmable: bool) -> Zone:
-    limitation = "" if zone.has_thermostat else "it has no thermostat"
+    limitation = "" if zone.has_thermostat else _NO_THERMOSTAT
     return Zone(zone.name, zone.has_thermostat, limitation, "", occupancy.floor_area_m2(model, zone), dimmable)
 
 

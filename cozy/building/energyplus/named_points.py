@@ -1,21 +1,25 @@
 """A scenario's `[actuators]` and `[sensors]` in an EnergyPlus model: finding them, and listing what there is."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from functools import cached_property
 from math import inf
 from typing import NoReturn
 
-from cozy.base.errors import InputError
+from cozy.base.errors import InputError, listing
 from cozy.base.points import ACTUATOR, SENSOR, Point
 from cozy.building.energyplus import ports
 from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.programs import ACTUATOR as EMS_ACTUATOR
-from cozy.building.energyplus.schedules import YEAR_SCHEDULES
+from cozy.building.energyplus.schedules import YEAR_SCHEDULES, Schedules, groups_of
 from cozy.building.wiring import Actuator, Sensor
 from cozy.scenario.settings import ActuatorSettings, SensorSettings
 
 OFFERED = "cozy actuator "
 """A model offers an actuator by a `Schedule:Constant` whose name starts with this. Its type limits are the range."""
+
+Available = tuple[ActuatorSettings | SensorSettings, str]
+"""A point that a scenario could name, with a sensor's unit."""
 
 _SCHEDULE_VALUE = "Schedule Value"
 _NODE = "System Node Setpoint"
@@ -27,10 +31,8 @@ _NODE_VARIABLES = {
     "HUMIDITY RATIO MINIMUM SETPOINT": "System Node Setpoint Minimum Humidity Ratio",
     "HUMIDITY RATIO MAXIMUM SETPOINT": "System Node Setpoint Maximum Humidity Ratio",
 }
-_SET_BY_COZY = {
-    "PEOPLE": "Head counts come from the scenario's occupants",
-    "ZONE TEMPERATURE CONTROL": "Give the zone a cozy.Band instead, which passes the safety limits",
-}
+_THERMOSTAT = "ZONE TEMPERATURE CONTROL"
+_HEAD_COUNT = "number_of_people_schedule_name"
 _UNITS = {"TEMPERATURE": "degC", "DELTATEMPERATURE": "K", "PERCENT": "%", "POWER": "W", "CAPACITY": "W"}
 _ANY_VALUE = (-1e9, 1e9)
 
@@ -39,6 +41,7 @@ class NamedPoints:
     """The actuators and sensors of one model: those that it offers, and those that a scenario adds.
 
     `fmu_inputs` and `fmu_outputs` are the variables of the FMU that the model came from, if it did.
+    Making this changes the model, so make it before anything else copies the model's schedules.
     """
 
     def __init__(
@@ -60,6 +63,8 @@ class NamedPoints:
         self._actuators = {name: self._actuator(name, each) for name, each in self.actuator_settings.items()}
         self._sensors = {name: self._sensor(name, each) for name, each in sensors.items()}
         self._refuse_repeats()
+        self._keep_head_counts_apart()
+        self._report_variables()
 
     @property
     def addresses(self) -> set[tuple[str, ...]]:
@@ -69,7 +74,7 @@ class NamedPoints:
     @property
     def schedules(self) -> set[str]:
         """The upper-case names of the schedules that a controller can set."""
-        return {address[-1] for address in self.addresses if upper(_SCHEDULE_VALUE) in address}
+        return set(filter(None, map(_schedule_of, self.addresses)))
 
     @property
     def actuated(self) -> set[str]:
@@ -82,11 +87,22 @@ class NamedPoints:
         return bool(self._sensors) or any(each.component for each in self.actuator_settings.values())
 
     @property
+    def reads_co2(self) -> bool:
+        return any("CO2" in upper(each.address[0]) for each in self._sensors.values() if each.kind == "variable")
+
+    @property
     def variables(self) -> list[Sensor]:
         """The output variables that the engine must keep: under every key, so that a wrong key can be corrected."""
         names = [each.address[0] for each in self._sensors.values() if each.kind == "variable"]
         names += [each.address[3] for each in self._actuators.values() if each.kind == "node" and each.address[3]]
         return [ports.variable(name, "*") for name in names]
+
+    def overruled_note(self, schedules: Collection[str]) -> list[str]:
+        """A note on the actuators of some upper-case `schedules`, which follow a band while there is one."""
+        names = [name for name, each in self._actuators.items() if _schedule_of(each.address) in schedules]
+        if not names:
+            return []
+        return [f"A band overrules these actuators, so give a zone cozy.RELEASE to let them act: {listing(names, 5)}."]
 
     def wire(self, catalogue: ports.Catalogue) -> tuple[dict[Point, Actuator], dict[Point, Sensor]]:
         """Check each name against what the running engine lists."""
@@ -98,16 +114,17 @@ class NamedPoints:
             actuators[Point(ACTUATOR, unit, name=name, limits=settings.range)] = self._actuators[name]
         return actuators, dict(self._wired_sensor(name, sensor, catalogue) for name, sensor in self._sensors.items())
 
-    def available(self, catalogue: ports.Catalogue) -> Iterator[tuple[ActuatorSettings | SensorSettings, str]]:
+    def available(self, catalogue: ports.Catalogue) -> Iterator[Available]:
         """All that a scenario could name, each with its unit."""
-        for name in self._fmu_inputs:
-            yield ActuatorSettings(variable=name, range=_ANY_VALUE), ""
+        for name, actuator in self._fmu_inputs.items():
+            if actuator.kind == "global" or not self._problem(actuator.address):
+                yield ActuatorSettings(variable=name, range=_ANY_VALUE), ""
         for key, (kind, name) in self._schedules.items():
-            if (upper(kind), upper(_SCHEDULE_VALUE), key) not in self._own_actuators:
+            if not self._problem((kind, _SCHEDULE_VALUE, key)):
                 yield _schedule_settings(self._model, name, self._model.all(kind)[name]), ""
         for (component, control, key), unit in catalogue["actuators"].items():
-            address = upper(component), upper(control), upper(key)
-            if control != _SCHEDULE_VALUE and address[0] not in _SET_BY_COZY and address not in self._own_actuators:
+            is_for_bands = upper(component) == _THERMOSTAT
+            if control != _SCHEDULE_VALUE and not is_for_bands and not self._problem((component, control, key)):
                 limits = (0.0, 1.0) if unit.lower() == "fraction" else _ANY_VALUE
                 yield ActuatorSettings(component=component, control=control, key=key, range=limits, unit=unit), ""
         for name in self._fmu_outputs:
@@ -116,35 +133,82 @@ class NamedPoints:
             yield SensorSettings(meter=name), unit
         for variable, keys in catalogue["keys"].items():
             for key in keys:
-                if not key.startswith("COZY"):
+                if not key.startswith("COZY") and not variable.startswith("cozy_"):
                     yield SensorSettings(variable=variable, key=key), catalogue["variables"][variable].unit
 
     def _actuator(self, name: str, settings: ActuatorSettings) -> Actuator:
         place = f"actuators.{name}"
         if settings.variable is not None:
             if settings.variable not in self._fmu_inputs:
-                self._refuse_variable(
-                    place, settings.variable, self._fmu_inputs, "schedule, or component, control and key"
-                )
-            return self._fmu_inputs[settings.variable]
-        if settings.schedule is not None:
-            if upper(settings.schedule) not in self._schedules:
+                other_keys = "schedule, or component, control and key"
+                self._refuse_variable(place, settings.variable, self._fmu_inputs, other_keys)
+            actuator = self._fmu_inputs[settings.variable]._replace(label=place)
+            if actuator.kind == "global":
+                return actuator
+        elif settings.schedule is not None:
+            key = upper(settings.schedule)
+            if key not in self._schedules:
                 known = [name for _, name in self._schedules.values()]
                 self._refuse(place, f"names the schedule '{settings.schedule}'. {nearest(settings.schedule, known)}")
-            address = self._schedules[upper(settings.schedule)][0], _SCHEDULE_VALUE, upper(settings.schedule)
+            actuator = Actuator("actuator", (self._schedules[key][0], _SCHEDULE_VALUE, key), place)
         else:
-            address = str(settings.component), str(settings.control), upper(settings.key)
-        component, control, key = map(upper, address)
-        if component in _SET_BY_COZY:
-            self._refuse(place, f"names '{settings.component}', which cozy sets itself. {_SET_BY_COZY[component]}.")
-        if own := self._own_actuators.get((component, control, key)):
-            self._refuse(
-                place, f"would be overruled by the model's {EMS_ACTUATOR} '{own}'. Take that out of the model."
+            if upper(settings.component) == _THERMOSTAT:
+                cure = "Give the zone a cozy.Band instead, which passes the safety limits."
+                self._refuse(place, f"names '{settings.component}', which cozy sets itself. {cure}")
+            actuator = Actuator(
+                "actuator", (str(settings.component), str(settings.control), upper(settings.key)), place
             )
-        if component == upper(_NODE):
-            followers = _mixed_air_nodes(self._model, key) if control == "TEMPERATURE SETPOINT" else []
-            return Actuator("node", (*address, _NODE_VARIABLES.get(control, ""), *followers), place)
-        return Actuator("actuator", address, place)
+
+        problem = self._problem(actuator.address)
+        if problem:
+            self._refuse(place, problem)
+        component, control, key = map(upper, actuator.address)
+        if component != upper(_NODE):
+            return actuator
+        followers = _mixed_air_nodes(self._model, key) if control == "TEMPERATURE SETPOINT" else []
+        return actuator._replace(kind="node", address=(*actuator.address, _NODE_VARIABLES.get(control, ""), *followers))
+
+    def _problem(self, address: tuple[str, ...]) -> str | None:
+        """Why setting one of the engine's actuators would do nothing, if it would."""
+        component, control, key = map(upper, address)
+        own = self._own_actuators.get((component, control, key))
+        if own:
+            return f"would be overruled by the model's {EMS_ACTUATOR} '{own}'. Take that out of the model."
+        if component.startswith("SIZING:") or "AUTOSIZED" in control:
+            return "acts only while the plant is sized, which is before the first round. State the size in the model."
+        is_schedule = _schedule_of(address) in self._schedules and not key.startswith(upper(OFFERED))
+        if component == "PEOPLE" or (is_schedule and self._fields_naming.get(key) == {_HEAD_COUNT}):
+            return "sets a number of people, but head counts come from the scenario's occupants. Leave it out."
+        if is_schedule and key not in self._fields_naming:
+            return f"sets the schedule '{self._schedules[key][1]}', which nothing in the model follows during a run."
+        return None
+
+    @cached_property
+    def _fields_naming(self) -> dict[str, set[str]]:
+        """By a schedule's upper-case name, the fields that name it in the objects that act during a run."""
+        found: dict[str, set[str]] = {}
+        for kind, _, fields in self._model.each():
+            if kind.startswith(("Schedule", "Sizing")):
+                continue
+            for field, value in (item for group in groups_of(fields) for item in group.items()):
+                if isinstance(value, str) and upper(value) in self._schedules:
+                    found.setdefault(upper(value), set()).add(field)
+        return found
+
+    def _keep_head_counts_apart(self) -> None:
+        """People that share an actuated schedule with other objects get a copy of it, which no actuator reaches."""
+        schedules, actuated = Schedules(self._model), self.schedules
+        for number, people in enumerate(self._model.all("People").values()):
+            own = upper(people.get(_HEAD_COUNT))
+            if own in actuated and own in schedules:
+                people[_HEAD_COUNT] = f"cozy head count {number}"
+                schedules.copy(own, people[_HEAD_COUNT])
+
+    def _report_variables(self) -> None:
+        """The engine works out some variables, such as a node's relative humidity, only if the model reports them."""
+        for name in (each.address[0] for each in self._sensors.values() if each.kind == "variable"):
+            report = {"key_value": "*", "variable_name": name, "reporting_frequency": "RunPeriod"}
+            self._model.add("Output:Variable", upper(name), **report)
 
     def _sensor(self, name: str, settings: SensorSettings) -> Sensor:
         place = f"sensors.{name}"
@@ -230,6 +294,11 @@ def _schedule_settings(model: Model, name: str, fields: Fields) -> ActuatorSetti
     limits = model.find("ScheduleTypeLimits", fields.get("schedule_type_limits_name")) or {}
     stated = range_or_any(limits.get("lower_limit_value"), limits.get("upper_limit_value"))
     return ActuatorSettings(schedule=name, range=stated, unit=_UNITS.get(upper(limits.get("unit_type")), ""))
+
+
+def _schedule_of(address: tuple[str, ...]) -> str | None:
+    """The upper-case name of the schedule that an actuator sets, if it sets one."""
+    return upper(address[2]) if len(address) == 3 and upper(address[1]) == upper(_SCHEDULE_VALUE) else None
 
 
 def _ems_address(actuator: Fields) -> tuple[str, ...]:

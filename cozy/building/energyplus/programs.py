@@ -28,11 +28,13 @@ _DURING_PLANT = (BEFORE_PLANT, "AfterPredictorAfterHVACManagers", "InsideHVACSys
 class Programs:
     """Collects lines by calling point. `install` adds them to the model, to run after the model's own programs.
 
-    `inputs` are the upper-case names of the schedules that cozy sets from outside, as an FMU's inputs.
+    Schedules go by upper-case name. `inputs` are those that are an FMU's inputs, and so have no values of their own.
+    `actuated` are those that a controller may set; until it does, they have the model's values.
     """
 
-    def __init__(self, model: Model, inputs: Collection[str] = ()) -> None:
-        self.model, self.schedules, self.inputs = model, Schedules(model), inputs
+    def __init__(self, model: Model, actuated: Collection[str] = (), inputs: Collection[str] = ()) -> None:
+        self.model, self.schedules, self.actuated, self.inputs = model, Schedules(model), actuated, inputs
+        self.overridden: set[str] = set()  # The schedules that `override` was given.
         self._own_actuators: dict[str, dict[str, Fields]] = defaultdict(dict)  # By control type.
         for name, fields in model.all(ACTUATOR).items():
             self._own_actuators[upper(fields.get("actuated_component_control_type"))][name] = fields
@@ -54,7 +56,7 @@ class Programs:
         }
 
     def is_driven(self, schedule: object) -> bool:
-        """Whether a schedule's values can differ from those that the model states."""
+        """Whether the model's programs or an FMU's input set a schedule, so that its stated values say nothing."""
         return upper(schedule) in self._setters or upper(schedule) in self.inputs
 
     def add(self, point: str, *lines: str) -> None:
@@ -108,7 +110,8 @@ class Programs:
             return str(schedule)
         actuator = self._actuator(kind, "Schedule Value", name)
 
-        if upper(schedule) in self.inputs:
+        self.overridden.add(upper(schedule))
+        if upper(schedule) in self.inputs or upper(schedule) in self.actuated:
             own = self.scheduled(schedule)
         elif upper(schedule) in self._setters:
             own = self._setters[upper(schedule)]

@@ -180,7 +180,7 @@ def _is_always_dual(programs: Programs, thermostat: Fields) -> bool:
 
 
 def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) -> None:
-    model, is_always_dual = programs.model, _is_always_dual(programs, thermostat)
+    model, control_types = programs.model, thermostat.get("control_type_schedule_name")
     cut_out_k = thermostat.get("temperature_difference_between_cutout_and_setpoint", 0)
     heating, cooling = keep_apart(programs, thermostat[_TARGET], band, cut_out_k, cut_out_k) if cut_out_k > 0 else band
 
@@ -193,8 +193,9 @@ def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) ->
     kinds = [upper(thermostat.get(f"control_{number}_object_type", "")) for number in range(1, 5)]
     place = 1 + next((kinds.index(kind) for kind in (upper(_DUAL), "") if kind in kinds), 3)
     thermostat |= {f"control_{place}_object_type": _DUAL, f"control_{place}_name": name}
-    if not is_always_dual:
-        if programs.schedules.values(thermostat.get("control_type_schedule_name")) == {0}:
+    is_actuated = upper(control_types) in programs.actuated
+    if is_actuated or not _is_always_dual(programs, thermostat):
+        if programs.schedules.values(control_types) == {0} and not is_actuated:
             thermostat["control_type_schedule_name"] = _never_controlling(programs)
         programs.override_field(thermostat, "control_type_schedule_name", band.holds, _DUAL_TYPE, blank=0)
 

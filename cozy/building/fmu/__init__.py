@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from cozy.base.clock import Clock
-from cozy.building.energyplus.named_points import range_or_any
+from cozy.building.energyplus.named_points import Available, range_or_any
 from cozy.building.fmu.archive import Archive, read_declaration
 from cozy.building.fmu.exported import load_exported
 from cozy.building.fmu.foreign import load_foreign
 from cozy.building.fmu.layout import LAYOUT_FILE
-from cozy.building.fmu.rehost import load_rehosted
+from cozy.building.fmu.rehost import load_rehosted, rehosted_points
 from cozy.building.protocol import Blueprint
 from cozy.scenario import Scenario
 from cozy.scenario.settings import ActuatorSettings, SensorSettings
@@ -24,13 +24,13 @@ def load_fmu(path: Path, scenario: Scenario, clock: Clock) -> Blueprint:
     return load_foreign(archive, scenario, clock)
 
 
-def declared_points(path: Path) -> list[tuple[ActuatorSettings | SensorSettings, str]] | None:
-    """An FMU's variables as actuators and sensors, each with its unit. None if cozy runs its model instead."""
+def fmu_points(path: Path, scenario: Scenario, clock: Clock) -> list[Available]:
+    """All that a scenario could name as an actuator or a sensor."""
     archive = Archive(path)
     is_exported = f"resources/{LAYOUT_FILE}" in archive.names
     if not is_exported and _is_from_energyplustofmu(archive):
-        return None
-    points: list[tuple[ActuatorSettings | SensorSettings, str]] = []
+        return rehosted_points(archive, scenario, clock)
+    points: list[Available] = []
     for name, variable in read_declaration(archive).variables.items():
         if variable.is_number and variable.causality == "input" and not is_exported:  # cozy sets all of its own.
             low, high = (0, 1) if variable.type == "Boolean" else (variable.minimum, variable.maximum)

@@ -13,6 +13,7 @@ from cozy.building.fmu.mapping import (
     map_variables,
     measured,
     named,
+    require_control,
     setpoint_inputs,
     setpoint_wiring,
     undriven,
@@ -46,6 +47,7 @@ def load_foreign(archive: Archive, scenario: Scenario, clock: Clock) -> FmuBluep
         if each.causality == "output" or (each.causality == "local" and each.name in stated)
     ]
     mapping = map_variables(path, scenario, inputs, outputs, {})
+    require_control(path, scenario, mapping, inputs, outputs)
     measures, notes = decide_measures(path, declaration, mapping)
     actuators, sensors = named_points(path, variables, scenario.actuators, scenario.sensors)
     wiring = replace(_wiring(declaration, mapping), actuators=actuators, sensors=sensors)

@@ -70,14 +70,20 @@ def map_variables(
         if count > 1:
             keys = listing(f"fmu.{key}" for key in energy if energy[key] == name)
             raise InputError(f"{path}: its output '{name}' would be counted for each of {keys}. Map it once.")
-    if not (any(map(setpoint_inputs, zones.values())) or (zones and scenario.actuators)):
+    return mapping
+
+
+def require_control(
+    path: Path, scenario: Scenario, mapping: Fmu, inputs: Collection[str], outputs: Collection[str]
+) -> None:
+    """Refuse an FMU in which a controller could set nothing, with a first draft of its mapping."""
+    if not (any(map(setpoint_inputs, mapping.zones.values())) or (mapping.zones and scenario.actuators)):
         raise InputError(
             f"{path}: cozy cannot tell which variables are a zone's setpoints and temperature.\n"
             f"Its inputs: {listing(inputs, 200)}\nIts outputs: {listing(outputs, 200)}\n"
             f"{_lines({'office': _guess(inputs, outputs)})}\n\n"
             "If it has no setpoints, keep only the temperature, and name its inputs under [actuators]."
         )
-    return mapping
 
 
 def refuse_shared_inputs(path: Path, actuators: Mapping[str, ActuatorSettings], driven: Collection[str]) -> None:

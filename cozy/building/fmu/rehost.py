@@ -10,7 +10,7 @@ from cozy.building.energyplus import occupancy, ports, site
 from cozy.building.energyplus.authority import give_bands_authority
 from cozy.building.energyplus.blueprint import EngineBlueprint, make_blueprint, modernise
 from cozy.building.energyplus.model import Model, parse_idf, upper
-from cozy.building.energyplus.named_points import NamedPoints
+from cozy.building.energyplus.named_points import Available, NamedPoints
 from cozy.building.energyplus.programs import Programs
 from cozy.building.energyplus.zones import ModelZone, discover_zones
 from cozy.building.fmu.archive import Archive
@@ -19,6 +19,7 @@ from cozy.building.fmu.mapping import (
     map_variables,
     measured,
     named,
+    require_control,
     setpoint_inputs,
     setpoint_wiring,
     undriven,
@@ -37,6 +38,8 @@ _SAME_AVERAGED = {"ZONE AIR TEMPERATURE": "Zone Mean Air Temperature"}
 
 @dataclass(frozen=True)
 class Interface:
+    """The variables of an EnergyPlusToFMU export, by name. An input's default is its start value."""
+
     inputs: dict[str, Actuator]
     outputs: dict[str, Sensor]
 
@@ -49,7 +52,7 @@ class Interface:
         """Inputs that are EMS variables have their start values through sizing and warm-up."""
         for each in self.inputs.values():
             if each.kind == "global":
-                programs.declare(each.address[0], f"{each.start:.15f}")
+                programs.declare(each.address[0], f"{each.default:.15f}")
 
 
 def take_interface(model: Model) -> Interface:
@@ -75,10 +78,7 @@ def take_interface(model: Model) -> Interface:
 
 
 def load_rehosted(archive: Archive, scenario: Scenario, clock: Clock) -> EngineBlueprint:
-    model, notes = modernise(_enclosed_model(archive))
-    weather = read_weather(scenario.weather) if scenario.weather else _enclosed_weather(archive)
-    notes += site.settle(model, weather, scenario.design_days)
-    interface = take_interface(model)
+    model, weather, interface, notes = _open(archive, scenario)
     rehosted = _Rehosted(archive.path, model, interface, scenario)
     zone_outputs = [sensor for zone in rehosted.zones for sensor in zone.outputs.values()]
     blueprint = make_blueprint(
@@ -95,6 +95,35 @@ def load_rehosted(archive: Archive, scenario: Scenario, clock: Clock) -> EngineB
         rehosted.points,
     )
     return replace(blueprint, description=replace(blueprint.description, release_note=rehosted.release_note()))
+
+
+def rehosted_points(archive: Archive, scenario: Scenario, clock: Clock) -> list[Available]:
+    """All that a scenario could name, in the FMU and in its model. No variable needs to be mapped for this."""
+    model, weather, interface, _ = _open(archive, scenario)
+    points, programs = NamedPoints(model, {}, {}, interface.inputs, interface.outputs), Programs(model)
+    interface.declare_globals(programs)
+    programs.install()
+    return make_blueprint(
+        model,
+        scenario,
+        clock,
+        weather,
+        read_side_file=lambda name: archive.read(f"resources/{name}"),
+        zones=(),
+        sensors=(),
+        wire=lambda catalogue: Wiring((), None, {}, None),
+        notes=[],
+        people=None,
+        points=points,
+    ).available_points()
+
+
+def _open(archive: Archive, scenario: Scenario) -> tuple[Model, Weather, Interface, list[str]]:
+    """The enclosed model, placed in its weather and without its FMU interface; and notes on what changed."""
+    model, notes = modernise(_enclosed_model(archive))
+    weather = read_weather(scenario.weather) if scenario.weather else _enclosed_weather(archive)
+    notes += site.settle(model, weather, scenario.design_days)
+    return model, weather, take_interface(model), notes
 
 
 def _enclosed_model(archive: Archive) -> Model:
@@ -137,6 +166,7 @@ class _Rehosted:
             for name in inputs
         }
         self._mapping = mapping = map_variables(path, scenario, inputs, outputs, serves)
+        require_control(path, scenario, mapping, inputs, outputs)
         self._inner = {name: zone_of[zone.temperature] for name, zone in mapping.zones.items()}
         self.described = choose_controlled([self._describe(name) for name in mapping.zones], scenario)
         self.zone_sensors = ports.zone_sensors(self._inner)
@@ -148,7 +178,7 @@ class _Rehosted:
                 "Name that input as the actuator's variable, or leave the actuator out."
             )
         self._undriven = [name for name in undriven(mapping, scenario, inputs) if _address(inputs[name]) not in taken]
-        programs = Programs(model, {*filter(None, map(interface.schedule, inputs)), *self.points.schedules})
+        programs = Programs(model, self.points.schedules, set(filter(None, map(interface.schedule, inputs))))
         interface.declare_globals(programs)
         controlled = [self._inner[zone.name] for zone in self.described if zone.controlled]
         self._authority = give_bands_authority(
@@ -157,10 +187,10 @@ class _Rehosted:
             {upper(zone.name) for zone in controlled if zone and zone.has_thermostat},
             scenario,
         )
-        self.notes = list(self._authority.notes)
+        self.notes = [*self._authority.notes, *self.points.overruled_note(programs.overridden)]
         self.zones = [self._zone_wiring(name) for name in mapping.zones]
 
-        if held := [f"{name} = {inputs[name].start}" for name in self._undriven]:
+        if held := [f"{name} = {inputs[name].default}" for name in self._undriven]:
             self.notes.append(f"FMU inputs held at their start values: {listing(held)}. Set fmu.hold to choose others.")
         if mapping.units or mapping.energy_outputs or any(zone.floor_area_m2 for zone in mapping.zones.values()):
             self.notes.append(
@@ -197,7 +227,9 @@ class _Rehosted:
         ]
         if not fixed:
             return ""
-        starts = listing((f"{each.label} = {each.start}" for each in sorted(fixed, key=lambda each: each.label[-1])), 2)
+        starts = listing(
+            (f"{each.label} = {each.default}" for each in sorted(fixed, key=lambda each: each.label[-1])), 2
+        )
         return f"this FMU has no setpoint schedules of its own, so released zones get its start values ({starts})."
 
     def _describe(self, name: str) -> Zone:
@@ -224,7 +256,7 @@ class _Rehosted:
         variables = {
             Meter(use, None): outputs[name]._replace(gather="energy") for use, name in self._energy_variables().items()
         }
-        held = {inputs[name]: start for name in self._undriven if (start := inputs[name].start) is not None}
+        held = {inputs[name]: start for name in self._undriven if (start := inputs[name].default) is not None}
         # A start value must not overrule a band or a head count.
         driven = {_address(each) for zone in zones for each in zone.people}
         held = {each: start for each, start in held.items() if _address(each) not in driven and self._may_act(each)}
@@ -234,8 +266,8 @@ class _Rehosted:
             outputs.get(mapping.outdoor_temperature or ""),
             ports.hvac_meters(catalogue) if metered else variables,
             ports.conditioned_area_m2(self._model_zones, catalogue),
-            heating_deck=inputs.get(mapping.heating_deck or ""),
-            cooling_deck=inputs.get(mapping.cooling_deck or ""),
+            heating_deck=self._releasable(mapping.heating_deck) if mapping.heating_deck else None,
+            cooling_deck=self._releasable(mapping.cooling_deck) if mapping.cooling_deck else None,
             deck_offset_k=mapping.deck_offset_k,
             held=held | {inputs[name]: value for name, value in mapping.hold.items()},
             notes=tuple(notes),
@@ -249,12 +281,10 @@ class _Rehosted:
 
     def _zone_wiring(self, name: str) -> ZoneWiring:
         zone, inner = self._mapping.zones[name], self._inner[name]
-        inputs, outputs = self._interface.inputs, self._interface.outputs
+        outputs = self._interface.outputs
         key = upper(inner.name) if inner else ""
         sensors = {quantity: outputs[variable] for quantity, variable in measured(zone).items()}
-        wiring = ZoneWiring(
-            name, sensors | self._authority.thermostat(key), **setpoint_wiring(zone, inputs.__getitem__)
-        )
+        wiring = ZoneWiring(name, sensors | self._authority.thermostat(key), **setpoint_wiring(zone, self._releasable))
         if key not in self._authority.bands:
             return wiring
         return replace(
@@ -262,6 +292,11 @@ class _Rehosted:
             heating=(*filter(self._may_act, wiring.heating), *self._authority.actuators(key, "heating")),
             cooling=(*filter(self._may_act, wiring.cooling), *self._authority.actuators(key, "cooling")),
         )
+
+    def _releasable(self, name: str) -> Actuator:
+        """An input that carries a band. Without one it returns to the model's own value, if the model has one."""
+        actuator = self._interface.inputs[name]
+        return actuator if actuator.kind == "global" else actuator._replace(default=None)
 
     def _may_act(self, actuator: Actuator) -> bool:
         """The engine's own actuator on a thermostat would overrule the band, its operative control and its faults."""

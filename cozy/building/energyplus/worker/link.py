@@ -32,7 +32,7 @@ class Link:
         except EOFError:
             self._orphaned()
 
-    def leave(self, *message: Any) -> NoReturn:
+    def exit_with(self, *message: Any) -> NoReturn:
         self.send(*message)
         os._exit(1)
 
@@ -80,7 +80,7 @@ def fork_into(folder: Path) -> int | None:
 
 
 def _reopened(entry: Path, folder: Path) -> int:
-    """Copies share their place in an open file, so one that read on in the weather would derail the other."""
+    """Open a file again for the copy. After a fork, both would share one position in it, such as in the weather."""
     import fcntl
 
     number = int(entry.name)

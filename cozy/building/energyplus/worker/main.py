@@ -1,4 +1,4 @@
-"""Running the engine, and meeting the parent between its rounds."""
+"""Running the engine, and exchanging inputs and readings with the parent between rounds."""
 
 import os
 import re
@@ -29,9 +29,9 @@ class Worker:
         self.job = self.link.receive()
         self.step, self.steps_per_day = 0, 1440 // self.job["step_minutes"]  # The coming step.
         self.severe: list[str] = []
-        self.coming: deque[list[float]] = deque()
-        self.gone: list[list[float]] = []
-        self.has_shared = self.is_probe = False
+        self.pending_inputs: deque[list[float]] = deque()
+        self.readings: list[list[float]] = []
+        self.dims_lights = self.is_probe = False
         self.last_step = self.job["rounds"] * self.job["steps_per_round"]
 
     def load(self, folder: str) -> Any:
@@ -42,7 +42,9 @@ class Worker:
             return EnergyPlusAPI()
         except (ImportError, OSError, AttributeError) as error:
             self.link.receive()
-            self.link.leave("failed", f"{folder} does not load: {error}. Set ENERGYPLUS_DIR to an engine that does.")
+            self.link.exit_with(
+                "failed", f"{folder} does not load: {error}. Set ENERGYPLUS_DIR to an engine that does."
+            )
 
     def run(self) -> NoReturn:
         runtime, state = self.api.runtime, self.state
@@ -56,10 +58,10 @@ class Worker:
         if self.is_probe:
             os._exit(status)
         if status or self.step < self.last_step:
-            self.link.leave("failed", "")
-        self.link.send("values", self.gone, self.engine_s + perf_counter() - self.resumed, self.severe)
+            self.link.exit_with("failed", "")
+        self.link.send("values", self.readings, self.engine_s + perf_counter() - self.resumed, self.severe)
         self.link.receive()
-        self.link.leave("failed", "Its period is over.")
+        self.link.exit_with("failed", "Its period is over.")
 
     def guarded(self, callback: Callable[[], None]) -> Callable[[Any], None]:
         """Keep a callback's time out of the engine's, and its exceptions from being swallowed."""
@@ -69,9 +71,9 @@ class Worker:
             try:
                 callback()
             except RefusedError as error:
-                self.link.leave("refused", str(error))
+                self.link.exit_with("refused", str(error))
             except BaseException:
-                self.link.leave("failed", traceback.format_exc())
+                self.link.exit_with("failed", traceback.format_exc())
             self.resumed = perf_counter()
 
         return call
@@ -100,14 +102,14 @@ class Worker:
             return
         if errors:
             (self.link.folder / "eplusout.err").write_bytes(errors)
-            self.link.leave("failed", "")
+            self.link.exit_with("failed", "")
         runtime.callback_end_zone_timestep_after_zone_reporting(state, self.guarded(self.after_step))
-        if self.sensors.by_sub_step:
+        if self.sensors.every_sub_step:
             runtime.callback_end_system_timestep_after_hvac_reporting(state, self.guarded(self.sensors.after_sub_step))
         if self.actuators.nodes:
             after_managers = self.guarded(self.actuators.after_setpoint_managers)
             runtime.callback_after_predictor_after_hvac_managers(state, after_managers)
-        self.trade(self.sensors.first())
+        self.finish_round(self.sensors.first)
 
     def closing_errors(self) -> bytes | None:
         """The engine makes some checks only as a run ends, so a copy of it, the probe, ends now.
@@ -135,23 +137,24 @@ class Worker:
         if not self.step % self.steps_per_day:
             self.check_date(self.step // self.steps_per_day)
         self.step += 1
-        if (readings := self.sensors.after_step()) is not None:
-            self.trade(readings)
+        readings = self.sensors.after_step()
+        if readings is not None:
+            self.finish_round(readings)
 
-    def trade(self, readings: list[float]) -> None:
-        """Give up a round's readings for the next round's inputs, which act from the very next step."""
-        self.gone.append(readings)
+    def finish_round(self, readings: list[float]) -> None:
+        """Keep a round's readings and set the next round's inputs. If none are pending, ask the parent for more."""
+        self.readings.append(readings)
         if self.step == self.last_step:  # The last readings go out once the engine has ended without an error.
             self.api.runtime.stop_simulation(self.state)
             return
-        if not self.coming:
-            self.link.send("values", self.gone, self.engine_s, self.severe)
+        if not self.pending_inputs:
+            self.link.send("values", self.readings, self.engine_s, self.severe)
             while isinstance(message := self.link.receive(), str):
                 fork(self.link, Path(message))
-            self.gone, self.coming = [], deque(message)
-        self.actuators.set(self.coming.popleft())
-        if self.actuators.shares and not self.has_shared:  # Most runs never need this callback.
-            self.has_shared = True
+            self.readings, self.pending_inputs = [], deque(message)
+        self.actuators.set(self.pending_inputs.popleft())
+        if not self.dims_lights and any(share.value is not None for share in self.actuators.shares):
+            self.dims_lights = True  # Most runs never need this callback.
             self.api.runtime.callback_begin_zone_timestep_before_init_heat_balance(
                 self.state, self.guarded(self.actuators.before_step)
             )
@@ -161,7 +164,7 @@ class Worker:
         exchange, state, date = self.exchange, self.state, self.job["start"] + timedelta(days=day)
         found = (exchange.month(state), exchange.day_of_month(state), exchange.day_of_week(state))
         if found != (date.month, date.day, date.isoweekday() % 7 + 1):
-            self.link.leave("failed", f"On {date:%A %Y-%m-%d} its calendar shows month, day and weekday {found}.")
+            self.link.exit_with("failed", f"On {date:%A %Y-%m-%d} its calendar shows month, day and weekday {found}.")
 
     def catalogue(self) -> dict[str, Any]:
         """What the model has. `ports.Catalogue` describes it."""
@@ -178,5 +181,5 @@ class Worker:
             elif point.what == "Actuator" and lists_points:
                 catalogue["actuators"][point.name, point.type, point.key] = unit
             elif point.what == "OutputVariable" and point.name in catalogue["variables"]:
-                catalogue["keys"].setdefault(point.name, []).append(key.upper())
+                catalogue["keys"].setdefault(point.name, []).append(key.encode().upper().decode())  # ASCII only.
         return catalogue
