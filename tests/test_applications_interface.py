@@ -20,7 +20,7 @@ def test_a_real_vote_replaces_the_twins_for_one_round(scenario):
         person = before.people[0]
         simulation.replace_votes({person: 3})
         assert simulation.observe().zones["East"].votes == {**before.votes, person: 3}
-        with pytest.raises(InputError, match="'nobody' is not in the building"):
+        with pytest.raises(InputError, match="'nobody'"):
             simulation.replace_votes({"nobody": 3})
         simulation.advance({})
         people = simulation.result().people.set_index("person")

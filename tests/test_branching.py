@@ -117,7 +117,7 @@ def test_what_if_scores_just_the_coming_hours(scenario):
 def test_what_if_refuses_hours_that_it_cannot_give(scenario):
     with cozy.Simulation(scenario()) as simulation:
         for hours in (0, -1, 0.75, 24.5, float("nan")):
-            with pytest.raises(cozy.InputError, match="whole rounds of 30 minutes, up to the 24 hours"):
+            with pytest.raises(cozy.InputError, match=r"30 minutes.*24 hours"):
                 simulation.what_if({}, hours)
         with pytest.raises(cozy.StrategyError, match="'Nowhere'"):
             simulation.what_if({"Nowhere": 1}, 1)

@@ -26,7 +26,7 @@ class Zone(NamedTuple):
 
     name: str
     controlled: bool
-    limitation: str = ""  # Why a band cannot act on it in full, if it cannot.
+    limitation: str = ""  # Why a band cannot act on it in full. Empty if it can.
     alias: str = ""  # Another name by which trajectories may know it.
     floor_area_m2: float | None = None
     dimmable: bool = False
@@ -91,7 +91,7 @@ class Building(Protocol):
         """An independent copy in the same state, where the engine and the platform allow one."""
 
     def connections(self) -> dict[str, dict[str, str]]:
-        """For people to read: what the points of each zone are connected to. Those of no zone are under ""."""
+        """What the points of each zone are connected to, for `cozy check`. Those of no zone are under ""."""
 
     def close(self) -> None:
         """Stop the engine and remove its files. Safe at any time, and twice."""
@@ -144,13 +144,13 @@ def own_band(reading: Reading, zone: int) -> Band:
 
 
 def choose_controlled(zones: Sequence[Zone], scenario: Scenario, used: Collection[str] | None = None) -> list[Zone]:
-    """The zones, of which only the chosen are still controlled.
+    """Return all the zones, with only the chosen ones left controlled. The others keep their own schedules.
 
-    They are the scenario's `control.zones`; or else those that `used` names; or else all that can take a band.
+    The chosen are the scenario's `control.zones`; or else those that `used` names; or else all that can take a band.
     """
     stated = scenario.control.zones
     if stated:
-        _check(zones, stated, scenario.building)
+        _check_stated(zones, stated, scenario.building)
     if not stated and used is None:
         return list(zones)
     chosen = {_key(name) for name in stated or used or ()}
@@ -161,7 +161,7 @@ def choose_controlled(zones: Sequence[Zone], scenario: Scenario, used: Collectio
     ]
 
 
-def _check(zones: Sequence[Zone], stated: Iterable[str], building: object) -> None:
+def _check_stated(zones: Sequence[Zone], stated: Iterable[str], building: object) -> None:
     by_key = {key: zone for zone in zones for key in _keys(zone)}
     for name in stated:
         zone = by_key.get(_key(name))

@@ -12,7 +12,7 @@ from cozy.base.errors import EngineError
 from cozy.base.points import ZONE_INPUTS, ZONE_OUTPUTS, Point, Points, Reading, Values, zone_points
 from cozy.scoring.record import Meter
 
-_GIVE_WAY_K = 0.25  # How far a single setpoint moves in each round, while its zone is inside the band.
+_DRIFT_K = 0.25  # How far a single setpoint moves in each round, while its zone is inside the band.
 
 
 class Actuator(NamedTuple):
@@ -177,20 +177,20 @@ class WiredBuilding:
         """One round's single setpoints, deck temperatures and held values."""
         wiring = self._wiring
         heating_c, cooling_c = inputs[self.inputs.columns("heating_c")], inputs[self.inputs.columns("cooling_c")]
-        values = [self._side_in_use(zone, heating_c[zone], cooling_c[zone]) for zone in self._single]
+        values = [self._single_setpoint_c(zone, heating_c[zone], cooling_c[zone]) for zone in self._single]
         if wiring.heating_deck:
             values.append(float(np.fmax.reduce(heating_c)) + wiring.deck_offset_k)
         if wiring.cooling_deck:
             values.append(float(np.fmin.reduce(cooling_c)) - wiring.deck_offset_k)
         return [*values, *wiring.held.values()]
 
-    def _side_in_use(self, zone: int, heating_c: float, cooling_c: float) -> float:
-        """What a zone with one setpoint is sent. Inside its band the setpoint gives way, so that the plant can rest."""
+    def _single_setpoint_c(self, zone: int, heating_c: float, cooling_c: float) -> float:
+        """What a zone with one setpoint is sent. Inside the band it drifts, so that the plant in use can stop."""
         used_j = dict.fromkeys(("heating", "cooling"), 0.0)
         for meter, energy_j in zip(self.meters, self.reading["energy_j"]):
             if meter.end_use in used_j:
                 used_j[meter.end_use] += energy_j
-        drift_k = _GIVE_WAY_K * np.sign(used_j["cooling"] - used_j["heating"])
+        drift_k = _DRIFT_K * np.sign(used_j["cooling"] - used_j["heating"])
         return float(np.clip(self.reading["air_c"][zone] + drift_k, heating_c, cooling_c))
 
     def _read(self, rounds: list[list[float]]) -> Values:

@@ -87,9 +87,7 @@ def _check_building(scenario: "Scenario") -> None:
     from cozy.scenario.period import resolve_clock
 
     first = resolve_clock(scenario, None).start
-    if (
-        not scenario.start or scenario.start == "01-01"
-    ):  # A Tuesday and Wednesday in spring, when plant is scheduled on.
+    if not scenario.start or scenario.start == "01-01":  # Take a spring Tuesday and Wednesday, when plant is on.
         first = first.replace(month=4, day=10)
         first += timedelta(days=(1 - first.weekday()) % 7)
     clock = Clock(first, 2, scenario.round_minutes)
@@ -128,10 +126,10 @@ def _check_building(scenario: "Scenario") -> None:
         f"with every band at {WARM.heating_c:g}-{WARM.cooling_c:g} °C instead of "
         f"{COOL.heating_c:g}-{COOL.cooling_c:g} °C."
     )
-    if deaf := [
-        zone.name for zone, rise in zip(description.zones, response.rise_k) if zone.controlled and rise < RESPONDS_K
-    ]:
-        say(f"These zones do not respond (under {RESPONDS_K:g} K): {listing(deaf, 200)}.", "yellow")
+    rises = zip(description.zones, response.rise_k)
+    unresponsive = [zone.name for zone, rise_k in rises if zone.controlled and rise_k < RESPONDS_K]
+    if unresponsive:
+        say(f"These zones do not respond (under {RESPONDS_K:g} K): {listing(unresponsive, 200)}.", "yellow")
         say("Look at their plant's capacity and operating schedule, or try another season with --start.")
     else:
         say("Every controlled zone responds.")

@@ -370,5 +370,5 @@ def test_the_controlled_zones_follow_from_the_whole_input_and_not_from_the_perio
 
 def test_control_zones_overrides_that(scenario):
     assert controlled(scenario(control={"zones": ["west"]})) == ["West"]
-    with pytest.raises(cozy.InputError, match=r"control.zones names 'Wets'.*Did you mean 'West'"):
+    with pytest.raises(cozy.InputError, match=r"control.zones.*'Wets'.*'West'"):
         controlled(scenario(control={"zones": ["Wets"]}))

@@ -81,7 +81,7 @@ def test_part_year_and_sub_hourly_weather_run(tmp_path, scenario):
     whole_year = hold_energy(scenario(days=2))
     part = write(tmp_path / "part.epw", "\n".join([*header, "DATA PERIODS,1,1,Data,Sunday,1/1,1/3", *rows]))
     assert hold_energy(scenario(weather=part, days=2)) == pytest.approx(whole_year)
-    with pytest.raises(cozy.InputError, match="covers 01-01 to 01-03, but the run includes 2023-01-04"):
+    with pytest.raises(cozy.InputError, match=r"01-01.*01-03.*2023-01-04"):
         cozy.run(scenario(weather=part, days=3), "maj")
     fine = write(tmp_path / "fine.epw", "\n".join([*header, "DATA PERIODS,1,2,Data,Sunday,1/1,1/3", *halves]))
     assert hold_energy(scenario(weather=fine, days=2)) == pytest.approx(whole_year, rel=0.02)

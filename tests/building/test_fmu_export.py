@@ -263,9 +263,29 @@ def test_a_users_own_at_a_reference_path_is_left_alone(tmp_path, exported, monke
     assert path.read_bytes() == exported.read_bytes()
 
 
+def test_one_from_the_first_release_still_runs_and_its_outputs_serve_as_sensors(tmp_path, exported, monkeypatch):
+    def in_format_1(name, data):
+        if not name.endswith("cozy.json"):
+            return data
+        layout = json.loads(data)
+        zones = [{key: zone[key] for key in ("name", "controlled", "floor_area_m2")} for zone in layout["zones"]]
+        kept = {key: layout[key] for key in ("meters", "floor_area_m2", "year", "step_minutes", "notes")}
+        return json.dumps({"format": 1, "zones": zones, **kept}).encode()
+
+    model = cozy.load_scenario(building=exported.with_name("box.idf"), weather=CHICAGO, days=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("cozy.building.energyplus.ports.ZONE_SENSORS", {})  # It had no variables for those.
+        export_fmu(model, tmp_path / "new.fmu")
+    rezipped(tmp_path / "new.fmu", tmp_path / "old.fmu", in_format_1)
+    sensors = {"heat": {"variable": "ec_heating_coil"}}
+    result = cozy.run(cozy.load_scenario(building=tmp_path / "old.fmu", days=1, sensors=sensors), "native")
+    assert result.points.heat.tolist() == pytest.approx(cozy.run(model, "native").energy.heating_j)
+    assert result.zones.delivered_heating_j.isna().all()
+
+
 def test_a_later_format_is_refused(tmp_path, exported):
     later = rezipped(exported, tmp_path / "a.fmu", lambda _, data: data.replace(b'"format": 2', b'"format": 3'))
-    with pytest.raises(cozy.InputError, match="format 3 is from a later cozy"):
+    with pytest.raises(cozy.InputError, match=r"a\.fmu.*format 3"):
         cozy.run(later, "maj")
 
 

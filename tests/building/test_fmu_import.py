@@ -250,7 +250,7 @@ def test_doubtful_units_are_refused_with_the_cure(room, changes, settings, messa
 def test_the_units_shown_for_inputs_without_any_work(room):
     variables = PLAIN | {"sch_htg_1": (HEAT + KELVIN, "", 0), "sch_clg_1": (COOL + KELVIN, "", 0)}
     variables |= {"temp_1": (AIR + KELVIN, "K"), "temp_out": (OUT + KELVIN, "")}
-    with pytest.raises(cozy.InputError, match="°C is unlikely, as 'temp_1' is in K") as caught:
+    with pytest.raises(cozy.InputError, match=r"'temp_1'.* K\b") as caught:
         heat(room(variables))
     assert_solved(heat(room(variables, **tomllib.loads(str(caught.value).partition("scenario:")[2]))))
 

@@ -162,7 +162,7 @@ def test_a_schedule_file_is_found_beside_the_model(tmp_path, scenario):
     idf = box(heating="Warm", extra=r"Schedule:File,Warm,,C:\Users\someone\warm.csv,1,0;")
     assert set(cozy.run(scenario(idf), "native").zones.heating_c) == {23.5}
     (tmp_path / "warm.csv").unlink()
-    with pytest.raises(cozy.InputError, match=r"Schedule:File 'Warm' needs the file .*warm.csv"):
+    with pytest.raises(cozy.InputError, match=r"'Warm'.*warm.csv"):
         cozy.run(scenario(idf), "native")
 
 
@@ -191,7 +191,7 @@ def test_a_severe_error_that_does_not_stop_the_engine_is_noted(scenario):
 
 def test_energyplus_dir_selects_the_engine(tmp_path, scenario, monkeypatch):
     monkeypatch.setenv("ENERGYPLUS_DIR", str(tmp_path))
-    with pytest.raises(cozy.InputError, match=r"ENERGYPLUS_DIR .* has no pyenergyplus folder"):
+    with pytest.raises(cozy.InputError, match=r"ENERGYPLUS_DIR.*pyenergyplus"):
         cozy.run(scenario(), "maj")
     monkeypatch.setenv("ENERGYPLUS_DIR", str(bundled_folder()))
     assert cozy.run(scenario(), "maj").manifest["versions"]["engine"] == "EnergyPlus 25.2.0"

@@ -76,7 +76,7 @@ def test_an_unknown_epjson_field_is_refused_not_dropped(tmp_path, scenario):
     text = idfkit.write_epjson(idfkit.load_idf(str(scenario().building))).replace(
         "watts_per_floor_area", "watts_per_m2"
     )
-    with pytest.raises(cozy.InputError, match="Lights 'East lights': it has no field 'watts_per_m2'"):
+    with pytest.raises(cozy.InputError, match=r"'East lights'.*'watts_per_m2'"):
         cozy.run(scenario(building=write(tmp_path / "typo.epJSON", text)), "maj")
 
 

@@ -9,11 +9,10 @@ from itertools import count, pairwise
 
 import pytest
 
-from cozy.building.energyplus.model import Model
+from cozy.building.energyplus.model import Model, groups_of
 from cozy.building.energyplus.prepare import drop_reports
 from cozy.building.energyplus.schemas import VERSIONS, dotted, schema_of
 from cozy.building.energyplus.upgrade import problems_of
-from cozy.building.energyplus.upgrade.conversion import with_groups
 from cozy.building.energyplus.upgrade.steps import Step, steps_between
 
 pytestmark = pytest.mark.slow  # It loads 27 schemas.
@@ -150,7 +149,7 @@ def test_every_type_and_field_arrives_or_is_dropped_by_a_rule_or_is_refused(old,
     wrong = []
     for kind in changed_types(old, new):
         fields = full_sample(old, kind)
-        given = {value: name for group in with_groups(fields) for name, value in group.items() if type(value) is float}
+        given = {value: name for group in groups_of(fields) for name, value in group.items() if type(value) is float}
         model, refusals, faults = carry(old, new, kind, fields)
         if re.fullmatch(refused_types(old, new), kind):
             assert refusals[0].startswith(f"{kind} 'sample': ")
@@ -158,7 +157,7 @@ def test_every_type_and_field_arrives_or_is_dropped_by_a_rule_or_is_refused(old,
         if new < old:  # What the older engine lacks is refused by name.
             faults = [fault for fault in faults if "'sample': it has no field 'backdraft_damper_leakage_" not in fault]
         wrong += refusals + faults
-        arrived = [value for _, _, each in model.each() for group in with_groups(each) for value in group.values()]
+        arrived = [value for _, _, each in model.each() for group in groups_of(each) for value in group.values()]
         for value, name in given.items():
             if value not in arrived and not is_dropped(old, new, kind, name) and not is_listed(RECALCULATED, old, name):
                 wrong.append(f"{kind}: {name} is lost")
@@ -175,7 +174,7 @@ def test_every_choice_arrives_or_is_refused(old, new):
                 continue
             for choice in set(field.get("enum", ())) - {"", *kept.get(name, {}).get("enum", ())}:
                 fields = full_sample(old, kind)
-                for group in with_groups(fields):
+                for group in groups_of(fields):
                     if name in group:
                         group[name] = choice
                 _, refusals, faults = carry(old, new, kind, fields)
@@ -193,7 +192,7 @@ def with_defaults(model):
     seen = {}
     for kind, name, fields in model.each():
         for field, rules in all_fields(model.version, kind).items():
-            holder = next((group for group in with_groups(fields) if field in group), {})
+            holder = next((group for group in groups_of(fields) if field in group), {})
             seen[kind, name, field] = holder.get(field, rules.get("default"))
     return {key: value.upper() if isinstance(value, str) else value for key, value in seen.items()}
 
@@ -205,7 +204,7 @@ def test_a_blank_field_keeps_its_meaning(old, new):
     for kind in changed_types(old, new) if old >= (8, 9, 0) else ():
         fields, later = all_fields(old, kind), all_fields(new, kind)
         stated, blank = full_sample(old, kind), full_sample(old, kind)
-        for with_value, without in zip(with_groups(stated), with_groups(blank)):
+        for with_value, without in zip(groups_of(stated), groups_of(blank)):
             for name in [name for name in with_value if "default" in fields.get(name, {})]:
                 with_value[name] = fields[name]["default"]
                 del without[name]

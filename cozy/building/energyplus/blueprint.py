@@ -91,23 +91,25 @@ def make_blueprint(
     people: occupancy.OwnPeople | None,
     points: NamedPoints,
 ) -> EngineBlueprint:
+    """Fit a model to the run's step, calendar and weather, and collect the files that the engine will get."""
     weather.check_covers(clock)
     prepare.refuse_unsupported(model)
     step_minutes, step_notes = prepare.set_step(model, clock.round_minutes, scenario.step_minutes, weather)
     clock, calendar_notes = run_period.set_calendar(model, scenario, clock, weather)
     notes = [*notes, *weather.notes, *calendar_notes, *step_notes]
-    prepare.silence(model)
+    prepare.switch_off_files(model)
     side_files = prepare.take_side_files(model, read_side_file)
     epw = prepare.weather_file(model, weather, clock)
     files = side_files | {"model.idf": model.to_idf().encode(), "weather.epw": epw}
 
-    hashes = {role: sha256(path) for role in ("building", "weather") if (path := getattr(scenario, role))}
+    paths = {"building": scenario.building, "weather": scenario.weather}
+    hashes = {role: sha256(path) for role, path in paths.items() if path}
     hashes |= {name: hashlib.sha256(data).hexdigest() for name, data in side_files.items()}
     engine = installation()
     zones = tuple(zones)
 
     def own_occupancy() -> Occupancy:
-        """The engine reads the schedules itself, so holidays, files and every other rule of its calendar hold."""
+        """Have the engine count the model's people, so that its holidays and schedule files apply."""
         assert people
         found = Occupancy(np.zeros(len(zones)), np.zeros((clock.rounds, len(zones))))
         for zone, design_count, _ in people.scheduled:
@@ -151,11 +153,17 @@ def read_model(path: Path) -> Model:
 
 
 def files_beside(path: Path) -> Callable[[str], bytes | None]:
-    return lambda name: read_bytes(found) if (found := file_beside(path, name)) else None
+    """A function that reads a model's side file by name, or returns None if there is none."""
+
+    def read(name: str) -> bytes | None:
+        found = file_beside(path, name)
+        return read_bytes(found) if found else None
+
+    return read
 
 
 def file_beside(model: Path, name: str) -> Path | None:
-    """A model made on Windows may name its files in another letter case."""
+    """A file in a model's folder, in any letter case, since the model may have been made on Windows."""
     path = model.parent / name
     return path if path.is_file() else find_in(path.parent, path.name)
 
@@ -176,7 +184,10 @@ def load_model_file(
 def load_model(
     model: Model, path: Path, scenario: Scenario, clock: Clock, places: Collection[str] | None = None
 ) -> EngineBlueprint:
-    """`path` is the file that the model was read or generated from. `places` are the zones that people can visit."""
+    """Give a model bands, head counts, dimmers and the scenario's points.
+
+    `path` is the file that it was read or generated from. `places` are the zones that people can visit.
+    """
     model, notes = modernise(model)
     if scenario.weather is None:
         raise InputError(f"{path} needs weather. Pass --weather FILE.epw.")
@@ -249,7 +260,7 @@ def _describe(model: Model, zone: ModelZone, *, dimmable: bool) -> Zone:
 
 
 def _used_zones(model: Model, people: occupancy.OwnPeople | None, places: Collection[str] | None) -> set[str] | None:
-    """None where nothing says who uses which zone. Office workers are then generated for all of them."""
+    """The zones that people use. None if nothing says so; office workers are then generated for every zone."""
     if people is None and places is None:
         return None
     return {*list_members(model, ALWAYS_CONTROLLED), *(people.peopled_zones if people else ()), *(places or ())}

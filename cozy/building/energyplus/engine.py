@@ -18,7 +18,7 @@ from cozy.building.energyplus.ports import Variable
 from cozy.building.wiring import Actuator, Sensor
 
 # The closing check on setpoints is fatal, but names its nodes only in warnings.
-_GRAVE = r"(?:Severe|Fatal) +\*\*|Warning \*\* Missing '.*Setpoint' for node"
+_ERROR_LINE = r"(?:Severe|Fatal) +\*\*|Warning \*\* Missing '.*Setpoint' for node"
 
 _PROGRAM = "import sys; sys.path.append(sys.argv[1]); from worker.main import Worker; Worker(sys.argv[2]).run()"
 
@@ -79,10 +79,12 @@ class Engine:
         return list(values)
 
     def fork(self) -> Self | None:
+        child = self._child.fork()
+        if child is None:
+            return None
         twin = copy(self)
-        if child := self._child.fork():
-            twin._child = child
-        return twin if child else None
+        twin._child = child
+        return twin
 
     def close(self) -> None:
         self._child.close()
@@ -110,14 +112,15 @@ class Engine:
 def _severe_lines(error_file: Path, most: int = 10) -> list[str]:
     """The engine's severe and fatal messages, with their first continuation lines."""
     text = error_file.read_text("utf-8", "replace") if error_file.exists() else ""
-    blocks = re.findall(rf"^ *\*\* +(?:{_GRAVE}).*(?:\n *\*\* +~~~ +\*\*.*){{0,2}}", text, flags=re.MULTILINE)
+    blocks = re.findall(rf"^ *\*\* +(?:{_ERROR_LINE}).*(?:\n *\*\* +~~~ +\*\*.*){{0,2}}", text, flags=re.MULTILINE)
     lines = [line.strip()[:300] for block in dict.fromkeys(blocks) for line in block.split("\n")]
     return lines if len(lines) <= most else [*lines[: most - 4], "...", *lines[-3:]]
 
 
 def _launch(engine: Installation) -> Child:
-    """A worker that waits for its job."""
-    if waiting := _waiting.get():
+    """A worker that waits for its job: the one that `head_start` began, or else a new one."""
+    waiting = _waiting.get()
+    if waiting:
         return waiting.pop()
     child = Child()
     child.start(
@@ -128,7 +131,7 @@ def _launch(engine: Installation) -> Child:
 
 @contextmanager
 def head_start() -> Iterator[None]:
-    """The engine takes half a second to load before it needs a model. Let it, while the caller prepares one."""
+    """Start a worker now, so that the engine loads, which takes half a second, while the caller prepares a model."""
     waiting = [_launch(installation())]
     token = _waiting.set(waiting)
     try:

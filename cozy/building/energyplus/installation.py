@@ -22,19 +22,20 @@ class Installation:
 
 
 def installation() -> Installation:
-    if not (chosen := os.environ.get("ENERGYPLUS_DIR")):
-        return _ask(bundled_folder())
+    chosen = os.environ.get("ENERGYPLUS_DIR")
+    if not chosen:
+        return _installation_in(bundled_folder())
     if not Path(chosen, "pyenergyplus", "func.py").is_file():
         raise InputError(
             f"ENERGYPLUS_DIR is '{chosen}', which has no pyenergyplus folder. "
             "Set it to the top folder of an EnergyPlus installation, or unset it."
         )
-    return _ask(Path(chosen).resolve())
+    return _installation_in(Path(chosen).resolve())
 
 
 @cache
-def _ask(folder: Path) -> Installation:
-    """A package's version number need not be its engine's. The engine's build writes its own into the API."""
+def _installation_in(folder: Path) -> Installation:
+    """Read the engine's version from its API. The version of the package that ships it can differ."""
     text = (folder / "pyenergyplus" / "func.py").read_text(encoding="utf-8", errors="replace")
     parts = re.findall(r'ep_version_(?:major|minor|patch) = (?:int\(")?(\d+)', text)
     if len(parts) != 3:

@@ -38,7 +38,7 @@ class Model:
         return next(iter(self.all(kind).values()), {})
 
     def find(self, kind: str, name: object) -> Fields | None:
-        """EnergyPlus ignores letter case in names."""
+        """An object's fields, by its name in any letter case."""
         if name in self.all(kind):
             return self.all(kind)[str(name)]
         wanted = upper(name)
@@ -53,7 +53,7 @@ class Model:
                 yield kind, name, fields
 
     def to_idf(self) -> str:
-        """IDF keeps the order of objects, which decides that of EMS programs. From epJSON the engine sorts by name."""
+        """The model as IDF, which keeps the order of EMS programs. From epJSON the engine would sort them by name."""
         lines = [f"Version,{dotted(self.version)};"]
         for kind, name, fields in self.each():
             layout = self.layout(kind)
@@ -74,8 +74,13 @@ class Model:
         return layout
 
 
+def groups_of(fields: Fields) -> list[Fields]:
+    """An object's own fields, and each of its repeated groups of fields."""
+    return [fields, *(group for value in fields.values() if isinstance(value, list) for group in value)]
+
+
 def idf_text(value: object) -> str:
-    """ExpandObjects copies counts into field names and compares them as text, so 3.0 must be written as 3."""
+    """A field's value in IDF. ExpandObjects compares counts as text, so 3.0 is written as 3."""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
@@ -150,7 +155,8 @@ def _is_table(value: object) -> bool:
 
 
 def _version(stated: object, source: str) -> Version:
-    if not (found := re.match(r"(\d{1,3})\.(\d{1,3})", str(stated).strip())):
+    found = re.match(r"(\d{1,3})\.(\d{1,3})", str(stated).strip())
+    if not found:
         raise InputError(f"{source}: the model has no Version. Add one that says which EnergyPlus it was written for.")
     for known in VERSIONS:
         if known[:2] == (int(found[1]), int(found[2])):

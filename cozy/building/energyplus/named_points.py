@@ -9,9 +9,10 @@ from typing import NoReturn
 from cozy.base.errors import InputError, listing
 from cozy.base.points import ACTUATOR, SENSOR, Point
 from cozy.building.energyplus import ports
-from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.model import Fields, Model, groups_of, upper
 from cozy.building.energyplus.programs import ACTUATOR as EMS_ACTUATOR
-from cozy.building.energyplus.schedules import YEAR_SCHEDULES, Schedules, groups_of
+from cozy.building.energyplus.schedules import YEAR_SCHEDULES, Schedules
+from cozy.building.energyplus.zones import HEAD_COUNT_SCHEDULE
 from cozy.building.wiring import Actuator, Sensor
 from cozy.scenario.settings import ActuatorSettings, SensorSettings
 
@@ -32,7 +33,6 @@ _NODE_VARIABLES = {
     "HUMIDITY RATIO MAXIMUM SETPOINT": "System Node Setpoint Maximum Humidity Ratio",
 }
 _THERMOSTAT = "ZONE TEMPERATURE CONTROL"
-_HEAD_COUNT = "number_of_people_schedule_name"
 _UNITS = {"TEMPERATURE": "degC", "DELTATEMPERATURE": "K", "PERCENT": "%", "POWER": "W", "CAPACITY": "W"}
 _ANY_VALUE = (-1e9, 1e9)
 
@@ -57,7 +57,8 @@ class NamedPoints:
         self._own_actuators = {_ems_address(fields): name for name, fields in model.all(EMS_ACTUATOR).items()}
         taken = {upper(each.schedule) for each in actuators.values()}  # The scenario may rename an offered actuator.
         offered = {name: each for name, each in offered_actuators(model).items() if upper(each.schedule) not in taken}
-        if shared := offered.keys() & sensors.keys():
+        shared = offered.keys() & sensors.keys()
+        if shared:
             self._refuse(f"sensors.{min(shared)}", "has the name of an actuator that the building offers. Rename it.")
         self.actuator_settings = offered | dict(actuators)
         self._actuators = {name: self._actuator(name, each) for name, each in self.actuator_settings.items()}
@@ -74,7 +75,7 @@ class NamedPoints:
     @property
     def schedules(self) -> set[str]:
         """The upper-case names of the schedules that a controller can set."""
-        return set(filter(None, map(_schedule_of, self.addresses)))
+        return set(filter(None, map(schedule_of, self.addresses)))
 
     @property
     def actuated(self) -> set[str]:
@@ -99,7 +100,7 @@ class NamedPoints:
 
     def overruled_note(self, schedules: Collection[str]) -> list[str]:
         """A note on the actuators of some upper-case `schedules`, which follow a band while there is one."""
-        names = [name for name, each in self._actuators.items() if _schedule_of(each.address) in schedules]
+        names = [name for name, each in self._actuators.items() if schedule_of(each.address) in schedules]
         if not names:
             return []
         return [f"A band overrules these actuators, so give a zone cozy.RELEASE to let them act: {listing(names, 5)}."]
@@ -176,8 +177,8 @@ class NamedPoints:
             return f"would be overruled by the model's {EMS_ACTUATOR} '{own}'. Take that out of the model."
         if component.startswith("SIZING:") or "AUTOSIZED" in control:
             return "acts only while the plant is sized, which is before the first round. State the size in the model."
-        is_schedule = _schedule_of(address) in self._schedules and not key.startswith(upper(OFFERED))
-        if component == "PEOPLE" or (is_schedule and self._fields_naming.get(key) == {_HEAD_COUNT}):
+        is_schedule = schedule_of(address) in self._schedules and not key.startswith(upper(OFFERED))
+        if component == "PEOPLE" or (is_schedule and self._fields_naming.get(key) == {HEAD_COUNT_SCHEDULE}):
             return "sets a number of people, but head counts come from the scenario's occupants. Leave it out."
         if is_schedule and key not in self._fields_naming:
             return f"sets the schedule '{self._schedules[key][1]}', which nothing in the model follows during a run."
@@ -199,10 +200,10 @@ class NamedPoints:
         """People that share an actuated schedule with other objects get a copy of it, which no actuator reaches."""
         schedules, actuated = Schedules(self._model), self.schedules
         for number, people in enumerate(self._model.all("People").values()):
-            own = upper(people.get(_HEAD_COUNT))
+            own = upper(people.get(HEAD_COUNT_SCHEDULE))
             if own in actuated and own in schedules:
-                people[_HEAD_COUNT] = f"cozy head count {number}"
-                schedules.copy(own, people[_HEAD_COUNT])
+                people[HEAD_COUNT_SCHEDULE] = f"cozy head count {number}"
+                schedules.copy(own, people[HEAD_COUNT_SCHEDULE])
 
     def _report_variables(self) -> None:
         """The engine works out some variables, such as a node's relative humidity, only if the model reports them."""
@@ -275,13 +276,13 @@ def offered_actuators(model: Model) -> dict[str, ActuatorSettings]:
 
 
 def range_or_any(low: float | None, high: float | None) -> tuple[float, float]:
-    """A range from the limits that a building states. A side that it leaves open is as good as no limit."""
+    """A range from the limits that a building states. A missing limit becomes a very wide one."""
     low, high = max(-inf if low is None else low, _ANY_VALUE[0]), min(inf if high is None else high, _ANY_VALUE[1])
     return (low, high) if low < high else _ANY_VALUE
 
 
 def nearest(wanted: str, known: Iterable[str]) -> str:
-    """What to say of a name that a building lacks."""
+    """The end of an error about a name that a building lacks, with the nearest names that it has."""
     by_upper = {upper(name): name for name in known}
     close = get_close_matches(upper(wanted), by_upper, n=3, cutoff=0.3)
     names = ", ".join(f"'{by_upper[name]}'" for name in close)
@@ -296,7 +297,7 @@ def _schedule_settings(model: Model, name: str, fields: Fields) -> ActuatorSetti
     return ActuatorSettings(schedule=name, range=stated, unit=_UNITS.get(upper(limits.get("unit_type")), ""))
 
 
-def _schedule_of(address: tuple[str, ...]) -> str | None:
+def schedule_of(address: tuple[str, ...]) -> str | None:
     """The upper-case name of the schedule that an actuator sets, if it sets one."""
     return upper(address[2]) if len(address) == 3 and upper(address[1]) == upper(_SCHEDULE_VALUE) else None
 

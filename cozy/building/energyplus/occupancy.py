@@ -9,7 +9,7 @@ from cozy.base.errors import listing
 from cozy.building.energyplus import ports
 from cozy.building.energyplus.model import Fields, Model, upper
 from cozy.building.energyplus.programs import BEFORE_GAINS, Programs
-from cozy.building.energyplus.zones import PEOPLE_TARGET, ModelZone
+from cozy.building.energyplus.zones import HEAD_COUNT_SCHEDULE, PEOPLE_TARGET, ModelZone
 from cozy.building.wiring import Sensor
 from cozy.scenario import Scenario
 
@@ -25,7 +25,7 @@ class ScheduledPeople(NamedTuple):
 
 
 class OwnPeople(NamedTuple):
-    """What a model's People objects say. Zones are places in `zones`."""
+    """What a model's People objects say. A zone is given by its index in `zones`."""
 
     zones: Sequence[ModelZone]
     scheduled: list[ScheduledPeople]
@@ -37,9 +37,10 @@ class OwnPeople(NamedTuple):
 
 
 def floor_area_m2(model: Model, zone: ModelZone, space: str | None = None) -> float:
-    """Of one copy of a zone, or of one of its spaces: as stated, or else the sum of its floors."""
+    """The floor area of one copy of a zone, or of one of its spaces: as stated, or else the sum of its floors."""
     stated = (model.find("Space", space) if space else model.all("Zone")[zone.name]) or {}
-    if isinstance(area_m2 := stated.get("floor_area"), int | float) and area_m2 > 0:
+    area_m2 = stated.get("floor_area")
+    if isinstance(area_m2, int | float) and area_m2 > 0:
         return float(area_m2)
     floors = [
         fields
@@ -54,11 +55,12 @@ def floor_area_m2(model: Model, zone: ModelZone, space: str | None = None) -> fl
 
 
 def own_people(programs: Programs, zones: Sequence[ModelZone]) -> OwnPeople:
+    """Read the People of some zones. Call this before `hand_over_people`."""
     model, found = programs.model, OwnPeople(zones, [], set())
     for index, zone in enumerate(zones):
         for name in zone.people:
             people = model.all("People")[name]
-            schedule, design_count = upper(people["number_of_people_schedule_name"]), _design_count(model, zone, people)
+            schedule, design_count = upper(people[HEAD_COUNT_SCHEDULE]), _design_count(model, zone, people)
             if design_count:
                 found.scheduled.append(ScheduledPeople(index, design_count, schedule))
             if _own_actuators(programs, zone, name) or (design_count and programs.is_driven(schedule)):
@@ -80,7 +82,7 @@ def counters(people: OwnPeople) -> list[tuple[int, Sensor, float]]:
 
 
 def keeps_own_people(scenario: Scenario) -> bool:
-    """Whether the twins are drawn from the model's own People at all times. Those then give the heat, at every step."""
+    """Whether the twins always come from the model's own People, whose schedules then still set the heat gains."""
     control = scenario.control
     is_always_active = len(set(control.active_months)) == 12 and control.active_hours == ("00:00", "24:00")
     return is_always_active and not scenario.occupants and not scenario.desks
@@ -129,7 +131,7 @@ def _add_people(model: Model, zone: ModelZone) -> None:
     name = f"cozy people {len(model.all('People'))}"
     model.add("Schedule:Constant", "cozy nobody", hourly_value=0.0)
     model.add("Schedule:Constant", "cozy activity", hourly_value=_SEATED_OFFICE_WORK_W)
-    schedules = {"number_of_people_schedule_name": "cozy nobody", _ACTIVITY: "cozy activity"}
+    schedules = {HEAD_COUNT_SCHEDULE: "cozy nobody", _ACTIVITY: "cozy activity"}
     model.add("People", name, **{PEOPLE_TARGET: zone.name}, **schedules, number_of_people=0.0, fraction_radiant=0.3)
     zone.people.append(name)
 
@@ -170,5 +172,6 @@ def _design_count(model: Model, zone: ModelZone, people: Fields) -> float:
     if method == "PEOPLE/AREA":
         return float(people.get("people_per_floor_area", 0) * sum(areas_m2))
     if method == "AREA/PERSON":
-        return float(sum(areas_m2) / each_m2) if (each_m2 := people.get("floor_area_per_person")) else 0.0
+        each_m2 = people.get("floor_area_per_person")
+        return float(sum(areas_m2) / each_m2) if each_m2 else 0.0
     return float(people.get("number_of_people", 0) * len(areas_m2))

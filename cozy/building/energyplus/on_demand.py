@@ -116,7 +116,7 @@ def _operating_fields(part: Part, fields: Fields, side: Side) -> Iterator[str]:
 
 
 def _is_sometimes_off(programs: Programs, schedule: object) -> bool:
-    """Equipment that is scheduled off for good is not part of the building, unless an FMU's input switches it."""
+    """Whether a schedule stops its equipment at times. Equipment that is never on is not started for a band."""
     if not schedule:
         return False
     if upper(schedule) in programs.inputs:

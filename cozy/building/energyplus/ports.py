@@ -98,7 +98,7 @@ def lighting_meter(catalogue: Catalogue) -> Sensor | None:
 
 
 def other_electricity_meters(catalogue: Catalogue) -> tuple[Sensor, ...]:
-    """With HVAC and lighting, these add up to the facility's meter."""
+    """The other end uses of electricity. With HVAC and lighting, they add up to the facility's meter."""
     return _electricity(catalogue, _OTHER_END_USES)
 
 

@@ -27,7 +27,7 @@ _ADAPTIVE_OUTPUTS = ("zone thermal comfort ashrae 55 adaptive", "zone thermal co
 
 
 def drop_reports(model: Model) -> None:
-    """Reports cost time and change no result."""
+    """Take out the model's reports, which cost time and change no result."""
     for kind in list(model.objects):
         if model.schema.get_group(kind) in ("Output Reporting", "Economics") and kind not in _OUTPUTS_THAT_MATTER:
             del model.objects[kind]
@@ -52,10 +52,12 @@ def set_step(model: Model, round_minutes: int, stated: int | None, weather: Weat
                 f"Leave out step_minutes, and make round_minutes a multiple of {step}."
             )
     model.objects["Timestep"] = {"cozy": {"number_of_timesteps_per_hour": 60 // step}}
-    return step, [f"The model's step is changed from {own} to {step} minutes, {reason}."] * (step != own and not stated)
+    if stated or step == own:
+        return step, []
+    return step, [f"The model's step is changed from {own} to {step} minutes, {reason}."]
 
 
-def silence(model: Model) -> None:
+def switch_off_files(model: Model) -> None:
     """Write no file but the dictionary of variables, which tells the worker how to gather each."""
     switches = dict.fromkeys(model.schema.get_all_field_names("OutputControl:Files"), "No")
     model.add("OutputControl:Files", "cozy", **switches | {"output_rdd": "Yes"})
@@ -68,11 +70,13 @@ def take_side_files(model: Model, read: Callable[[str], bytes | None]) -> dict[s
     files: dict[str, bytes] = {}
     for kind, name, fields in model.each():
         for field in ("file_name", "external_file_name", "representation_file_name"):
-            if not (stated := fields.get(field)):
+            stated = fields.get(field)
+            if not stated:
                 continue
             if stated not in copies:
                 path = PureWindowsPath(stated)  # It understands both kinds of slash.
-                if (data := read(path.as_posix()) or read(path.name)) is None:
+                data = read(path.as_posix()) or read(path.name)
+                if data is None:
                     raise InputError(
                         f"{model.source}: {kind} '{name}' needs the file '{stated}'. Put it beside the model."
                     )

@@ -176,7 +176,10 @@ class Programs:
     def _choose(
         self, actuator: str, condition: str, value: object, own: str, point: str, *, after_own_programs: bool
     ) -> None:
-        """What the model's programs set while the plant is solved must reach the actuator in that same step."""
+        """Set an actuator to `value` while `condition` holds, and otherwise to `own`.
+
+        With `after_own_programs`, repeat this wherever the model's programs run while the plant is solved.
+        """
         later = [each for each in _DURING_PLANT if after_own_programs and upper(each) in self._own_points]
         for each in dict.fromkeys([point, *later]):
             self.add(each, f"IF {condition}", f"SET {actuator} = {value}", "ELSE", f"SET {actuator} = {own}", "ENDIF")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Literal
 
-from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.model import Fields, Model, groups_of, upper
 
 DesignDay = Literal["WinterDesignDay", "SummerDesignDay"]
 
@@ -49,11 +49,6 @@ class Schedules:
         weeks = {upper(week.get("schedule_week_name")) for week in fields.get("schedule_weeks", ())}
         days = {name for week in weeks & self._weeks.keys() for name in _days_of_week(self._weeks[week][1], day)}
         return {value for name in days & self._days.keys() for value in _day_values(self._days[name][1])}
-
-
-def groups_of(fields: Fields) -> list[Fields]:
-    """An object's own fields, and each of its repeated groups of fields."""
-    return [fields, *(group for value in fields.values() if isinstance(value, list) for group in value)]
 
 
 def _covers(day_types: str, day: DesignDay | None, is_taken: bool) -> bool:

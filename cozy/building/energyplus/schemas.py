@@ -68,7 +68,8 @@ def _rearrange(schema: dict[str, Any], layout: dict[str, Any]) -> None:
             if f"{stem}{number}" not in inner["properties"]:
                 order["fields"].append(f"{stem}{number}")
                 inner["properties"][f"{stem}{number}"] = inner["properties"][f"{stem}1"]
-    if last := layout.get("group_ends_with"):
+    if "group_ends_with" in layout:
+        last = layout["group_ends_with"]
         order["extensibles"].append(last)
         inner["properties"][order["extension"]]["items"]["properties"][last] = {"type": "string"}
         schema["extensible_size"] += 1

@@ -172,7 +172,7 @@ def _set_ground(model: Model, weather: Weather, climate: Climate) -> None:
 
 
 def _under_slab_c(model: Model, fields: Fields, undisturbed_c: list[float]) -> list[float]:
-    """These lie between the room's temperature and the ground's. The model's own swing tells how near to each."""
+    """Monthly temperatures under a slab. The more the model's own vary, the nearer these are to the ground's."""
     own_c = [fields.get(field, 18.0) for field in model.layout(_UNDER_SLAB)["fields"]]
     swing_k = max(own_c) - min(own_c)
     if np.mean(own_c) < _COLDEST_HEATED_SLAB_C:

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
-from cozy.building.energyplus.model import Fields, Model, upper
-from cozy.building.energyplus.schedules import groups_of
+from cozy.building.energyplus.model import Fields, Model, groups_of, upper
 from cozy.building.energyplus.zones import Zones
 
 Side = Literal["heating", "cooling"]

@@ -17,7 +17,8 @@ def expand_templates(model: Model, engine: Installation) -> Model:
     _drop_ground_preprocessor_input(model)
     if not any(kind.startswith("HVACTemplate:") for kind, _, _ in model.each()):
         return model
-    if not (program := shutil.which("ExpandObjects", path=engine.folder)):
+    program = shutil.which("ExpandObjects", path=engine.folder)
+    if not program:
         raise InputError(
             f"{model.source} has HVACTemplate objects, but {engine.folder} has no ExpandObjects. "
             "Run the model through ExpandObjects and give the expanded file."
@@ -46,10 +47,11 @@ def expand_templates(model: Model, engine: Installation) -> Model:
 
 
 def _drop_ground_preprocessor_input(model: Model) -> None:
-    """It matters only to a surface that waits for the Slab or Basement program, and the engine comes with neither."""
+    """Take out the input of the Slab and Basement programs, which the engine lacks. Refuse a model that needs them."""
     for kind, name, fields in model.each():
         boundary = str(fields.get("outside_boundary_condition"))
-        if found := re.match("Ground(Slab|Basement)Preprocessor", boundary, re.IGNORECASE):
+        found = re.match("Ground(Slab|Basement)Preprocessor", boundary, re.IGNORECASE)
+        if found:
             raise InputError(
                 f"{model.source}: {kind} '{name}' has the boundary condition {boundary}, whose temperatures come from "
                 f"EnergyPlus's {found[1].title()} program, which cozy does not have. Run the model once in "
@@ -68,6 +70,7 @@ def _template_dictionary(model: Model) -> str:
         for number, field in enumerate(layout["fields"], start=1):
             ending = ";" if number == len(layout["fields"]) else ","
             lines.append(f"  {layout['field_info'][field]['field_type'].upper()}{number}{ending} \\field {field}")
-            if (default := schema.get_field_default(kind, field)) is not None:
+            default = schema.get_field_default(kind, field)
+            if default is not None:
                 lines.append(f"  \\default {idf_text(default)}")
     return "\n".join([*lines, "", "\\group End", ""])

@@ -79,7 +79,7 @@ class Thermostats:
         return self._by_zone[kind, zone]
 
     def own_setpoints(self, zone: str) -> OwnSetpoints:
-        """Ask before `follow_bands`, which points the thermostats at other schedules."""
+        """The model's own schedules. Call this before `follow_bands`, which points the thermostats at copies."""
         staged = self.staged_setpoints(zone)
         if staged:
             return staged
@@ -201,7 +201,7 @@ def _follow_band(programs: Programs, thermostat: Fields, band: BandVariables) ->
 
 
 def _add_idle_thermostat(programs: Programs, zone: str, band: BandVariables) -> None:
-    """For a zone with only comfort control or a radiant system. It does nothing until it has a band."""
+    """Add a thermostat that acts only under a band, to a zone that has only comfort control or a radiant system."""
     thermostat = {_TARGET: zone, "control_type_schedule_name": _never_controlling(programs)}
     _follow_band(programs, thermostat, band)
     programs.model.add(THERMOSTAT, programs.name("thermostat"), **thermostat)
@@ -224,7 +224,7 @@ def _refuse_adaptive_control(model: Model, thermostat: str, zone: str) -> None:
 
 
 def _overrule_optimum_start(programs: Programs, bands: Bands) -> None:
-    """While it starts the plant, it takes the setpoints that the schedules state for later in the day.
+    """Keep a band in force during optimum start, which uses the setpoints scheduled for later in the day.
 
     Switching the manager off would leave it stuck in that state, so the thermostat's own actuators overrule it.
     """

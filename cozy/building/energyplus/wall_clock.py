@@ -67,7 +67,10 @@ def _marked(model: Model) -> dict[str, Fields]:
 
 
 def _periods(clock: Clock) -> tuple[Periods, list[date]]:
-    """A schedule knows no years, but a date's weekday tells at least five of them apart."""
+    """A schedule's periods, and the days that it cannot express.
+
+    A schedule has no year, so years are told apart by a date's weekday. That works for five years or more.
+    """
     weekdays, wall_minutes = (each.reshape(clock.days, 1440) for each in clock.weekday_and_minute(clock.minutes))
     by_date: dict[date, dict[str, DayPlan]] = defaultdict(dict)
     clashes = []

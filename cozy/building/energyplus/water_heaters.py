@@ -105,7 +105,7 @@ def _fuels(programs: Programs, systems: Systems, tank: Part, heat_pumps: list[Pa
 
 
 def _move_to_heating(programs: Programs, fuel: str, used: str, share: str | None) -> None:
-    """A tank burns after it is drawn on, so the share applies to the run's total, not to each step."""
+    """Meter a share of some fuel as heating. A tank reheats after use, so the share is of the run's total so far."""
     heating, water = programs.variable("space_fuel"), programs.variable("water_fuel")
     programs.add(AFTER_PLANT, f"SET {heating} = {used}")
     if share:

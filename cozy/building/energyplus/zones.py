@@ -1,4 +1,4 @@
-"""A model's zones, and which of them strategies control."""
+"""A model's zones, with their spaces, People, thermostats and equipment."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cozy.building.energyplus.model import Fields, Model, upper
 
 PEOPLE_TARGET = "zone_or_zonelist_or_space_or_spacelist_name"
+HEAD_COUNT_SCHEDULE = "number_of_people_schedule_name"
 THERMOSTAT = "ZoneControl:Thermostat"
 STAGED_THERMOSTAT = "ZoneControl:Thermostat:StagedDualSetpoint"
 COMFORT_THERMOSTAT = "ZoneControl:Thermostat:ThermalComfort"
@@ -79,7 +80,7 @@ def zones_by_target(model: Model, zones: Iterable[ModelZone]) -> dict[str, list[
 
 
 def list_members(model: Model, name: object) -> list[str]:
-    """The zones or spaces of a ZoneList or SpaceList. None for any other name."""
+    """The zones or spaces of a ZoneList or SpaceList. The list is empty for any other name."""
     return [
         *(entry.get("zone_name") for entry in (model.find("ZoneList", name) or {}).get("zones", ())),
         *(entry.get("space_name") for entry in (model.find("SpaceList", name) or {}).get("spaces", ())),

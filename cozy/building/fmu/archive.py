@@ -123,7 +123,8 @@ def read_declaration(archive: Archive) -> Declaration:
         raise InputError(
             f"{archive.path}: its modelDescription.xml cannot be read ({error}). Export it again, as FMI 1, 2 or 3."
         ) from None
-    if not (slave := model.coSimulation):
+    slave = model.coSimulation
+    if not slave:
         kind = "scheduled execution" if model.scheduledExecution and not model.modelExchange else "model exchange"
         raise InputError(
             f"{archive.path} is for {kind} only, so it cannot advance time by itself. Export it for co-simulation."

@@ -60,9 +60,9 @@ def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Bluepri
 
     direct, replaced = _enclosed(archive, layout.for_run(scenario), weather, weather_data, scenario, clock)
     inner = direct.description
-    if list(declaration.variables) != [port.name for port in ports(layout)] or [
-        (zone.name, zone.controlled) for zone in inner.zones
-    ] != [(zone.name, zone.controlled) for zone in layout.zones]:
+    model_zones = [(zone.name, zone.controlled) for zone in inner.zones]
+    stated_zones = [(zone.name, zone.controlled) for zone in layout.zones]
+    if model_zones != stated_zones or list(declaration.variables) != [port.name for port in ports(layout)]:
         raise InputError(f"{path}: its variables do not match its model. Make the FMU again with `cozy make fmu`.")
 
     zones = [
@@ -71,12 +71,14 @@ def load_exported(archive: Archive, scenario: Scenario, clock: Clock) -> Bluepri
         )
         for number, zone in enumerate(inner.zones, start=1)
     ]
-    unused = ["The [fmu] settings are not used: an FMU made by cozy needs no mapping."] * (scenario.fmu != Fmu())
+    notes = inner.notes
+    if scenario.fmu != Fmu():
+        notes += ("The [fmu] settings are not used: an FMU made by cozy needs no mapping.",)
     description = replace(
         inner,
         zones=tuple(choose_controlled(zones, scenario)),
         weather=weather,
-        notes=(*inner.notes, *unused),
+        notes=notes,
         hashes={"building": sha256(path)} | ({"weather": sha256(scenario.weather)} if scenario.weather else {}),
     )
     actuators, sensors = _named_points(path, layout, declaration.variables, scenario)
@@ -148,9 +150,9 @@ def _wiring(layout: Layout, variables: Mapping[str, Variable], energy_source: st
 def _named_points(
     path: Path, layout: Layout, variables: Mapping[str, Variable], scenario: Scenario
 ) -> tuple[dict[Point, Actuator], dict[Point, Sensor]]:
-    """Those that the FMU was exported with, and any of its variables that the scenario names besides.
+    """The points that the FMU was exported with, and any of its variables that the scenario names besides.
 
-    The scenario that it was exported from still serves.
+    A scenario may repeat the former, so the one that the FMU was exported from can run it.
     """
     actuators = {
         Point(ACTUATOR, each.unit, name=name, limits=each.range): input_port(

@@ -9,6 +9,7 @@ from cozy.base.files import sha256
 from cozy.building.fmu.archive import Archive, Declaration, Variable, read_declaration, require_binary
 from cozy.building.fmu.host import FmuBlueprint, input_port, named_points, output_port
 from cozy.building.fmu.mapping import (
+    energy_outputs,
     limitation_of,
     map_variables,
     measured,
@@ -20,7 +21,7 @@ from cozy.building.fmu.mapping import (
 )
 from cozy.building.fmu.units import decide_measures
 from cozy.building.protocol import Description, Zone, choose_controlled
-from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
+from cozy.building.wiring import Actuator, Wiring, ZoneWiring
 from cozy.control.contract import Band
 from cozy.scenario import Scenario
 from cozy.scenario.period import with_timezone
@@ -55,8 +56,9 @@ def load_foreign(archive: Archive, scenario: Scenario, clock: Clock) -> FmuBluep
         path, declaration, scenario, any(m.unit.quantity == "power" for m in measures.values())
     )
 
-    if held := undriven(mapping, scenario, [name for name, each in variables.items() if each.causality == "input"]):
-        starts = listing(map(_at_start, map(variables.__getitem__, held)), len(held))
+    held = undriven(mapping, scenario, [name for name, each in variables.items() if each.causality == "input"])
+    if held:
+        starts = listing((_at_start(variables[name]) for name in held), len(held))
         notes.append(f"FMU inputs held at their start values: {starts}. Set fmu.hold to choose others.")
     setpoints = [variables[name] for zone in mapping.zones.values() for name in setpoint_inputs(zone)]
     clock, zone_notes = with_timezone(clock, scenario.timezone, None)
@@ -76,33 +78,32 @@ def load_foreign(archive: Archive, scenario: Scenario, clock: Clock) -> FmuBluep
 
 
 def _wiring(declaration: Declaration, mapping: Fmu) -> Wiring:
-    def actuator(name: str | None) -> Actuator | None:
-        return input_port(declaration.variables[name]) if name else None
-
-    def sensor(name: str | None) -> Sensor | None:
-        return output_port(name) if name else None
+    def actuator(name: str) -> Actuator:
+        return input_port(declaration.variables[name])
 
     zones = tuple(
         ZoneWiring(
             name,
-            {quantity: sensor(variable) for quantity, variable in measured(zone).items()},
-            **setpoint_wiring(zone, lambda name: input_port(declaration.variables[name])),
-            people={port: 1 / (mapping.full_occupancy or 1)} if (port := actuator(zone.occupancy)) else {},
+            {quantity: output_port(variable) for quantity, variable in measured(zone).items()},
+            **setpoint_wiring(zone, actuator),
+            people={actuator(zone.occupancy): 1 / (mapping.full_occupancy or 1)} if zone.occupancy else {},
         )
         for name, zone in mapping.zones.items()
     )
-    energy = {"cooling": mapping.cooling_energy, "heating": mapping.heating_energy, "fan": mapping.fan_energy}
     conditioned = list(filter(setpoint_inputs, mapping.zones.values())) or mapping.zones.values()
     areas = [zone.floor_area_m2 for zone in conditioned]
     return Wiring(
         zones,
-        sensor(mapping.outdoor_temperature),
-        {Meter(use, None): output_port(name)._replace(gather="energy") for use, name in energy.items() if name},
+        output_port(mapping.outdoor_temperature) if mapping.outdoor_temperature else None,
+        {
+            Meter(use, None): output_port(name)._replace(gather="energy")
+            for use, name in energy_outputs(mapping).items()
+        },
         sum(filter(None, areas)) if all(areas) else None,
-        heating_deck=actuator(mapping.heating_deck),
-        cooling_deck=actuator(mapping.cooling_deck),
+        heating_deck=actuator(mapping.heating_deck) if mapping.heating_deck else None,
+        cooling_deck=actuator(mapping.cooling_deck) if mapping.cooling_deck else None,
         deck_offset_k=mapping.deck_offset_k,
-        held={input_port(declaration.variables[name]): value for name, value in mapping.hold.items()},
+        held={actuator(name): value for name, value in mapping.hold.items()},
     )
 
 
@@ -143,7 +144,8 @@ def _step_minutes(path: Path, declaration: Declaration, scenario: Scenario, samp
 
 def _occupancy_notes(path: Path, declaration: Declaration, mapping: Fmu) -> list[str]:
     notes = []
-    if without := [name for name, zone in mapping.zones.items() if not zone.occupancy]:
+    without = [name for name, zone in mapping.zones.items() if not zone.occupancy]
+    if without:
         notes.append(f"Zones without an occupancy input keep the FMU's own people gains: {listing(without)}.")
     counts = [declaration.variables[zone.occupancy] for zone in mapping.zones.values() if zone.occupancy]
     if mapping.full_occupancy or not counts:

@@ -5,7 +5,7 @@ The address of an actuator or a sensor starts with the name of its variable.
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from math import isnan, nan
@@ -31,7 +31,7 @@ Samples = list[list[float]]  # A round's outputs after each step.
 
 
 def input_port(variable: Variable, release: str | None = None) -> Actuator:
-    """Given no value, it returns to its start value, and the input `release` is 1."""
+    """An FMU's input. While it is not set it has its start value, and the input named by `release` is 1."""
     return Actuator("input", (variable.name, *filter(None, [release])), variable.name, variable.start)
 
 
@@ -90,6 +90,7 @@ class FmuBlueprint:
             meanwhile()
         host = FmuHost(self)
         try:
+            host.launch()
             return WiredBuilding(host, self.wiring)
         except BaseException:
             host.close()
@@ -97,53 +98,92 @@ class FmuBlueprint:
 
 
 class FmuHost:
-    """A `Host`."""
+    """A `Host` that converts units on the way to the FMU's process and back.
+
+    The FMU's time is seconds since 1 January of the run's first year.
+    """
 
     severe_errors = ()  # The FMI has no such thing.
 
     def __init__(self, blueprint: FmuBlueprint) -> None:
         self.engine_s = 0.0
-        self._blueprint = blueprint
-        self._process = FmuProcess(blueprint.archive, blueprint.replaced, blueprint.clock, blueprint.step_s)
+        self._blueprint, self._child = blueprint, Child(_PATIENCE_S)
+        self._rounds_done: int | None = None
 
     @property
     def exit_reason(self) -> str | None:
-        return self._process.exit_reason
+        return self._child.death
+
+    def launch(self) -> None:
+        """Unpack the FMU, and start the process that will load it."""
+        folder = self._child.folder / "fmu"
+        self._blueprint.archive.unpack(folder)
+        for name, data in self._blueprint.replaced.items():
+            write_file(folder / name, data)
+        worker = str(Path(__file__).with_name("worker.py"))
+        self._child.start([sys.executable, "-P", "-u", "-W", "ignore", worker], os.environ | _engine_folder())
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
-        plan = self._blueprint
+        blueprint = self._blueprint
         self._actuators = actuators
-        outputs = {name: place for place, name in enumerate(dict.fromkeys(each.address[0] for each in sensors))}
-        self._gauges = [
-            (
-                outputs[name],
-                Gauge(plan.archive.path, name, None if kind == _RAW else plan.measures.get(name), gather, plan.step_s),
-            )
-            for kind, (name,), _, gather in sensors
-        ]
-        raw = self._process.initialise(
-            [plan.variables[name] for name in self._raw_inputs([nan] * len(actuators))],
-            [plan.variables[name] for name in outputs],
-            {plan.variables[name]: self._raw(name, value) for name, value in plan.set_first.items()},
-        )
+        outputs = list(dict.fromkeys(sensor.address[0] for sensor in sensors))
+        self._gauges = []
+        for kind, (name,), _, gather in sensors:
+            measure = None if kind == _RAW else blueprint.measures.get(name)
+            gauge = Gauge(blueprint.archive.path, name, measure, gather, blueprint.step_s)
+            self._gauges.append((outputs.index(name), gauge))
+        self._child.send(self._job(list(self._raw_inputs([nan] * len(actuators))), outputs))
+        ((raw,),) = self._receive()
+        self._rounds_done = 0
         return [gauge.first(raw[place]) for place, gauge in self._gauges]
 
     def send(self, rounds: list[list[float]]) -> None:
-        self._process.send([list(self._raw_inputs(values).values()) for values in rounds])
+        self._child.send([list(self._raw_inputs(values).values()) for values in rounds])
 
     def receive(self) -> list[list[float]]:
-        answers = self._process.receive()
-        self.engine_s = self._process.fmu_s
-        by_output = (list(zip(*samples)) for samples in answers)
+        rounds = self._receive()
+        self._rounds_done = (self._rounds_done or 0) + len(rounds)
+        by_output = (list(zip(*samples)) for samples in rounds)
         return [[gauge.round(raw[place]) for place, gauge in self._gauges] for raw in by_output]
 
     def fork(self) -> None:
         """An FMU's process is never forked, since its code may hold threads or licences."""
 
     def close(self) -> None:
-        self._process.close()
+        self._child.close()
+
+    def _job(self, inputs: list[str], outputs: list[str]) -> dict[str, object]:
+        """What the worker needs to initialise the FMU."""
+        blueprint, clock = self._blueprint, self._blueprint.clock
+
+        def addresses(names: Iterable[str]) -> list[tuple[str, int]]:
+            return [(blueprint.variables[name].type, blueprint.variables[name].reference) for name in names]
+
+        start_s = (clock.start - date(clock.start.year, 1, 1)).total_seconds()
+        return {
+            "inputs": addresses(inputs),
+            "outputs": addresses(outputs),
+            "set_first": addresses(blueprint.set_first),
+            "first_values": [self._raw(name, value) for name, value in blueprint.set_first.items()],
+            "start_s": start_s,
+            "stop_s": start_s + clock.days * 86400,
+            "step_s": blueprint.step_s,
+            "steps_per_round": clock.round_minutes * 60 // blueprint.step_s,
+            "python_path": [str(Path(entry).resolve()) for entry in sys.path],
+        }
+
+    def _receive(self) -> list[Samples]:
+        kind, *content = self._child.receive()
+        if kind in ("failed", "died"):
+            detail = "".join(f"\n  {line}" for line in (content[0].strip()[:400], *self._child.last_output(8)) if line)
+            self.close()
+            when = moment(self._blueprint.clock, self._rounds_done)
+            raise EngineError(f"{self._blueprint.archive.path}: the FMU stopped {when}.{detail}")
+        samples, self.engine_s = content
+        return list(samples)
 
     def _raw_inputs(self, values: Sequence[float]) -> dict[str, float]:
+        """One round's inputs by variable, in the FMU's own units."""
         raw = {}
         for (_, (name, *releases), _, start), value in zip(self._actuators, values, strict=True):
             raw[name] = (start or 0.0) if isnan(value) else self._raw(name, value)
@@ -154,69 +194,6 @@ class FmuHost:
     def _raw(self, name: str, value: float) -> float:
         measure = self._blueprint.measures.get(name)
         return measure.unit.from_cozy(value) if measure else value
-
-
-class FmuProcess:
-    """Raw values in and out. FMU time is seconds since 1 January of the run's first year."""
-
-    def __init__(self, archive: Archive, replaced: Mapping[str, bytes], clock: Clock, step_s: int) -> None:
-        self.fmu_s = 0.0
-        self._source, self._clock, self._step_s, self._child = archive.path, clock, step_s, Child(_PATIENCE_S)
-        self._rounds_done: int | None = None
-        try:
-            archive.unpack(self._child.folder / "fmu")
-            for name, data in replaced.items():
-                write_file(self._child.folder / "fmu" / name, data)
-            worker = str(Path(__file__).with_name("worker.py"))
-            self._child.start([sys.executable, "-P", "-u", "-W", "ignore", worker], os.environ | _engine_folder())
-        except BaseException:
-            self.close()
-            raise
-
-    @property
-    def exit_reason(self) -> str | None:
-        return self._child.death
-
-    def initialise(
-        self, inputs: Sequence[Variable], outputs: Sequence[Variable], set_first: Mapping[Variable, float]
-    ) -> list[float]:
-        """Fix the order of the lists, set parameters and first inputs, and return the outputs at the start."""
-        clock = self._clock
-        start_s = (clock.start - date(clock.start.year, 1, 1)).total_seconds()
-        lists = {"inputs": inputs, "outputs": outputs, "set_first": list(set_first)}
-        job = {
-            **{key: [(each.type, each.reference) for each in variables] for key, variables in lists.items()},
-            "first_values": list(set_first.values()),
-            "start_s": start_s,
-            "stop_s": start_s + clock.days * 86400,
-            "step_s": self._step_s,
-            "steps_per_round": clock.round_minutes * 60 // self._step_s,
-            "python_path": [str(Path(entry).resolve()) for entry in sys.path],
-        }
-        self._child.send(job)
-        ((values,),) = self._receive()
-        self._rounds_done = 0
-        return values
-
-    def send(self, rounds: list[list[float]]) -> None:
-        self._child.send(rounds)
-
-    def receive(self) -> list[Samples]:
-        samples = self._receive()
-        self._rounds_done = (self._rounds_done or 0) + len(samples)
-        return samples
-
-    def close(self) -> None:
-        self._child.close()
-
-    def _receive(self) -> list[Samples]:
-        kind, *content = self._child.receive()
-        if kind in ("failed", "died"):
-            detail = "".join(f"\n  {line}" for line in (content[0].strip()[:400], *self._child.last_output(8)) if line)
-            self.close()
-            raise EngineError(f"{self._source}: the FMU stopped {moment(self._clock, self._rounds_done)}.{detail}")
-        samples, self.fmu_s = content
-        return list(samples)
 
 
 def _engine_folder() -> dict[str, str]:

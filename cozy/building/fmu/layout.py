@@ -36,7 +36,7 @@ class SensorLayout(Settings):
 
 
 class Layout(Settings):
-    """What only a running engine could tell, found once at export, and the settings that shape the plant."""
+    """An exported FMU's cozy.json: its zones, meters and points, and the settings that size and run its plant."""
 
     format: Literal[1, 2] = _FORMAT
     zones: tuple[ZoneLayout, ...]

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -40,7 +39,7 @@ def map_variables(
     """
     stated = scenario.fmu
     refuse_shared_inputs(path, scenario.actuators, named(stated) & set(inputs))
-    free = {*inputs, *outputs} - named(stated) - actuated(scenario)
+    free = {*inputs, *outputs} - named(stated) - _actuated(scenario)
     recognised = {
         key: name
         for key, names in _WHOLE_BUILDING.items()
@@ -53,23 +52,23 @@ def map_variables(
     uses = _uses(mapping)
     for key, name in uses.items():
         is_input = key.startswith("hold.") or key.rpartition(".")[2] in _INPUTS
-        if name not in (known := inputs if is_input else outputs):
+        known = inputs if is_input else outputs
+        if name not in known:
             kind = "input" if is_input else "output"
             raise InputError(
                 f"{path} has no {kind} '{name}', which the scenario gives as fmu.{key}. {suggest(name, known)}"
             )
-    for name, count in Counter(name for name in uses.values() if name in inputs).items():
-        if count > 1:
-            keys = listing(f"fmu.{key}" for key in uses if uses[key] == name)
+    for name in dict.fromkeys(uses.values()):
+        keys = [key for key in uses if uses[key] == name]
+        end_uses = [key for key in keys if key in _WHOLE_BUILDING and key.endswith("_energy")]
+        if name in inputs and len(keys) > 1:
             raise InputError(
-                f"{path}: its input '{name}' would be set by each of {keys}. Map it once: "
-                "where zones share a thermostat, give its inputs to the zone that has the sensor."
+                f"{path}: its input '{name}' would be set by each of {listing(f'fmu.{key}' for key in keys)}. "
+                "Map it once: where zones share a thermostat, give its inputs to the zone that has the sensor."
             )
-    energy = {key: name for key, name in uses.items() if key in _WHOLE_BUILDING and key.endswith("_energy")}
-    for name, count in Counter(energy.values()).items():
-        if count > 1:
-            keys = listing(f"fmu.{key}" for key in energy if energy[key] == name)
-            raise InputError(f"{path}: its output '{name}' would be counted for each of {keys}. Map it once.")
+        if len(end_uses) > 1:
+            stated_as = listing(f"fmu.{key}" for key in end_uses)
+            raise InputError(f"{path}: its output '{name}' would be counted for each of {stated_as}. Map it once.")
     return mapping
 
 
@@ -81,8 +80,8 @@ def require_control(
         raise InputError(
             f"{path}: cozy cannot tell which variables are a zone's setpoints and temperature.\n"
             f"Its inputs: {listing(inputs, 200)}\nIts outputs: {listing(outputs, 200)}\n"
-            f"{_lines({'office': _guess(inputs, outputs)})}\n\n"
-            "If it has no setpoints, keep only the temperature, and name its inputs under [actuators]."
+            "If it has no setpoints, map only the temperature, and name its inputs under [actuators].\n"
+            + _draft(_guess(inputs, outputs))
         )
 
 
@@ -98,13 +97,14 @@ def refuse_shared_inputs(path: Path, actuators: Mapping[str, ActuatorSettings], 
         taken |= {settings.variable} if settings.variable else set()
 
 
-def actuated(scenario: Scenario) -> set[str]:
+def _actuated(scenario: Scenario) -> set[str]:
     """The variables that the scenario's actuators set."""
     return {each.variable for each in scenario.actuators.values() if each.variable}
 
 
 def undriven(mapping: Fmu, scenario: Scenario, inputs: Collection[str]) -> list[str]:
-    used = named(mapping) | actuated(scenario)
+    """The inputs that neither the mapping nor the scenario's actuators name."""
+    used = named(mapping) | _actuated(scenario)
     return [name for name in inputs if name not in used]
 
 
@@ -112,6 +112,12 @@ def measured(zone: FmuZone) -> dict[str, str]:
     """A zone's output variables, by the quantity that each gives."""
     stated = {"air_c": zone.temperature, "operative_c": zone.operative_temperature, "humidity_pct": zone.humidity}
     return {quantity: variable for quantity, variable in stated.items() if variable}
+
+
+def energy_outputs(mapping: Fmu) -> dict[str, str]:
+    """The output variable of each end use that has one."""
+    stated = {"cooling": mapping.cooling_energy, "heating": mapping.heating_energy, "fan": mapping.fan_energy}
+    return {use: variable for use, variable in stated.items() if variable}
 
 
 def setpoint_inputs(zone: FmuZone) -> list[str]:
@@ -127,8 +133,9 @@ def setpoint_wiring(zone: FmuZone, actuator: Callable[[str], Actuator]) -> dict[
 
 
 def limitation_of(zone: FmuZone) -> str:
-    """Why a band cannot act on it in full, if it cannot."""
-    missing = [side for side in ("heating", "cooling") if not getattr(zone, f"{side}_setpoint")]
+    """Why a band cannot act in full on a zone. Empty if it can."""
+    sides = {"heating": zone.heating_setpoint, "cooling": zone.cooling_setpoint}
+    missing = [side for side, name in sides.items() if not name]
     return f"it has no input for its {' or '.join(missing)} setpoint" if missing else ""
 
 
@@ -182,12 +189,7 @@ def _guess(inputs: Collection[str], outputs: Collection[str]) -> FmuZone:
     )
 
 
-def _lines(zones: Mapping[str, FmuZone]) -> str:
-    lines = ["Write lines like these, a table for each zone, in a TOML file, and pass it as --scenario:"]
-    for name, zone in zones.items():
-        lines += [
-            "",
-            f"[fmu.zones.{json.dumps(name)}]",
-            *(f"{key} = {json.dumps(value)}" for key, value in zone if value),
-        ]
-    return "\n".join(lines)
+def _draft(zone: FmuZone) -> str:
+    advice = "Write lines like these, a table for each zone, in a TOML file, and pass it as --scenario:"
+    keys = [f"{key} = {json.dumps(value)}" for key, value in zone if value]
+    return "\n".join([advice, "", '[fmu.zones."office"]', *keys])

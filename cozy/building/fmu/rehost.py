@@ -1,5 +1,6 @@
 """Running the model inside an EnergyPlusToFMU export on cozy's engine, behind the FMU's own variable names."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from cozy.building.energyplus import occupancy, ports, site
 from cozy.building.energyplus.authority import give_bands_authority
 from cozy.building.energyplus.blueprint import EngineBlueprint, make_blueprint, modernise
 from cozy.building.energyplus.model import Model, parse_idf, upper
-from cozy.building.energyplus.named_points import Available, NamedPoints
+from cozy.building.energyplus.named_points import Available, NamedPoints, schedule_of
 from cozy.building.energyplus.programs import Programs
-from cozy.building.energyplus.zones import ModelZone, discover_zones
+from cozy.building.energyplus.zones import HEAD_COUNT_SCHEDULE, ModelZone, discover_zones
 from cozy.building.fmu.archive import Archive
 from cozy.building.fmu.mapping import (
+    energy_outputs,
     limitation_of,
     map_variables,
     measured,
@@ -28,7 +30,6 @@ from cozy.building.protocol import Zone, choose_controlled
 from cozy.building.wiring import Actuator, Sensor, Wiring, ZoneWiring
 from cozy.conditions.weather import Weather, parse_weather, read_weather
 from cozy.scenario import Scenario
-from cozy.scenario.settings import Fmu
 from cozy.scoring.record import Meter
 
 _EXPORT = "ExternalInterface:FunctionalMockupUnitExport:"
@@ -43,10 +44,14 @@ class Interface:
     inputs: dict[str, Actuator]
     outputs: dict[str, Sensor]
 
+    @property
+    def schedules(self) -> set[str]:
+        """The upper-case names of the schedules that inputs set."""
+        return set(filter(None, map(self.schedule, self.inputs)))
+
     def schedule(self, name: str) -> str | None:
         """The upper-case name of the schedule that an input sets, if it sets one."""
-        address = self.inputs[name].address
-        return address[2] if len(address) == 3 and upper(address[1]) == "SCHEDULE VALUE" else None
+        return schedule_of(self.inputs[name].address)
 
     def declare_globals(self, programs: Programs) -> None:
         """Inputs that are EMS variables have their start values through sizing and warm-up."""
@@ -150,74 +155,80 @@ def _address(actuator: Actuator) -> tuple[str, ...]:
 
 
 class _Rehosted:
-    """The wiring of a re-hosted FMU. The enclosed model says what its variables really reach."""
+    """Prepares the model in an FMU, and wires it. `_inner` has the model's zone behind each mapped zone, if any."""
 
     def __init__(self, path: Path, model: Model, interface: Interface, scenario: Scenario) -> None:
         self._path, self._model, self._interface, self._source = path, model, interface, scenario.energy.source
         self._model_zones = discover_zones(model)
         inputs, outputs = interface.inputs, interface.outputs
         zone_of = {name: self._model_zones.get(sensor.address[1]) for name, sensor in outputs.items()}
-        serves = {
-            name: [
-                output
-                for output, zone in zone_of.items()
-                if zone and interface.schedule(name) in zone.setpoint_schedules
-            ]
-            for name in inputs
-        }
-        self._mapping = mapping = map_variables(path, scenario, inputs, outputs, serves)
+        self._mapping = mapping = map_variables(path, scenario, inputs, outputs, self._outputs_served(zone_of))
         require_control(path, scenario, mapping, inputs, outputs)
+        if self._source == "fmu" and not energy_outputs(mapping):
+            raise InputError(
+                f"{path} has no energy output that cozy knows. Set fmu.cooling_energy and fmu.heating_energy."
+            )
         self._inner = {name: zone_of[zone.temperature] for name, zone in mapping.zones.items()}
         self.described = choose_controlled([self._describe(name) for name in mapping.zones], scenario)
         self.zone_sensors = ports.zone_sensors(self._inner)
         self.points = NamedPoints(model, scenario.actuators, scenario.sensors, inputs, outputs)
-        taken = self.points.addresses
-        if shared := [name for name in named(mapping) & inputs.keys() if _address(inputs[name]) in taken]:
-            raise InputError(
-                f"{path}: one of the scenario's actuators sets what the FMU's input '{min(shared)}' sets. "
-                "Name that input as the actuator's variable, or leave the actuator out."
-            )
-        self._undriven = [name for name in undriven(mapping, scenario, inputs) if _address(inputs[name]) not in taken]
-        programs = Programs(model, self.points.schedules, set(filter(None, map(interface.schedule, inputs))))
+        self._undriven = self._undriven_inputs(scenario)
+
+        programs = Programs(model, self.points.schedules, interface.schedules)
         interface.declare_globals(programs)
         controlled = [self._inner[zone.name] for zone in self.described if zone.controlled]
-        self._authority = give_bands_authority(
-            programs,
-            self._model_zones,
-            {upper(zone.name) for zone in controlled if zone and zone.has_thermostat},
-            scenario,
-        )
-        self.notes = [*self._authority.notes, *self.points.overruled_note(programs.overridden)]
+        with_bands = {upper(zone.name) for zone in controlled if zone and zone.has_thermostat}
+        self._authority = give_bands_authority(programs, self._model_zones, with_bands, scenario)
         self.zones = [self._zone_wiring(name) for name in mapping.zones]
+        self.notes = [*self._authority.notes, *self.points.overruled_note(programs.overridden), *self._mapping_notes()]
 
-        if held := [f"{name} = {inputs[name].default}" for name in self._undriven]:
-            self.notes.append(f"FMU inputs held at their start values: {listing(held)}. Set fmu.hold to choose others.")
-        if mapping.units or mapping.energy_outputs or any(zone.floor_area_m2 for zone in mapping.zones.values()):
-            self.notes.append(
-                "The scenario's FMU units and floor areas are not used: the enclosed model gives its own."
-            )
-        if self._source == "fmu" and not self._energy_variables():
-            raise InputError(
-                f"{path} has no energy output that cozy knows. Set fmu.cooling_energy and fmu.heating_energy."
-            )
         inner = [zone for zone in self._inner.values() if zone]
-        schedules = {
-            upper(model.all("People")[name]["number_of_people_schedule_name"]) for zone in inner for name in zone.people
-        }
-        is_own = not any(zone.occupancy for zone in mapping.zones.values()) and not schedules & set(
-            map(interface.schedule, inputs)
-        )
-        has_people = any(zone.people for zone in inner)
-        self.people = None
-        if is_own and has_people and len(inner) == len(self.zones):
-            self.people = occupancy.own_people(programs, inner)
+        self.people = occupancy.own_people(programs, inner) if self._has_own_people(inner) else None
         self._takes_head_counts = not (self.people and occupancy.keeps_own_people(scenario))
         if self._takes_head_counts:
             self.notes += occupancy.hand_over_people(programs, [zone for zone in inner if self._sets_directly(zone)])
         programs.install()
 
+    def _outputs_served(self, zone_of: Mapping[str, ModelZone | None]) -> dict[str, list[str]]:
+        """For each input, the outputs of the zones whose thermostats follow it."""
+        served = {}
+        for name in self._interface.inputs:
+            schedule = self._interface.schedule(name)
+            served[name] = [output for output, zone in zone_of.items() if zone and schedule in zone.setpoint_schedules]
+        return served
+
+    def _undriven_inputs(self, scenario: Scenario) -> list[str]:
+        """The inputs that neither the mapping nor an actuator sets. One that both set is refused."""
+        inputs = self._interface.inputs
+        actuated = {name for name, each in inputs.items() if _address(each) in self.points.addresses}
+        shared = actuated & named(self._mapping)
+        if shared:
+            raise InputError(
+                f"{self._path}: one of the scenario's actuators sets what the FMU's input '{min(shared)}' sets. "
+                "Name that input as the actuator's variable, or leave the actuator out."
+            )
+        return [name for name in undriven(self._mapping, scenario, inputs) if name not in actuated]
+
+    def _mapping_notes(self) -> Iterator[str]:
+        mapping = self._mapping
+        held = [f"{name} = {self._interface.inputs[name].default}" for name in self._undriven]
+        if held:
+            yield f"FMU inputs held at their start values: {listing(held)}. Set fmu.hold to choose others."
+        if mapping.units or mapping.energy_outputs or any(zone.floor_area_m2 for zone in mapping.zones.values()):
+            yield "The scenario's FMU units and floor areas are not used: the enclosed model gives its own."
+
+    def _has_own_people(self, inner: list[ModelZone]) -> bool:
+        """Whether the model alone says who is in every zone, without any of the FMU's inputs."""
+        if len(inner) < len(self.zones) or any(zone.occupancy for zone in self._mapping.zones.values()):
+            return False
+        schedules = {self._head_count_schedule(name) for zone in inner for name in zone.people}
+        return bool(schedules) and not schedules & self._interface.schedules
+
+    def _head_count_schedule(self, people: str) -> str:
+        return upper(self._model.all("People")[people][HEAD_COUNT_SCHEDULE])
+
     def release_note(self) -> str:
-        """An input that replaces a schedule leaves the model none of its own."""
+        """A warning for runs that release a zone, if inputs have taken the place of the model's setpoint schedules."""
         inputs = self._interface.inputs
         fixed = [
             inputs[name]
@@ -242,7 +253,7 @@ class _Rehosted:
     def _sets_directly(self, zone: ModelZone) -> bool:
         """Whether head counts go straight to a zone's People. With `full_occupancy` they take the FMU's inputs."""
         inputs = self._interface.inputs
-        schedules = {upper(self._model.all("People")[name]["number_of_people_schedule_name"]) for name in zone.people}
+        schedules = {self._head_count_schedule(name) for name in zone.people}
         has_input = any(
             self._interface.schedule(name) in schedules or upper(inputs[name].address[0]) == "PEOPLE" for name in inputs
         )
@@ -254,12 +265,15 @@ class _Rehosted:
         notes: list[str] = []
         zones = tuple(replace(zone, people=self._people(zone.name, catalogue, notes)) for zone in self.zones)
         variables = {
-            Meter(use, None): outputs[name]._replace(gather="energy") for use, name in self._energy_variables().items()
+            Meter(use, None): outputs[name]._replace(gather="energy") for use, name in energy_outputs(mapping).items()
         }
-        held = {inputs[name]: start for name in self._undriven if (start := inputs[name].default) is not None}
-        # A start value must not overrule a band or a head count.
-        driven = {_address(each) for zone in zones for each in zone.people}
-        held = {each: start for each, start in held.items() if _address(each) not in driven and self._may_act(each)}
+        head_counts = {_address(each) for zone in zones for each in zone.people}
+        held = {
+            each: each.default
+            for each in (inputs[name] for name in self._undriven)
+            # A start value must not overrule a head count or a band.
+            if each.default is not None and _address(each) not in head_counts and self._may_act(each)
+        }
         metered = self._source == "meters"
         return Wiring(
             zones,
@@ -275,9 +289,6 @@ class _Rehosted:
             lighting=ports.lighting_meter(catalogue) if metered else None,
             other_electricity=ports.other_electricity_meters(catalogue) if metered else None,
         )
-
-    def _energy_variables(self) -> dict[str, str]:
-        return {use: name for use in ("cooling", "heating", "fan") if (name := getattr(self._mapping, f"{use}_energy"))}
 
     def _zone_wiring(self, name: str) -> ZoneWiring:
         zone, inner = self._mapping.zones[name], self._inner[name]
@@ -305,13 +316,12 @@ class _Rehosted:
 
     def _people(self, name: str, catalogue: ports.Catalogue, notes: list[str]) -> dict[Actuator, float]:
         """How a zone's head count reaches the model, with a note wherever it does not."""
-        mapping: Fmu = self._mapping
+        mapping = self._mapping
         variable, inner = mapping.zones[name].occupancy, self._inner[name]
         if not self._takes_head_counts:
             return {}
-        fed_by = {
-            other: count for other in self._interface.inputs if (count := self._full_count(other, inner, catalogue))
-        }
+        full_counts = {other: self._full_count(other, inner, catalogue) for other in self._interface.inputs}
+        fed_by = {other: count for other, count in full_counts.items() if count}
         if inner and self._sets_directly(inner):
             people = ports.people(inner, catalogue)
             if variable in fed_by and self._interface.schedule(variable):  # Other objects may follow that schedule.
@@ -334,13 +344,12 @@ class _Rehosted:
 
     def _full_count(self, variable: str, zone: ModelZone | None, catalogue: ports.Catalogue) -> float:
         """How many people an input of 1 puts into a zone."""
+        if zone is None:
+            return 0.0
         total, address = 0.0, self._interface.inputs[variable].address
-        for people in zone.people if zone else ():
-            assert zone
+        for people in zone.people:
             counts = ports.design_counts(zone, people, catalogue)
-            if upper(self._model.all("People")[people]["number_of_people_schedule_name"]) == self._interface.schedule(
-                variable
-            ):
+            if self._head_count_schedule(people) == self._interface.schedule(variable):
                 total += sum(counts.values())
             elif upper(address[0]) == "PEOPLE" and address[-1] in counts:
                 total += 1

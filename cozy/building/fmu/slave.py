@@ -1,6 +1,6 @@
 """The inside of an exported FMU. PythonFMU's binary calls this class, in the importer's process.
 
-Every FMU that cozy has ever exported imports `CozyBuilding` from here, so the name must stay.
+Every FMU that cozy has exported imports `CozyBuilding` and `keep` from here, so those names must stay.
 """
 
 import ctypes
@@ -47,7 +47,10 @@ def keep(*objects: object) -> None:
 
 
 class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
-    """Resetting or freeing an FMU only drops this object. It is in no cycle, so its engine ends at that moment."""
+    """One instance of an FMU.
+
+    Resetting or freeing it only drops this object. Keep it out of reference cycles, so that its engine ends at once.
+    """
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -74,7 +77,7 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
         self._now_s, self._stop_s = start_time, stop_time
 
     def exit_initialization_mode(self) -> None:
-        with self._failing_aloud():
+        with self._reporting_errors():
             clock, lead_in_steps = self._clock()
             model, minutes = self._folder / MODEL_FILE, clock.round_minutes
             scenario = Scenario(
@@ -88,7 +91,7 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
             self._publish(np.where(is_total, 0.0, [building.reading.values]), building)
 
     def do_step(self, current_time: float, step_size: float) -> bool:
-        with self._failing_aloud():
+        with self._reporting_errors():
             if not self._building:
                 raise InputError("The FMU is not running. Initialise it before a step, and reset it after its end.")
             steps = self._whole_steps(step_size, "A communication step", least=1)
@@ -106,8 +109,8 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
         self._building = None
 
     @contextmanager
-    def _failing_aloud(self) -> Iterator[None]:
-        """An exception is fatal to the importer, as it should be: some take a discarded step for a normal end."""
+    def _reporting_errors(self) -> Iterator[None]:
+        """Stop the engine, print the error and raise it. Some importers take a discarded step for a normal end."""
         try:
             yield
         except BaseException as error:
@@ -120,7 +123,8 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
     def _clock(self) -> tuple[Clock, int]:
         """Whole days from the midnight before the start time, with a round for each of the engine's steps."""
         year, minutes = self._values["year"], self._values["step_minutes"]
-        if minutes not in (allowed := [each for each in range(1, 61) if 60 % each == 0]):
+        allowed = [each for each in range(1, 61) if 60 % each == 0]
+        if minutes not in allowed:
             raise InputError(f"step_minutes is {minutes}, but must divide an hour. Choose from: {str(allowed)[1:-1]}.")
         if not 1900 <= year <= 2200:
             raise InputError(f"year is {year}. Choose one from 1900 to 2200.")
@@ -157,7 +161,8 @@ class CozyBuilding(Fmi2Slave):  # type: ignore[misc]
                         f"sch_htg_{number} is {band.heating_c:g} and sch_clg_{number} is {band.cooling_c:g}. "
                         "Give setpoints in °C, with heating no higher than cooling."
                     )
-            if not (isfinite(people := values[f"sch_occ_{number}"]) and people >= 0):
+            people = values[f"sch_occ_{number}"]
+            if not (isfinite(people) and people >= 0):
                 raise InputError(f"sch_occ_{number} is {people:g}. Give a number of people, 0 or more.")
             bands.append(band)
             head_counts.append(people)

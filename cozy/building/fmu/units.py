@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, NoReturn
 
 from cozy.base.errors import InputError, listing, suggest
 from cozy.building.fmu.archive import Declaration
-from cozy.building.fmu.mapping import PER_STEP_ENERGY
+from cozy.building.fmu.mapping import PER_STEP_ENERGY, energy_outputs
 from cozy.scenario.settings import Fmu
 
 _PLAUSIBLE_C = (-70.0, 70.0)
@@ -91,7 +91,7 @@ class Measure:
 
 
 class Gauge:
-    """One sensor through one run."""
+    """Turns one output's raw samples into a value for each round, in cozy's unit."""
 
     def __init__(self, source: Path, name: str, measure: Measure | None, gather: str, step_s: int) -> None:
         self._source, self._name, self._measure, self._gather, self._step_s = source, name, measure, gather, step_s
@@ -112,7 +112,8 @@ class Gauge:
         return values[-1]
 
     def _converted(self, raw: float) -> float:
-        if not (measure := self._measure) or not isfinite(raw):  # The wiring reports what is not finite.
+        measure = self._measure
+        if not measure or not isfinite(raw):  # The wiring reports what is not finite.
             return raw
         value, quantity = measure.unit.to_cozy(raw), measure.unit.quantity
         if quantity == "temperature" and not _PLAUSIBLE_C[0] <= value <= _PLAUSIBLE_C[1]:
@@ -167,6 +168,7 @@ class Gauge:
 
 
 def decide_measures(path: Path, declaration: Declaration, mapping: Fmu) -> tuple[dict[str, Measure], list[str]]:
+    """How to read each mapped variable of another tool's FMU, and notes on what was assumed."""
     usual = _usual_units(mapping)
     for name in mapping.units:
         if name not in usual:
@@ -178,9 +180,11 @@ def decide_measures(path: Path, declaration: Declaration, mapping: Fmu) -> tuple
     _check_temperatures(path, declaration, measures)
 
     notes = []
-    if assumed := [f"{name} in {each.unit_name}" for name, each in measures.items() if each.unit_assumed]:
+    assumed = [f"{name} in {each.unit_name}" for name, each in measures.items() if each.unit_assumed]
+    if assumed:
         notes.append(f"FMU variables that declare no unit are taken as: {listing(assumed)}. fmu.units gives others.")
-    if per_step := [name for name, each in measures.items() if each.energy_is == "assumed_per_step"]:
+    per_step = [name for name, each in measures.items() if each.energy_is == "assumed_per_step"]
+    if per_step:
         notes.append(
             f"FMU outputs taken as the energy of one step: {listing(per_step)}. "
             'For running totals, set fmu.energy_outputs = "cumulative".'
@@ -193,7 +197,7 @@ def _usual_units(mapping: Fmu) -> dict[str, str]:
     for zone in mapping.zones.values():
         temperatures = (zone.temperature, zone.operative_temperature, zone.heating_setpoint, zone.cooling_setpoint)
         units |= dict.fromkeys(temperatures, "degC") | {zone.humidity: "%"}
-    units |= dict.fromkeys((mapping.cooling_energy, mapping.heating_energy, mapping.fan_energy), "J")
+    units |= dict.fromkeys(energy_outputs(mapping).values(), "J")
     return {name: unit for name, unit in units.items() if name}
 
 
@@ -222,7 +226,7 @@ def _energy_is(path: Path, mapping: Fmu, name: str) -> Literal["per_step", "cumu
 
 
 def _check_temperatures(path: Path, declaration: Declaration, measures: dict[str, Measure]) -> None:
-    """An input in the wrong unit shows in no output, so any sign of another unit ends the assumption of °C."""
+    """Refuse to assume °C for an input if anything hints at another unit. No output would show the mistake."""
     temperatures = {name: each for name, each in measures.items() if each.unit.quantity == "temperature"}
     inputs = [name for name in temperatures if declaration.variables[name].causality == "input"]
     signs = [
@@ -230,11 +234,10 @@ def _check_temperatures(path: Path, declaration: Declaration, measures: dict[str
         for name, each in temperatures.items()
         if each.unit != UNITS["degC"]
     ]
-    signs += [
-        (f"'{name}' starts at {start:g}", "K")
-        for name in inputs
-        if (start := declaration.variables[name].start or 0) - 273.15 > _PLAUSIBLE_C[0]
-    ]
+    for name in inputs:
+        start = declaration.variables[name].start or 0
+        if start + _ZERO_K > _PLAUSIBLE_C[0]:
+            signs.append((f"'{name}' starts at {start:g}", "K"))
     unknown = [name for name, each in temperatures.items() if each.unit_assumed]
     if signs and set(unknown) & set(inputs):
         sign, likely = signs[0]

@@ -1,4 +1,4 @@
-"""The child process that loads one FMU's binary through FMPy. `process.py` is its other half.
+"""The child process that loads one FMU's binary through FMPy. `host.py` starts it.
 
 It is run as a script, in the folder where the FMU is unpacked, and knows only raw values. Messages are pickles on
 standard input and output:

@@ -2,7 +2,7 @@
 
 import math
 
-from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.model import Fields, Model, groups_of, upper
 from cozy.building.energyplus.upgrade.conversion import (
     CannotConvert,
     Conversion,
@@ -11,7 +11,6 @@ from cozy.building.energyplus.upgrade.conversion import (
     find_typed,
     objects_of,
     take,
-    with_groups,
 )
 
 _CONSTANT_VOLUME = "AirTerminal:SingleDuct:ConstantVolume:NoReheat"
@@ -78,7 +77,7 @@ def _uncontrolled_terminal(model: Model, kind: str, name: str, fields: Fields) -
             if named == (upper(kind), upper(name)):
                 group |= {"zone_equipment_object_type": "ZoneHVAC:AirDistributionUnit", "zone_equipment_name": unit}
     for _, _, upstream in objects_of(model, "AirLoopHVAC(:ZoneSplitter|:SupplyPlenum)?"):
-        for group in with_groups(upstream):
+        for group in groups_of(upstream):
             for field in group.keys() & {"outlet_node_name", "demand_side_inlet_node_names"}:
                 group[field] = _with_node_replaced(model, group[field], outlet, inlet)
     _extend_airflow_network(model, outlet, inlet)

@@ -32,14 +32,6 @@ def objects_of(model: Model, kinds: str) -> Iterator[tuple[str, str, Fields]]:
             yield kind, name, fields
 
 
-def with_groups(fields: Fields) -> Iterator[Fields]:
-    """An object's own fields, and then each of its repeating groups."""
-    yield fields
-    for value in list(fields.values()):
-        if isinstance(value, list):
-            yield from value
-
-
 def find_typed(model: Model, kind: object, name: object) -> Fields | None:
     """The object that a pair of fields names by type and name, in any letter case."""
     return next((model.find(each, name) for each in model.objects if upper(each) == upper(kind)), None)

@@ -26,9 +26,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from cozy.building.energyplus.installation import Version
-from cozy.building.energyplus.model import Fields, Model, upper
+from cozy.building.energyplus.model import Fields, Model, groups_of, upper
 from cozy.building.energyplus.upgrade import air_side, fabric, plant, tables
-from cozy.building.energyplus.upgrade.conversion import CannotConvert, Conversion, objects_of, take, with_groups
+from cozy.building.energyplus.upgrade.conversion import CannotConvert, Conversion, objects_of, take
 
 Rule = TypeVar("Rule")
 
@@ -115,7 +115,7 @@ def _convert(model: Model, conversion: Conversion, outcome: Outcome) -> None:
 def _change_each(model: Model, table: dict[str, Rule], change: Callable[[Fields, Rule], object]) -> None:
     for kinds, rule in table.items():
         for _, _, fields in objects_of(model, kinds):
-            for group in with_groups(fields):
+            for group in groups_of(fields):
                 change(group, rule)
 
 
@@ -123,7 +123,8 @@ def _replace_choices(fields: Fields, rules: dict[str, dict[str, str]]) -> None:
     for pattern, choices in rules.items():
         for name in filter(re.compile(pattern).fullmatch, list(fields)):
             for old, new in choices.items():
-                if found := re.fullmatch(old, str(fields[name]), re.IGNORECASE):
+                found = re.fullmatch(old, str(fields[name]), re.IGNORECASE)
+                if found:
                     fields[name] = found.expand(new)
                     break
             if fields[name] == "":
@@ -139,7 +140,8 @@ def _rename_fields(fields: Fields, renames: dict[str, str]) -> None:
 def _gather_numbered(fields: Fields, list_name: str) -> None:
     groups: dict[int, Fields] = defaultdict(dict)
     for name in list(fields):
-        if found := re.fullmatch(r"(\D+)_(\d+)(\D*)", name):
+        found = re.fullmatch(r"(\D+)_(\d+)(\D*)", name)
+        if found:
             groups[int(found[2])][found[1] + found[3]] = fields.pop(name)
     fields[list_name] = [groups[number] for number in sorted(groups)]
 
@@ -152,7 +154,7 @@ def _rename_types(model: Model, renames: dict[str, str]) -> None:
     references = {upper(old): new for old, new in renames.items()}
     references |= {upper(f"Plant Component {old}"): f"Plant Component {new}" for old, new in renames.items()}
     for _, _, fields in model.each():
-        for group in with_groups(fields):
+        for group in groups_of(fields):
             for name in filter(_NAMES_A_TYPE.fullmatch, group):
                 group[name] = references.get(upper(group[name]), group[name])
 
@@ -162,7 +164,7 @@ def _rename_outputs(model: Model, renames: dict[str, str]) -> list[str]:
     own = {upper(name) for _, name, _ in objects_of(model, _DEFINES_AN_OUTPUT)}
     changes = []
     for _, _, fields in objects_of(model, _READS_OUTPUTS):
-        for group in with_groups(fields):
+        for group in groups_of(fields):
             for name in filter(_NAMES_AN_OUTPUT.fullmatch, group):
                 output = stated = str(group[name])
                 for old, new in renames.items():

@@ -1,4 +1,4 @@
-"""The child process that holds one EnergyPlus run. `engine.py` is its other half.
+"""The child process that holds one EnergyPlus run. `engine.py` starts it.
 
 It is imported as a package of its own and uses nothing from cozy or NumPy, so it starts fast and stays single-threaded.
 The engine calls back after each step; at the end of a round the callback takes the next inputs, blocking until they
