@@ -46,7 +46,7 @@ class EngineBlueprint:
     points: NamedPoints
 
     def start(self, meanwhile: Meanwhile = None) -> Building:
-        host = self._engine(self.variables, meanwhile, self.points.needs_catalogue)
+        host = self._engine(self.variables, meanwhile)
         try:
             actuators, sensors = self.points.wire(host.catalogue)
             return WiredBuilding(host, replace(self.wire(host.catalogue), actuators=actuators, sensors=sensors))
@@ -56,16 +56,14 @@ class EngineBlueprint:
 
     def available_points(self) -> list[Available]:
         """All that a scenario could name. The engine starts twice, as it lists the keys only of requested variables."""
-        with closing(self._engine((), None, lists_points=True)) as host:
+        with closing(self._engine(())) as host:
             every_variable = [(name, "*") for name in host.catalogue["variables"]]
-        with closing(self._engine(every_variable, None, lists_points=True)) as host:
+        with closing(self._engine(every_variable)) as host:
             return list(self.points.available(host.catalogue))
 
-    def _engine(self, variables: Iterable[tuple[str, ...]], meanwhile: Meanwhile, lists_points: bool) -> Engine:
+    def _engine(self, variables: Iterable[tuple[str, ...]], meanwhile: Meanwhile = None) -> Engine:
         step_minutes = self.description.step_minutes
-        return Engine(
-            self.engine, self.source, self.files, variables, self.clock, step_minutes, meanwhile, lists_points
-        )
+        return Engine(self.engine, self.source, self.files, variables, self.clock, step_minutes, meanwhile)
 
 
 def modernise(model: Model) -> tuple[Model, list[str]]:

@@ -28,7 +28,7 @@ _waiting: ContextVar[list[Child] | None] = ContextVar("waiting", default=None)
 class Engine:
     """A `Host`. It is created sized and warmed up, paused before the first step.
 
-    Its `catalogue` has the model's meters and sizes, and with `lists_points` its actuators and variables too.
+    Its `catalogue` lists what the model has. `ports.Catalogue` describes it.
     """
 
     def __init__(
@@ -40,7 +40,6 @@ class Engine:
         clock: Clock,
         step_minutes: int,
         meanwhile: Meanwhile = None,
-        lists_points: bool = False,
     ) -> None:
         self.engine_s = 0.0
         self.severe_errors: list[str] = []
@@ -51,7 +50,7 @@ class Engine:
                 write_file(self._child.folder / name, data)
             job = {"start": clock.start, "step_minutes": step_minutes, "variables": list(variables)}
             job |= {"steps_per_round": clock.round_minutes // step_minutes, "rounds": clock.rounds}
-            self._child.send(job | {"lists_points": lists_points})
+            self._child.send(job)
             if meanwhile:
                 meanwhile()
             (self.catalogue,) = self._receive()

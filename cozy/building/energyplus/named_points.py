@@ -83,11 +83,6 @@ class NamedPoints:
         return {address[-1] for address in self.addresses}
 
     @property
-    def needs_catalogue(self) -> bool:
-        """Whether the running engine must list all its actuators and variables, which takes time in a large model."""
-        return bool(self._sensors) or any(each.component for each in self.actuator_settings.values())
-
-    @property
     def reads_co2(self) -> bool:
         return any("CO2" in upper(each.address[0]) for each in self._sensors.values() if each.kind == "variable")
 

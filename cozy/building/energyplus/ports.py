@@ -13,8 +13,8 @@ from cozy.scoring.record import Meter
 Catalogue = Mapping[str, Any]
 """What a running engine lists.
 
-"meters" has each meter's unit, and the name of an internal variable has its value by key. On request, "actuators" has
-the unit by component, control and key, "variables" a `Variable` by name, and "keys" the keys of the requested ones.
+"meters" has each meter's unit, and the name of an internal variable has its value by key. "actuators" has the unit
+by component, control and key, "variables" a `Variable` by name, and "keys" the keys of the requested variables.
 """
 
 

@@ -21,7 +21,6 @@ _DAYLIGHT_SAVING = "RunPeriodControl:DaylightSavingTime"
 
 _SPECIAL_DAYS = "RunPeriodControl:SpecialDays"
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_WEEKDAYS = ("MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY")
 _SATURDAY = 5
 
 
@@ -209,12 +208,12 @@ def _has_weekend_rule(model: Model) -> bool:
 
 
 def _weekday_in(words: str) -> int | None:
-    return next((number for number, name in enumerate(_WEEKDAYS) if name[:3] in words), None)
+    return next((number for number, name in enumerate(wall_clock.WEEKDAYS) if name[:3] in words), None)
 
 
 def _by_weekday(day: date) -> str:
     place = ("1st", "2nd", "3rd", "4th", "Last")[(day.day - 1) // 7]
-    return f"{place} {_WEEKDAYS[day.weekday()]} in {_MONTHS[day.month - 1]}"
+    return f"{place} {wall_clock.WEEKDAYS[day.weekday()]} in {_MONTHS[day.month - 1]}"
 
 
 def _default_holidays_to_sunday(model: Model) -> None:

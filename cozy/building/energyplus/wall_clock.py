@@ -18,13 +18,13 @@ from cozy.building.energyplus.model import Fields, Model, upper
 
 LIMITS = "Wall clock"  # The ScheduleTypeLimits that marks such a schedule.
 
-_WEEKDAYS = ("MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY")
+WEEKDAYS = ("MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY")
 _DESIGN_DAYS = ("WINTERDESIGNDAY", "SUMMERDESIGNDAY")
 _GROUPS = {
-    "WEEKDAYS": _WEEKDAYS[:5],
-    "WEEKENDS": _WEEKDAYS[5:],
-    "ALLDAYS": (*_WEEKDAYS, *_DESIGN_DAYS),
-    "ALLOTHERDAYS": (*_WEEKDAYS, *_DESIGN_DAYS),
+    "WEEKDAYS": WEEKDAYS[:5],
+    "WEEKENDS": WEEKDAYS[5:],
+    "ALLDAYS": (*WEEKDAYS, *_DESIGN_DAYS),
+    "ALLOTHERDAYS": (*WEEKDAYS, *_DESIGN_DAYS),
 }
 
 Profile = tuple[tuple[int, float], ...]  # The value until each minute of a day.
@@ -77,7 +77,7 @@ def _periods(clock: Clock) -> tuple[Periods, list[date]]:
     for day, weekday, minute in zip(clock.dates, weekdays, wall_minutes):
         edges = [0, *(np.flatnonzero(np.diff(minute) != 1) + 1).tolist(), 1440]
         plan = tuple((int(weekday[first]), int(minute[first]), stop - first) for first, stop in pairwise(edges))
-        if by_date[day.replace(year=2000)].setdefault(_WEEKDAYS[day.weekday()], plan) != plan:
+        if by_date[day.replace(year=2000)].setdefault(WEEKDAYS[day.weekday()], plan) != plan:
             clashes.append(day)
 
     periods: Periods = []
@@ -107,7 +107,7 @@ def _parse(fields: tuple[str | float, ...]) -> dict[str, Profile]:
             minute = hours * 60 + minutes
         else:
             profile.append((minute, float(text)))
-    return {kind: tuple(days[kind]) for kind in (*_WEEKDAYS, *_DESIGN_DAYS)}
+    return {kind: tuple(days[kind]) for kind in (*WEEKDAYS, *_DESIGN_DAYS)}
 
 
 def _in_standard_time(week: dict[str, Profile], periods: Periods) -> list[str | float]:
@@ -133,7 +133,7 @@ def _profile_of(plan: DayPlan, week: dict[str, Profile]) -> Profile:
     profile: list[tuple[int, float]] = []
     begins = 0
     for weekday, first, length in plan:
-        for until, value in week[_WEEKDAYS[weekday]]:
+        for until, value in week[WEEKDAYS[weekday]]:
             if until > first:
                 profile.append((begins + min(until - first, length), value))
             if until >= first + length:

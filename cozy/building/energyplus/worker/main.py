@@ -168,9 +168,9 @@ class Worker:
 
     def catalogue(self) -> dict[str, Any]:
         """What the model has. `ports.Catalogue` describes it."""
-        exchange, state, lists_points = self.exchange, self.state, self.job["lists_points"]
+        exchange, state = self.exchange, self.state
         catalogue: dict[str, Any] = {name: {} for name in (*INTERNAL_VARIABLES, "meters", "actuators", "keys")}
-        catalogue["variables"] = variable_dictionary() if lists_points else {}
+        catalogue["variables"] = variable_dictionary()
         for point in exchange.get_api_data(state):
             key, unit = point.key or point.type, point.unit.strip("[] ")  # Versions differ on which holds the key.
             if point.what == "OutputMeter":
@@ -178,7 +178,7 @@ class Worker:
             elif point.what == "InternalVariable" and point.name in INTERNAL_VARIABLES:
                 handle = exchange.get_internal_variable_handle(state, point.name, key)
                 catalogue[point.name][key] = exchange.get_internal_variable_value(state, handle)
-            elif point.what == "Actuator" and lists_points:
+            elif point.what == "Actuator":
                 catalogue["actuators"][point.name, point.type, point.key] = unit
             elif point.what == "OutputVariable" and point.name in catalogue["variables"]:
                 catalogue["keys"].setdefault(point.name, []).append(key.encode().upper().decode())  # ASCII only.
