@@ -107,7 +107,7 @@ class Child:
         except (EOFError, OSError, pickle.UnpicklingError):
             if self._process:
                 _quietly(self._process.wait, 5)
-            return "died", self.death or "Its process ended."
+            return "died", self.exit_reason or "Its process ended."
 
     @property
     def exit_code(self) -> int | None:
@@ -115,7 +115,7 @@ class Child:
         return self._process.poll() if self._process else None
 
     @property
-    def death(self) -> str | None:
+    def exit_reason(self) -> str | None:
         """How the process has ended, if it has. This never waits."""
         code = self.exit_code
         if code is None:
@@ -177,10 +177,10 @@ class PythonChild(Child):
 
     def poll(self, timeout_s: float = 0) -> Message | None:
         """Like `receive`, but None if no message comes in time."""
-        death = self.death  # A program that it started may keep its pipe open.
+        reason = self.exit_reason  # A program that it started may keep its pipe open.
         with suppress(OSError):
             if not self.pipe.poll(timeout_s):
-                return ("died", death) if death else None
+                return ("died", reason) if reason else None
         return self.receive()
 
     def terminate(self) -> None:

@@ -61,7 +61,7 @@ class Engine:
 
     @property
     def exit_reason(self) -> str | None:
-        return self._child.death
+        return self._child.exit_reason
 
     def connect(self, actuators: Sequence[Actuator], sensors: Sequence[Sensor]) -> list[float]:
         self._child.send((list(map(tuple, actuators)), list(map(tuple, sensors))))

@@ -112,7 +112,7 @@ class FmuHost:
 
     @property
     def exit_reason(self) -> str | None:
-        return self._child.death
+        return self._child.exit_reason
 
     def launch(self) -> None:
         """Unpack the FMU, and start the process that will load it."""
