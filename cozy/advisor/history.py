@@ -202,6 +202,10 @@ def _readings(
     if not spans or not (latest := last_day(context, channels)):
         raise InputError(f"{context.db} has no readings of {what}. Add some with `cozy advise import FILE`.")
     earliest = min(start for start, _ in spans).tz_convert(context.zone).date()
+    if earliest > context.today:
+        raise InputError(
+            f"The readings of {what} begin on {earliest}, but today is {context.today}. Check now (--now)."
+        )
     until = last or (context.today if first else latest)
     if not (first or last) and part.hours[1] <= part.hours[0] and earliest < latest:
         until -= DAY  # The latest night is not over.

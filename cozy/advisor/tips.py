@@ -71,10 +71,10 @@ class Library:
             [(row, *passage[1:]) for row, passage in enumerate(self._passages)],
         )
 
-    def search(self, query: str, most: int = 3) -> list[Passage]:
-        """The passages that bear on a query, best first; none if nothing does."""
-        words = re.findall(r"[^\W_]+", query.lower())[:_MOST_WORDS]
-        terms = [_term(word) for word in dict.fromkeys(words) if word not in _STOP_WORDS and not word.isdigit()]
+    def search(self, query: str, most: int = 3, leave_out: str = "") -> list[Passage]:
+        """The passages that bear on a query, best first, except those whose heading has a word of `leave_out`."""
+        words = _words(query)
+        terms = _terms(words)
         if not terms and set(words) & set(_BROAD.split()):
             terms = [_term("save energy")]
         if not terms or most < 1:
@@ -83,7 +83,8 @@ class Library:
             rows = self._by_words(terms)
             if self._embedder:
                 rows = self._with_meaning(self._embedder, " ".join(words), rows[: max(most, _SHORTLIST)])
-        return [self._passages[row] for row in rows[:most]]
+            unwanted = {row for term in _terms(_words(leave_out)) for row in self._matching(f"heading: {term}")}
+        return [self._passages[row] for row in rows if row not in unwanted][:most]
 
     def _by_words(self, terms: list[str]) -> list[int]:
         found = [self._matching(term) for term in terms]
@@ -107,6 +108,14 @@ class Library:
         by_meaning.sort(key=lambda row: -cosine[row])
         orders = (by_words, by_meaning)
         return sorted(by_meaning, key=lambda row: -sum(1 / (2 + each.index(row)) for each in orders if row in each))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.lower())[:_MOST_WORDS]
+
+
+def _terms(words: Sequence[str]) -> list[str]:
+    return [_term(word) for word in dict.fromkeys(words) if word not in _STOP_WORDS and not word.isdigit()]
 
 
 def _term(word: str) -> str:

@@ -31,6 +31,7 @@ Name = Annotated[str, BeforeValidator(_name)]
 Names = Annotated[list[Name], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 Positive = Annotated[float, Field(gt=0, le=1e9)]
 Price = Annotated[float, Field(ge=0, le=1e6)]
+Words = Annotated[str, Field(max_length=2000)]
 Method = TypeVar("Method", bound=Callable[..., results.Result])
 
 ARGUMENTS: dict[str, type[BaseModel]] = {}
@@ -198,10 +199,10 @@ class Tools:
 
     @_tool
     def search_tips(
-        self, query: Annotated[str, Field(max_length=2000)], most: Annotated[int, Field(ge=1, le=10)] = 3
+        self, query: Words, most: Annotated[int, Field(ge=1, le=10)] = 3, leave_out: Words = ""
     ) -> results.Tips:
         """Passages of general advice on saving energy."""
-        found = self._library.search(query, most)
+        found = self._library.search(query, most, leave_out)
         passages = [results.Tip(source=each.source, heading=each.heading, text=each.text) for each in found]
         return results.Tips(method=self._library.method, passages=passages)
 

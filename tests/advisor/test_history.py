@@ -118,3 +118,9 @@ def test_the_demo_keeps_its_books(demo):
     assert (kwh["ev"], kwh["pool_pump"]) == pytest.approx((30 * 10, 30 * 5.5))
     assert 0 < kwh["other"] < 30 * 5 * (1 / 0.9 - 1) + 5
     assert next(each.cost for each in result.devices if each.device == "ev") == pytest.approx(300 * 0.48)
+
+
+def test_a_now_before_the_first_reading_is_named(tmp_path):
+    store_readings(tmp_path, "2026-11-02", meter=[1] * 24)
+    with pytest.raises(InputError, match=r"2026-11-02.*2026-07-14.*--now"):
+        advisor(tmp_path, now="2026-07-14T09:00").usage_history()

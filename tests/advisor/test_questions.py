@@ -62,6 +62,15 @@ def test_no_published_question_is_among_the_examples():
         ("Dishes tomorrow by 3pm, I've got an early dinner", {"finish_by": "15:00"}),
         ("Evening! When for the dishes? I don't care how long it takes", {}),
         ("The most eco friendly time for a 90 minute dishwasher run", {"goal": "carbon", "run_hours": 1.5}),
+        ("The neighbours complain if the dishwasher runs after 9pm", {"avoid": [["21:00", "07:00"]]}),
+        ("Band practice is 2 to 4pm, so the dishwasher has to be off then", {"avoid": [["14:00", "16:00"]]}),
+        ("I teach from 2 to 4pm. Can the dishwasher run outside those hours?", {"avoid": [["14:00", "16:00"]]}),
+        ("I host a club from 7 to 9pm and don't want the dishwasher going.", {"avoid": [["19:00", "21:00"]]}),
+        ("Dishwasher, without paying peak rates", {"avoid": [["16:00", "21:00"]]}),
+        ("Dishwasher after 9 and done by 2", {"earliest": "09:00", "finish_by": "14:00"}),
+        ("Dishes by 3pm tomorrow since we have visitors", {"finish_by": "15:00"}),
+        ("They arrive tomorrow at 5pm, so the dishes must be done before then", {"finish_by": "17:00"}),
+        ("Dishwasher for 3 hours instead of the normal 2.", {"run_hours": 3}),
     ],
 )
 def test_hours_and_their_sense(calls, text, limits):
@@ -71,7 +80,11 @@ def test_hours_and_their_sense(calls, text, limits):
 @pytest.mark.parametrize(
     ("tool", "text", "words"),
     [
-        ("best_schedule", "The neighbours complain if the pool pump runs after 9pm", "after 9pm"),
+        ("best_schedule", "The neighbours wince if the pool pump runs after 9pm", "after 9pm"),
+        ("best_schedule", "The neighbours don't complain if the pool pump runs after 9pm", "complain"),
+        ("best_schedule", "I'm home from 9am to 5pm and don't want the dryer running unattended", "don't"),
+        ("usage_history", "What did we use since we moved in?", "since we"),
+        ("usage_history", "What did I spend on petfood in June?", "petfood"),
         ("best_schedule", "Charge the car for 8 hours", "8 hours"),
         ("best_schedule", "Dishwasher, but not on Friday", "not"),
         ("best_schedule", "Dishwasher before dinner", "before dinner"),
@@ -93,8 +106,7 @@ def test_hours_and_their_sense(calls, text, limits):
         ("weather_forecast", "The weather in Chicago", "chicago"),
         ("thermostat_effect", "Thermostat up 3 degrees", "3 degrees"),
         ("compare_tariffs", "A flat 25 cents instead of 33 cents", "33 cents"),
-        ("search_tips", "Tips on cooling without fans", "fans"),
-        ("search_tips", "Tips on laundry? I can't hang anything", "can't"),
+        ("search_tips", "Why doesn't my freezer stay cold?", "doesn't"),
         ("usage_history", "Saturday, hour by hour", "hour by hour"),
         ("prices", "When is the grid dirtiest?", "dirtiest"),
         ("usage_history", "What did the terrarium use?", "terrarium"),
@@ -173,6 +185,10 @@ def test_past_days(calls, text, first, last):
         ("best_schedule", "The car is at 30% and I want 80% of its 64 kWh battery", {"devices": ["ev"], "ev_kwh": 32}),
         ("usage_history", "Work pays for the car, so what did the rest cost?", {"devices": None, "without": ["ev"]}),
         ("usage_history", "June, minus the washer and dryer", {"without": ["washer", "dryer"]}),
+        ("usage_history", "Mondays and Fridays in June", {"weekdays": ["mon", "fri"]}),
+        ("usage_history", "Saturday and Sunday together", {"first_day": "2026-07-11", "last_day": "2026-07-12"}),
+        ("thermostat_effect", "AC at 72 from 1 to 4pm, before the prices go up", {"price_factor": None}),
+        ("search_tips", "Tips on laundry? I can't hang anything", {"leave_out": "hang anything"}),
         ("usage_history", "June, including the car", {"devices": None}),
         ("compare_tariffs", "If they stop paying for export", {"export_price_per_kwh": 0}),
         (
@@ -233,6 +249,32 @@ def test_tense_and_subject_overrule_the_router(text, ranked, tools):
 )
 def test_what_the_readings_summary_does_not_tell(text, words):
     assert lacking("usage_history", read(text, datetime(2026, 7, 14, 9)), calls=1) == words
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What's the best time to sell my car?",
+        "When's a good time to wash the car?",
+        "When should I get the car serviced?",
+        "What temperature should I bake salmon at?",
+        "What's the price of gold today?",
+    ],
+)
+def test_a_device_or_a_price_does_not_make_it_a_question_of_energy(tmp_path, text):
+    assert Advisor(tmp_path / "none.db", demo_home(), "2026-07-14T09:00").ask(text).declined
+
+
+def test_tips_leave_out_what_the_question_rules_out(tmp_path):
+    advisor = Advisor(tmp_path / "none.db", demo_home(), "2026-07-14T09:00")
+
+    def has_fans(text):
+        passages = advisor.ask(text).evidence[0].result.passages
+        assert passages
+        return any("fan" in each.heading for each in passages)
+
+    assert has_fans("Any tips to need the air conditioning less?")
+    assert not has_fans("Any tips to need the air conditioning less, without fans?")
 
 
 WORDS = (

@@ -50,6 +50,10 @@ def read_amounts(question: Question) -> None:
         usual, fewer = _value(found[1] or found[4]), _value(found[2] or found[3])
         if "hours" in found[0] and 0 < fewer < usual and question.has(cues.SAVING):
             question.take(found, "cut", 100 - 100 * fewer / usual)
+    usual = rf"(?:rather than|instead of|not)(?: the| its| my| our)?(?: usual| normal| regular)? {_NUMBER}"
+    for found in question.find(rf"{usual}(?: hours| kwh)?(?=[,.?!]|$)"):
+        if question.follows(found, r"[\d.]+[ -]?(?:hours?|hrs?|kwh)[^.?!\d]*"):
+            question.take(found, "usual amount")
     for unit, kind in _SIZES.items():
         for found in question.find(rf"{_NUMBER}(?: more| extra)?[ -]?(?:{unit})(?:{_EACH})?"):
             if found[2]:
@@ -109,7 +113,7 @@ def _read_money(question: Question) -> None:
     cents = "cents?|¢|p|pence" + ("|c" if is_of_tariff and not question.has(cues.THERMOSTAT) else "")
     question.take_all(
         r"(?:stop\w*|quit|no longer) (?:being |getting )?pa(?:y|id)\w* (?:me |us )?(?:anything )?for (?:my |our |the )?"
-        r"(?:solar )?exports?|exports? (?:\w+ )?(?:nothing|zero)"
+        r"(?:solar )?exports?|exports? (?!and |but )(?:\w+ )?(?:nothing|zero)"
         r"|(?:nothing|zero) for (?:my |our |the )?(?:solar )?exports?",
         "export rate",
         Money(0, ".*"),
@@ -167,7 +171,8 @@ def _read_factors(question: Question) -> None:
             question.take(found, "price factor", 1 + _value(found[1]) / 100)
         for words, factor in {r"doubl\w+|twice": 2, r"tripl\w+|trebl\w+": 3}.items():
             question.take_all(words, "price factor", factor)
-        if not question.of_kind("price factor"):
+        is_daily_peak = question.has(r"before (the )?(\w+ )?(price|rate)s? (go|goes) up")
+        if not question.of_kind("price factor") and not is_daily_peak:
             question.take_all(rf"(?:{cues.SPIKE})\w*", "price factor", SPIKE_FACTOR)
     for found in question.find(rf"{_NUMBER} ?%"):
         is_cut = question.follows(found, r"(?:cut\w*|reduc\w+|sav\w+|trim\w*|lower\w*|drop\w*)(?: [a-z']+){0,6}")

@@ -34,6 +34,11 @@ _PLACE = (
 _STARTED = r"(?:run|start|put|do)\w*(?: [a-z]+){1,4}"
 _JUDGES = r"ok(ay)?\b|good|bad|better|cheaper|fine|smart|wise|should|best"
 _RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
+_EXCLUDES = (
+    r"\b(?:without|other than|besides|except(?: for)?|(?:apart|aside) from|(?:that|which) (?:do|does|wo)n't"
+    r"|(?:i|we) (?:can't|don't want to|don't have|won't))\b([^,.?!;]*)"
+)
+_OF_THE_PAST = ("usage_history", "solar_history", "compare_tariffs")
 _OR = r"\b(?:or|vs|versus|than|instead of|compared?|against)\b"
 
 
@@ -62,6 +67,8 @@ def calls_of(tool: str, question: Question, context: Context) -> list[Arguments]
         reading = _Reading(question, details, context)
         if tool != "search_tips":
             reading.take("aside")
+        if tool not in _OF_THE_PAST:  # Here "since we have guests" gives a reason, and no period.
+            reading.take_words(r"since \w+")
         found = list(_READERS[tool](reading))
         if reading.left:
             raise NotUnderstood(question, reading.left, _HINTS.get(tool, ""))
@@ -79,11 +86,10 @@ def _alternatives(question: Question, tool: str) -> Iterator[list[Detail]]:
             each for each in question.of_kind(*kinds) if each.kind != "hours" or each.value.sense in ("at", "within")
         ]
         betweens = [question.text[first.end : second.start] for first, second in pairwise(details)]
-        joins = (
-            _OR
-            if kinds == ("hours",) and tool in ("best_schedule", "savings")
-            else rf"{_OR}|^ (?:and|to|with)(?: on| in| at)? ?$"
-        )
+        # One call takes a list of weekdays, or of limits on a schedule, so there "and" alone compares nothing.
+        is_list = kinds == ("weekdays",) and not question.has("compar|differ|each|separately|split")
+        is_list = is_list or (kinds == ("hours",) and tool in ("best_schedule", "savings"))
+        joins = _OR if is_list else rf"{_OR}|^ (?:and|to|with)(?: on| in| at)? ?$"
         is_compared = betweens and all(re.search(joins, each) and not re.search(r"[.?!]", each) for each in betweens)
         if is_compared and tool != "compare_tariffs":
             groups.append(details)
@@ -330,6 +336,8 @@ def _best_schedule(reading: _Reading) -> Iterator[Arguments]:
         "ev_stays_home": stays_home or None,
         "run_hours": reading.one("run hours") if len(devices) == 1 and devices[0] not in (EV, BATTERY) else None,
     }
+    if arguments["ev_kwh"] or arguments["run_hours"]:
+        reading.take("usual amount")
     named = reading.take("days", "now", where=lambda value: value.coming)
     days = sorted({day for each in named for day in each.value.coming})
     limits = _limits(reading, devices, days[0] if days else reading.today + DAY) if BATTERY not in devices else {}
@@ -384,7 +392,8 @@ def _devices_to_move(reading: _Reading) -> list[str]:
         )
     # Which of several devices do the hours bound? That is plain only if all are named in one list.
     hours, lists = question.of_kind("hours"), [[each.value for each in listed] for listed in device_lists(question)]
-    if all(question.words(each) == "tonight" for each in hours):
+    are_for_all = all(any(question.clause_of(each.start).holds(word) for word in everything) for each in hours)
+    if are_for_all or all(question.words(each) == "tonight" for each in hours):
         hours = []
     if hours and any({*with_partners(home, each)} != {*with_partners(home, devices)} for each in lists):
         raise NotUnderstood(question, hours, "Ask about one device at a time, since the hours may not be for all.")
@@ -585,12 +594,24 @@ def _savings(reading: _Reading) -> Iterator[Arguments]:
 
 
 def _search_tips(reading: _Reading) -> Iterator[Arguments]:
-    """The query carries the words. But an article cannot speak of a given day, hour or sum, or leave a thing out."""
+    """The query carries the words, less those that are ruled out. No article speaks of a given day, hour or sum."""
+    question = reading.question
+    excluded = [found for found in re.finditer(_EXCLUDES, question.text) if found[1].strip()]
+    reading.left = [
+        each for each in reading.left if not any(found.start() <= each.start < found.end() for found in excluded)
+    ]
+    if question.has(cues.LEAVING_HOME):  # The advice is the same for any dates.
+        reading.take("days", "absence")
     reading.take("device", "all devices", "goal", "temperature", "per", "stays home", "now")
     reading.take("hours", where=lambda value: (value.is_vague or value.band) and value.sense != "avoid")
-    words = reading.question.words
-    reading.left = [each for each in reading.left if each.kind != "unread" or re.fullmatch(_RULES_OUT, words(each))]
-    yield {"query": reading.question.text, "most": min(reading.one("count") or 3, 6)}
+    reading.left = [
+        each for each in reading.left if each.kind != "unread" or re.fullmatch(_RULES_OUT, question.words(each))
+    ]
+    yield {
+        "query": re.sub(_EXCLUDES, "", question.text),
+        "most": min(reading.one("count") or 3, 6),
+        "leave_out": ",".join(found[1] for found in excluded).strip() or None,
+    }
 
 
 def _rounded(time: str | None, up: bool) -> str:

@@ -6,7 +6,7 @@ A remark is harmless only if it holds no figure, day, hour or device, and says n
 import re
 
 from cozy.advisor.answers.hours import NEGATION
-from cozy.advisor.answers.question import Clause, Question
+from cozy.advisor.answers.question import TAKEN, Clause, Question
 
 _DISMISSED = (
     r"(?:(?:i|we)(?:'m|'re| am| are)? )?(?:really )?(?:(?:don't|do not) (?:really )?(?:care|need|tell me|give me)"
@@ -25,7 +25,8 @@ _ABSENCE = (
     r"(?:all |going )?(?:away(?: on (?:holiday|vacation))?|on (?:holiday|vacation)|gone|out of town|at work|out)"
     r"|(?:(?:we|i) ?)?(?:weren't|wasn't|(?:were|was|'re|are|'m) not|won't be"
     r"|(?:nobody|no one)(?:'s| was| is| will be)?) "
-    r"(?:even )?(?:at )?(?:home|here|there|around))"
+    r"(?:even )?(?:at )?(?:home|here|there|around)"
+    r"|(?:it|the house) was empty|with (?:nobody|no one) (?:in it|home|there))"
 )
 
 
@@ -44,6 +45,17 @@ def read_asides(question: Question) -> None:
                 _take(question, clause, f"{NEGATION}|{_OCCASION}")
             elif not re.search(_PRESENCE, words):
                 _take(question, clause, NEGATION)
+    if has_hours:
+        question.take_all(r"early(?= start| flight| meeting| shift)", "aside")
+    for hours in question.of_kind("hours"):  # As in "from 1 to 6pm, while we're at the lake".
+        for found in question.find(r"(?:while|before)(?= (?:we|i|the (?:\w+ )?(?:rate|price)s?)\b)"):
+            is_next = found.start() > hours.end and not question.rest[hours.end : found.start()].strip(f"{TAKEN}, ")
+            if is_next and all(hours.value[:2]) and not hours.value.is_vague:
+                question.take(found, "aside")
+    if any(map(question.is_asked, question.of_kind("days"))):  # The bill is then only the reason for asking.
+        for clause in question.clauses:
+            if clause.is_statement and "bill" in question.text[clause.start : clause.end]:
+                _take(question, clause, r"(?:last|latest) bill|doubled|tripled", kind=None)
     for found in question.find(_ABSENCE):
         if question.of_kind("days", "hours") and re.search(
             rf"\b(?:{NEGATION}|while|away|holiday|vacation)\b", found[0]
@@ -51,7 +63,7 @@ def read_asides(question: Question) -> None:
             question.take(found, "absence")
 
 
-def _take(question: Question, clause: Clause, pattern: str) -> None:
+def _take(question: Question, clause: Clause, pattern: str, kind: str | None = "aside") -> None:
     for found in question.find(pattern):
         if clause.start <= found.start() < clause.end:
-            question.take(found, "aside")
+            question.take(found, kind)

@@ -74,6 +74,11 @@ ADVICE = _any(
     r"is it (bad|true|safe)|prepare|insulat|draught|draft|smart (plug|home|thermostat)|automat|air filter|cold water",
     r"eco (mode|prog|cycle|setting)|habits?\b|pointers|generally|rules? of thumb|less (energy|power|electricity)",
 )
+LEAVING_HOME = (
+    r"(vacation|holiday|(going|be|we're|i'm) away|out of town|trip)\b.*\b(what|anything|tips|how)\b"
+    r"(?!.*\b(set|thermostat|temp\w*|charg\w+|pack|did|used?|cost|much)\b)"
+    r".*\b(unplug|(turn|switch|shut)\w* (\w+ )?(off|down)|sav\w+ (energy|power|electricity))"
+)
 TIMING = _any(
     r"when\b|(what|which) (time|hour|part)|schedul|timer|timing|off[ -]?peak|overnight|at night|shift|mov(e|ing)|delay",
     r"(best|good|cheapest|right|ideal|optimal|greenest|cleanest) (\w+ )?(time|hour|window|slot|moment)|plan\b|wait",

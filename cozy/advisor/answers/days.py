@@ -179,7 +179,9 @@ def _join_periods(question: Question, today: date) -> None:
         last = kept[-1] if kept and kept[-1].kind == "days" else None
         between = question.text[last.end : detail.start].strip(" ,") if last else None
         is_range = between in ("to", "until", "through", "-") and not question.has("compar")
-        is_range = is_range or bool(between == "and" and last and question.follows(last, "between"))
+        if between == "and" and last:
+            is_next = last.value.past and detail.value.past and last.value.past[1] + DAY == detail.value.past[0]
+            is_range = question.follows(last, "between") or bool(is_next and question.has("together|total|combined"))
         if last and is_range and last.value.past and detail.value.past:
             kept[-1] = last._replace(value=_from_to(last.value, detail.value), end=detail.end)
         elif last and between == "" and _is_same_weekday(last.value, detail.value):

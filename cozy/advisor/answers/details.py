@@ -69,7 +69,8 @@ _IDIOMS = (
     r"|can't (?:shift|change|move) (?:when|anything|our|my)(?: we| i)?"
     r"|can't (?:figure out|work out|decide|remember|tell)"
     r"|(?:don't|do not) want (?:us )?to (?:be uncomfortable|sweat|roast|melt|freeze|suffer)"
-    r"|without (?:running up|spending|wasting|paying)"
+    r"|without (?:running up|spending|paying)(?! (?:\w+ ){0,2}(?:(?:on-)?peak|expensive|pricey|dear))"
+    r"|(?:\w+n't|not|without) wast(?:e|ing)|nothing else(?= (?:\w+ ){0,4}(?:chang|differ))"
     r"|without (?:\w+ ){0,3}(?:uncomfortable|roasting|freezing|sweating|shivering|melting|comfort|the bank|a fortune)"
 )
 # Words of time that set no limit.
@@ -87,6 +88,11 @@ _STAYS_HOME = (
     r"work\w* (?:from|at) home|wfh|(?:the |a )?day off|off work|(?:be|is|stay\w*|am|i'm|we're|car's"
     r"|parked) (?:at )?home"
     r"|(?:not|won't be|n't) (?:driving|commuting|going (?:in)?to (?:work|the office)|going anywhere)"
+)
+_OF_THE_HOME = (
+    r"(?:house|home|family|household|place|grid|solar|panels?|roof|array|system|bills?|electric\w*"
+    r"|power|energy|usage|meter|plan|tariff|kids|neighbou?rs?|wife|husband|baby|sun|prices?|rates?"
+    r"|weather|cheap\w*|best)\b"
 )
 _UNREAD = (
     rf"[$€£]?\d[\w:.,/%°]*(?: (?:hours?|hrs?|minutes|mins?|days?|weeks?|months?|years?|miles|km|degrees|%))?|{NEGATION}"
@@ -141,10 +147,17 @@ def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question
             question.take_all("after (?:that|then)")
     read_asides(question)
     question.take_all(_UNREAD, "unread")
+    question.take_all(  # As in "What did I spend on groceries?"
+        rf"spen[dt] (?:on|at) (?!(?:(?:the|my|our|whole|\w+ing) ){{0,2}}(?:{_OF_THE_HOME}|{TAKEN})"
+        r"|(?:average|it|that|them|an?|each|what)\b)[a-z]+",
+        "unread",
+    )
     return question
 
 
 def _read_goal(question: Question) -> None:
+    if question.has(r"(pool|water)('s| is| has| looks)( \w+){0,3} green\b"):
+        question.take_all("green")
     question.take_all(rf"{_INDIFFERENT} {_GREEN}|{_GREEN} (?:doesn't|does not|don't) matter", "goal", "cost")
     if question.of_kind("goal") or not question.has(cues.CARBON):
         return
@@ -184,12 +197,7 @@ def _read_devices(question: Question, own: Sequence[str]) -> None:
     question.take_all(_ALL, "all devices")
     _read_left_out(question)
     # A thing that is named where a device would be, but is none that is known.
-    known = (
-        r"(?:house|home|family|household|place|grid|solar|panels?|roof|array|system|bills?|electric\w*"
-        r"|power|energy|usage|meter|plan|tariff|kids|neighbou?rs?|wife|husband|baby|sun|prices?|rates?"
-        r"|weather|cheap\w*|best)\b"
-    )
-    thing = rf"(?:the|my|our) (?!(?:[a-z]+ )?{known})[a-z]+(?: [a-z]+)?"
+    thing = rf"(?:the|my|our) (?!(?:[a-z]+ )?{_OF_THE_HOME})[a-z]+(?: [a-z]+)?"
     question.take_all(
         rf"(?:(?<=does )|(?<=did )|(?<=has )|(?<=is )){thing} (?:us(?:e|ed|ing)|cost(?:ing)?|draw\w*|consum\w+)",
         "unread",

@@ -17,6 +17,7 @@ NEGATION = (
     r"|skip\w*|dodge"
     r"|forbid\w*|ban|bans|banned|prohibit\w*|unable|(?:any ?time|anything|whenever"
     r"|(?:any|every|all) \w+) but(?= (?:the |on |at |in the )?·)|off[ -]limits|quiet (?:hours|time)"
+    r"|(?:complains?|objects?|hates? it)(?= if| when)"
 )
 
 PARTS = {
@@ -51,6 +52,7 @@ _RETURNS = (
 )
 _NEEDS = r"need\w* (?:it|the|my)\b(?!.*\b(?:start|run|to)\b)|(?:empty|unload) it"
 _WAITS = r"(?:wait\w*|hold\w* off|delay\w*|postpon\w+|leav\w+ it|put\w* (?:it )?off)(?: [a-z]+){0,4}"
+_THEN_AFTERNOON_DEADLINE = r"[a-z,' ]* (?:by|before|no later than) (?:noon|[1-4](?![\d:]| ?am)|[1-6](?::\d\d)? ?pm)"
 Sense = Literal["within", "avoid", "away", "at"]
 
 
@@ -243,6 +245,8 @@ def _half_by_sense(question: Question, found: re.Match[str], event: str, is_need
         half, hours = "am", range(5, 10)
     elif question.has("tonight|overnight") and (found["after"] or not 5 <= hour <= 9) and not event:
         half, hours = "night", range(1, 13)
+    elif found["after"] and not is_negated and question.precedes(found, _THEN_AFTERNOON_DEADLINE):
+        half, hours = "am", range(7, 12)
     elif is_today and not question.has(r"tonight|did|was\b") and hour <= now.hour:  # That hour of the morning is over.
         half, hours = "pm", range(1, 12)
     elif event:

@@ -27,6 +27,7 @@ _PHRASES = {
     "measure": "{}",
     "devices": "for the {}",
     "without": "apart from the {}",
+    "leave_out": "without the tips whose heading has a word of “{}”",
     "run_hours": "running for {:g} hours",
     "mode": "for {}",
     "setpoint_c": "at {:g} °C",

@@ -52,6 +52,8 @@ def plan_of(question: Question, context: Context) -> list[Step]:
         raise Declined(f"I know only your own home's electricity. {REACH}")
     if question.of_kind("rate", "export rate") and question.has(_SUPPOSES) and not question.of_kind("investment"):
         return _steps("compare_tariffs", question, context)
+    if question.has(cues.LEAVING_HOME):
+        return _steps("search_tips", question, context)
     ranked = likely_tools(question)
     tools = allowed(ranked, question)
     if "usage_history" in tools and question.has(cues.USE) and not re.search(cues.WAYS, question.gist):
@@ -70,7 +72,10 @@ def plan_of(question: Question, context: Context) -> list[Step]:
         return _steps(tools[0], question, context)
     except Declined as refusal:
         # A year's figure and a day's plan are asked for in much the same words.
-        if {*tools[:2]} != {"savings", "best_schedule"} or not question.of_kind("days", "per"):
+        is_day_or_year = {*tools[:2]} == {"savings", "best_schedule"} and question.of_kind("days", "per")
+        # Whether bulbs or blinds are worth it, with no figure given, is a question for the articles.
+        is_general = tools[:2] == ["savings", "search_tips"] and question.has(cues.OTHER_TIPS) and not question.details
+        if not (is_day_or_year or is_general):
             raise
         try:
             return _steps(tools[1], question, context)
@@ -98,8 +103,8 @@ def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:
 
 def _ways(question: Question, context: Context) -> list[Step]:
     counts = question.of_kind("count")
-    if ruled_out := question.of_kind("aside", "without device"):
-        raise NotUnderstood(question, ruled_out, "I cannot leave anything out of the tips.")
+    if question.of_kind("aside", "without device"):  # The ways are ranked by the readings, which leaves nothing out.
+        return _steps("search_tips", question, context)
     uncounted = read_for(question.text, context)
     uncounted.details = [each for each in question.details if each not in counts[:1]]
     tips = {"query": question.text, "most": min(counts[0].value, 6) if counts else 3}

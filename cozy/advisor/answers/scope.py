@@ -57,9 +57,27 @@ _SIGNS = {
 
 # What people ask of a tool's subject, and its result does not hold.
 _ROOMS = r"kitchen|garage|bedroom|basement|office|shed|workshop|upstairs|downstairs"
+# A device or a temperature is also named in questions about buying, mending or cooking, so the verb must be known.
+_ASKED_VERB = r"(?:(?:time|day|hours?|moment|temperature) to|(?:when|time|day|temperature) (?:should|do|can) (?:i|we))"
+_OPERATES = (
+    r"(?:re|dis)?charg|run|start|begin|do\b|put|plug|top|use|turn|switch|set|schedul|plan|program|time|be\b|have|get|go"
+    r"|(?:wash|dry)(?! (?:the|my|our) (?:car|truck|van|ev))|fill|juice|throw|pop|stick|chuck|kick|fire|load"
+    r"|operat|filter|squeeze|fit|sneak|dump|export|feed|steer"
+    r"|circulat|tumble|move|shift|wait|avoid|save|make|keep|leave|cool|heat|pre|aim|pick|choose|let|hold|try|raise|lower"
+    r"|drop|bump|stay|minimi[sz]|maximi[sz]|cut|reduc|store|draw|tell|add|finish|\w+ly\b|just|best|the\b"
+)
+_OTHER_ACTION = (
+    rf"{_ASKED_VERB} (?!{_OPERATES})[a-z]+|(?:time|when) (?:does|do|will) (?:\w+ ){{1,3}}(?:open|close|arrive|finish)"
+    r"|(?:get|have) (?:\w+ ){1,3}"
+    r"(?!(?:re)?charged|washed|dried|finished|started|plugged|topped|filled|scheduled|need|bed)"
+    r"\w+ed(?=[,.?]|$)|(?:get|have) (?:a |an )(?:new|used|second)"
+)
 _LACKS = {
+    "prices": r"(?:price|cost) of (?!(?:\w+ ){0,2}(?:electric|power|energy|kwh|unit|grid|peak|off-peak|it\b))\w+"
+    r"|stocks?|shares|bitcoin|crypto\w*|gold|oil|tickets?|flights?|(?:interest|exchange|mortgage) rates?"
+    rf"|(?!\w+ to buy (?:power|electric|energy|from)){_OTHER_ACTION}",
     "solar_forecast": r"if (?:it's|it is|there's|there are) \w+",
-    "thermostat_effect": rf"(?:only|just) (?:\w+ ){{0,2}}(?:{_ROOMS})",
+    "thermostat_effect": rf"(?:only|just) (?:\w+ ){{0,2}}(?:{_ROOMS})|{_OTHER_ACTION}",
     "weather_forecast": r"rain\w*|snow\w*|wind[sy]?|humid\w*|storm\w*|umbrella|brolly|pollen|air quality|uv|fog\w*",
     "usage_history": rf"(?:in|by|for) the (?:{_ROOMS})|due"
     r"|(?:from|by|on) (?:the |my |our )?(?:sun|solar|panels)|self[ -]sufficien\w+|how (?:often|long)"
@@ -69,7 +87,7 @@ _LACKS = {
     r"|(?:worst|lowest|poorest) (?:\w+ )?day|(?:came?|comes|covered|met) (?:from|by)"
     r"|self[ -]sufficien\w+|(?:each|every|by) day|(?:what|which) (?:time|hour)s?",
     "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time"
-    r"|latest (?:i|we|time)|enough",
+    rf"|latest (?:i|we|time)|enough|how (?:full|much charge)|stocks?|shares|{_OTHER_ACTION}",
     "search_tips": r"how much (?:is|are|does|do|would|will)(?!.*\b(?:sav|wast|us)\w+)|price of|who|where can",
 }
 

@@ -23,7 +23,20 @@ _CLAUSE_ENDS = (
     r"|after|between|from|later|earlier|past|during)\b)"
 )
 _PERMITS = r"(?:is|are|'s|be) (?:also )?(?:fine|ok|okay)\b(?! to)|\bhappy (?:for|to)|\beven\b"
-_FINISHED = r"ready|done|finished|charged|full|dry|clean|complete|added|out of the"
+_FINISHED = r"ready|done|finished|charged|full|dry|clean|washed|dried|complete|added|out of the"
+_THOSE_HOURS = (
+    r"before (?:that|(?:they|it|everyone) (?:arrives?|comes?|starts?|gets? here))|beforehand"
+    r"|(?:before |after |by |until )?then|th(?:at|ose) (?:hours|times?|window|period|stretch|slot)"
+    r"|(?:(?<=during )|(?<=outside )|(?<=outside of ))that"
+    r"|(?:while|when) (?:i'm|we're|i am|we are) (?:out|gone|away|at work)"
+)
+_IT = rf"(?:it|(?:the |my |our )?{TAKEN}+)"
+# A whole clause that says only that a device must not run.
+_KEPT_OFF = (
+    rf" (?:i |we )?(?:(?:can't|don't want)(?: have| run| to run| to hear)? {_IT}"
+    r"(?: on| running| going| charging| rumbling| humming| spinning| making noise)?"
+    rf"|(?:needs?|wants?) {_IT} off|{_IT} (?:has to|needs to|must) (?:be|stay) off) ?"
+)
 # What people may be doing in hours that they rule out, each in its several words.
 _STATES = (
     r"sleep|nap|bed|wak",
@@ -195,23 +208,22 @@ def _take_restated(question: Question) -> None:
 
 def _refer_back(question: Question, start: int, end: int) -> bool:
     """A clause such as "so it can't run then" gives its sense to the hours before it."""
-    back = [
-        found
-        for found in question.find(
-            r"before (?:that|(?:they|it|everyone) (?:arrives?|comes?|starts?|gets? here))|beforehand"
-            r"|(?:before |after |by |until )?then|(?:th(?:at|ose)) (?:hours|time|window)|(?:while|when) (?:i'm"
-            r"|we're|i am|we are) (?:out|gone|away|at work)"
-        )
-        if start <= found.start() < end
-    ]
     earlier = [each for each in question.of_kind("hours") if each.end <= start]
-    if not (back and earlier):
+    if not earlier:
         return False
-    negations = [found for found in question.find(NEGATION) if start <= found.start() < back[0].start()]
+    back = [found for found in question.find(_THOSE_HOURS) if start <= found.start() < end]
+    if not back:
+        return _keep_off(question, start, end, earlier[-1])
+    rules_out = rf"{NEGATION}|(?<!like )(?<!be )outside|(?<!kick )(?<!set )off(?= then| during| for th| in th)"
+    negations = [found for found in question.find(rules_out) if start <= found.start() < back[0].start()]
     hours = earlier[-1].value
     is_open = hours.end is None and hours.sense in ("at", "away")
     if is_open and (back[0][0] == "after then" if negations else re.match("before|by", back[0][0])):
         hours = Hours(hours.start, None, "away")
+    elif not hours.start and hours.sense == "away" and re.match("before|by", back[0][0]) and not negations:
+        if not re.search(rf"\b(?:{_FINISHED})\b", question.text[start:end]):
+            return False
+        hours = Hours(None, hours.end)  # "They arrive at 5, so it must be done before then."
     elif hours.start and hours.end and not re.match("before|after|by|until", back[0][0]):
         hours = hours._replace(sense="avoid" if negations else "within", is_doubtful=False)
     else:
@@ -223,6 +235,23 @@ def _refer_back(question: Question, start: int, end: int) -> bool:
         value=hours._replace(is_doubtful=is_doubtful)
     )
     return bool(negations)
+
+
+def _keep_off(question: Question, start: int, end: int, hours: Detail) -> bool:
+    """In "I have guests from 7 to 9pm and don't want the dryer on", the second clause rules out the hours."""
+    told = re.split(r"[.?!] ", question.text[:start])[-1]
+    begins = start - len(told)
+    is_next = hours.start >= begins and re.fullmatch(
+        rf"[{TAKEN} ,]*(?:on )?{TAKEN}*,? ?(?:and|so)", question.rest[hours.end : start]
+    )
+    has_device = any(begins <= each.start < start for each in question.of_kind("device"))
+    if has_device or not (is_next and all(hours.value[:2]) and re.fullmatch(_KEPT_OFF, question.rest[start:end])):
+        return False
+    question.blank(start, end - start)
+    question.details[question.details.index(hours)] = hours._replace(
+        value=hours.value._replace(sense="avoid", is_doubtful=False)
+    )
+    return True
 
 
 def _without_hints(question: Question, details: list[Detail]) -> list[Detail]:
