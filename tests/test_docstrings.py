@@ -10,6 +10,7 @@ from functools import cached_property
 import pytest
 
 import cozy
+import cozy.advisor
 import cozy.gym
 from cozy.conditions.forecast import Forecast
 from cozy.control.contract import Observation, ZoneObservation
@@ -69,7 +70,9 @@ def gaps(thing, with_parameters=True, with_members=True):
 
 
 PROMISED = {
-    f"{module.__name__}.{name}": getattr(module, name) for module in (cozy, cozy.gym) for name in module.__all__
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in (cozy, cozy.advisor, cozy.gym)
+    for name in module.__all__
 }
 PROMISED |= {kind.__name__: kind for kind in (Result, Observation, ZoneObservation, Forecast, Environment)}
 

@@ -2,12 +2,11 @@
 
 from typing import Literal
 
-from cozy.advisor.answers import grounding, wording
-from cozy.advisor.answers.arguments import Declined
-from cozy.advisor.answers.desk import Desk, Evidence
-from cozy.advisor.answers.meaning import meaning_of
+from cozy.advisor.answers import wording
+from cozy.advisor.answers.evidence import Checked, Evidence, EvidenceLog, check
+from cozy.advisor.answers.pending import Declined
 from cozy.advisor.answers.plan import Step, plan_of, read_for
-from cozy.advisor.answers.templates import from_templates
+from cozy.advisor.answers.templates import from_templates, meaning_of
 from cozy.advisor.results import Record, Tips
 from cozy.advisor.tools import Tools
 from cozy.base import limits
@@ -33,40 +32,75 @@ class Answer(Record):
 
 
 class Advisor(Tools):
-    """The tools, and answers from them, for the home and its readings as they are at `now`."""
+    r"""Advice on one home's electricity, from its readings, its tariff, the weather and simulation.
+
+    `ask` answers a question in English. The other methods are the tools that it calls. Each tool's result has `notes`,
+    which say what was assumed. Times are those of the clock at home.
+
+    Parameters
+    ----------
+    db : str or path, optional
+        The database of readings. By default ``advisor.db`` in the user's data folder.
+    home : str or path, optional
+        The home's TOML file. By default the database's name with ``.toml``.
+    now : datetime or str, optional
+        The time to take for the present, such as "2026-07-14T09:00". Without a zone, it is on the home's clock.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("home.toml").write_text(
+    ...     'city = "Paris"\ntimezone = "Europe/Paris"\n[energy]\nprice_per_kwh = { electricity = 0.21 }'
+    ... )
+    >>> Advisor("home.db").prices("tomorrow").highest_price_per_kwh
+    0.21
+    """
 
     def ask(self, question: str, *, model: bool | None = None) -> Answer:
-        """With `model` left out, a language model writes the answer if one is set up."""
+        """Answer a question, or decline it and quote the words that were not understood.
+
+        Parameters
+        ----------
+        question : str
+            In English.
+        model : bool, optional
+            Whether a language model writes the answer, in place of templates. By default it does if one is set up.
+
+        Returns
+        -------
+        Answer
+            The text in `answer`, whether it was `declined`, and each tool's call and result in `evidence`.
+        """
         if not 0 < len(question.strip()) <= limits.QUESTION_LETTERS.most:
             raise InputError(
                 f"A question must have 1 to {limits.QUESTION_LETTERS.most:,} letters. "
                 "Ask one such as: When should I charge my car?"
             )
         config = load_config() if model or (model is None and is_set_up()) else None
-        context, desk, read = self._context, Desk(), read_for(question, self._context)
+        context, log, read = self._context, EvidenceLog(self), read_for(question, self._context)
         declined, writer, notes = False, None, []
         try:
             steps = plan_of(read, context)
-            result = _checked(from_templates(steps, self, desk), desk.evidence)
+            result = _checked(from_templates(steps, log), log.evidence)
         except Declined as refusal:
-            steps, declined, result = [], True, grounding.Checked(str(refusal), 0, [])
+            steps, declined, result = [], True, Checked(str(refusal), 0, [])
 
         # Nothing could check a model's reading of words that the rules did not understand.
         if config and not (declined and read.of_kind("unread")):
             from cozy.advisor.answers.agent import ask_model, keeps_to
 
-            said, fault, *_ = ask_model(config, self, desk, question, read)
-            made = [(Step(tool=each.tool, arguments=each.arguments), each) for each in desk.evidence if each.result]
+            said, fault, *_ = ask_model(config, log, question, read)
+            made = [(Step(tool=each.tool, arguments=each.arguments), each) for each in log.evidence if each.result]
             kept = [(step, each) for step, each in made if step in steps or keeps_to(read, step, context)]
             if fault:
                 notes.append(f"The language model gave no answer ({fault}), so this one is from a template.")
             elif kept:  # Without such a result it could only have guessed.
                 # The day's cheapest hours are among the prices, and may be the very ones that the question rules out.
-                grounds = [each for _, each in kept] if read.of_kind("hours") else desk.evidence
-                result = _beside(_checked(said, grounds), None if declined else result.text, desk)
+                grounds = [each for _, each in kept] if read.of_kind("hours") else log.evidence
+                result = _beside(_checked(said, grounds), None if declined else result.text, log)
                 steps, declined, writer = steps or [step for step, _ in kept], False, config.model
-        notes += (note for each in desk.evidence if each.result for note in each.result.notes)
-        notes += (f"{each.tool} gave nothing: {each.error}" for each in desk.evidence if each.error)
+        notes += (note for each in log.evidence if each.result for note in each.result.notes)
+        notes += (f"{each.tool} gave nothing: {each.error}" for each in log.evidence if each.error)
         paragraphs = [result.text]
         if not declined:
             meaning = meaning_of(steps, context.today, context.tariff.currency if context.known_home else "")
@@ -78,26 +112,26 @@ class Advisor(Tools):
             simulated=context.simulated,
             model=writer,
             plan=steps,
-            tools=list(dict.fromkeys(each.tool for each in desk.evidence)),
+            tools=list(dict.fromkeys(each.tool for each in log.evidence)),
             figures=result.figures,
             unverified=result.unverified,
             notes=list(map(_printable, dict.fromkeys(notes))),
-            evidence=desk.evidence,
+            evidence=log.evidence,
         )
 
 
-def _checked(text: str, evidence: list[Evidence]) -> grounding.Checked:
-    return grounding.check(text, [each.digest() for each in evidence])
+def _checked(text: str, evidence: list[Evidence]) -> Checked:
+    return check(text, [each.digest() for each in evidence])
 
 
-def _beside(said: grounding.Checked, template: str | None, desk: Desk) -> grounding.Checked:
+def _beside(said: Checked, template: str | None, log: EvidenceLog) -> Checked:
     """A model's words, with their sources. Where they are doubtful or have no figure, the template's follow."""
     parts = [said.text]
     if said.unverified:
         parts.append(f"Warning: no tool gave {listing(said.unverified)}. Do not rely on what is marked.")
     if template and (said.unverified or not said.figures):
         parts.append(f"From the tools:\n{template}")
-    elif passages := [tip for each in desk.evidence if isinstance(each.result, Tips) for tip in each.result.passages]:
+    elif passages := [tip for each in log.evidence if isinstance(each.result, Tips) for tip in each.result.passages]:
         parts.append(f"Passages consulted: {' '.join(dict.fromkeys(map(wording.citation, passages)))}")
     return said._replace(text="\n\n".join(parts))
 

@@ -1,18 +1,102 @@
-"""What every tool draws on: the home, the stored readings and the time."""
+"""What every tool draws on: the home, its tariff, the stored readings and the time."""
 
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
 
 from cozy.advisor import store
 from cozy.advisor.home import Home, demo_home, load_home
-from cozy.advisor.sky import Sky
-from cozy.advisor.tariff import Tariff
-from cozy.advisor.timeline import Timeline, day_of
+from cozy.advisor.timeline import ROUND_S, Timeline, day_of, spread
+from cozy.advisor.weather import Sky
+from cozy.base.clock import Clock
 from cozy.base.errors import InputError
 from cozy.base.files import shipped
+from cozy.conditions.hourly import carbon_series, price_series
+from cozy.conditions.rates import EXAMPLE, Rates, load_rates
+from cozy.home.devices import ROUND_MINUTES, ROUNDS, Floats
+
+_YEAR_S = 364 * 86_400  # Whole weeks, so that a weekday stays one.
+
+
+class Rate(NamedTuple):
+    per_kwh: Floats  # NaN where it is not known.
+    notes: tuple[str, ...] = ()
+
+
+class Tariff:
+    """The rates of `cozy.conditions` on a timeline. Unlike a simulation, it fills no day that a price file lacks."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, energy = home, home.energy
+        self._prices = price_series(energy.price_file, home.zone, energy.currency) if energy.price_file else None
+        self._carbon = carbon_series(energy.carbon_file, home.zone) if energy.carbon_file else None
+
+    @cached_property
+    def currency(self) -> str:
+        energy = self._home.energy
+        if energy.price_file:
+            return energy.currency
+        return self._load(Clock(date(2001, 1, 1), 0, ROUND_MINUTES)).currency  # With no days, no price can be missing.
+
+    def prices(self, line: Timeline) -> Rate:
+        if self._prices is not None:
+            return Rate(_laid(self._prices, line.edges_s))
+        rates = self._by_rule(line)
+        note = f"The prices are an example for {self._home.city}, not your tariff. Give yours under [energy]."
+        return Rate(_on(line, rates.price_per_kwh.get("electricity")), (note,) if rates.price_source == EXAMPLE else ())
+
+    def all_prices(self, line: Timeline, needed: int | None = None) -> Rate:
+        """Refuses a missing price, except after the first `needed` rounds, where that of the day before is used."""
+        rate = self.prices(line)
+        if needed and len(lacking := needed + np.flatnonzero(np.isnan(rate.per_kwh[needed:]))):
+            for index in lacking.tolist():
+                rate.per_kwh[index] = rate.per_kwh[max(index - ROUNDS, 0)]
+            rate = Rate(rate.per_kwh, ("Later hours, whose prices are not known yet, take those of the day before.",))
+        if np.isnan(rate.per_kwh).any():
+            if not (path := self._home.energy.price_file):
+                raise InputError("The home has no price for electricity. Give one under [energy].")
+            when = line.time(int(np.isnan(rate.per_kwh).argmax()))
+            raise InputError(f"{path} has no price for {when:%Y-%m-%d %H:%M}. Extend it, or ask about another day.")
+        return rate
+
+    def carbon(self, line: Timeline) -> Rate:
+        """In kg per kWh. A day that the file lacks takes the same weekday of the latest earlier year that has it."""
+        if self._carbon is None:
+            rates = self._by_rule(line)
+            note = f"The carbon intensity is a flat example for {self._home.city}."
+            by_round = _on(line, rates.carbon_kg_per_kwh.get("electricity"))
+            return Rate(by_round, (note,) if rates.carbon_source == EXAMPLE else ())
+        for back in range(30):
+            if not np.isnan(by_round := _laid(self._carbon, line.edges_s - back * _YEAR_S)).any():
+                year = pd.Timestamp(line.edges_s[0] - back * _YEAR_S, unit="s").year
+                return Rate(by_round, (f"The carbon intensity is that of the like day in {year}.",) if back else ())
+        return Rate(np.full(line.rounds, np.nan))
+
+    def _by_rule(self, line: Timeline) -> Rates:
+        return self._load(Clock(line.first, (line.last - line.first).days + 1, ROUND_MINUTES))
+
+    def _load(self, clock: Clock) -> Rates:
+        energy = self._home.energy.model_copy(update={"price_file": None, "carbon_file": None})
+        return load_rates(energy, self._home.city, clock)
+
+
+def _on(line: Timeline, by_clock: Floats | None) -> Floats:
+    """A tariff follows the wall clock, so a repeated hour has its price twice."""
+    return np.full(line.rounds, np.nan) if by_clock is None else by_clock[line.wall_rounds]
+
+
+def _laid(series: pd.Series, edges_s: np.ndarray) -> Floats:
+    """Each round's mean."""
+    starts_s = series.index.as_unit("s").asi8
+    step_s = starts_s[1] - starts_s[0] if len(starts_s) > 1 else 3600
+    means = spread(starts_s, starts_s + step_s, series.to_numpy() * step_s / ROUND_S, edges_s).round(9)
+    return np.where((edges_s[:-1] >= starts_s[0]) & (edges_s[1:] <= starts_s[-1] + step_s), means, np.nan)
 
 
 def parse_now(now: datetime | str | None) -> datetime | None:

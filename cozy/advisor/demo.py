@@ -9,10 +9,9 @@ import pandas as pd
 
 from cozy.advisor import store
 from cozy.advisor.home import Battery, Home, demo_home, load_home
-from cozy.advisor.sky import Sky
-from cozy.advisor.solar import solar_kw
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.advisor.timeline import DAY, ROUND_S, Timeline
+from cozy.advisor.weather import Sky, solar_kw
 from cozy.generate.cities import city_weather
 from cozy.home.devices import BASE, ROUND_HOURS, ROUNDS, Floats
 from cozy.home.house import Day, open_house

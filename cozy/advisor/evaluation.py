@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, Field
 
 from cozy.advisor.advisor import Advisor, Answer
-from cozy.advisor.answers.desk import Evidence
+from cozy.advisor.answers.evidence import Evidence
 from cozy.advisor.answers.plan import Step
 from cozy.advisor.results import Record, Result, Schedule
-from cozy.advisor.tools import ARGUMENTS
+from cozy.advisor.tools import TOOLS
 from cozy.base.errors import InputError, suggest
 from cozy.base.files import shipped
 from cozy.llm.config import load_config
@@ -29,8 +29,8 @@ _INSTRUCTIONS = (
 
 
 def _a_tool(name: str) -> str:
-    if name not in ARGUMENTS:
-        raise ValueError(f"'{name}' is not a tool. {suggest(name, ARGUMENTS)}")
+    if name not in TOOLS:
+        raise ValueError(f"'{name}' is not a tool. {suggest(name, TOOLS)}")
     return name
 
 
@@ -121,7 +121,7 @@ def _has_result(advisor: Advisor, expected: Expected, made: Evidence) -> bool:
     if arguments == made.arguments:
         return True
     try:
-        return bool(_substance(getattr(advisor, expected.tool)(**arguments)) == _substance(made.result))
+        return bool(_substance(TOOLS[expected.tool].run(advisor, **arguments)) == _substance(made.result))
     except InputError:
         return False
 

@@ -128,7 +128,11 @@ class Home(Region):
 
     @property
     def movable(self) -> list[str]:
-        return [*[EV] * bool(self.ev), *self.appliances]
+        return [EV, *self.appliances] if self.ev else list(self.appliances)
+
+    @property
+    def devices(self) -> list[str]:
+        return [*self.movable, BATTERY] if self.battery else self.movable
 
 
 def demo_home() -> Path:

@@ -9,7 +9,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from cozy import __version__
-from cozy.advisor.tools import ARGUMENTS, Tools, description
+from cozy.advisor.tools import CONVENTIONS, TOOLS, Tools, ToolSpec
 from cozy.base.errors import CozyError
 
 _INSTRUCTIONS = (
@@ -19,22 +19,22 @@ _INSTRUCTIONS = (
 
 def make_server(open_tools: Callable[[], Tools]) -> MCPServer:
     """Each call opens the tools anew, and so has the time, the forecast and the readings of that moment."""
-    instructions = f"Figures for one home's electricity. {Tools.__doc__} {_INSTRUCTIONS}"
+    instructions = f"Figures for one home's electricity. {CONVENTIONS} {_INSTRUCTIONS}"
     server = MCPServer("cozy-advisor", instructions=instructions, version=__version__, log_level="WARNING")
-    for name in ARGUMENTS:
-        server.tool(name, description=description(name), annotations=ToolAnnotations(read_only_hint=True))(
-            _served(open_tools, name)
+    for name, tool in TOOLS.items():
+        server.tool(name, description=tool.description, annotations=ToolAnnotations(read_only_hint=True))(
+            _served(open_tools, tool)
         )
     return server
 
 
-def _served(open_tools: Callable[[], Tools], name: str) -> Callable[..., Any]:
+def _served(open_tools: Callable[[], Tools], tool: ToolSpec) -> Callable[..., Any]:
     def call(**arguments: Any) -> Any:
         try:
-            return getattr(open_tools(), name)(**arguments).model_copy(update={"series": None})
+            return tool.run(open_tools(), **arguments).model_copy(update={"series": None})
         except CozyError as error:
             raise ToolError(str(error)) from None
 
-    signature = inspect.signature(getattr(Tools, name))
+    signature = inspect.signature(tool.run)
     call.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])  # type: ignore[attr-defined]
     return call

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from cozy.advisor.context import Context
 from cozy.advisor.results import PricedSpan, Prices, Series, SolarForecast, Span, WeatherForecast
-from cozy.advisor.solar import solar_kw
 from cozy.advisor.timeline import DAY, WHOLE_DAY, Timeline, stretches
+from cozy.advisor.weather import solar_kw
 from cozy.base.errors import InputError
 from cozy.home.devices import ROUND_HOURS
 

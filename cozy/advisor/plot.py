@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from cozy.advisor.advisor import Advisor, Answer
 from cozy.advisor.answers import wording
-from cozy.advisor.results import Prices, Result, Schedule, Series, ThermostatEffect
+from cozy.advisor.results import Prices, Result, Schedule, Series, SolarForecast, ThermostatEffect, WeatherForecast
 from cozy.report.drawing import GREY, INK, ORANGE, Chart, Sheet, line_of, number_axis, plain, render
 
 _WIDTH_IN, _LEFT_IN, _PANEL_IN, _PITCH_IN = 8.0, 0.75, 1.35, 1.85
@@ -22,13 +22,14 @@ def plot(advisor: Advisor, answer: Answer, kind: str) -> bytes:
     results = [each.result for each in answer.evidence if each.result]
     shown: Schedule | ThermostatEffect | Prices | None
     if not (shown := next((each for each in results if isinstance(each, Schedule | ThermostatEffect)), None)):
-        shown = advisor.prices(next((str(day) for each in results if (day := getattr(each, "day", None))), "tomorrow"))
+        days = (str(each.day) for each in results if isinstance(each, Prices | SolarForecast | WeatherForecast))
+        shown = advisor.prices(next(days, "tomorrow"))
     assert shown.series
     values, sources = dict(shown.series.values), list[Result]([shown])
     if isinstance(shown, Prices) and advisor._context.home.pv and shown.day >= advisor._context.today:
         sources.append(sun := advisor.solar_forecast(str(shown.day)))
         values |= sun.series.values if sun.series else {}
-    caveats = ["Simulated demo home."] * shown.simulated
+    caveats = ["Simulated demo home."] if shown.simulated else []
     caveats += dict.fromkeys(
         note for each in sources for note in each.notes if note.startswith(("The weather", "The prices"))
     )
@@ -39,12 +40,8 @@ def plot(advisor: Advisor, answer: Answer, kind: str) -> bytes:
 def _figure(series: Series, currency: str, question: str, caveats: Sequence[str]) -> Figure:
     values = series.values
     planned = {name: kw for name, kw in values.items() if name.endswith("_kw") and name not in _NOT_PLANNED}
-    titles = [
-        "Price",
-        *["Solar power"] * ("solar_kw" in values),
-        *["The plan"] * bool(planned),
-        *["Indoors"] * ("indoor_c" in values),
-    ]
+    panels = {"Price": True, "Solar power": "solar_kw" in values, "The plan": planned, "Indoors": "indoor_c" in values}
+    titles = [title for title, is_shown in panels.items() if is_shown]
     sheet = Sheet(_WIDTH_IN, 1.25 + _PITCH_IN * len(titles))
     sheet.note(plain(f"{question[:120]}", 120), _LEFT_IN, 0.12)
     sheet.note(" ".join(caveats)[:135], _LEFT_IN, 0.32)
@@ -83,7 +80,8 @@ def _time_axis(axes: Axes, times: Sequence[datetime], with_days: bool) -> None:
     step_h = 3 if len(times) <= 70 else 6
     ticks = {index: time for index, time in enumerate(times) if time.minute == 0 and time.hour % step_h == 0}
     labels = [
-        f"{time:%H:%M}" + f"\n{time:%a} {time.day} {time:%b}" * (with_days and not time.hour) for time in ticks.values()
+        f"{time:%H:%M}" + (f"\n{time:%a} {time.day} {time:%b}" if with_days and not time.hour else "")
+        for time in ticks.values()
     ]
     axes.set_xticks(list(ticks), labels)
     axes.set_xlim(0, len(times))

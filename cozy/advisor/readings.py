@@ -19,7 +19,7 @@ _ALIKE = 0.99  # Of the rounds, how many two channels must both cover, or both l
 
 
 class Channel(NamedTuple):
-    kwh: Floats  # By round, like the next.
+    kwh: Floats  # In each round.
     covered: Floats  # The share of the round that has a reading.
     is_fine: bool  # No reading is longer than an hour, so the time of day is known.
 
@@ -35,7 +35,7 @@ class Channel(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Of each week."""
+    """The hours of the day and the days of the week that count."""
 
     hours: tuple[str, str] = WHOLE_DAY
     weekdays: tuple[str, ...] = ()  # Empty for all.
@@ -124,7 +124,7 @@ class Background(NamedTuple):
 
 
 def last_day(context: Context, channels: Collection[str] | None = None) -> date | None:
-    """Of the readings, but no later than today."""
+    """The last day that has readings, or today if that is earlier."""
     ends = [end for name, (_, end) in store.spans(context.db).items() if channels is None or name in channels]
     return min((max(ends) - pd.Timedelta(seconds=1)).tz_convert(context.zone).date(), context.today) if ends else None
 

@@ -10,11 +10,10 @@ import numpy as np
 from cozy.advisor.context import Context
 from cozy.advisor.history import usage_history
 from cozy.advisor.home import BATTERY, SOLAR, Battery, Home, Pv
-from cozy.advisor.jobs import Wishes, jobs_of, with_partners
 from cozy.advisor.planner import dispatch
 from cozy.advisor.readings import Background, background
 from cozy.advisor.results import Savings
-from cozy.advisor.schedule import WITH_BATTERY, check_devices, supply_of, usual_and_best
+from cozy.advisor.schedule import WITH_BATTERY, Wishes, check_devices, jobs_of, supply_of, usual_and_best, with_partners
 from cozy.advisor.timeline import DAY
 from cozy.base.errors import InputError
 from cozy.home.devices import ROUND_HOURS
@@ -52,6 +51,8 @@ def savings(
         {"yearly_saving": amount} if measure == STATED else _Year(context, notes).of(measure, amount, extra, wishes)
     )
     pays_back = investment is not None and found["yearly_saving"] >= 0.005
+    if pays_back:
+        notes.append(_SIMPLE)
     return Savings(
         measure=measure,
         currency=context.tariff.currency if context.known_home else "",
@@ -59,7 +60,7 @@ def savings(
         monthly_saving=found["yearly_saving"] / 12,
         investment=investment,
         payback_years=investment / found["yearly_saving"] if pays_back else None,
-        notes=[*dict.fromkeys(notes), *[_SIMPLE] * pays_back],
+        notes=list(dict.fromkeys(notes)),
     )
 
 
@@ -72,7 +73,7 @@ def _kwh_in_a_year(context: Context, measure: str) -> float:
 
 
 class _Year:
-    """It adds what it assumes to `notes`."""
+    """Works out a year's saving from sampled days, and appends its assumptions to `notes`."""
 
     def __init__(self, context: Context, notes: list[str]) -> None:
         self._context, self._home, self._notes = context, context.home, notes
@@ -88,7 +89,8 @@ class _Year:
         check_devices(self._context, [device])
         home, devices = self._home, with_partners(self._home, [device])
         other = self._other(devices)
-        self._notes += [WITH_BATTERY] * bool(home.battery)
+        if home.battery:
+            self._notes.append(WITH_BATTERY)
 
         def saving(day: date) -> float:
             jobs = jobs_of(home, devices, day, wishes)
@@ -144,7 +146,8 @@ class _Year:
 
     def _other(self, without: list[str]) -> Background:
         other = background(self._context, without, _YEAR_DAYS)
-        self._notes += [other.note] * bool(self._home.pv or self._home.battery or not without)
+        if self._home.pv or self._home.battery or not without:
+            self._notes.append(other.note)
         return other
 
     def _bill(self, home: Home, use_share: float = 1.0) -> float:

@@ -114,7 +114,7 @@ def thermostat_effect(context: Context, day: date, change: Change) -> Thermostat
         notes=[
             f"EnergyPlus ran {which} with a heat pump. It is not calibrated to your house.",
             *dict.fromkeys([outlook.note, *notes]),
-            *[WITH_BATTERY] * bool(home.battery),
+            *([WITH_BATTERY] if home.battery else []),
         ],
         series=series_of(
             line,

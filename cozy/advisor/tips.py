@@ -1,18 +1,27 @@
-"""Search of the tips: by their words, and by their meaning too where the embedding model is at hand."""
+"""Articles cut into passages, and their search: by words, and by meaning too if the embedding model is installed."""
 
 import re
 import sqlite3
+import textwrap
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from cozy.advisor.articles import Passage, read_passages
-from cozy.advisor.embeddings import Embedder, cached_embedder
-from cozy.base.files import shipped
+import numpy as np
+from numpy.typing import NDArray
 
-__all__ = ["Library", "Passage"]
+from cozy.base import limits
+from cozy.base.errors import InputError
+from cozy.base.files import files_in, read_text, shipped
+
+_LONGEST = 900  # Characters in a passage.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A terminal would obey them when a passage is quoted.
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+FILES = ("onnx/model.onnx", "tokenizer.json")
 
 _MOST_WORDS = 60
 _SHORTLIST = 5  # Embedding every passage would take seconds, so the model reads only the best by words and by heading.
@@ -53,6 +62,77 @@ _SAME = (  # The articles are British, and formal.
 )
 _STOP_WORDS = frozenset((_EMPTY + _BROAD).split())
 _SYNONYMS = {word: group.split("|") for group in _SAME for word in group.split("|")}
+
+
+class Passage(NamedTuple):
+    source: str  # The file's name.
+    title: str
+    heading: str
+    text: str
+
+
+def read_passages(folders: Sequence[Path]) -> list[Passage]:
+    """The passages of the .md and .txt files in and below the folders, each once."""
+    passages: list[Passage] = []
+    size = 0
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder. Name a folder of .md or .txt files.")
+        for path in files_in(folder):
+            if path.suffix.lower() in (".md", ".txt"):
+                limits.TIP_BYTES.check(size := size + path.stat().st_size, folder)
+                passages += _passages(path)
+    return list(dict.fromkeys(passages))
+
+
+def _passages(path: Path) -> Iterator[Passage]:
+    """Each paragraph, under the heading above it."""
+    article, title, heading = _CONTROLS.sub("", read_text(path, limits.TIP_BYTES)), "", ""
+    for block in re.split(r"\n\s*\n|^(#{1,6} .*)$", article, flags=re.MULTILINE):
+        text = " ".join((block or "").split())
+        if found := re.match(r"(#{1,6}) (.{1,200})", text):
+            heading = found[2]
+            title = title or (heading if found[1] == "#" else "")
+            continue
+        for part in [text] if 0 < len(text) <= _LONGEST else textwrap.wrap(text, _LONGEST):
+            yield Passage(path.name, title or path.stem, heading or path.stem, part)
+
+
+class Embedder:
+    def __init__(self, model_file: str, tokenizer_file: str) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # The texts are short, and waiting threads spin.
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(model_file, options, providers=["CPUExecutionProvider"])
+        self._tokenizer = Tokenizer.from_file(tokenizer_file).compile()
+        self._known: dict[str, NDArray[np.float32]] = {}
+
+    def similarities(self, query: str, texts: Sequence[str]) -> list[float]:
+        """The cosine of the query with each text."""
+        self._known |= {text: self._embed(text) for text in texts if text not in self._known}
+        asked = self._embed(query)
+        return [float(self._known[text] @ asked) for text in texts]
+
+    def _embed(self, text: str) -> NDArray[np.float32]:
+        ids = np.array([self._tokenizer.encode(text, padding=None).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        mean = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return np.asarray(mean / np.linalg.norm(mean))
+
+
+def cached_embedder() -> Embedder | None:
+    """The model from the local Hugging Face cache. This looks at files only, never at the network."""
+    try:
+        from huggingface_hub import try_to_load_from_cache
+
+        model, tokenizer = (try_to_load_from_cache(MODEL, name) for name in FILES)
+        return Embedder(model, tokenizer) if isinstance(model, str) and isinstance(tokenizer, str) else None
+    except Exception:  # A damaged model or runtime must not stop a search; the library's `method` tells of it.
+        return None
 
 
 class Library:

@@ -1,4 +1,4 @@
-"""The advisor's tools. Their docstrings are what a language model is told of them. None of them writes."""
+"""The advisor's tools. A language model is told each docstring up to its parameters. No tool writes anything."""
 
 import inspect
 from collections.abc import Callable
@@ -6,14 +6,14 @@ from datetime import date, datetime
 from functools import cached_property, wraps
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast
 
 from pydantic import BaseModel, BeforeValidator, Field, create_model
 
 from cozy.advisor import history, outlooks, results, savings, schedule
 from cozy.advisor.context import Context, parse_now
-from cozy.advisor.jobs import Wishes
 from cozy.advisor.readings import Part
+from cozy.advisor.schedule import Wishes
 from cozy.advisor.timeline import day_of
 from cozy.advisor.tips import Library
 from cozy.base.errors import InputError
@@ -34,8 +34,18 @@ Price = Annotated[float, Field(ge=0, le=1e6)]
 Words = Annotated[str, Field(max_length=2000)]
 Method = TypeVar("Method", bound=Callable[..., results.Result])
 
-ARGUMENTS: dict[str, type[BaseModel]] = {}
-"""What each tool takes, by its name."""
+CONVENTIONS = (
+    "A day is today, tomorrow, a weekday or a date such as 2026-07-31. Times are HH:MM, on the hour or half hour."
+)
+
+
+class ToolSpec(NamedTuple):
+    run: Callable[..., results.Result]  # Takes a `Tools`, and then the arguments.
+    arguments: type[BaseModel]
+    description: str  # For a language model: the docstring up to its first section.
+
+
+TOOLS: dict[str, ToolSpec] = {}
 
 
 class PricedHours(Settings):
@@ -44,25 +54,27 @@ class PricedHours(Settings):
 
 
 def _tool(method: Method) -> Method:
-    """Check the arguments against the signature, whoever calls, and label what comes from the demo."""
+    """Enter a method in TOOLS. Its arguments are then validated, and its results from the demo are labelled."""
     signature, name = inspect.signature(method), method.__name__
     fields: dict[str, Any] = {
         each.name: (each.annotation, ... if each.default is each.empty else each.default)
         for each in list(signature.parameters.values())[1:]
     }
-    ARGUMENTS[name] = create_model(name, __base__=Settings, **fields)
+    arguments = create_model(name, __base__=Settings, **fields)
 
     @wraps(method)
     def checked(self: "Tools", *args: Any, **kwargs: Any) -> results.Result:
         given = dict(list(signature.bind(self, *args, **kwargs).arguments.items())[1:])
-        result = method(self, **dict(validate(ARGUMENTS[name], given, name)))
+        result = method(self, **dict(validate(arguments, given, name)))
         return result.model_copy(update={"simulated": self._context.simulated})
 
+    summary = str(inspect.getdoc(method)).partition("\n\nParameters\n")[0]
+    TOOLS[name] = ToolSpec(checked, arguments, " ".join(summary.split()))
     return cast(Method, checked)
 
 
 class Tools:
-    """A day is today, tomorrow, a weekday or a date such as 2026-07-31. Times are HH:MM, on the hour or half hour."""
+    """The tools for one home. `Advisor` documents the arguments."""
 
     def __init__(
         self,
@@ -77,19 +89,58 @@ class Tools:
     def weather_forecast(
         self, day: Day = "tomorrow", start: Time = "00:00", end: Time = "24:00"
     ) -> results.WeatherForecast:
-        """Temperature and sun on a coming day."""
+        """Temperature and sun on a coming day.
+
+        Parameters
+        ----------
+        day : str or date
+            "today", "tomorrow", a weekday or a date such as "2026-07-31".
+        start, end : str
+            Times of day as "HH:MM", on the hour or half hour. An `end` that is not after `start` is on the next day.
+
+        Returns
+        -------
+        WeatherForecast
+            `lowest_c` and `highest_c` in °C, and `sun_kwh_per_m2`. `is_forecast` is false for the typical year.
+        """
         return outlooks.weather_forecast(self._context, self._context.coming_day(day), (start, end))
 
     @_tool
     def solar_forecast(
         self, day: Day = "tomorrow", start: Time = "00:00", end: Time = "24:00"
     ) -> results.SolarForecast:
-        """What the solar panels will give on a coming day."""
+        """What the solar panels will give on a coming day.
+
+        Parameters
+        ----------
+        day : str or date
+            "today", "tomorrow", a weekday or a date such as "2026-07-31".
+        start, end : str
+            Times of day as "HH:MM", on the hour or half hour. An `end` that is not after `start` is on the next day.
+
+        Returns
+        -------
+        SolarForecast
+            `kwh`, `peak_kw`, and the `best_hours`, in which the panels give at least half of their peak.
+        """
         return outlooks.solar_forecast(self._context, self._context.coming_day(day), (start, end))
 
     @_tool
     def prices(self, day: Day = "tomorrow", start: Time = "00:00", end: Time = "24:00") -> results.Prices:
-        """The price of electricity through a day."""
+        """The price of electricity through a day.
+
+        Parameters
+        ----------
+        day : str or date
+            "today", "tomorrow", a weekday or a date such as "2026-07-31".
+        start, end : str
+            Times of day as "HH:MM", on the hour or half hour. An `end` that is not after `start` is on the next day.
+
+        Returns
+        -------
+        Prices
+            The `periods`, each with its `price_per_kwh` in the home's `currency`.
+        """
         return outlooks.prices(self._context, day_of(day, self._context.today), (start, end))
 
     @_tool
@@ -103,7 +154,28 @@ class Tools:
         devices: Names | None = None,
         without: Names | None = None,
     ) -> results.UsageHistory:
-        """Past use and its cost, by device, from start to end of each day. By default, the latest 30 days."""
+        """Past use and its cost, by device, from start to end of each day.
+
+        By default, the latest 30 days.
+
+        Parameters
+        ----------
+        first_day, last_day : str or date, optional
+            The period, with both ends included. By default the latest 30 days of readings.
+        start, end : str
+            Times of day as "HH:MM", on the hour or half hour. An `end` that is not after `start` is on the next day.
+        weekdays : list of str, optional
+            Count only these days, "mon" to "sun".
+        devices : str or list of str, optional
+            List only these devices, by the names of their readings.
+        without : str or list of str, optional
+            Leave these devices out. The result's `rest` is then all other use.
+
+        Returns
+        -------
+        UsageHistory
+            `used_kwh`, `bought_kwh`, `cost` and `devices`. What the readings cannot show is None.
+        """
         part = Part((start, end), tuple(weekdays or ()))
         return history.usage_history(
             self._context, *self._days(first_day, last_day), part, devices or (), without or ()
@@ -113,7 +185,22 @@ class Tools:
     def solar_history(
         self, first_day: Day | None = None, last_day: Day | None = None, start: Time = "00:00", end: Time = "24:00"
     ) -> results.SolarHistory:
-        """Past solar generation and export. By default, the latest 30 days."""
+        """Past solar generation and export.
+
+        By default, the latest 30 days.
+
+        Parameters
+        ----------
+        first_day, last_day : str or date, optional
+            The period, with both ends included. By default the latest 30 days of readings.
+        start, end : str
+            Times of day as "HH:MM", on the hour or half hour. An `end` that is not after `start` is on the next day.
+
+        Returns
+        -------
+        SolarHistory
+            `kwh` generated and `exported_kwh`. What the readings cannot show is None.
+        """
         return history.solar_history(self._context, *self._days(first_day, last_day), Part((start, end)))
 
     @_tool
@@ -126,7 +213,26 @@ class Tools:
         first_day: Day | None = None,
         last_day: Day | None = None,
     ) -> results.TariffComparison:
-        """What past use would have cost on another tariff: price_per_kwh, except in the hours of time_of_use."""
+        """What past use would have cost on another tariff: price_per_kwh, except in the hours of time_of_use.
+
+        Parameters
+        ----------
+        price_per_kwh : float, optional
+            The other tariff's price in the home's currency. By default the home's own prices.
+        time_of_use : list of dict, optional
+            Hours with another price, such as ``[{"hours": ["00:00", "06:00"], "price_per_kwh": 0.12}]``.
+        export_price_per_kwh : float, optional
+            What an exported kWh earns on it. By default the home's own.
+        monthly_fee : float
+            What it charges per month on top of the home's own tariff.
+        first_day, last_day : str or date, optional
+            The period, with both ends included. By default the latest 30 days of readings.
+
+        Returns
+        -------
+        TariffComparison
+            `cost`, `other_cost` and `saving`, which is positive if the other tariff is cheaper.
+        """
         periods = [(each.hours, each.price_per_kwh) for each in time_of_use or ()]
         first, last = self._days(first_day, last_day)
         return history.compare_tariffs(
@@ -147,8 +253,37 @@ class Tools:
         start_at: Time | None = None,
         run_hours: Annotated[float, Field(gt=0, le=24, multiple_of=0.5)] | None = None,
     ) -> results.Schedule:
-        """The best hours for ev, battery or appliances, and the saving. By default, for all but the battery.
-        Nothing runs in the hours to avoid. start_at gives the cost of one start. run_hours is for one appliance."""
+        """The best hours for ev, battery or appliances, and the saving.
+
+        By default, for all but the battery. Nothing runs in the hours to avoid. start_at gives the cost of one start.
+        run_hours is for one appliance.
+
+        Parameters
+        ----------
+        devices : str or list of str, optional
+            "ev", "battery" or appliances in the home's file. Appliances tied by `after` are planned together.
+        day : str or date
+            "today", "tomorrow", a weekday or a date such as "2026-07-31".
+        goal : {"cost", "carbon"}
+            What to minimise.
+        ev_kwh : float, optional
+            Energy to charge, in kWh from the socket. By default the car's `daily_kwh`.
+        ev_stays_home : bool
+            Ignore the hours in which the car is usually away.
+        earliest, finish_by : str, optional
+            The earliest start and the latest finish, as "HH:MM". By default those in the home's file.
+        avoid : list of (str, str), optional
+            Hours in which nothing may run, such as ``[("22:00", "07:00")]``.
+        start_at : str, optional
+            A start to price, as "HH:MM", in place of the best one.
+        run_hours : float, optional
+            The length of one appliance's run, in hours and half hours.
+
+        Returns
+        -------
+        Schedule
+            Each device's `runs`, and the `cost` and `saving` against the usual hours in the home's currency.
+        """
         context = self._context
         names = list(dict.fromkeys(devices or context.home.movable))
         wishes = Wishes(ev_kwh, ev_stays_home, earliest, finish_by, tuple(avoid or ()), start_at)
@@ -169,7 +304,32 @@ class Tools:
         change_f: float | None = None,
         instead_of_f: float | None = None,
     ) -> results.ThermostatEffect:
-        """Simulate another setpoint for some hours, or find a good one. price_factor multiplies the price in them."""
+        """Simulate another setpoint for some hours, or find a good one.
+
+        price_factor multiplies the price in them.
+
+        Parameters
+        ----------
+        day : str or date
+            "today", "tomorrow", a weekday or a date such as "2026-07-31".
+        start, end : str
+            Times of day as "HH:MM", on the hour or half hour. An `end` that is not after `start` is on the next day.
+        setpoint_c, setpoint_f : float, optional
+            The setpoint to try, in °C or in °F. With no setpoint and no change, several are tried.
+        change_k, change_f : float, optional
+            A change from the usual setpoint, in K or in °F. Positive is warmer.
+        instead_of_c, instead_of_f : float, optional
+            The setpoint to compare with, in °C or in °F. By default the home's own.
+        mode : {"heating", "cooling"}, optional
+            Which setpoint changes. By default the one that the house is nearer to needing.
+        price_factor : float
+            Multiplies the price from `start` to `end`.
+
+        Returns
+        -------
+        ThermostatEffect
+            The `options` that were simulated, each with its energy, saving and comfort.
+        """
         from cozy.advisor.thermostat import Change, thermostat_effect  # Only this needs the engine.
 
         setpoint_c = _celsius("setpoint", setpoint_c, setpoint_f)
@@ -191,9 +351,36 @@ class Tools:
         avoid: list[Hours] | None = None,
         start_at: Time | None = None,
     ) -> results.Savings:
-        """A year's saving, and the payback of an investment. The measure is a device to run at its best hours, solar
-        (amount in kWp), battery (kWh), less_use (kWh a year), or stated (money a year).
-        extra is on top of the home's own. With cut_pct, the device or the home (less_use) uses that much less."""
+        """A year's saving, and the payback of an investment.
+
+        The measure is a device to run at its best hours, solar (amount in kWp), battery (kWh), less_use (kWh a year),
+        or stated (money a year). extra is on top of the home's own. With cut_pct, the device or the home (less_use)
+        uses that much less.
+
+        Parameters
+        ----------
+        measure : str
+            A device, "solar", "battery", "less_use" or "stated".
+        amount : float, optional
+            kWp for "solar", kWh for "battery", kWh per year for "less_use", money per year for "stated".
+        investment : float, optional
+            The price of the measure, in the home's currency.
+        extra : bool
+            Whether the panels or battery come on top of the home's own.
+        cut_pct : float, optional
+            How much less the device or the home uses, in percent.
+        earliest, finish_by : str, optional
+            The earliest start and the latest finish, as "HH:MM". By default those in the home's file.
+        avoid : list of (str, str), optional
+            Hours in which nothing may run, such as ``[("22:00", "07:00")]``.
+        start_at : str, optional
+            A start to price, as "HH:MM", in place of the best one.
+
+        Returns
+        -------
+        Savings
+            `yearly_saving` in the home's currency, and `payback_years` without interest.
+        """
         wishes = Wishes(earliest=earliest, finish_by=finish_by, avoid=tuple(avoid or ()), start_at=start_at)
         return savings.savings(self._context, measure, amount, investment, extra, cut_pct, wishes)
 
@@ -201,7 +388,22 @@ class Tools:
     def search_tips(
         self, query: Words, most: Annotated[int, Field(ge=1, le=10)] = 3, leave_out: Words = ""
     ) -> results.Tips:
-        """Passages of general advice on saving energy."""
+        """Passages of general advice on saving energy.
+
+        Parameters
+        ----------
+        query : str
+            What to look for, in English.
+        most : int
+            The most passages to return, from 1 to 10.
+        leave_out : str
+            Passages whose heading has one of these words are left out.
+
+        Returns
+        -------
+        Tips
+            The `passages`, best first, each with its file and heading.
+        """
         found = self._library.search(query, most, leave_out)
         passages = [results.Tip(source=each.source, heading=each.heading, text=each.text) for each in found]
         return results.Tips(method=self._library.method, passages=passages)
@@ -222,7 +424,3 @@ def _celsius(name: str, celsius: float | None, fahrenheit: float | None, zero_f:
     if celsius is not None:
         raise InputError(f"{name} is given in both °C and °F. Keep one.")
     return (fahrenheit - zero_f) / 1.8
-
-
-def description(tool: str) -> str:
-    return " ".join(str(getattr(Tools, tool).__doc__).split())

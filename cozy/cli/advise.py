@@ -47,7 +47,7 @@ def ask(
     if as_json:
         print(json.dumps(answer.model_dump(mode="json"), indent=1))
     else:
-        say(answer.answer + "\n" * bool(answer.notes))
+        say(f"{answer.answer}\n" if answer.notes else answer.answer)
         for text in answer.notes:
             say(f"Note: {text}", "dim")
     if plot and not answer.declined:
@@ -69,7 +69,7 @@ def demo(db: Db = None, now: Now = None, debug: options.Debug = False) -> None:
 
     fill(path := db or store.default_path(), parse_now(now))
     say(f"{path} now has {DAYS} days of a simulated home, which {demo_home()} describes. Try:\n")
-    say(f'  cozy advise ask "When should I charge my car tomorrow?"{f" --db {db}" * bool(db)}')
+    say('  cozy advise ask "When should I charge my car tomorrow?"' + (f" --db {db}" if db else ""))
 
 
 advise.command("import")(import_)
@@ -90,6 +90,7 @@ def evaluate(
     require_extra("advisor", "cozy advise")
     from tempfile import TemporaryDirectory
 
+    from cozy.advisor import store
     from cozy.advisor.context import parse_now
     from cozy.advisor.demo import fill
     from cozy.advisor.evaluation import Judge, mark, read_cases, scores, shipped_questions
@@ -103,7 +104,7 @@ def evaluate(
             fill(db := Path(folder) / "demo.db", parse_now(now))
         advisor = _advisor(db, home, now)
         marked = list(mark(advisor, cases, model=bool(model), judge=grader))
-    simulated = advisor._context.simulated
+        simulated = any(source.simulated for source in store.sources(db))
     if as_json:
         facts = {"format": 1, "simulated": simulated, "model": model, "judge": grader and grader.model}
         print(json.dumps(facts | scores(marked) | {"answers": [each.model_dump() for each in marked]}, indent=1))
@@ -112,7 +113,7 @@ def evaluate(
         topic: [each for each in marked if each.topic == topic] for topic in dict.fromkeys(x.topic for x in marked)
     }
     keys, rows = scores(marked), {topic: scores(some) for topic, some in (topics | {"All": marked}).items()}
-    say(f"Answers by {model or 'templates'}{', on the simulated demo home' * simulated}:\n")
+    say(f"Answers by {model or 'templates'}{', on the simulated demo home' if simulated else ''}:\n")
     print_table(
         [
             "Topic",

@@ -169,11 +169,8 @@ def _report(name: str, db: Path, readings: "pd.DataFrame", zone: "ZoneInfo", add
         times = [f"{time.tz_convert(zone):%Y-%m-%d %H:%M %Z}" for time in ends]
         rows.append([channel, *times, f"{len(each):,}", f"{each['kwh'].sum():,.2f}"])
     print_table(["Channel", "From", "To", "Readings", "kWh"], rows, text_columns=3)
-    say(
-        f"Added {counted(added.new, 'reading')} from {name} to {db}"
-        + f"; it had {added.known:,} already" * bool(added.known)
-        + "."
-    )
+    known = f"; it had {added.known:,} already" if added.known else ""
+    say(f"Added {counted(added.new, 'reading')} from {name} to {db}{known}.")
     if added.replaced:
         say(f"Replaced {counted(added.replaced, 'stored reading')}.")
     if added.uncovered_s:

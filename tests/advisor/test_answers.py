@@ -5,8 +5,8 @@ import json
 import pytest
 
 from cozy.advisor.answers.agent import MOST_TURNS
-from cozy.advisor.answers.grounding import check
-from cozy.advisor.tools import ARGUMENTS
+from cozy.advisor.answers.evidence import check
+from cozy.advisor.tools import TOOLS
 from tests.advisor.homes import DISHWASHER, EV, TIME_OF_USE, advisor
 from tests.llm.stub import KEY, MODEL, calls, fails, in_turn, says
 from tests.support import write
@@ -28,6 +28,7 @@ def test_the_thermostat_in_a_price_spike(demo):
     assert "Set cooling to 27 °C from 12:00 to 18:00 on Wednesday 15 July" in answer.answer and not answer.unverified
 
 
+@pytest.mark.slow
 def test_three_ways_are_the_three_largest_users_with_cited_tips(demo):
     answer = demo.ask("Suggest three ways I can reduce energy use based on my usage history.")
     largest = answer.evidence[0].result.devices[:3]
@@ -55,11 +56,16 @@ def test_what_a_question_supposes_is_what_is_worked_out(demo):
     assert "instead of 72 °F" in demo.ask("What do I save with the AC at 78 instead of 72 from 4 to 9pm?").answer
     assert "Run the dryer" in demo.ask("Plan the car and my appliances for Sunday").answer
     assert demo.ask("I was quoted £3,200 for another 2 kW of panels. Is it worth it?").declined
+
+
+@pytest.mark.slow
+def test_more_panels_save_the_difference_between_two_roofs(demo):
     extra = demo.ask("I was quoted $3,200 for another 2 kW of panels. Is it worth it?")
     whole, larger = (demo.savings("solar", kwp).yearly_saving for kwp in (8, 10))
     assert extra.evidence[0].result.yearly_saving == pytest.approx(larger - whole, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_better_device_is_not_credited_with_the_saving_of_better_hours(demo):
     assert demo.ask("A new pool pump costs $1,300. When would it pay for itself?").declined
     answer = demo.ask("A $1,300 pool pump would cut what mine uses by 60%. When would it pay for itself?")
@@ -82,11 +88,12 @@ def test_a_comparison_has_the_period_before(demo):
     assert "From 6 July to 12 July" in answer and "From 29 June to 5 July" in answer
 
 
+@pytest.mark.slow
 def test_no_tool_writes(demo, demo_db, tmp_path):
     before = demo_db.read_bytes(), demo_db.stat().st_mtime_ns
     needed = {"savings": {"measure": "solar"}, "search_tips": {"query": "'; DROP TABLE readings; --"}}
     needed["compare_tariffs"] = {"price_per_kwh": 0.3}
-    assert all(getattr(demo, name)(**needed.get(name, {})).simulated for name in ARGUMENTS)
+    assert all(getattr(demo, name)(**needed.get(name, {})).simulated for name in TOOLS)
     assert (demo_db.read_bytes(), demo_db.stat().st_mtime_ns) == before and not list(tmp_path.iterdir())
 
 

@@ -11,7 +11,7 @@ from mcp import Client, StdioServerParameters
 from cozy.advisor.evaluation import Case, Judge, mark, read_cases, scores, shipped_questions
 from cozy.advisor.home import load_home
 from cozy.advisor.plot import plot
-from cozy.advisor.tools import ARGUMENTS
+from cozy.advisor.tools import TOOLS
 from tests.advisor.conftest import NOW
 from tests.llm.stub import MODEL, in_turn, says
 from tests.support import ROOT, command, write
@@ -56,7 +56,7 @@ def test_the_official_client_calls_every_tool(demo_db, demo):
             return {tool.name: await client.call_tool(tool.name, needed.get(tool.name, {})) for tool in tools}
 
     results = {name: result.structured_content for name, result in anyio.run(session).items()}
-    assert list(results) == list(ARGUMENTS) and all(result["simulated"] for result in results.values())
+    assert list(results) == list(TOOLS) and all(result["simulated"] for result in results.values())
     assert results["best_schedule"]["saving"] == demo.best_schedule().saving
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from cozy.advisor.home import Battery
-from cozy.advisor.jobs import Jobs
 from cozy.advisor.planner import Supply, dispatch, schedule
+from cozy.advisor.schedule import Jobs
 from cozy.advisor.timeline import Timeline
 from cozy.home.devices import Car, Chore, Home
 

@@ -7,14 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cozy.advisor import Advisor
-from cozy.advisor.answers.arguments import Declined, calls_of
+from cozy.advisor.answers.arguments import calls_of
 from cozy.advisor.answers.details import read
+from cozy.advisor.answers.pending import Declined
 from cozy.advisor.answers.plan import read_for
 from cozy.advisor.answers.question import Question
-from cozy.advisor.answers.scope import allowed, lacking
+from cozy.advisor.answers.routing import allowed, lacking
 from cozy.advisor.evaluation import read_cases, shipped_questions
 from cozy.advisor.home import demo_home
-from cozy.advisor.tools import ARGUMENTS
+from cozy.advisor.tools import TOOLS
 from cozy.base.errors import InputError
 from tests.support import ROOT
 
@@ -286,10 +287,10 @@ WORDS = (
 
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=9).map(" ".join))
 def test_any_jumble_gives_valid_arguments_or_is_declined(calls, text):
-    for tool, arguments in ARGUMENTS.items():
+    for tool, spec in TOOLS.items():
         try:
             found = calls(tool, text)
         except (Declined, InputError):
             continue
-        assert all(arguments.model_fields.keys() >= each.keys() for each in found)
+        assert all(spec.arguments.model_fields.keys() >= each.keys() for each in found)
         assert tool == "search_tips" or "7:99" not in text

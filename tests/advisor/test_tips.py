@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cozy import InputError
-from cozy.advisor import embeddings, tips
-from cozy.advisor.articles import read_passages
-from cozy.advisor.tips import Library, Passage
+from cozy.advisor import tips
+from cozy.advisor.tips import Library, Passage, read_passages
 from cozy.base.files import shipped
 from tests.support import write
 
@@ -102,8 +101,8 @@ def test_by_meaning(tmp_path, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     assert "without" in Library([]).method
-    for name in embeddings.FILES:
-        huggingface_hub.hf_hub_download(embeddings.MODEL, name)
+    for name in tips.FILES:
+        huggingface_hub.hf_hub_download(tips.MODEL, name)
     found = Library([])
     assert found.method == "full-text search and MiniLM embeddings"
     check(found)

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 import numpy as np
 import pytest
 
-from cozy.advisor.solar import solar_kw
 from cozy.advisor.timeline import Timeline
+from cozy.advisor.weather import solar_kw
 from cozy.base.errors import InputError
 from cozy.generate.cities import city_weather
 from tests.advisor.homes import PLACE, TIME_OF_USE, advisor
@@ -70,7 +70,7 @@ def test_the_request_and_the_hour_that_the_sun_belongs_to(tmp_path, stub):
     ],
 )
 def test_without_a_forecast_the_typical_year_stands_in_and_says_why(tmp_path, stub, monkeypatch, act, cause):
-    monkeypatch.setattr("cozy.advisor.open_meteo.LIMIT_S", 0.2 if act is hangs else 60)
+    monkeypatch.setattr("cozy.advisor.weather.LIMIT_S", 0.2 if act is hangs else 60)
     result = served(tmp_path, stub, act).weather_forecast()
     assert not result.is_forecast and "not a forecast" in result.notes[0] and cause in result.notes[0]
 

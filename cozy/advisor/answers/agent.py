@@ -8,14 +8,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from cozy.advisor.answers import wording
-from cozy.advisor.answers.arguments import Declined, calls_of
-from cozy.advisor.answers.desk import Desk
+from cozy.advisor.answers.arguments import calls_of
+from cozy.advisor.answers.evidence import EvidenceLog
+from cozy.advisor.answers.pending import Declined
 from cozy.advisor.answers.plan import Step
 from cozy.advisor.answers.question import Question
 from cozy.advisor.context import Context
 from cozy.advisor.savings import STATED
 from cozy.advisor.timeline import day_of
-from cozy.advisor.tools import ARGUMENTS, Tools, description
+from cozy.advisor.tools import CONVENTIONS, TOOLS
 from cozy.base.errors import InputError
 from cozy.llm.client import Client, Message
 from cozy.llm.config import Config
@@ -32,18 +33,17 @@ _INSTRUCTIONS = (
 )
 
 
-def ask_model(config: Config, tools: Tools, desk: Desk, question: str, read: Question) -> Conversation:
-    context = tools._context
+def ask_model(config: Config, log: EvidenceLog, question: str, read: Question) -> Conversation:
+    context = log.tools._context
     home, now = context.known_home, f"It is {context.now:%H:%M} on {wording.day(context.today)} ({context.today})."
-    devices = f"The home has: {', '.join([*home.movable, *['battery'] * bool(home.battery)])}." if home else ""
+    devices = f"The home has: {', '.join(home.devices)}." if home else ""
     opening: list[Message] = [
-        {"role": "system", "content": " ".join([_INSTRUCTIONS, str(Tools.__doc__), now, devices])},
+        {"role": "system", "content": " ".join([_INSTRUCTIONS, CONVENTIONS, now, devices])},
         {"role": "user", "content": question},
     ]
-    consulted = [Call(each.tool, each.arguments, json.dumps(each.digest()), not each.result) for each in desk.evidence]
+    consulted = [Call(each.tool, each.arguments, json.dumps(each.digest()), not each.result) for each in log.evidence]
     offered = [
-        Tool(name, description(name), arguments, partial(_run, tools, desk, read, name))
-        for name, arguments in ARGUMENTS.items()
+        Tool(name, tool.description, tool.arguments, partial(_run, log, read, name)) for name, tool in TOOLS.items()
     ]
     opening += as_if_made(consulted, f"Answer from those results, in plain words: {question}") if consulted else []
     said = converse(Client(config), opening, offered, most_turns=MOST_TURNS)
@@ -69,18 +69,18 @@ def keeps_to(question: Question, step: Step, context: Context) -> bool:
 
 def _comparable(tool: str, arguments: dict[str, Any], context: Context) -> dict[str, Any]:
     """With the defaults filled in, days as dates, and devices in any order."""
-    full = ARGUMENTS[tool].model_validate(arguments).model_dump()
+    full = TOOLS[tool].arguments.model_validate(arguments).model_dump()
     days = {name: day_of(value, context.today) for name, value in full.items() if name.endswith("day") and value}
     return full | days | {"devices": set(full.get("devices") or ())}
 
 
-def _run(tools: Tools, desk: Desk, question: Question, name: str, arguments: BaseModel) -> Any:
+def _run(log: EvidenceLog, question: Question, name: str, arguments: BaseModel) -> Any:
     step = Step(tool=name, arguments=arguments.model_dump(mode="json", exclude_unset=True))
-    if name not in _BACKGROUND and not keeps_to(question, step, tools._context):
+    if name not in _BACKGROUND and not keeps_to(question, step, log.tools._context):
         try:
-            needed = f"Use these arguments: {json.dumps(calls_of(name, question, tools._context))}"
+            needed = f"Use these arguments: {json.dumps(calls_of(name, question, log.tools._context))}"
         except Declined:
             needed = "This tool cannot take all of it."
         raise InputError(f"That call does not keep to what the question states. {needed}")
-    result = desk.call(getattr(tools, name), **step.arguments)
-    return next(each for each in desk.evidence if each.result is result).digest()
+    result = log.run(name, step.arguments)
+    return next(each for each in log.evidence if each.result is result).digest()

@@ -6,11 +6,11 @@ from typing import Any
 
 from cozy.advisor import store
 from cozy.advisor.answers import cues
-from cozy.advisor.answers.arguments import Declined, NotUnderstood, calls_of
+from cozy.advisor.answers.arguments import calls_of
 from cozy.advisor.answers.details import read
+from cozy.advisor.answers.pending import Declined, NotUnderstood
 from cozy.advisor.answers.question import Question
-from cozy.advisor.answers.routing import likely_tools
-from cozy.advisor.answers.scope import allowed, lacking
+from cozy.advisor.answers.routing import allowed, lacking, likely_tools
 from cozy.advisor.context import Context
 from cozy.advisor.history import HVAC_CHANNELS
 from cozy.advisor.results import Record
@@ -91,7 +91,7 @@ def _steps(tool: str, question: Question, context: Context) -> list[Step]:
 
 
 def _asks_for_ways(question: Question, tools: Sequence[str]) -> bool:
-    """To use less in general, for which the readings say where to start."""
+    """Whether it asks how to use less in general, which the readings and the tips answer together."""
     if question.has(r"(another|different|other|new) (\w+ )?(plan|tariff)"):
         return False
     is_general = not (question.of_kind("device", "hours", "unread") or question.has(f"{cues.THERMOSTAT}|{cues.SOLAR}"))
@@ -112,7 +112,7 @@ def _ways(question: Question, context: Context) -> list[Step]:
 
 
 def _two_questions(question: Question, tools: Sequence[str], context: Context) -> list[Step]:
-    """Each has its own tool. One without a day or a device may take the other's. None if it is a single question."""
+    """The steps for a question in two parts, which may share a day or a device. Empty if it has only one part."""
     for found in re.finditer(_SECOND_QUESTION, question.text):
         parts = [read_for(text, context) for text in (question.text[: found.start()], question.text[found.end() :])]
         if not re.search(

@@ -36,7 +36,7 @@ def prices(result: results.Prices, with_export: bool) -> str:
         costs = "; ".join(map(at, levels))
     else:
         costs = f"least, {at(levels[0])}, and most, {at(levels[-1])}"
-    export = f" An exported one earns {price(result.export_price_per_kwh, result.currency)}." * with_export
+    export = f" An exported one earns {price(result.export_price_per_kwh, result.currency)}." if with_export else ""
     return f"On {day(result.day)} a kWh costs {costs}.{export}"
 
 
@@ -45,7 +45,7 @@ def schedule(result: results.Schedule) -> str:
     if battery := result.battery:
         for verb, runs in (("Charge the battery", battery.charges), ("Let it supply the home", battery.discharges)):
             lines += [f"{verb} {_runs(runs)}."] if runs else []
-        lines += [f"Leave the battery idle on {day(result.day)}: no gap in price covers its losses."] * (not lines)
+        lines = lines or [f"Leave the battery idle on {day(result.day)}: no gap in price covers its losses."]
     cost, usual = money(result.cost, currency), money(result.usual_cost, currency)
     what = f"That adds {cost} to the bill, against {usual} as usual"
     if not result.devices:
@@ -67,7 +67,7 @@ def thermostat(result: results.ThermostatEffect, is_chosen: bool, in_fahrenheit:
 
     best, *others = result.options
     during = f"{hours(result.hours)} on {day(result.hours.start)}"
-    supposing = f"If the price then is {result.price_factor:g} times the usual: " * (result.price_factor != 1)
+    supposing = f"If the price then is {result.price_factor:g} times the usual: " if result.price_factor != 1 else ""
     if all(abs(each.kwh_saved_then) < 0.05 and each.change_k for each in result.options):
         return f"The house needs next to no {result.mode} {during}, so its {result.mode} setpoint makes no difference."
     if is_chosen and best.saving < CENT:
@@ -98,7 +98,7 @@ def usage(result: results.UsageHistory, with_devices: bool) -> str:
     amounts = [f"used {result.used_kwh:,.1f} kWh"] if result.used_kwh is not None else []
     if result.bought_kwh is not None and result.bought_kwh != result.used_kwh:
         amounts.append(f"bought {result.bought_kwh:,.1f} kWh")
-    amounts[0] += f" ({result.kwh_per_day:.1f} kWh a day)" * (result.days > 1)
+    amounts[0] += f" ({result.kwh_per_day:.1f} kWh a day)" if result.days > 1 else ""
     cost = (
         ""
         if result.cost is None
@@ -194,7 +194,7 @@ def savings(result: results.Savings) -> str:
         devices = joined(list(map(name, result.devices)))
         subject = f"Always taking the best hours for the {devices}, {result.runs_per_week:g} times a week, saves"
     yearly = _rounded(result.yearly_saving, result.currency)
-    against = ", against having none" * (result.measure in (SOLAR, BATTERY) and not result.extra)
+    against = ", against having none" if result.measure in (SOLAR, BATTERY) and not result.extra else ""
     text = f"{subject} about {yearly} a year ({_rounded(result.monthly_saving, result.currency)} a month){against}."
     if result.investment is None:
         return text
@@ -248,7 +248,7 @@ def _rounded(amount: float, currency: str) -> str:
 
 def _device(plan: results.DevicePlan, result: results.Schedule) -> Iterator[str]:
     verb = "Charge the EV" if plan.device == EV else f"Run the {name(plan.device)}"
-    ready = f" It is ready by {plan.deadline:%H:%M on %A}." * (plan.device == EV)
+    ready = f" It is ready by {plan.deadline:%H:%M on %A}." if plan.device == EV else ""
     away = "".join(f" It is away {hours(each)}." for each in plan.away)
     yield f"{verb} {_runs(plan.runs)}.{ready}{away}"
     yield (
@@ -262,7 +262,7 @@ def _runs(runs: Sequence[results.Run]) -> str:
     parts, named = [], None
     for run in runs:
         power = " to ".join(dict.fromkeys(f"{kw:.1f}" for kw in (run.least_kw, run.most_kw)))
-        on = f" on {day(run.start)}" * (run.start.date() != named)
+        on = f" on {day(run.start)}" if run.start.date() != named else ""
         parts.append(f"{hours(run)}{on} ({run.kwh:.1f} kWh at {power} kW)")
         named = run.start.date()
     return joined(parts)

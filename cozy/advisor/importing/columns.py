@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from cozy.advisor.importing.gas import gas_error, is_converted, names_gas, names_volume, names_water, stated_as_gas
 from cozy.advisor.importing.hints import Hints, find_name
 from cozy.advisor.importing.labels import (
     KW_IN,
@@ -17,9 +16,15 @@ from cozy.advisor.importing.labels import (
     WHOLE_HOME,
     Label,
     device_name,
+    gas_error,
+    is_converted,
     may_be_generation,
+    names_gas,
     names_generation,
+    names_volume,
+    names_water,
     read_label,
+    stated_as_gas,
 )
 from cozy.advisor.importing.periods import Rows
 from cozy.advisor.importing.row_labels import Group, group_rows

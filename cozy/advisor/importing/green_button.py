@@ -14,9 +14,8 @@ import numpy as np
 import pandas as pd
 from lxml import etree
 
-from cozy.advisor.importing.gas import gas_error
 from cozy.advisor.importing.hints import Hints
-from cozy.advisor.importing.labels import KWH_IN, NET
+from cozy.advisor.importing.labels import KWH_IN, NET, gas_error
 from cozy.advisor.importing.series import Imported, finish, series
 from cozy.advisor.store import EXPORT, METER
 from cozy.base.errors import InputError, counted, listing

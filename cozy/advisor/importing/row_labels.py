@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cozy.advisor.importing.gas import names_gas
 from cozy.advisor.importing.hints import Hints, find_name
 from cozy.advisor.importing.labels import (
     KINDS,
@@ -20,6 +19,7 @@ from cozy.advisor.importing.labels import (
     Label,
     channel_name,
     may_be_generation,
+    names_gas,
     read_label,
 )
 from cozy.advisor.importing.periods import Rows

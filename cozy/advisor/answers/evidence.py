@@ -1,15 +1,21 @@
-"""Checking each figure in an answer against the tools' results.
-
-A figure is grounded if a result has that value, to the digits shown, in that unit. This catches a figure that was made
-up. It cannot catch a true one that is said of the wrong thing.
-"""
+"""The tool calls made for one question, and the check that each figure of an answer comes from one of them."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime
+from types import MethodType
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from pydantic import SerializeAsAny
 
 from cozy.advisor.answers.days import MONTH, month_of
 from cozy.advisor.answers.question import NUMBERS
+from cozy.advisor.results import Record, Result
+from cozy.advisor.tools import TOOLS, Tools
+from cozy.base.errors import InputError
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
 
 FLAG = " [unverified]"
 
@@ -49,6 +55,63 @@ _FIGURE = re.compile(
     rf"(?:[ -]?(?P<unit>{_UNIT})|(?=(?: to | and |[-–])-?[\d.]+ ?(?P<shared>{_UNIT})))?",
     re.IGNORECASE,
 )
+
+
+class Evidence(Record):
+    """A tool's result, or why it had none."""
+
+    tool: str
+    arguments: dict[str, Any]
+    result: SerializeAsAny[Result] | None = None
+    error: str | None = None
+
+    def digest(self) -> Any:
+        """What a language model is shown, and so all that an answer may rest on."""
+        return _brief(self.result.model_dump(exclude={"series"}, exclude_none=True)) if self.result else self.error
+
+
+class EvidenceLog:
+    """Calls tools, and keeps each result or error."""
+
+    def __init__(self, tools: Tools) -> None:
+        self.tools = tools
+        self.evidence: list[Evidence] = []
+
+    def run(self, name: str, arguments: dict[str, Any]) -> Result:
+        return self.call(MethodType(TOOLS[name].run, self.tools), **arguments)
+
+    def call(self, tool: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Give arguments by name. A call that was made before is not made again."""
+        given = {name: value for name, value in kwargs.items() if value is not None}
+        for each in self.evidence:
+            if (each.tool, each.arguments) == (tool.__name__, given) and each.result:
+                return each.result  # type: ignore[return-value]
+        try:
+            result = tool(*args, **kwargs)
+        except InputError as error:
+            self.evidence.append(Evidence(tool=tool.__name__, arguments=given, error=str(error)))
+            raise
+        self.evidence.append(Evidence(tool=tool.__name__, arguments=given, result=result))
+        return result
+
+    def attempt(self, tool: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+        """For a result that the answer can do without."""
+        try:
+            return self.call(tool, *args, **kwargs)
+        except InputError:
+            return None
+
+
+def _brief(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _brief(part) for key, part in value.items() if part != []}
+    if isinstance(value, list | tuple):
+        return list(map(_brief, value))
+    if isinstance(value, date):
+        return f"{value:%A} {value.day} {value:%B}" + (
+            f" {value:%H:%M}" if isinstance(value, datetime) else f" {value.year}"
+        )
+    return value
 
 
 class Figure(NamedTuple):
