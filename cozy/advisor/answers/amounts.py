@@ -50,8 +50,8 @@ def read_amounts(question: Question) -> None:
         usual, fewer = _value(found[1] or found[4]), _value(found[2] or found[3])
         if "hours" in found[0] and 0 < fewer < usual and question.has(cues.SAVING):
             question.take(found, "cut", 100 - 100 * fewer / usual)
-    usual = rf"(?:rather than|instead of|not)(?: the| its| my| our)?(?: usual| normal| regular)? {_NUMBER}"
-    for found in question.find(rf"{usual}(?: hours| kwh)?(?=[,.?!]|$)"):
+    restated = rf"(?:rather than|instead of|not)(?: the| its| my| our)?(?: usual| normal| regular)? {_NUMBER}"
+    for found in question.find(rf"{restated}(?: hours| kwh)?(?=[,.?!]|$)"):
         if question.follows(found, r"[\d.]+[ -]?(?:hours?|hrs?|kwh)[^.?!\d]*"):
             question.take(found, "usual amount")
     for unit, kind in _SIZES.items():

@@ -29,7 +29,7 @@ _PLACE = (
 )
 _RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
 _EXCLUDES = (
-    r"\b(?:without|other than|besides|except(?: for)?|(?:apart|aside) from|(?:that|which) (?:do|does|wo)n't"
+    r"\b(?:without|so no|other than|besides|except(?: for)?|(?:apart|aside) from|(?:that|which) (?:do|does|wo)n't"
     r"|(?:i|we) (?:can't|don't want to|don't have|won't))\b([^,.?!;]*)"
 )
 _OF_THE_PAST = ("usage_history", "solar_history", "compare_tariffs")

@@ -78,7 +78,8 @@ class EvidenceLog:
         self.evidence: list[Evidence] = []
 
     def run(self, name: str, arguments: dict[str, Any]) -> Result:
-        return self.call(MethodType(TOOLS[name].run, self.tools), **arguments)
+        tool: Callable[..., Result] = MethodType(TOOLS[name].run, self.tools)
+        return self.call(tool, **arguments)
 
     def call(self, tool: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Give arguments by name. A call that was made before is not made again."""

@@ -108,7 +108,8 @@ _LACKS = {
     r"|self[ -]sufficien\w+|(?:each|every|by) day|(?:what|which) (?:time|hour)s?",
     "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time"
     rf"|latest (?:i|we|time)|enough|how (?:full|much charge)|stocks?|shares|{_OTHER_ACTION}",
-    "search_tips": r"how much (?:is|are|does|do|would|will)(?!.*\b(?:sav|wast|us)\w+)|price of|who|where can",
+    "search_tips": r"how much (?:is|are|does|do|would|will)(?!.*\b(?:sav|wast|us)\w+)|price of|who|where can"
+    r"|how (?:many miles|far)|test drive",
 }
 
 

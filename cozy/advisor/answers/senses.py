@@ -214,7 +214,8 @@ def _refer_back(question: Question, start: int, end: int) -> bool:
     back = [found for found in question.find(_THOSE_HOURS) if start <= found.start() < end]
     if not back:
         return _keep_off(question, start, end, earlier[-1])
-    rules_out = rf"{NEGATION}|(?<!like )(?<!be )outside|(?<!kick )(?<!set )off(?= then| during| for th| in th)"
+    rules_out = rf"{NEGATION}|(?<!like )(?<!be )outside"
+    rules_out += r"|(?<!kick )(?<!set )(?:off|quiet)(?= then| during| for th| in th)"
     negations = [found for found in question.find(rules_out) if start <= found.start() < back[0].start()]
     hours = earlier[-1].value
     is_open = hours.end is None and hours.sense in ("at", "away")
