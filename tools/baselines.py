@@ -15,7 +15,7 @@ from statistics import fmean
 
 from cozy.report import read_comparison
 from cozy.report.drawing import render
-from cozy.report.formats import Cell, Column, Table, as_csv, as_markdown
+from cozy.report.formats import Cell, Column, ReportTable, as_csv, as_markdown
 from cozy.report.overview_charts import pareto_chart
 from cozy.report.tables import runs_table
 from cozy.study.comparison import Case, Comparison, Row
@@ -67,29 +67,29 @@ def over_cities(cases: Sequence[Case], strategy: str) -> list[Cell]:
     return [*levels, *([None] * 3 if strategy == "maj" else changes)]
 
 
-def summary(first: str, rows: dict[str, list[Cell]]) -> Table:
+def summary(first: str, rows: dict[str, list[Cell]]) -> ReportTable:
     columns = [Column(first), Column("Worst tenth", "%", 1), Column("Dissatisfied", "%", 1), *_DIFFERENCES]
-    return Table("", "", columns, [[name, *cells] for name, cells in rows.items()])
+    return ReportTable("", "", columns, [[name, *cells] for name, cells in rows.items()])
 
 
-def by_city(cases: Sequence[Case]) -> Table:
+def by_city(cases: Sequence[Case]) -> ReportTable:
     def cell(row: Row) -> str:
         return f"{row.mean(COMFORT):.1f} / {row.mean(ENERGY):,.0f}"
 
     rows = [[name, *(cell(row_of(case, name)) for case in cases)] for name in STRATEGIES]
-    return Table("", "", [Column("Strategy"), *(Column(case.name) for case in cases)], rows)
+    return ReportTable("", "", [Column("Strategy"), *(Column(case.name) for case in cases)], rows)
 
 
-def learn_by_city(cases: Sequence[Case]) -> Table:
+def learn_by_city(cases: Sequence[Case]) -> ReportTable:
     rows = []
     for case in cases:
         learn, maj = row_of(case, "learn"), row_of(case, "maj")
         changes = [learn.difference(maj, score, percent=score == ENERGY) for score in (WORST_TENTH, COMFORT, ENERGY)]
         rows.append([case.name, *changes, str(standing(learn, list(fixed_bands(case).values())))])
-    return Table("", "", [Column("City"), *_DIFFERENCES, Column("Against const")], rows)
+    return ReportTable("", "", [Column("City"), *_DIFFERENCES, Column("Against const")], rows)
 
 
-def fill(page: Path, **tables: Table) -> None:
+def fill(page: Path, **tables: ReportTable) -> None:
     """Replace what stands between <!-- NAME --> and <!-- end -->."""
     text = page.read_text(encoding="utf-8")
     for name, table in tables.items():

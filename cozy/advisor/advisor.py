@@ -7,7 +7,7 @@ from cozy.advisor.answers.evidence import Checked, Evidence, EvidenceLog, check
 from cozy.advisor.answers.pending import Declined
 from cozy.advisor.answers.plan import Step, plan_of, read_for
 from cozy.advisor.answers.templates import from_templates, meaning_of
-from cozy.advisor.results import Record, Tips
+from cozy.advisor.results import FrozenModel, Tips
 from cozy.advisor.tools import Tools
 from cozy.base import limits
 from cozy.base.errors import InputError, listing
@@ -16,7 +16,7 @@ from cozy.llm.config import is_set_up, load_config
 SIMULATED = "This is the simulated demo home, not your own."
 
 
-class Answer(Record):
+class Answer(FrozenModel):
     format: Literal[1] = 1
     question: str
     answer: str

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cozy.advisor import store
-from cozy.advisor.home import Home, demo_home, load_home
+from cozy.advisor.home import HomeSettings, demo_home, load_home
 from cozy.advisor.timeline import ROUND_S, Timeline, day_of, spread
 from cozy.advisor.weather import Sky
 from cozy.base.clock import Clock
@@ -32,7 +32,7 @@ class Rate(NamedTuple):
 class Tariff:
     """The rates of `cozy.conditions` on a timeline. Unlike a simulation, it fills no day that a price file lacks."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: HomeSettings) -> None:
         self._home, energy = home, home.energy
         self._prices = price_series(energy.price_file, home.zone, energy.currency) if energy.price_file else None
         self._carbon = carbon_series(energy.carbon_file, home.zone) if energy.carbon_file else None
@@ -132,7 +132,7 @@ class Context:
         self.today = self.now.date()
 
     @property
-    def home(self) -> Home:
+    def home(self) -> HomeSettings:
         if not self.known_home:
             raise InputError(
                 f"This needs your home's place, tariff and devices. Describe them in {self.home_file}, or pass --home. "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cozy.advisor import store
-from cozy.advisor.home import Battery, Home, demo_home, load_home
+from cozy.advisor.home import Battery, HomeSettings, demo_home, load_home
 from cozy.advisor.store import EXPORT, METER, SOLAR
 from cozy.advisor.timeline import DAY, ROUND_S, Timeline
 from cozy.advisor.weather import Sky, solar_kw
@@ -28,10 +28,10 @@ _DAY_STARTS = "08:00"
 def fill(db: Path, now: datetime | None = None) -> None:
     home = load_home(demo_home())
     today = now.date() if now else datetime.now(home.zone).date()
-    store.add(db, _readings(home, today), store.Source("The demo", True, home.timezone, False))
+    store.add(db, _readings(home, today), store.ReadingSource("The demo", True, home.timezone, False))
 
 
-def _readings(home: Home, today: date) -> pd.DataFrame:
+def _readings(home: HomeSettings, today: date) -> pd.DataFrame:
     """For the DAYS before today, as the store takes them."""
     line, sky = Timeline(home.zone, today - DAYS * DAY, today - DAY), Sky(home)
     start = datetime.combine(line.first - DAY, time.fromisoformat(_DAY_STARTS))
@@ -47,7 +47,7 @@ def _readings(home: Home, today: date) -> pd.DataFrame:
     return table.melt("start", var_name="channel", value_name="kwh").assign(seconds=ROUND_S)
 
 
-def _live(home: Home, start: datetime, sky: Sky) -> list[Day]:
+def _live(home: HomeSettings, start: datetime, sky: Sky) -> list[Day]:
     """Everything runs at its usual time on the wall clock, and each appliance on so many days of the week."""
     assert home.city and home.ev
     household, days = _household(home), []
@@ -66,7 +66,7 @@ def _live(home: Home, start: datetime, sky: Sky) -> list[Day]:
     return days
 
 
-def _household(home: Home) -> Household:
+def _household(home: HomeSettings) -> Household:
     """The commuters of demand response, with their hot water, lights and sockets, and this home's devices."""
     assert home.ev
     path = reference_households()["commuters"]

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 from cozy.advisor.advisor import Advisor, Answer
 from cozy.advisor.answers.evidence import Evidence
 from cozy.advisor.answers.plan import Step
-from cozy.advisor.results import Record, Result, Schedule
+from cozy.advisor.results import FrozenModel, Schedule, ToolResult
 from cozy.advisor.tools import TOOLS
 from cozy.base.errors import InputError, suggest
 from cozy.base.files import shipped
@@ -46,7 +46,7 @@ class Expected(Settings):
     free: tuple[str, ...] = ()  # The arguments that the question leaves open.
 
 
-class Case(Settings):
+class LabelledQuestion(Settings):
     """With no `expect` and no `tools`, it should be declined."""
 
     text: str
@@ -60,10 +60,10 @@ class Case(Settings):
 class _File(Settings):
     format: Literal[1] = 1
     description: str = ""
-    question: list[Case] = Field(min_length=1, max_length=1000)
+    question: list[LabelledQuestion] = Field(min_length=1, max_length=1000)
 
 
-class Marked(Record):
+class Marked(FrozenModel):
     question: str
     topic: str
     verdict: Verdict
@@ -78,11 +78,13 @@ def shipped_questions() -> Path:
     return shipped("models") / "advisor" / "questions.toml"
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: Path) -> list[LabelledQuestion]:
     return validate(_File, read_toml(path), path).question
 
 
-def mark(advisor: Advisor, cases: Sequence[Case], *, model: bool | None, judge: "Judge | None") -> Iterator[Marked]:
+def mark(
+    advisor: Advisor, cases: Sequence[LabelledQuestion], *, model: bool | None, judge: "Judge | None"
+) -> Iterator[Marked]:
     """A question that ends in an error is declined."""
     for case in cases:
         try:
@@ -101,7 +103,7 @@ def mark(advisor: Advisor, cases: Sequence[Case], *, model: bool | None, judge: 
         )
 
 
-def _verdict(advisor: Advisor, case: Case, answer: Answer | None) -> Verdict:
+def _verdict(advisor: Advisor, case: LabelledQuestion, answer: Answer | None) -> Verdict:
     needed = case.tools | {each.tool for each in case.expect}
     if not answer or answer.declined:
         return "declined" if needed or case.beyond_tools else "right"
@@ -126,7 +128,7 @@ def _has_result(advisor: Advisor, expected: Expected, made: Evidence) -> bool:
         return False
 
 
-def _substance(result: Result) -> Any:
+def _substance(result: ToolResult) -> Any:
     """Two schedules are the same if their devices run at the same times, whatever the limits that led there."""
     if isinstance(result, Schedule):
         return result.goal, result.battery, {each.device: each.runs for each in result.devices}

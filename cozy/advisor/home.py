@@ -79,7 +79,7 @@ class Appliance(ChoreTable):
         return round(self.hours / ROUND_HOURS)
 
 
-class House(Settings):
+class HouseSettings(Settings):
     building: Path | None = None  # A floor plan. None for the reference house.
     heating_c: Indoors = 20
     cooling_c: Indoors = 25
@@ -93,7 +93,7 @@ class House(Settings):
         return self
 
 
-class Home(Region):
+class HomeSettings(Region):
     timezone: Annotated[str, AfterValidator(_zone)]
     latitude: float | None = Field(default=None, ge=-90, le=90)
     longitude: float | None = Field(default=None, ge=-180, le=180)
@@ -106,7 +106,7 @@ class Home(Region):
     battery: Battery | None = None
     ev: Ev | None = None
     appliances: dict[str, Appliance] = Field(default_factory=dict, max_length=20)
-    house: House = House()
+    house: HouseSettings = HouseSettings()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -139,8 +139,8 @@ def demo_home() -> Path:
     return shipped("models") / "advisor" / "demo.toml"
 
 
-def load_home(path: Path) -> Home:
-    home, folder = validate(Home, anchor(read_toml(path), path.parent), path), path.parent
+def load_home(path: Path) -> HomeSettings:
+    home, folder = validate(HomeSettings, anchor(read_toml(path), path.parent), path), path.parent
     tips, building = (each and (folder / each.expanduser()).resolve() for each in (home.tips, home.house.building))
     if tips and not tips.is_dir():
         raise InputError(f"{path}: tips names {tips}, which is no folder. Check the path.")

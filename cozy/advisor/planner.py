@@ -11,7 +11,7 @@ import numpy as np
 
 from cozy.advisor.home import Battery
 from cozy.home.devices import ROUND_HOURS, Floats
-from cozy.home.scheduler import TIE_BREAK, Devices, Program
+from cozy.home.scheduler import TIE_BREAK, Devices, LinearProgram
 
 Goal = Literal["cost", "carbon"]
 
@@ -59,7 +59,7 @@ def dispatch(supply: Supply, use_kw: Floats, goal: Goal = "cost") -> Dispatch:
     """A given load, with the battery at its best."""
     if not supply.battery:
         return Dispatch(supply, use_kw - supply.solar_kw, np.zeros(len(use_kw)))
-    found = _solved(Program(), {}, supply, use_kw, goal)
+    found = _solved(LinearProgram(), {}, supply, use_kw, goal)
     assert found  # An idle battery is always a solution.
     return found
 
@@ -72,7 +72,7 @@ def schedule(devices: Devices, supply: Supply, use_kw: Floats, goal: Goal) -> Di
 
 
 def _solved(
-    program: Program, power_kw: Mapping[str, Floats], supply: Supply, use_kw: Floats, goal: Goal
+    program: LinearProgram, power_kw: Mapping[str, Floats], supply: Supply, use_kw: Floats, goal: Goal
 ) -> Dispatch | None:
     each, net_kw, battery = np.eye(len(use_kw)), use_kw - supply.solar_kw, supply.battery
     buying, selling = _weights(supply, goal)
@@ -105,7 +105,7 @@ def _weights(supply: Supply, goal: Goal) -> tuple[Floats, Floats]:
     return supply.carbon_kg_per_kwh / (supply.carbon_kg_per_kwh.mean() or 1.0) + _CHEAPER * buying, _CHEAPER * selling
 
 
-def _add_battery(program: Program, battery: Battery, rounds: int, may_waste: bool) -> None:
+def _add_battery(program: LinearProgram, battery: Battery, rounds: int, may_waste: bool) -> None:
     """It ends as full as it began, so that no saving comes from running it down. Its losses fall on charging."""
     program.add(_CHARGE, np.full(rounds, battery.power_kw)).cost += _WEAR
     program.add(_DISCHARGE, np.full(rounds, battery.power_kw))
@@ -116,7 +116,7 @@ def _add_battery(program: Program, battery: Battery, rounds: int, may_waste: boo
     _one_way(program, _CHARGE, _DISCHARGE, where=np.full(rounds, may_waste))
 
 
-def _one_way(program: Program, first: str, second: str, where: np.ndarray) -> None:
+def _one_way(program: LinearProgram, first: str, second: str, where: np.ndarray) -> None:
     """Forbid two opposite flows at once. That takes a binary, so it is done only where both at once would pay."""
     first_kw, second_kw = program.blocks[first].high, program.blocks[second].high
     if (where := where & (first_kw > 0) & (second_kw > 0)).any():

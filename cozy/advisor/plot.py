@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from cozy.advisor.advisor import Advisor, Answer
 from cozy.advisor.answers import wording
-from cozy.advisor.results import Prices, Result, Schedule, Series, SolarForecast, ThermostatEffect, WeatherForecast
+from cozy.advisor.results import Prices, Schedule, Series, SolarForecast, ThermostatEffect, ToolResult, WeatherForecast
 from cozy.report.drawing import GREY, INK, ORANGE, Chart, Sheet, line_of, number_axis, plain, render
 
 _WIDTH_IN, _LEFT_IN, _PANEL_IN, _PITCH_IN = 8.0, 0.75, 1.35, 1.85
@@ -25,7 +25,7 @@ def plot(advisor: Advisor, answer: Answer, kind: str) -> bytes:
         days = (str(each.day) for each in results if isinstance(each, Prices | SolarForecast | WeatherForecast))
         shown = advisor.prices(next(days, "tomorrow"))
     assert shown.series
-    values, sources = dict(shown.series.values), list[Result]([shown])
+    values, sources = dict(shown.series.values), list[ToolResult]([shown])
     if isinstance(shown, Prices) and advisor._context.home.pv and shown.day >= advisor._context.today:
         sources.append(sun := advisor.solar_forecast(str(shown.day)))
         values |= sun.series.values if sun.series else {}

@@ -8,29 +8,29 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 Number = Annotated[float, AfterValidator(lambda value: round(value, 4) + 0.0)]
 
 
-class Record(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Series(Record):
+class Series(FrozenModel):
     """By half hour, for plots and for checking by hand."""
 
     time: list[datetime]
     values: dict[str, list[Number]]
 
 
-class Result(Record):
+class ToolResult(FrozenModel):
     simulated: bool = False  # The readings are the demo's.
     notes: list[str] = []  # What was assumed, and what stands in for something unknown.
     series: Series | None = None
 
 
-class Span(Record):
+class Span(FrozenModel):
     start: datetime
     end: datetime
 
 
-class WeatherForecast(Result):
+class WeatherForecast(ToolResult):
     day: date
     is_forecast: bool
     hours: Span | None = None  # None for the whole day.
@@ -40,7 +40,7 @@ class WeatherForecast(Result):
     sun_kwh_per_m2: Number
 
 
-class SolarForecast(Result):
+class SolarForecast(ToolResult):
     day: date
     is_forecast: bool
     hours: Span | None = None
@@ -53,7 +53,7 @@ class PricedSpan(Span):
     price_per_kwh: Number
 
 
-class Prices(Result):
+class Prices(ToolResult):
     day: date
     currency: str
     lowest_price_per_kwh: Number
@@ -62,7 +62,7 @@ class Prices(Result):
     periods: list[PricedSpan]
 
 
-class Period(Result):
+class Period(ToolResult):
     first_day: date
     last_day: date
     days: int
@@ -72,7 +72,7 @@ class Period(Result):
     currency: str
 
 
-class DeviceUse(Record):
+class DeviceUse(FrozenModel):
     device: str
     kwh: Number
     share_pct: Number | None
@@ -125,7 +125,7 @@ class Run(Span):
     most_kw: Number
 
 
-class DevicePlan(Record):
+class DevicePlan(FrozenModel):
     device: str
     kwh: Number
     runs: list[Run]
@@ -136,12 +136,12 @@ class DevicePlan(Record):
     away: list[Span] = []
 
 
-class BatteryPlan(Record):
+class BatteryPlan(FrozenModel):
     charges: list[Run]
     discharges: list[Run]
 
 
-class Schedule(Result):
+class Schedule(ToolResult):
     """`cost` is what the devices add to the home's bill; for the battery alone, it is the day's whole bill."""
 
     day: date
@@ -156,7 +156,7 @@ class Schedule(Result):
     from_solar_kwh: Number  # Solar power that would otherwise be exported.
 
 
-class ThermostatOption(Record):
+class ThermostatOption(FrozenModel):
     setpoint_c: Number
     change_k: Number
     ahead_c: Number | None  # The setpoint in the two hours before, if the house is heated or cooled ahead.
@@ -167,7 +167,7 @@ class ThermostatOption(Record):
     mean_vote: Number  # Of the occupant twins in those hours, from -3 (cold) to 3 (hot).
 
 
-class ThermostatEffect(Result):
+class ThermostatEffect(ToolResult):
     hours: Span
     ahead_from: datetime
     mode: Literal["heating", "cooling"]
@@ -180,7 +180,7 @@ class ThermostatEffect(Result):
     options: list[ThermostatOption]  # The largest saving first.
 
 
-class Savings(Result):
+class YearlySavings(ToolResult):
     measure: str
     currency: str
     extra: bool = False  # Beside the home's own panels or battery, and not in place of none.
@@ -195,12 +195,12 @@ class Savings(Result):
     payback_years: Number | None = None  # None without an investment, or without a saving.
 
 
-class Tip(Record):
+class Tip(FrozenModel):
     source: str
     heading: str
     text: str
 
 
-class Tips(Result):
+class Tips(ToolResult):
     method: str
     passages: list[Tip]

@@ -9,10 +9,10 @@ import numpy as np
 
 from cozy.advisor.context import Context
 from cozy.advisor.history import usage_history
-from cozy.advisor.home import BATTERY, SOLAR, Battery, Home, Pv
+from cozy.advisor.home import BATTERY, SOLAR, Battery, HomeSettings, Pv
 from cozy.advisor.planner import dispatch
 from cozy.advisor.readings import Background, background
-from cozy.advisor.results import Savings
+from cozy.advisor.results import YearlySavings
 from cozy.advisor.schedule import WITH_BATTERY, Wishes, check_devices, jobs_of, supply_of, usual_and_best, with_partners
 from cozy.advisor.timeline import DAY
 from cozy.base.errors import InputError
@@ -35,7 +35,7 @@ def savings(
     extra: bool,
     cut_pct: float | None,
     wishes: Wishes,
-) -> Savings:
+) -> YearlySavings:
     """`amount` is in kWp for panels, in kWh for a battery, in kWh a year for less use, or a stated yearly saving."""
     is_moved = measure not in (LESS_USE, STATED, SOLAR, BATTERY) and not cut_pct
     if wishes != Wishes() and not is_moved:
@@ -53,7 +53,7 @@ def savings(
     pays_back = investment is not None and found["yearly_saving"] >= 0.005
     if pays_back:
         notes.append(_SIMPLE)
-    return Savings(
+    return YearlySavings(
         measure=measure,
         currency=context.tariff.currency if context.known_home else "",
         **found,
@@ -141,7 +141,7 @@ class _Year:
             "yearly_saving": self._bill(self._home) - self._bill(self._home, 1 - kwh / usual_kwh),
         }
 
-    def _with(self, **changes: object) -> Home:
+    def _with(self, **changes: object) -> HomeSettings:
         return self._home.model_copy(update=changes)
 
     def _other(self, without: list[str]) -> Background:
@@ -150,7 +150,7 @@ class _Year:
             self._notes.append(other.note)
         return other
 
-    def _bill(self, home: Home, use_share: float = 1.0) -> float:
+    def _bill(self, home: HomeSettings, use_share: float = 1.0) -> float:
         other = self._other([])
 
         def bill(day: date) -> float:

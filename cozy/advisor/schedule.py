@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cozy.advisor.context import Context
-from cozy.advisor.home import BATTERY, EV, Appliance, Ev, Home
+from cozy.advisor.home import BATTERY, EV, Appliance, Ev, HomeSettings
 from cozy.advisor.outlooks import series_of, span_of
 from cozy.advisor.planner import Dispatch, Goal, Supply, dispatch, schedule
 from cozy.advisor.readings import background
@@ -72,7 +72,7 @@ class Jobs:
         return program
 
 
-def with_partners(home: Home, names: Sequence[str]) -> list[str]:
+def with_partners(home: HomeSettings, names: Sequence[str]) -> list[str]:
     """Appliances that wait for one another can only be moved together."""
     found = set(names)
     for _ in home.appliances:
@@ -82,7 +82,7 @@ def with_partners(home: Home, names: Sequence[str]) -> list[str]:
     return [name for name in home.movable if name in found]
 
 
-def jobs_of(home: Home, names: Sequence[str], day: date, wishes: Wishes) -> Jobs:
+def jobs_of(home: HomeSettings, names: Sequence[str], day: date, wishes: Wishes) -> Jobs:
     wide = Timeline(home.zone, day, day + 2 * DAY)
     windows = {name: _window(home, name, wide, day, wishes) for name in names}
     usual_windows = {name: _window(home, name, wide, day, Wishes(priced_rounds=wishes.priced_rounds)) for name in names}
@@ -116,7 +116,7 @@ def jobs_of(home: Home, names: Sequence[str], day: date, wishes: Wishes) -> Jobs
     return Jobs(line, windows, {name: usual_kw[name] for name in names}, devices, is_away, is_avoided, least_kw)
 
 
-def _window(home: Home, name: str, line: Timeline, day: date, wishes: Wishes) -> range:
+def _window(home: HomeSettings, name: str, line: Timeline, day: date, wishes: Wishes) -> range:
     """A car has the 24 hours up to the next morning's deadline."""
     opens, closes = (home.ev.ready_by,) * 2 if name == EV and home.ev else home.appliances[name].window
     if wishes.start_at:
@@ -130,7 +130,7 @@ def _window(home: Home, name: str, line: Timeline, day: date, wishes: Wishes) ->
     return range(start, min(window.stop, wishes.priced_rounds))
 
 
-def _rounds_from_start(home: Home, name: str, wishes: Wishes) -> int:
+def _rounds_from_start(home: HomeSettings, name: str, wishes: Wishes) -> int:
     """Until a device has finished, if it starts at once, or as soon as the one that it waits for is done."""
     if name == EV and home.ev:
         return ceil((wishes.kwh or home.ev.daily_kwh) / home.ev.power_kw / ROUND_HOURS - 1e-9)
@@ -166,7 +166,7 @@ class Supplied(NamedTuple):
 
 
 def supply_of(
-    context: Context, home: Home, line: Timeline, *, typical: bool = False, needed: int | None = None
+    context: Context, home: HomeSettings, line: Timeline, *, typical: bool = False, needed: int | None = None
 ) -> Supplied:
     """`home` may be the context's with other panels or another battery."""
     prices, power_kw, notes = context.tariff.all_prices(line, needed), np.zeros(line.rounds), []

@@ -49,7 +49,7 @@ _END = _READINGS.c.start + _READINGS.c.seconds
 _COLUMNS = {"channel": str, "start": "int64", "seconds": "int64", "kwh": "float64"}
 
 
-class Source(NamedTuple):
+class ReadingSource(NamedTuple):
     """Where readings came from."""
 
     name: str
@@ -72,7 +72,7 @@ def default_path() -> Path:
     return user_data_path("cozy", appauthor=False) / "advisor.db"
 
 
-def add(path: Path, readings: pd.DataFrame, source: Source, replace: bool = False) -> Added:
+def add(path: Path, readings: pd.DataFrame, source: ReadingSource, replace: bool = False) -> Added:
     """Store all the readings that are new, or none. With `replace`, stored ones that disagree give way to them."""
     rows = _checked(readings, source)
     existed = path.exists()
@@ -90,10 +90,10 @@ def add(path: Path, readings: pd.DataFrame, source: Source, replace: bool = Fals
         raise
 
 
-def sources(path: Path) -> list[Source]:
+def sources(path: Path) -> list[ReadingSource]:
     """The sources that still have readings, oldest first."""
-    query = sql.select(*(_SOURCES.c[name] for name in Source._fields)).order_by(_SOURCES.c.id)
-    return [Source(*row) for row in _fetch(path, query)]
+    query = sql.select(*(_SOURCES.c[name] for name in ReadingSource._fields)).order_by(_SOURCES.c.id)
+    return [ReadingSource(*row) for row in _fetch(path, query)]
 
 
 def spans(path: Path) -> dict[str, tuple[pd.Timestamp, pd.Timestamp]]:
@@ -110,7 +110,7 @@ def read(path: Path, start: datetime, end: datetime) -> pd.DataFrame:
     return rows.assign(start=pd.to_datetime(rows["start"], unit="s", utc=True).dt.as_unit("ns"))
 
 
-def _checked(readings: pd.DataFrame, source: Source) -> pd.DataFrame:
+def _checked(readings: pd.DataFrame, source: ReadingSource) -> pd.DataFrame:
     """Readings in order, with starts in seconds. The store's promises hold whoever calls it."""
     if readings.empty:
         raise InputError(f"{source.name}: there are no readings to store. Give a file that has some.")
@@ -132,7 +132,7 @@ def _checked(readings: pd.DataFrame, source: Source) -> pd.DataFrame:
     return rows
 
 
-def _merge(db: sql.Connection, path: Path, rows: pd.DataFrame, source: Source, replace: bool) -> Added:
+def _merge(db: sql.Connection, path: Path, rows: pd.DataFrame, source: ReadingSource, replace: bool) -> Added:
     kinds = set(db.scalars(sql.select(_SOURCES.c.simulated)))
     if source.simulated and False in kinds:
         raise InputError(f"{path} holds real readings, so simulated ones cannot go in it. Name another file with --db.")
@@ -179,7 +179,7 @@ def _covered_s(rows: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.float64]:
     )
 
 
-def _disagreement(path: Path, clashing: pd.DataFrame, new: pd.DataFrame, source: Source) -> str:
+def _disagreement(path: Path, clashing: pd.DataFrame, new: pd.DataFrame, source: ReadingSource) -> str:
     old = clashing.iloc[0]
     rival = new[_covered_s(new, clashing[:1]) > 0].iloc[0]
     was, now = (
@@ -206,7 +206,7 @@ def _time(seconds: int) -> pd.Timestamp:
     return pd.Timestamp(int(seconds), unit="s", tz="UTC").as_unit("ns")
 
 
-def _local(seconds: int, source: Source) -> str:
+def _local(seconds: int, source: ReadingSource) -> str:
     return f"{_time(seconds).tz_convert(source.timezone):%Y-%m-%d %H:%M %Z}"
 
 

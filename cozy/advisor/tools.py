@@ -32,7 +32,7 @@ Names = Annotated[list[Name], BeforeValidator(lambda names: [names] if isinstanc
 Positive = Annotated[float, Field(gt=0, le=1e9)]
 Price = Annotated[float, Field(ge=0, le=1e6)]
 Words = Annotated[str, Field(max_length=2000)]
-Method = TypeVar("Method", bound=Callable[..., results.Result])
+Method = TypeVar("Method", bound=Callable[..., results.ToolResult])
 
 CONVENTIONS = (
     "A day is today, tomorrow, a weekday or a date such as 2026-07-31. Times are HH:MM, on the hour or half hour."
@@ -40,7 +40,7 @@ CONVENTIONS = (
 
 
 class ToolSpec(NamedTuple):
-    run: Callable[..., results.Result]  # Takes a `Tools`, and then the arguments.
+    run: Callable[..., results.ToolResult]  # Takes a `Tools`, and then the arguments.
     arguments: type[BaseModel]
     description: str  # For a language model: the docstring up to its first section.
 
@@ -63,7 +63,7 @@ def _tool(method: Method) -> Method:
     arguments = create_model(name, __base__=Settings, **fields)
 
     @wraps(method)
-    def checked(self: "Tools", *args: Any, **kwargs: Any) -> results.Result:
+    def checked(self: "Tools", *args: Any, **kwargs: Any) -> results.ToolResult:
         given = dict(list(signature.bind(self, *args, **kwargs).arguments.items())[1:])
         result = method(self, **dict(validate(arguments, given, name)))
         return result.model_copy(update={"simulated": self._context.simulated})
@@ -350,7 +350,7 @@ class Tools:
         finish_by: Time | None = None,
         avoid: list[Hours] | None = None,
         start_at: Time | None = None,
-    ) -> results.Savings:
+    ) -> results.YearlySavings:
         """A year's saving, and the payback of an investment.
 
         The measure is a device to run at its best hours, solar (amount in kWp), battery (kWh), less_use (kWh a year),

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
-from cozy.advisor.home import OPEN_METEO, TYPICAL, Home, Pv
+from cozy.advisor.home import OPEN_METEO, TYPICAL, HomeSettings, Pv
 from cozy.advisor.timeline import ROUND_S, Timeline, spread
 from cozy.base.errors import InputError
 from cozy.conditions.climate import climate_of
@@ -96,7 +96,7 @@ class RoundWeather:
 
 
 class Sky:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: HomeSettings) -> None:
         self._home = home
         self.year = read_weather(home.weather or city_weather(str(home.city)))
         station = climate_of(self.year)

@@ -84,7 +84,7 @@ def import_(
     readings, needed_zone, notes = read_export(file, hints)
     is_assumed = needed_zone and not origin
     name = file.name.encode(errors="replace").decode()  # A name need not be valid text, but SQLite's must.
-    added = store.add(db, readings, store.Source(name, False, zone.key, is_assumed), replace)
+    added = store.add(db, readings, store.ReadingSource(name, False, zone.key, is_assumed), replace)
     if is_assumed:
         cure = "If the home is elsewhere, import the file into a new database with --timezone."
         notes.insert(0, f"The file's times have no zone, so this computer's was assumed: {zone}. {cure}")

@@ -10,7 +10,7 @@ from cozy.study.comparison import Case, Comparison, Row, compare
 from cozy.study.scores import WORST_TENTH, decimals_for, estimate_texts
 
 if TYPE_CHECKING:
-    from cozy.report.formats import Table
+    from cozy.report.formats import ReportTable
 
 # The heading and decimals.
 _COLUMNS = {
@@ -62,7 +62,7 @@ def print_compared(comparison: Comparison) -> None:
         say(f"Warning: {warning}", "yellow")
 
 
-def print_tables(tables: Sequence["Table"]) -> None:
+def print_tables(tables: Sequence["ReportTable"]) -> None:
     for table in (whole.for_reading() for whole in tables):
         say(f"\n{table.title}:\n")
         print_table(

@@ -9,13 +9,13 @@ from typer import Argument, Option
 from cozy.base.errors import InputError, counted, listing, suggest
 
 if TYPE_CHECKING:
-    from cozy.report.contents import Report
+    from cozy.report.contents import ReportPage
     from cozy.report.sources import Sources
 
 _FORMATS = ("pdf", "svg", "png")
 
 
-def _demand_report(sources: "Sources") -> "Report":
+def _demand_report(sources: "Sources") -> "ReportPage":
     from cozy.demand.report import assemble
 
     return assemble(sources)

@@ -11,7 +11,7 @@ from cozy.console.views import AuditEntry, Report, Scores
 from cozy.report.formats import in_markdown
 from cozy.scoring.record import with_name
 from cozy.scoring.result import Result, pack
-from cozy.scoring.store import Outcome, Store
+from cozy.scoring.store import PackedRun, Store
 from cozy.study.comparison import remember_baseline
 from cozy.study.scores import SCORES
 
@@ -45,14 +45,14 @@ def save(pair: Pair, store: Store) -> None:
         remember_baseline(store.folder, theirs.strategy)
 
 
-def _outcome(session: Session, result: Result, steered: bool, commands: Sequence[AuditEntry]) -> Outcome:
+def _outcome(session: Session, result: Result, steered: bool, commands: Sequence[AuditEntry]) -> PackedRun:
     packed = pack(result)
     entry = packed.entry | {"steered": steered}
     if session.fallbacks:
         entry["decisions"] = session.decisions
     lines = (json.dumps({"format": FORMAT, **asdict(each)}, default=lambda time: time.isoformat()) for each in commands)
     trail = "".join(f"{line}\n" for line in lines).encode()
-    return Outcome(entry, {**packed.files, **({".commands.jsonl": trail} if trail else {})})
+    return PackedRun(entry, {**packed.files, **({".commands.jsonl": trail} if trail else {})})
 
 
 def prepare_report(pair: Pair) -> Callable[[], Report]:

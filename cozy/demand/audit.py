@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cozy.demand.consent import Answer, Offer
+from cozy.demand.consent import ConsentAnswer, Offer
 from cozy.demand.contract import Event, Outcome, Request
 from cozy.home.devices import EV, ROUND_HOURS, WATER, Series
 from cozy.home.house import Day
@@ -108,7 +108,7 @@ class Audit:
     report: CapacityReport
     said: Mapping[str, Any]  # The method's explanation, facts and whether it fell back, even with an invalid plan.
     offer: Offer | None  # None unless the plan was valid.
-    answer: Answer | None  # None without an offer.
+    answer: ConsentAnswer | None  # None without an offer.
     day: Day
     counterfactual: Day
     outcome: Outcome

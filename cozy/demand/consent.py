@@ -56,7 +56,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ConsentAnswer:
     accepted: bool
     probability: float
     objections: tuple[Objection, ...] = ()  # The method hears these after a refusal, and nothing else of an answer.
@@ -65,7 +65,7 @@ class Answer:
 
 
 class Consent(Protocol):
-    def judge(self, offer: Offer) -> Answer: ...
+    def judge(self, offer: Offer) -> ConsentAnswer: ...
 
 
 def make_offer(household: Household, request: Request, plan: Plan, currency: str, draw: float) -> Offer:
@@ -152,7 +152,7 @@ ORDINARY_SATISFACTION = 3.0
 class Formula:
     """Each member's chance is logistic in the plan's consequences. The least willing member has extra weight."""
 
-    def judge(self, offer: Offer) -> Answer:
+    def judge(self, offer: Offer) -> ConsentAnswer:
         members = offer.household.members
         terms = {member.name: terms_of(member, offer.consequences[member.name]) for member in members}
         chances = {}
@@ -163,17 +163,17 @@ class Formula:
             chances[member.name] = 1 / (1 + exp(min(-odds, 700)))
         mean = fmean(chances.values(), [member.influence for member in members])
         probability = (1 - _LEAST_WILLING_SHARE) * mean + _LEAST_WILLING_SHARE * min(chances.values())
-        return Answer(offer.draw < probability, probability, objections_of(terms), {"members": chances})
+        return ConsentAnswer(offer.draw < probability, probability, objections_of(terms), {"members": chances})
 
 
 class Always:
-    def judge(self, offer: Offer) -> Answer:
-        return Answer(True, 1.0)
+    def judge(self, offer: Offer) -> ConsentAnswer:
+        return ConsentAnswer(True, 1.0)
 
 
 class Never:
-    def judge(self, offer: Offer) -> Answer:
-        return Answer(False, 0.0)
+    def judge(self, offer: Offer) -> ConsentAnswer:
+        return ConsentAnswer(False, 0.0)
 
 
 def terms_of(member: Member, consequences: Consequences) -> dict[str, float]:

@@ -68,7 +68,7 @@ class MethodPool(Pool[Place]):
 
 
 @dataclass(frozen=True)
-class Group:
+class ProtocolGroup:
     """The methods under one protocol."""
 
     name: str
@@ -78,7 +78,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Pooled:
-    groups: Sequence[Group]
+    groups: Sequence[ProtocolGroup]
     comparison: Comparison
     warnings: Sequence[str]
 
@@ -96,7 +96,7 @@ def pool(entries: Sequence[Entry]) -> Pooled:
     manifests = [next(iter(by_place.values()))[0].manifest for by_place in protocols.values()]
     if len({manifest["settings"].get("protocol") for manifest in manifests}) > 1:
         warnings.append(_ABOUT_PROTOCOL_1)
-    groups: list[Group] = []
+    groups: list[ProtocolGroup] = []
     for by_place, manifest, name in zip(protocols.values(), manifests, _names(manifests)):
         runs: dict[str, dict[Place, Entry]] = defaultdict(dict)
         for (home, region), cases in by_place.items():
@@ -105,7 +105,7 @@ def pool(entries: Sequence[Entry]) -> Pooled:
             for row in max(cases, key=_last_finished).rows:
                 runs[row.strategy] |= {(home, region, seed): run for seed, run in row.runs.items()}
         pools = [MethodPool(method, runs[method]) for method in sorted(runs, key=_usual_order)]
-        groups.append(Group(name, bool(manifest["settings"]["held_out_from"]), pools))
+        groups.append(ProtocolGroup(name, bool(manifest["settings"]["held_out_from"]), pools))
         warnings += _about_coverage(pools)
     return Pooled(groups, comparison, list(dict.fromkeys(warnings)))
 

@@ -15,14 +15,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from cozy.base.errors import InputError, counted, listing
 from cozy.demand.audit import FORMAT
 from cozy.demand.contract import Event
-from cozy.demand.pooling import Group, MethodPool, Pooled, pool
+from cozy.demand.pooling import MethodPool, Pooled, ProtocolGroup, pool
 from cozy.demand.scenario import DemandScenario
 from cozy.demand.tables import headline_tables, tables_by
 from cozy.home.devices import ROUND_HOURS, ROUNDS, Floats
-from cozy.report.contents import Report
+from cozy.report.contents import ReportPage
 from cozy.report.daily import read_json
 from cozy.report.drawing import BLUE, GREY, WIDE_IN, Chart, Sheet, legend_shape, marker_of, number_axis, plain
-from cozy.report.formats import Cell, Column, Table
+from cozy.report.formats import Cell, Column, ReportTable
 from cozy.report.sections import Block, Folded, Gap, Section
 from cozy.report.sources import Sources
 from cozy.report.tables import failures_table, inputs_table, run_notes
@@ -62,7 +62,7 @@ class _Finished(BaseModel):
     settings: DemandScenario
 
 
-def assemble(sources: Sources) -> Report:
+def assemble(sources: Sources) -> ReportPage:
     whole = [entry for entry in sources.entries if entry["status"] != "ok" or _is_whole(entry)]
     pooled, damaged = pool(whole), len(sources.entries) - len(whole)
     comparison, warnings, sections = pooled.comparison, list(pooled.warnings), []
@@ -82,7 +82,7 @@ def assemble(sources: Sources) -> Report:
         warnings.insert(0, f"{counted(len(comparison.failed), 'run')} did not finish. The report has the causes.")
         failures = replace(failures_table(comparison), name="demand-failures")
         sections.append(Section("demand-failures", "Failed runs of demand response", [failures]))
-    return Report("Demand response with consent", _facts(pooled), warnings, sections, compare([]), tuple(headlines))
+    return ReportPage("Demand response with consent", _facts(pooled), warnings, sections, compare([]), tuple(headlines))
 
 
 def _is_whole(entry: Entry) -> bool:
@@ -104,7 +104,7 @@ def _facts(pooled: Pooled) -> dict[str, str]:
     return facts if runs else {}
 
 
-def _figures(pooled: Pooled, draw: Callable[[Group, str], Iterator[Block]]) -> Iterator[Block]:
+def _figures(pooled: Pooled, draw: Callable[[ProtocolGroup, str], Iterator[Block]]) -> Iterator[Block]:
     several = len(pooled.groups) > 1
     for number, group in enumerate(pooled.groups, start=1):
         if several:
@@ -114,14 +114,14 @@ def _figures(pooled: Pooled, draw: Callable[[Group, str], Iterator[Block]]) -> I
             yield replace(block, basis=_basis(group)) if isinstance(block, Chart) else block
 
 
-def _basis(group: Group) -> str:
+def _basis(group: ProtocolGroup) -> str:
     """Which runs a figure shows, for its export."""
     runs = [run for each in group.pools for run in each.runs.values()]
     regions, homes = (listing(sorted({run[key] for run in runs}), 5) for key in ("region", "home"))
     return f"Protocol: {group.name}; Regions: {regions}; Homes: {homes}; {about_seeds(runs)}"
 
 
-def _load(group: Group, suffix: str) -> Iterator[Block]:
+def _load(group: ProtocolGroup, suffix: str) -> Iterator[Block]:
     panels: dict[str, dict[str, Loads]] = {}
     for each in group.pools:
         for region, part in each.by("region").items():
@@ -134,7 +134,7 @@ def _load(group: Group, suffix: str) -> Iterator[Block]:
         yield load_chart(dict(sorted(panels.items())), f"demand-load{suffix}")
 
 
-def _delivery(group: Group, suffix: str) -> Iterator[Block]:
+def _delivery(group: ProtocolGroup, suffix: str) -> Iterator[Block]:
     yield delivery_chart(group, f"demand-delivery{suffix}")
 
 
@@ -150,7 +150,7 @@ def _inputs(pooled: Pooled) -> Iterator[Block]:
     ]
     if rows:
         columns = [Column("Method"), Column("Fact"), Column("Its values in the runs")]
-        yield Table("demand-facts", "What the methods say of themselves", columns, rows)
+        yield ReportTable("demand-facts", "What the methods say of themselves", columns, rows)
     inputs = inputs_table(pooled.comparison)
     yield Folded(inputs.title, [replace(inputs, name="demand-inputs")])
     if notes := run_notes(pooled.comparison):
@@ -223,7 +223,7 @@ def load_chart(panels: Mapping[str, Mapping[str, Loads]], name: str) -> Chart:
     )
 
 
-def delivery_chart(group: Group, name: str) -> Chart:
+def delivery_chart(group: ProtocolGroup, name: str) -> Chart:
     caption = "Upper right is better. Bars are 95% intervals. A method with no accepted plan is left out."
     return Chart(
         name, "Energy delivered in an accepted event against acceptance", partial(_draw_delivery, group), caption
@@ -257,7 +257,7 @@ def _draw_loads(panels: Mapping[str, Mapping[str, Loads]]) -> Figure:
     return sheet.figure
 
 
-def _draw_delivery(group: Group) -> Figure:
+def _draw_delivery(group: ProtocolGroup) -> Figure:
     shown = [(index, each) for index, each in enumerate(group.pools) if each.total("accepted")]
     names: Sequence[str] = [each.title for _, each in shown]
     columns, legend_in = legend_shape(names, WIDE_IN - 0.8)

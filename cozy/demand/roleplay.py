@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from cozy.base.errors import InputError, listing
-from cozy.demand.consent import Answer, Formula, Offer
+from cozy.demand.consent import ConsentAnswer, Formula, Offer
 from cozy.demand.contract import Objection
 from cozy.home.household import Member
 from cozy.llm.config import load_config
@@ -57,7 +57,7 @@ class RolePlay:
     def manifest_facts(cls) -> dict[str, Any]:
         return {"model": load_config(PREFIX).model}
 
-    def judge(self, offer: Offer) -> Answer:
+    def judge(self, offer: Offer) -> ConsentAnswer:
         members = offer.household.members
         prior = round(100 * fmean([each.willingness for each in members], [each.influence for each in members]))
         choices = {
@@ -97,13 +97,13 @@ def _checked(reply: Mapping[str, Any], prior: int, choices: Mapping[str, list[st
     return answer
 
 
-def _answer(reply: _Reply, draw: float, facts: Mapping[str, Any]) -> Answer:
+def _answer(reply: _Reply, draw: float, facts: Mapping[str, Any]) -> ConsentAnswer:
     """As under the formula, the method hears only what each member minds most."""
     by_points = sorted(reply.adjustments, key=lambda each: each.points, reverse=True)
     worst = {each.member: each.about for each in by_points if each.points < 0 and each.about != "grid"}
     adjustments = [each.model_dump() | {"evidence": shortened(each.evidence, 200)} for each in reply.adjustments]
     probability, objections = reply.percent / 100, tuple(Objection(*each) for each in sorted(worst.items()))
-    return Answer(
+    return ConsentAnswer(
         draw < probability, probability, objections, {"judged_by": "model", **facts, "adjustments": adjustments}
     )
 

@@ -28,8 +28,8 @@ from cozy.demand.caller import Caller
 from cozy.demand.consent import (
     ORDINARY_SATISFACTION,
     Always,
-    Answer,
     Consent,
+    ConsentAnswer,
     Formula,
     Never,
     Offer,
@@ -164,7 +164,7 @@ class Programme:
         plan: Plan | None,
         faults: tuple[str, ...],
         offer: Offer | None,
-        answer: Answer | None,
+        answer: ConsentAnswer | None,
         day: Day,
         counterfactual: Day,
     ) -> Outcome:
@@ -191,7 +191,7 @@ class Programme:
         )
 
 
-def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda share, notes: None) -> store.Outcome:
+def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda share, notes: None) -> store.PackedRun:
     """Do one run. The outcome's `entry` has the `kpis`, and its `files[".json"]` the audit records."""
     started, setting, method = perf_counter(), load_setting(scenario), find_method(wanted)
     known = planned(setting.scenario, hashes_of(named_files(setting.scenario)), strategy_facts(method))
@@ -222,7 +222,7 @@ def run_demand(scenario: DemandScenario, wanted: str, tell: OnProgress = lambda 
         "timing": {"total_s": perf_counter() - started, "engine_s": whole.timing["engine_s"]},
     }
     tell(1.0, tuple(entry["notes"]))
-    return store.Outcome(entry, {".json": (json.dumps(document, allow_nan=False) + "\n").encode()})
+    return store.PackedRun(entry, {".json": (json.dumps(document, allow_nan=False) + "\n").encode()})
 
 
 def _entry(

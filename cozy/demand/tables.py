@@ -6,7 +6,7 @@ from itertools import combinations
 
 from cozy.demand.audit import SHARES, SOURCES
 from cozy.demand.pooling import MethodPool, Pooled
-from cozy.report.formats import Cell, Column, Table
+from cozy.report.formats import Cell, Column, ReportTable
 from cozy.study.statistics import Estimate, Level, difference_of, in_percent
 
 Named = Sequence[tuple[str, MethodPool]]  # Each pool with the name of its case, or with nothing.
@@ -46,7 +46,7 @@ _PAIRED = (
 )
 
 
-def headline_tables(pooled: Pooled) -> list[Table]:
+def headline_tables(pooled: Pooled) -> list[ReportTable]:
     """The main tables, leaving out any without rows."""
     cases = [group.name if len(pooled.groups) > 1 else "" for group in pooled.groups]
     named = [(case, each) for case, group in zip(cases, pooled.groups) for each in group.pools]
@@ -59,12 +59,12 @@ def headline_tables(pooled: Pooled) -> list[Table]:
         if later.paired_with(earlier).runs
     ]
     columns = [Column("Case"), Column("Method"), Column("Less"), *_DIFFERENCES]
-    differences = Table("demand-differences", "Paired differences between methods", columns, pairs, [_PAIRED])
+    differences = ReportTable("demand-differences", "Paired differences between methods", columns, pairs, [_PAIRED])
     tables = replace(consent, notes=notes), replace(meter, notes=[_ASSUMED]), sources, differences
     return [table for table in tables if table.rows]
 
 
-def tables_by(pooled: Pooled, key: str) -> Iterator[Table]:
+def tables_by(pooled: Pooled, key: str) -> Iterator[ReportTable]:
     """The same tables, split by `home` or by `region`."""
     named = []
     for group in pooled.groups:
@@ -74,10 +74,10 @@ def tables_by(pooled: Pooled, key: str) -> Iterator[Table]:
     yield from (table for table in _tables(named, f"-by-{key}", f", by {key}") if table.rows)
 
 
-def _tables(named: Named, suffix: str, words: str) -> tuple[Table, Table, Table]:
-    def table(name: str, title: str, columns: list[Column], cells: Callable[[MethodPool], list[Cell]]) -> Table:
+def _tables(named: Named, suffix: str, words: str) -> tuple[ReportTable, ReportTable, ReportTable]:
+    def table(name: str, title: str, columns: list[Column], cells: Callable[[MethodPool], list[Cell]]) -> ReportTable:
         rows = [[case, each.title, *row] for case, each in named if (row := cells(each))]
-        return Table(f"demand-{name}{suffix}", title + words, [Column("Case"), Column("Method"), *columns], rows)
+        return ReportTable(f"demand-{name}{suffix}", title + words, [Column("Case"), Column("Method"), *columns], rows)
 
     return (
         table("consent", "Consent and capacity reports", _CONSENT, _consent),

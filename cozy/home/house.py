@@ -27,7 +27,7 @@ from cozy.home.devices import BASE, DAY, ROUND, ROUND_HOURS, ROUND_MINUTES, ROUN
 from cozy.home.household import STEADY, Household, Variation
 from cozy.home.plans import LEAST_GAP_K, Operation, Plan, Trace, operate, timed_plan
 from cozy.home.regions import clock_shift, local_clock
-from cozy.home.variation import Days, carried_out
+from cozy.home.variation import HouseholdDays, carried_out
 from cozy.scenario import Scenario
 from cozy.scenario.settings import Envelope
 from cozy.scoring.energy import J_PER_KWH
@@ -58,7 +58,7 @@ class House:
     """A running simulation of a house. The household lives by the wall clock, `shift` ahead of standard time."""
 
     def __init__(
-        self, simulation: Simulation, household: Household, days: Days, shift: timedelta, notes: Sequence[str]
+        self, simulation: Simulation, household: Household, days: HouseholdDays, shift: timedelta, notes: Sequence[str]
     ) -> None:
         self._days, self._shift = days, shift
         self._simulation, self._household, self._home, self._notes = simulation, household, household.home, notes
@@ -161,7 +161,7 @@ def open_house(
     """The house at the start of a household day, after some ordinary days, and able to live `days` more."""
     shift = clock_shift(local_clock(scenario, start.date())[0], start + days * DAY / 2)
     clock = Clock((start - shift - _SETTLING_DAYS * DAY).date(), _SETTLING_DAYS + days + 1, ROUND_MINUTES)
-    drawn = Days(household, variation, scenario.seed)
+    drawn = HouseholdDays(household, variation, scenario.seed)
     with TemporaryDirectory(prefix="cozy-") as folder:
         settled, notes = house_scenario(scenario, household, drawn, clock, Path(folder), shift)
         simulation = Simulation(settled)
@@ -191,7 +191,12 @@ def _heat_shares(home: Home) -> dict[str, float]:
 
 
 def house_scenario(
-    settled: Scenario, household: Household, days: Days, clock: Clock, folder: Path, shift: timedelta = timedelta(0)
+    settled: Scenario,
+    household: Household,
+    days: HouseholdDays,
+    clock: Clock,
+    folder: Path,
+    shift: timedelta = timedelta(0),
 ) -> tuple[Scenario, tuple[str, ...]]:
     """A scenario whose files are written to `folder`, and notes on the floor plan.
 
@@ -245,7 +250,7 @@ def _add_devices(model: Model, home: Home) -> None:
 
 
 def _stays(
-    household: Household, days: Days, model: Model, clock: Clock, shift: timedelta
+    household: Household, days: HouseholdDays, model: Model, clock: Clock, shift: timedelta
 ) -> Iterator[tuple[str, str, datetime, datetime]]:
     midnight = datetime.combine(clock.start, time())
     eve = datetime.combine(clock.start - timedelta(days=2), time.fromisoformat(household.home.day_starts))

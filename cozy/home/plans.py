@@ -112,7 +112,7 @@ class Trace(NamedTuple):
 SLACK = 1e-5  # A solver's rounding, in K, kW or state of charge.
 
 
-class Service(NamedTuple):
+class DeviceService(NamedTuple):
     """One device's duty for a day. `problem` is empty where it is met."""
 
     device: str
@@ -126,7 +126,7 @@ class Operation:
     power_kw: Mapping[str, Series]  # By device, with `base`.
     tank_c: Series  # At the end of each round. Empty without a tank.
     soc: Series  # The car's charge at the end of each round. Empty without a car.
-    services: tuple[Service, ...]
+    services: tuple[DeviceService, ...]
     end: State
 
     @property
@@ -143,17 +143,17 @@ class Operation:
 def operate(home: Home, state: State, plan: Plan) -> Operation:
     """Run the devices through a day of a well-formed plan. A full battery or tank takes less than planned."""
     power_kw = {BASE: home.base_kw} | {chore.name: chore_kw(home, chore, plan.starts) for chore in home.chores}
-    services = [Service(chore.name, _chore_problem(home, chore, plan.starts)) for chore in home.chores]
+    services = [DeviceService(chore.name, _chore_problem(home, chore, plan.starts)) for chore in home.chores]
     tank_c: Series = ()
     soc: Series = ()
     if home.tank and state.tank_c is not None:
         power_kw[WATER], tank_c = run_tank(home.tank, state.tank_c, plan.water_kw, [HOTTEST_C] * home.rounds)
-        services.append(Service(WATER, _tank_problem(home, home.tank, (state.tank_c, *tank_c))))
+        services.append(DeviceService(WATER, _tank_problem(home, home.tank, (state.tank_c, *tank_c))))
     if car := home.car:
         power_kw[EV], soc = run_car(car, state.soc or 0.0, plan.ev_kw, 1.0)
         short = f"the EV would leave at {home.clock_time(car.plugged_in.stop)} with {soc[-1]:.1%} of charge"
         is_short = soc[-1] < car.target_soc - SLACK
-        services.append(Service(EV, f"{short}, short of {car.target_soc:.0%}" if is_short else ""))
+        services.append(DeviceService(EV, f"{short}, short of {car.target_soc:.0%}" if is_short else ""))
     end = State(tank_c[-1] if tank_c else None, soc[-1] if soc else None)
     return Operation(power_kw, tank_c, soc, tuple(services), end)
 

@@ -38,7 +38,7 @@ class Block:
     is_whole: bool
 
 
-class Program:
+class LinearProgram:
     """A mixed-integer linear program whose variables come in named blocks, solved by HiGHS."""
 
     def __init__(self) -> None:
@@ -118,7 +118,7 @@ def cheapest(
     )
 
 
-class Devices(Program):
+class Devices(LinearProgram):
     """A program with a block for each device, and the constraints of its service. The caller sets the costs."""
 
     def __init__(self, home: Home, state: State, ordinary: Plan) -> None:

@@ -21,7 +21,7 @@ class DayAtHome(NamedTuple):
     actual: Home
 
 
-class Days:
+class HouseholdDays:
     """A household's days. Each depends on the seed, the household's name and the date alone."""
 
     def __init__(self, household: Household, variation: Variation, seed: int) -> None:

@@ -12,14 +12,14 @@ from typing import Any
 
 from cozy.base.errors import InputError
 from cozy.base.files import naming
-from cozy.llm.config import Config
+from cozy.llm.config import ModelConfig
 from cozy.llm.text import json_object
 
 FORMAT = 1
 
 
 class Cache:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         self._variable = f"{config.prefix}CACHE_DIR"
         self.folder = config.cache_folder / re.sub(r"[^A-Za-z0-9_.-]|^\.|\.$", "_", config.model)[-80:]
 

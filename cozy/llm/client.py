@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from cozy.base import limits
 from cozy.llm.cache import Cache
-from cozy.llm.config import Config
+from cozy.llm.config import ModelConfig
 from cozy.llm.server import Completion, NoReply, Server
 from cozy.llm.text import AS_SENT, HIDDEN, object_in, turn_of
 
@@ -42,7 +42,7 @@ class Breaker:
         self._until = monotonic() + self._longest_s
 
 
-class Reply(NamedTuple):
+class ModelReply(NamedTuple):
     answer: Mapping[str, Any] | None  # Its strings are printable and hold no key. The caller checks the rest.
     fault: str  # Why there is no answer.
     latency_s: float | None  # None where the server was not asked.
@@ -51,7 +51,7 @@ class Reply(NamedTuple):
 class Client:
     """One run's use of a model. A wrong set-up raises InputError; any other trouble is a reply without an answer."""
 
-    def __init__(self, config: Config, *, cached: bool = True) -> None:
+    def __init__(self, config: ModelConfig, *, cached: bool = True) -> None:
         self.config = config
         self._server = Server(config)
         self._cache = Cache(config) if cached else None
@@ -59,12 +59,14 @@ class Client:
         if not self._cache or self._cache.is_empty:
             self._server.reach()  # It cannot be a replay, so fail before anything slow has started.
 
-    def ask(self, messages: Sequence[Message], schema: Mapping[str, Any]) -> Reply:
+    def ask(self, messages: Sequence[Message], schema: Mapping[str, Any]) -> ModelReply:
         """Ask for a JSON object. For servers with only plain JSON mode, the messages must say "JSON" and its form."""
         form = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
         return self._reply(messages, {"response_format": form}, _object_of, "the reply is not a JSON object")
 
-    def turn(self, messages: Sequence[Message], functions: Sequence[Mapping[str, Any]], *, must_call: bool) -> Reply:
+    def turn(
+        self, messages: Sequence[Message], functions: Sequence[Mapping[str, Any]], *, must_call: bool
+    ) -> ModelReply:
         """One turn of a conversation with tools. The answer has `text`, and `calls` with `name` and `arguments`.
 
         It may also have `message`, the model's own, which is only for sending back.
@@ -73,7 +75,9 @@ class Client:
         options = {"tools": tools} | ({"tool_choice": "required"} if must_call else {})
         return self._reply(messages, options, turn_of, "the reply has neither words nor a whole tool call")
 
-    def _reply(self, messages: Sequence[Message], options: Mapping[str, Any], read: _Reader, unreadable: str) -> Reply:
+    def _reply(
+        self, messages: Sequence[Message], options: Mapping[str, Any], read: _Reader, unreadable: str
+    ) -> ModelReply:
         request = {
             "model": self.config.model,
             "messages": [{key: value for key, value in each.items() if key != AS_SENT} for each in messages],
@@ -87,14 +91,14 @@ class Client:
                 return self._as_reply(kept, None)
             self._server.reach(f", and {self._cache.folder} lacks a reply that this run needs")
         if not self._breaker.allows():
-            return Reply(None, "not asked, since the server keeps failing", None)
+            return ModelReply(None, "not asked, since the server keeps failing", None)
 
         started = perf_counter()
         try:
             completion = self._server.complete(request | {"messages": [each.get(AS_SENT, each) for each in messages]})
         except NoReply as fault:  # It says nothing about the model, so it is not kept.
             self._breaker.record(replied=False)
-            return Reply(None, str(fault), perf_counter() - started)
+            return ModelReply(None, str(fault), perf_counter() - started)
         latency_s = perf_counter() - started
         self._breaker.record(replied=True)
         reply = self._read(completion, read, unreadable)
@@ -118,11 +122,11 @@ class Client:
             reply["message"] = completion.message
         return reply
 
-    def _as_reply(self, kept: Mapping[str, Any], latency_s: float | None) -> Reply:
+    def _as_reply(self, kept: Mapping[str, Any], latency_s: float | None) -> ModelReply:
         answer = self._server.scrubber.json(kept["answer"])
         if answer and "message" in kept:
             answer["message"] = kept["message"]
-        return Reply(answer, self._server.scrubber.line(kept["fault"]), latency_s)
+        return ModelReply(answer, self._server.scrubber.line(kept["fault"]), latency_s)
 
 
 def _object_of(message: Message) -> dict[str, Any] | None:

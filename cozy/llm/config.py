@@ -18,7 +18,7 @@ DEFAULT_TIMEOUT_S = 30.0
 
 
 @dataclass(frozen=True)
-class Config:
+class ModelConfig:
     prefix: str  # Of the variables' names, for messages.
     model: str
     url: SplitResult | None = field(repr=False)  # It may hold a password. Without one, only the cache answers.
@@ -50,7 +50,7 @@ def setup_help(prefix: str) -> str:
     )
 
 
-def load_config(prefix: str = "LLM_") -> Config:
+def load_config(prefix: str = "LLM_") -> ModelConfig:
     """Read and check the variables that start with `prefix`. It makes no network call."""
     require_extra("llm", "A language model")
     real, saved = _with_prefix(dict(os.environ), prefix), _with_prefix(_dotenv(Path(".env"), prefix), prefix)
@@ -61,7 +61,7 @@ def load_config(prefix: str = "LLM_") -> Config:
     if not model.isprintable():
         raise InputError(f"{prefix}MODEL is {model!r:.80}, which is not a name. Give the model's name on one line.")
     folder = values.get("CACHE_DIR")
-    return Config(
+    return ModelConfig(
         prefix,
         model,
         _url(values.get("BASE_URL", ""), prefix),

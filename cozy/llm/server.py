@@ -17,7 +17,7 @@ from httpx2 import AsyncClient, Auth, Request, Response
 
 from cozy.base import limits
 from cozy.base.errors import InputError, suggest
-from cozy.llm.config import Config, setup_help
+from cozy.llm.config import ModelConfig, setup_help
 from cozy.llm.exchange import cause_of, is_too_long, within_limits
 from cozy.llm.text import REFUSED_CALL, Scrubber, json_object, server_error, shortened
 
@@ -39,7 +39,7 @@ class NoReply(Exception):
 class KeyPool(Auth):
     """A key that is refused is dropped, and one that is rate-limited rests. Either way the next is tried at once."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         basic = basic_login(config)
         logins = [f"Bearer {key}" for key in config.keys] or [f"Basic {basic}" if basic else ""]
         self._free_at = dict.fromkeys(logins, 0.0)  # When each Authorization header may next be used.
@@ -90,7 +90,7 @@ def refuses_key(response: Response) -> bool:
     return response.status_code in (401, 402, 403)
 
 
-def basic_login(config: Config) -> str:
+def basic_login(config: ModelConfig) -> str:
     """The name and password in the URL, as a proxy in front of a local server may want them."""
     if not config.url or not (config.url.username or config.url.password):
         return ""
@@ -124,7 +124,7 @@ class Completion(NamedTuple):
 
 
 class Server:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         self._config, self._keys = config, KeyPool(config)
         self.scrubber = Scrubber([*config.secrets, basic_login(config), *_places(config)])
         self._models: list[str] | None = None  # None until the server has been reached.
@@ -298,7 +298,7 @@ def _adapted(request: Mapping[str, Any], refused: set[str]) -> dict[str, Any]:
     return body
 
 
-def _places(config: Config) -> list[str]:
+def _places(config: ModelConfig) -> list[str]:
     """How a server may quote its address. A host of one word is left, since it may be a model's name too."""
     host = (config.url and config.url.hostname) or ""
     return [config.address, host] if "." in host or ":" in host else [config.address]

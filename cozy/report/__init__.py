@@ -14,9 +14,9 @@ from cozy.study.comparison import Comparison, Row, compare, remembered_baseline
 from cozy.study.task import COMFORT
 
 if TYPE_CHECKING:
-    from cozy.report.contents import Report
+    from cozy.report.contents import ReportPage
 
-OtherKinds = Mapping[str, Callable[[Sources], "Report"]]
+OtherKinds = Mapping[str, Callable[[Sources], "ReportPage"]]
 """By the name of a kind of run that an application adds, the function that makes its sections."""
 
 
@@ -30,7 +30,9 @@ def read_comparison(paths: Sequence[Path], baseline: str | None = None) -> Compa
     return _compared(_of_kind(read_sources(paths), COMFORT.name), paths, baseline)
 
 
-def read_report(paths: Sequence[Path], baseline: str | None = None, other_kinds: OtherKinds | None = None) -> "Report":
+def read_report(
+    paths: Sequence[Path], baseline: str | None = None, other_kinds: OtherKinds | None = None
+) -> "ReportPage":
     """The report on the runs under some paths. Sections on other kinds of run follow those on comfort runs."""
     sources = read_sources(paths)
     from cozy.report.contents import assemble
@@ -52,7 +54,7 @@ def read_report(paths: Sequence[Path], baseline: str | None = None, other_kinds:
     return report
 
 
-def write_page(report: "Report", path: Path) -> Path:
+def write_page(report: "ReportPage", path: Path) -> Path:
     """Write a report as HTML. An earlier report at `path` is replaced, but any other file is refused."""
     from cozy.report.page import SIGNATURE, as_html
 
@@ -71,7 +73,7 @@ def _of_kind(sources: Sources, kind: str) -> Sources:
     return replace(sources, entries=[entry for entry in sources.entries if _kind_of(entry) == kind])
 
 
-def _with_basis(report: "Report", sources: Sources) -> "Report":
+def _with_basis(report: "ReportPage", sources: Sources) -> "ReportPage":
     """Add the facts at the head of the page to each section, so that exported tables say which runs they show."""
     facts = [f"{name}: {text}" for name, text in report.facts.items() if name not in ("Runs", "Seeds")]
     basis = "; ".join([*facts, about_seeds(sources.entries)])

@@ -7,7 +7,7 @@ from cozy.base.errors import counted, listing
 from cozy.report import tables
 from cozy.report.cozybench import cozybench_section
 from cozy.report.details import detail_sections
-from cozy.report.formats import Table
+from cozy.report.formats import ReportTable
 from cozy.report.overview_charts import differences_chart, pareto_chart
 from cozy.report.sections import Block, Folded, Gallery, Gap, Section
 from cozy.report.sources import Sources
@@ -21,16 +21,16 @@ _FIRST_OF_ENERGY = list(SCORES).index("hvac_kwh")
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportPage:
     title: str
     facts: dict[str, str]
     warnings: list[str]
     sections: list[Section]
     comparison: Comparison  # Of the usual kind of run.
-    headlines: tuple[Table, ...] = ()  # Of the other kinds, for a terminal.
+    headlines: tuple[ReportTable, ...] = ()  # Of the other kinds, for a terminal.
 
 
-def assemble(sources: Sources, comparison: Comparison) -> Report:
+def assemble(sources: Sources, comparison: Comparison) -> ReportPage:
     sections, warnings = [], [*comparison.warnings, *sources.gaps]
     if comparison.failed:
         warnings.insert(0, f"{counted(len(comparison.failed), 'run')} did not finish. The report has the causes.")
@@ -46,7 +46,7 @@ def assemble(sources: Sources, comparison: Comparison) -> Report:
         sections.append(Section("inputs", "Inputs", list(_inputs(comparison)), about_basis(comparison)))
     if sources.cozybench:
         sections.append(cozybench_section(sources.cozybench))
-    return Report(_title(sources, comparison), _facts(sources, comparison), warnings, sections, comparison)
+    return ReportPage(_title(sources, comparison), _facts(sources, comparison), warnings, sections, comparison)
 
 
 def _title(sources: Sources, comparison: Comparison) -> str:

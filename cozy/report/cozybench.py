@@ -11,7 +11,7 @@ from statistics import pstdev
 from cozy.report.daily import Daily
 from cozy.report.details import EQUALITY_LABEL
 from cozy.report.drawing import Chart
-from cozy.report.formats import Cell, Column, Table
+from cozy.report.formats import Cell, Column, ReportTable
 from cozy.report.run_charts import months_figure, people_figure
 from cozy.report.sections import Block, Section
 from cozy.scoring.energy import J_PER_KWH
@@ -39,7 +39,7 @@ def cozybench_section(files: Sequence[Daily]) -> Section:
         home = file.path.resolve().parent
         groups[home.name if names[home.name] == 1 else home.relative_to(shared).as_posix()].append(file)
     rows = [[folder, *_scores(file)] for folder, group in groups.items() for file in group]
-    blocks: list[Block] = [_UNKNOWN, Table("cozybench", "Co-zyBench's results", columns, rows, [_APART])]
+    blocks: list[Block] = [_UNKNOWN, ReportTable("cozybench", "Co-zyBench's results", columns, rows, [_APART])]
 
     folder, group = next(iter(groups.items()))
     drawn = [file for file in group if file.dates == group[0].dates][:_MOST_DRAWN]

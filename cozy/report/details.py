@@ -8,7 +8,7 @@ import numpy as np
 
 from cozy.base.errors import InputError, counted, listing
 from cozy.report.drawing import Chart, look_of
-from cozy.report.formats import Cell, Column, Table
+from cozy.report.formats import Cell, Column, ReportTable
 from cozy.report.run_charts import MOST_NAMED_PEOPLE, hours_figure, months_figure, people_figure, week_figure
 from cozy.report.sections import Block, Folded, Gap, Section
 from cozy.report.series import PersonScores, RunSeries, read_detail
@@ -32,7 +32,7 @@ class SeedRuns:
     details: Sequence[RunSeries]
     looks: dict[str, int]
 
-    def table(self, table: Table) -> Table:
+    def table(self, table: ReportTable) -> ReportTable:
         """A table of this sample, whose files say which case and seed it is."""
         row = self.details[0].row
         return replace(
@@ -155,7 +155,7 @@ def _people_chart(sample: SeedRuns) -> Chart:
     return Chart(f"people{sample.suffix}", alt, partial(people_figure, sample.basis, sample.looks, measures), caption)
 
 
-def _people_table(sample: SeedRuns) -> Table:
+def _people_table(sample: SeedRuns) -> ReportTable:
     columns = [
         Column("Person", verbatim=True),
         Column("Name", verbatim=True),
@@ -183,7 +183,7 @@ def _people_table(sample: SeedRuns) -> Table:
     if not all(person.is_regular for _, _, person in everyone):
         notes.append("Visitors come last. They were present too little for their own figures to mean much.")
     heading = f"People, the worst off first: {sample.basis}"
-    return sample.table(Table("people", heading, columns, rows, notes, most_rows=20))
+    return sample.table(ReportTable("people", heading, columns, rows, notes, most_rows=20))
 
 
 def _week(sample: SeedRuns) -> Iterator[Block]:
@@ -229,7 +229,7 @@ def _months(sample: SeedRuns) -> Iterator[Block]:
     columns = [Column("Strategy"), Column("Month"), Column("Days", "", 0), *(Column(use, "kWh", 0) for use in names)]
     heading = f"Energy by month: {sample.basis}"
     notes = ["Other: pumps, heat rejection, humidifiers and heat recovery."] if "Other" in names else []
-    yield Folded(heading, [sample.table(Table("months", heading, columns, rows, notes))])
+    yield Folded(heading, [sample.table(ReportTable("months", heading, columns, rows, notes))])
 
 
 def _unmet(sample: SeedRuns) -> Iterator[Block]:
@@ -241,4 +241,4 @@ def _unmet(sample: SeedRuns) -> Iterator[Block]:
     columns = [Column("Zone", verbatim=True), *(Column(title, "h", 1) for title in sample.looks)]
     rows: list[list[Cell]] = [[zone, *hours[zone]] for zone in zones]
     notes = [f"{sample.basis}. {len(hours) - len(zones):,} of the {counted(len(hours), 'zone')} had none."]
-    yield sample.table(Table("unmet", "Unmet hours by zone", columns, rows, notes, most_rows=12))
+    yield sample.table(ReportTable("unmet", "Unmet hours by zone", columns, rows, notes, most_rows=12))

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from cozy.base.errors import InputError, listing
 from cozy.base.files import sha256, write_output
 from cozy.report import tables
-from cozy.report.contents import Report
+from cozy.report.contents import ReportPage
 from cozy.report.daily import read_json
 from cozy.report.drawing import Chart, render
-from cozy.report.formats import Table, as_csv, as_latex, as_markdown, footnotes
+from cozy.report.formats import ReportTable, as_csv, as_latex, as_markdown, footnotes
 from cozy.report.overview_charts import pareto_chart
 from cozy.report.sections import Block, Folded, Gallery, Gap
 from cozy.study.pareto import point_of
@@ -32,7 +32,7 @@ class Exported(NamedTuple):
     outdated: list[str]  # Of an earlier export too, but edited since, and so kept.
 
 
-def export_files(report: Report, folder: Path, kind: str) -> Exported:
+def export_files(report: ReportPage, folder: Path, kind: str) -> Exported:
     """Write every figure as `kind` and every table three ways, each with its basis and the page's warnings.
 
     No file of an earlier export stays as it was: a figure in another format is drawn again, and what this report
@@ -65,7 +65,7 @@ def export_files(report: Report, folder: Path, kind: str) -> Exported:
     return Exported(list(files), removed, outdated)
 
 
-def _files(report: Report, kind: str, earlier: Sequence[str]) -> dict[str, bytes]:
+def _files(report: ReportPage, kind: str, earlier: Sequence[str]) -> dict[str, bytes]:
     gaps = [block.text for section in report.sections for block in _within(section.blocks) if isinstance(block, Gap)]
     warnings = list(dict.fromkeys([*report.warnings, *gaps]))
     files = {}
@@ -82,13 +82,13 @@ def _files(report: Report, kind: str, earlier: Sequence[str]) -> dict[str, bytes
     return files
 
 
-def _items(report: Report) -> list[Chart | Table]:
+def _items(report: ReportPage) -> list[Chart | ReportTable]:
     comparison = report.comparison
     items = [
         replace(block, basis=block.basis or section.basis)
         for section in report.sections
         for block in _within(section.blocks)
-        if isinstance(block, Chart | Table)
+        if isinstance(block, Chart | ReportTable)
     ]
     # The page splits the scores and the plot to fit a screen. Files have them whole, under the same names.
     items += [make(comparison) for make in (tables.scores_table, tables.differences_table, tables.runs_table)]

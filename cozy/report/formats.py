@@ -55,7 +55,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     name: str  # The stem of its exported files.
     title: str
     columns: Sequence[Column]
@@ -69,7 +69,7 @@ class Table:
     def has_clear_difference(self) -> bool:
         return any(isinstance(cell, Estimate) and cell.excludes_zero for row in self.rows for cell in row)
 
-    def for_reading(self) -> "Table":
+    def for_reading(self) -> "ReportTable":
         """Without the columns that are for CSV or have nothing in them."""
         columns = list(self.columns)
         for index, column in enumerate(self.columns):
@@ -101,7 +101,7 @@ def footnotes(basis: str, warnings: Sequence[str], notes: Sequence[str] = ()) ->
     return [without_folders(line) for line in (*lines, *notes)]
 
 
-def as_csv(table: Table) -> str:
+def as_csv(table: ReportTable) -> str:
     """Unrounded numbers, with a column for each end of an interval. What is not known is blank.
 
     Every row has the basis and the warnings, since rows get filtered and tables joined.
@@ -124,7 +124,7 @@ def as_csv(table: Table) -> str:
     return text.getvalue()
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: ReportTable) -> str:
     table = table.for_reading()
     lines = [
         [in_markdown(column.heading) for column in table.columns],
@@ -138,7 +138,7 @@ def as_markdown(table: Table) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + notes
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: ReportTable) -> str:
     """A float that shrinks to the line's width, or a long table that runs over pages."""
     table = table.for_reading()
     alignment = "".join("l" if column.decimals is None else "r" for column in table.columns)
@@ -175,7 +175,7 @@ def as_latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _texts(table: Table) -> list[list[tuple[Column, str]]]:
+def _texts(table: ReportTable) -> list[list[tuple[Column, str]]]:
     return [
         [(column, " ".join(column.texts(cell)).strip()) for column, cell in zip(table.columns, row)]
         for row in table.rows

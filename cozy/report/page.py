@@ -7,14 +7,14 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from cozy import __version__
-from cozy.report.contents import Report
+from cozy.report.contents import ReportPage
 from cozy.report.drawing import Chart, render
 from cozy.study.cases import without_folders
 
 SIGNATURE = '<meta name="generator" content="cozy report, format 1">'
 
 
-def as_html(report: Report) -> str:
+def as_html(report: ReportPage) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cozy.report.drawing import Chart
-from cozy.report.formats import Table
+from cozy.report.formats import ReportTable
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Folded:
     is_open: bool = False
 
 
-Block = str | Gap | Table | Chart | Gallery | Folded
+Block = str | Gap | ReportTable | Chart | Gallery | Folded
 
 
 @dataclass(frozen=True)

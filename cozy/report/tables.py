@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cozy.base.errors import listing
-from cozy.report.formats import Cell, Column, Incomparable, Table
+from cozy.report.formats import Cell, Column, Incomparable, ReportTable
 from cozy.study import caveats
 from cozy.study.cases import facts_of, path_tail
 from cozy.study.comparison import Case, Comparison, Row
@@ -26,7 +26,7 @@ _COUNTS = ("safety_adjustments", "fallbacks")
 _HASH_SHOWN = 12
 
 
-def comparison_table(comparison: Comparison) -> Table:
+def comparison_table(comparison: Comparison) -> ReportTable:
     """The headline scores, and their differences from the baseline."""
     columns = [*_identity_columns(comparison), Column("Seeds", decimals=0)]
     columns += [Column(*SCORES[score], csv_only=score == _WORST_PERSON) for score in _HEADLINE]
@@ -47,10 +47,12 @@ def comparison_table(comparison: Comparison) -> Table:
                 cells += [baseline.title if baseline else None, None, *(None for _ in _HEADLINE_DIFFERENCES)]
             rows.append(cells)
     notes = [f"Dissatisfied: {caveats.DISSATISFIED}", caveats.ABOUT_WORST_TENTH, *_about_differences(comparison)]
-    return _with_notes(Table("comparison", "Comfort and energy by strategy", columns, rows, notes), comparison)
+    return _with_notes(ReportTable("comparison", "Comfort and energy by strategy", columns, rows, notes), comparison)
 
 
-def scores_table(comparison: Comparison, scores: Sequence[str] = tuple(SCORES), title: str = "All scores") -> Table:
+def scores_table(
+    comparison: Comparison, scores: Sequence[str] = tuple(SCORES), title: str = "All scores"
+) -> ReportTable:
     """Means over seeds."""
     scores = _known_scores(comparison, scores)
     columns = [*_identity_columns(comparison), Column("Seeds", decimals=0), *_score_columns(scores)]
@@ -60,10 +62,12 @@ def scores_table(comparison: Comparison, scores: Sequence[str] = tuple(SCORES), 
         for row in case.rows
     ]
     notes = ["Scores are means over seeds."] if comparison.has_several_seeds else []
-    return _with_notes(Table("scores", title, columns, rows, [*notes, *_about_scores(comparison, scores)]), comparison)
+    return _with_notes(
+        ReportTable("scores", title, columns, rows, [*notes, *_about_scores(comparison, scores)]), comparison
+    )
 
 
-def runs_table(comparison: Comparison) -> Table:
+def runs_table(comparison: Comparison) -> ReportTable:
     scores = _known_scores(comparison, tuple(SCORES))
     columns = [
         *_identity_columns(comparison),
@@ -83,10 +87,10 @@ def runs_table(comparison: Comparison) -> Table:
         for seed in row.runs
         for one in [row.only(seed)]
     ]
-    return _with_notes(Table("runs", "Every run", columns, rows, _about_scores(comparison, scores)), comparison)
+    return _with_notes(ReportTable("runs", "Every run", columns, rows, _about_scores(comparison, scores)), comparison)
 
 
-def differences_table(comparison: Comparison) -> Table:
+def differences_table(comparison: Comparison) -> ReportTable:
     """Every score's difference from the baseline, a row each."""
     columns = [
         *_identity_columns(comparison),
@@ -113,10 +117,10 @@ def differences_table(comparison: Comparison) -> Table:
         if (difference := row.difference(baseline, score))
     ]
     notes = [*_about_differences(comparison), *caveats.about_rates(comparison)]
-    return _with_notes(Table("differences", "Differences in every score", columns, rows, notes), comparison)
+    return _with_notes(ReportTable("differences", "Differences in every score", columns, rows, notes), comparison)
 
 
-def pareto_table(comparison: Comparison) -> Table:
+def pareto_table(comparison: Comparison) -> ReportTable:
     columns = [*_identity_columns(comparison), Column("On the front"), Column("Against const")]
     columns += [Column("Seeds", decimals=0), Column("Δ HVAC at equal comfort", "kWh", 0, interval=True)]
     rows: list[list[Cell]] = []
@@ -134,7 +138,7 @@ def pareto_table(comparison: Comparison) -> Table:
             "Beyond the line: less energy than const needs for the same dissatisfaction, between its neighbouring "
             "widths. Brackets hold 95% intervals, paired by seed. A narrower or wider const lengthens the line."
         )
-    return _with_notes(Table("pareto", "The Pareto front and the line to beat", columns, rows, notes), comparison)
+    return _with_notes(ReportTable("pareto", "The Pareto front and the line to beat", columns, rows, notes), comparison)
 
 
 def _identity_columns(comparison: Comparison) -> list[Column]:
@@ -197,12 +201,12 @@ def _about_scores(comparison: Comparison, scores: Sequence[str]) -> list[str]:
     return [*([caveats.NOT_COMPARABLE] if starred else []), *(caveats.about_rates(comparison) if valued else [])]
 
 
-def _with_notes(table: Table, comparison: Comparison) -> Table:
+def _with_notes(table: ReportTable, comparison: Comparison) -> ReportTable:
     notes = [*table.notes, *caveats.about_inputs(comparison)]
     return replace(table, notes=notes, basis=caveats.about_basis(comparison))
 
 
-def inputs_table(comparison: Comparison) -> Table:
+def inputs_table(comparison: Comparison) -> ReportTable:
     users: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
     for case in comparison.cases:
         for source in _inputs(case):
@@ -214,25 +218,25 @@ def inputs_table(comparison: Comparison) -> Table:
         for (role, source, digest), names in sorted(users.items(), key=lambda item: roles.index(item[0][0]))
     ]
     columns = [Column("Input"), Column("Source"), Column("SHA-256 starts"), Column("SHA-256", csv_only=True)]
-    return Table("inputs", "Where each input came from", [*columns, Column("Used in")], rows)
+    return ReportTable("inputs", "Where each input came from", [*columns, Column("Used in")], rows)
 
 
-def cases_table(comparison: Comparison) -> Table:
+def cases_table(comparison: Comparison) -> ReportTable:
     """Every setting on which the cases differ. It has no rows where their names say it all."""
     cases = comparison.cases
     keys = list(cases[0].differences) if cases else []
     told = not cases or all(key in cases[0].keys or key.startswith(("weather", "rates.")) for key in keys)
     rows = [] if told else [[case.name, *case.differences.values()] for case in cases]
-    return Table("cases", "How the cases differ", [Column("Case"), *map(Column, keys)], rows)
+    return ReportTable("cases", "How the cases differ", [Column("Case"), *map(Column, keys)], rows)
 
 
-def failures_table(comparison: Comparison) -> Table:
+def failures_table(comparison: Comparison) -> ReportTable:
     keys = ["strategy", "city", "feedback", "seed", "subfolder", "status", "error"]
     if not any(run.get("subfolder") for run in comparison.failed):  # A subfolder names the swept values.
         keys.remove("subfolder")
     rows = [["" if run.get(key) is None else str(run[key]) for key in keys] for run in comparison.failed]
     columns = [Column("Cause" if key == "error" else key.capitalize()) for key in keys]
-    return Table("failures", "Runs that did not finish", columns, rows)
+    return ReportTable("failures", "Runs that did not finish", columns, rows)
 
 
 def run_notes(comparison: Comparison) -> list[str]:

@@ -18,7 +18,7 @@ from cozy.scoring import series
 from cozy.scoring.comfort import DailyComfort, comfort_scores, daily_comfort, pmv_scores, unmet_hours
 from cozy.scoring.energy import electricity_scores, end_use_j, energy_scores
 from cozy.scoring.record import Record
-from cozy.scoring.store import Outcome, Store, identity
+from cozy.scoring.store import PackedRun, Store, identity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -136,7 +136,7 @@ class Result:
         return daily_comfort(self._record)
 
 
-def pack(result: Result) -> Outcome:
+def pack(result: Result) -> PackedRun:
     """A result as the bytes of its files and its entry in `summary.json`."""
     record = result._record
     tables = dict(_TABLES)
@@ -157,7 +157,7 @@ def pack(result: Result) -> Outcome:
         "timing": dict(result.timing),
         "manifest": dict(result.manifest),
     }
-    return Outcome(entry, files)
+    return PackedRun(entry, files)
 
 
 def _parquet(table: pa.Table) -> bytes:

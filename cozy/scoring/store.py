@@ -32,7 +32,7 @@ Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PackedRun:
     """A run, finished or failed: its entry in `summary.json`, its files by suffix, and what resuming it takes."""
 
     entry: Entry
@@ -89,7 +89,7 @@ class Store:
                 f"{summary} was not written by this version of cozy, and would be lost. Choose another --out."
             )
 
-    def add(self, outcome: Outcome, subfolder: str = "") -> Entry:
+    def add(self, outcome: PackedRun, subfolder: str = "") -> Entry:
         """Save a run, and return its entry. `summary.json` may lag behind until `summarise` is called."""
         name = Path(subfolder, outcome.entry["strategy"] + outcome.entry["feedback"]).as_posix()
         with self.locked():
@@ -147,7 +147,7 @@ class Store:
         stated = (_read(summary) or {"format": FORMAT}).get("format")
         return stated == FORMAT and self._records.is_dir()
 
-    def _add_as(self, stem: str, outcome: Outcome) -> Entry | None:
+    def _add_as(self, stem: str, outcome: PackedRun) -> Entry | None:
         """Save a run under this name, and return its record. None if a different run has the name."""
         hashes = {end: hashlib.sha256(data).hexdigest() for end, data in outcome.files.items()}
         private = {"stem": stem, "hashes": hashes, "reuse": outcome.reuse}

@@ -178,7 +178,7 @@ def _agree(verdict: float, other: Command | None, band: Band) -> bool | None:
     return (verdict > 0, verdict < 0) == (theirs > 0, theirs < 0)
 
 
-class Question(NamedTuple):
+class QuizQuestion(NamedTuple):
     title: str
     expected: str  # cold, comfortable or hot. How much so is a matter of taste, and is not marked.
     situation: str
@@ -203,12 +203,12 @@ _ROOMS = (  # Title, the right answer, hour, air °C, outdoor °C, votes. The fi
 )
 
 
-def questions() -> list[Question]:
+def questions() -> list[QuizQuestion]:
     """A dozen rooms in which it is clear how the group feels, worded as in a run."""
     band, asked = Band(22.0, 24.0), []
     for title, expected, hour, air_c, outdoor_c, votes in _ROOMS:
         by_person = {str(person): vote for person, vote in enumerate(votes)}
         zones = {"room": ZoneObservation(air_c, None, None, band, tuple(by_person), by_person)}
         observation = Observation(datetime(2023, 3, 1, hour), 30, True, band, outdoor_c, zones, {"0": 2.0}, 0, 0, 0)
-        asked.append(Question(title, expected, describe(observation, "room")))
+        asked.append(QuizQuestion(title, expected, describe(observation, "room")))
     return asked

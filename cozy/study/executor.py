@@ -15,14 +15,14 @@ from typing import NamedTuple, cast
 from cozy.base.child import Parent, PythonChild
 from cozy.base.errors import CozyError
 from cozy.base.plugins import forget_folders
-from cozy.scoring.store import Outcome
+from cozy.scoring.store import PackedRun
 from cozy.study.task import RunSpec, execute, failure
 from cozy.study.watchdog import BEAT_S, Heartbeat, Watchdog, heartbeats
 
 PATIENCE_S = 1.0  # For a run's process to close its engine and its files.
 
 
-class Status(NamedTuple):
+class RunStatus(NamedTuple):
     """News of a run that is under way."""
 
     share: float  # Of its rounds that are done, from 0 to 1.
@@ -31,10 +31,10 @@ class Status(NamedTuple):
     warning: str = ""  # What to tell the user about that code.
 
 
-Progress = Callable[[int, Status], None]
+Progress = Callable[[int, RunStatus], None]
 """Called with a run's index and status."""
 
-Outcomes = Generator[tuple[int, Outcome], None, None]
+Outcomes = Generator[tuple[int, PackedRun], None, None]
 Executor = Callable[[Sequence[RunSpec], Progress], Outcomes]
 """Yields each run's index and outcome as it ends. Closing it stops the runs that are left."""
 
@@ -52,7 +52,7 @@ def _cores() -> int:
 
 def _in_this_process(specs: Sequence[RunSpec], progress: Progress, debug: bool) -> Outcomes:
     def tell(index: int, share: float, notes: tuple[str, ...]) -> None:
-        progress(index, Status(share, notes))
+        progress(index, RunStatus(share, notes))
 
     for index, spec in enumerate(specs):
         yield index, execute(spec, partial(tell, index), debug)
@@ -101,7 +101,7 @@ class RunProcess:
         self,
         child: PythonChild,
         spec: RunSpec,
-        tell: Callable[[Status], None],
+        tell: Callable[[RunStatus], None],
         timeout_s: float,
         cwd: Path | None = None,
         host: str = "",
@@ -111,12 +111,12 @@ class RunProcess:
         self._watchdog = Watchdog(timeout_s, next(iter(spec.user_code), ""))
         child.call(partial(_work, spec), own_group=bool(host), cwd=cwd)
 
-    def poll(self) -> Outcome | None:
+    def poll(self) -> PackedRun | None:
         """Pass on the run's news. Returns its outcome once it has one."""
         while message := self.child.poll():
             kind, content = message
             if kind == "outcome":
-                return cast(Outcome, content)
+                return cast(PackedRun, content)
             if kind == "died":
                 return failure(self.spec, CozyError(self._cause_of_death()))
             if kind == "heartbeat":
@@ -126,13 +126,13 @@ class RunProcess:
                 self._tell(content)
         return self._check_time()
 
-    def _check_time(self) -> Outcome | None:
+    def _check_time(self) -> PackedRun | None:
         watchdog = self._watchdog
         watchdog.tick()
         is_stalled = watchdog.is_stalled and watchdog.role in self.spec.user_code
         if is_stalled != bool(self.stalled_role):
             self.stalled_role = watchdog.role if is_stalled else ""
-            self._tell(Status(self._share, (), self.stalled_role, watchdog.warning() if is_stalled else ""))
+            self._tell(RunStatus(self._share, (), self.stalled_role, watchdog.warning() if is_stalled else ""))
         if is_stalled and watchdog.has_timed_out:
             self.child.terminate()
             return failure(self.spec, CozyError(watchdog.cause()))
@@ -169,6 +169,6 @@ def _work(spec: RunSpec, parent: Parent) -> None:
         if spec.user_code:
             parent.send("heartbeat", Heartbeat(False))  # This starts the timeout, even if the thread never gets a turn.
             threading.Thread(target=send_heartbeats, daemon=True).start()
-        outcome = execute(spec, lambda share, notes: parent.send("status", Status(share, notes)))
+        outcome = execute(spec, lambda share, notes: parent.send("status", RunStatus(share, notes)))
         sys.stdout.flush()
         parent.send("outcome", outcome)

@@ -16,7 +16,7 @@ from cozy.base.errors import CozyError, InputError, listing
 from cozy.base.libraries import library_version
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import INPUTS, planned, versions
-from cozy.scoring.store import Entry, Outcome, Store, entry_of
+from cozy.scoring.store import Entry, PackedRun, Store, entry_of
 from cozy.simulation.provenance import strategy_facts
 from cozy.study.cases import finished_at
 from cozy.study.inputs import can_have_side_files, hashes_of, input_files, side_files, site_of
@@ -114,7 +114,7 @@ class Reuse:
                 unclaimed.remove(unchanged[0])
         return found
 
-    def with_snapshots(self, spec: RunSpec, outcome: Outcome) -> Outcome:
+    def with_snapshots(self, spec: RunSpec, outcome: PackedRun) -> PackedRun:
         """Add to a run that has just ended what `--resume` will compare."""
         if not outcome.reuse or not spec.user_code:
             return outcome

@@ -10,7 +10,7 @@ from cozy.base import limits
 from cozy.base.errors import CozyError, InputError, listing
 from cozy.scoring.store import Entry, Store, new_result_folder
 from cozy.study.cluster import cluster_executor
-from cozy.study.executor import Executor, Status, local_executor
+from cozy.study.executor import Executor, RunStatus, local_executor
 from cozy.study.inputs import named_files
 from cozy.study.resume import Reuse
 from cozy.study.task import RunSpec, check_inputs
@@ -81,7 +81,7 @@ def _run_all(specs: Sequence[RunSpec], store: Store, executor: Executor, watcher
     todo = _in_order(specs, [index for index in range(len(specs)) if index not in entries])
     watcher.begin(entries)
 
-    def tell(position: int, status: Status) -> None:
+    def tell(position: int, status: RunStatus) -> None:
         watcher.update(todo[position], status.share, status.notes, status.warning)
 
     working = {specs[index].label for index in entries}  # The strategies that have a finished run.

@@ -16,7 +16,7 @@ from cozy.control.loader import Strategy, drop_in_files, split_settings
 from cozy.scenario import Scenario
 from cozy.scoring.manifest import recipe
 from cozy.scoring.result import pack
-from cozy.scoring.store import Outcome, identity
+from cozy.scoring.store import PackedRun, identity
 from cozy.simulation.world import load_world
 from cozy.strategies import find_strategy
 from cozy.study.inputs import hashes_of, named_files, site_of
@@ -35,10 +35,10 @@ class Kind(NamedTuple):
     find: Callable[[str], Strategy]
     drop_in_files: Callable[[], Mapping[str, Path]]  # Users' files that a bare name can mean.
     check: Callable[[Any], object]  # Raises the input errors that a run of the scenario would, without an engine.
-    run: Callable[[Any, str, OnProgress], Outcome]
+    run: Callable[[Any, str, OnProgress], PackedRun]
 
 
-def _run_and_pack(scenario: Scenario, wanted: str, tell: OnProgress) -> Outcome:
+def _run_and_pack(scenario: Scenario, wanted: str, tell: OnProgress) -> PackedRun:
     return pack(run_telling(scenario, wanted, tell))
 
 
@@ -81,7 +81,7 @@ class RunSpec:
         return recipe(facts)
 
 
-def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> Outcome:
+def execute(spec: RunSpec, tell: OnProgress, debug: bool = False) -> PackedRun:
     """Do a run and pack its files. A failure becomes an outcome too, so that other runs go on."""
     started = perf_counter()
     forget_folders()
@@ -106,7 +106,7 @@ def check_inputs(spec: RunSpec) -> None:
     spec.kind.check(spec.scenario.model_copy(update=stand_in))
 
 
-def failure(spec: RunSpec, error: Exception) -> Outcome:
+def failure(spec: RunSpec, error: Exception) -> PackedRun:
     """The outcome of a failed run.
 
     The key `unloadable` is for the runner, which removes it. It is "usage", or the role of code that did not import.
@@ -124,10 +124,10 @@ def failure(spec: RunSpec, error: Exception) -> Outcome:
         entry |= {"status": "failed", "unloadable": error.role}
     elif isinstance(error, UsageError):
         entry["unloadable"] = "usage"
-    return Outcome(entry)
+    return PackedRun(entry)
 
 
-def _with_recipe(outcome: Outcome, spec: RunSpec, before: dict[str, str], tell: OnProgress) -> Outcome:
+def _with_recipe(outcome: PackedRun, spec: RunSpec, before: dict[str, str], tell: OnProgress) -> PackedRun:
     """Add the recipe that lets a run be reused, unless an input changed during the run."""
     manifest = outcome.entry["manifest"]
     changed = [role for role, digest in before.items() if manifest["inputs"].get(role, digest) != digest]

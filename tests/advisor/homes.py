@@ -38,7 +38,7 @@ def store_readings(folder, first, step="1h", **channels):
     starts = pd.date_range(first, periods=len(next(iter(channels.values()))), freq=step, tz=ZONE).tz_convert("UTC")
     table = pd.DataFrame(channels, dtype=float).assign(start=starts).melt("start", var_name="channel", value_name="kwh")
     table = table.dropna().assign(seconds=int(pd.Timedelta(step).total_seconds()))
-    store.add(folder / "home.db", table, store.Source("test.csv", False, ZONE, False))
+    store.add(folder / "home.db", table, store.ReadingSource("test.csv", False, ZONE, False))
 
 
 def hours_of(runs):

@@ -8,7 +8,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from cozy.advisor.evaluation import Case, Judge, mark, read_cases, scores, shipped_questions
+from cozy.advisor.evaluation import Judge, LabelledQuestion, mark, read_cases, scores, shipped_questions
 from cozy.advisor.home import load_home
 from cozy.advisor.plot import plot
 from cozy.advisor.tools import TOOLS
@@ -69,12 +69,12 @@ def test_scores_by_hand_and_a_judge(demo, stub, monkeypatch):
         return [{"tool": "prices", "arguments": {"day": day}}]
 
     cases = [
-        Case(text="What are the prices tomorrow?", expect=on("tuesday")),
-        Case(text="What are the prices tomorrow?", expect=on("friday")),
-        Case(text="What did I use yesterday?", tools={"usage_history"}),
-        Case(text="What did I use yesterday?", beyond_tools=True),
-        Case(text="What did I use at Christmas?", tools={"usage_history"}),
-        Case(text="Who are you?"),
+        LabelledQuestion(text="What are the prices tomorrow?", expect=on("tuesday")),
+        LabelledQuestion(text="What are the prices tomorrow?", expect=on("friday")),
+        LabelledQuestion(text="What did I use yesterday?", tools={"usage_history"}),
+        LabelledQuestion(text="What did I use yesterday?", beyond_tools=True),
+        LabelledQuestion(text="What did I use at Christmas?", tools={"usage_history"}),
+        LabelledQuestion(text="Who are you?"),
     ]
     marked = list(mark(demo, cases, model=False, judge=Judge()))
     assert [each.verdict for each in marked] == ["right", "wrong", "right", "wrong", "declined", "right"]

@@ -43,7 +43,7 @@ def test_whose_zone(run, db, home, flags, zone, utc_hour, said):
     if home:
         write(db.with_suffix(".toml"), home)
     assert said in run(USAGE, *flags)
-    assert store.sources(db) == [store.Source("usage.csv", False, zone, "assumed" in said)]
+    assert store.sources(db) == [store.ReadingSource("usage.csv", False, zone, "assumed" in said)]
     assert store.spans(db)["meter"][0].hour == utc_hour
 
 
@@ -64,7 +64,7 @@ def test_again_and_with_a_correction(run, db):
 
 def test_the_demo_gives_way(run, db):
     demo = pd.DataFrame({"channel": "solar", "start": [pd.Timestamp("2024-01-01T00Z")], "seconds": 60, "kwh": 1})
-    store.add(db, demo, store.Source("demo", True, "UTC", False))
+    store.add(db, demo, store.ReadingSource("demo", True, "UTC", False))
     assert "Removed the 1 simulated reading" in run(
         USAGE.replace("kWh", "use"), "--unit", "wh", "--device", "Pool Pump"
     )

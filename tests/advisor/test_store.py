@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from cozy import InputError
 from cozy.advisor import store
-from cozy.advisor.store import Added, Source
+from cozy.advisor.store import Added, ReadingSource
 
-REAL = Source("bill.csv", False, "Europe/Paris", False)
-DEMO = Source("demo", True, "America/Chicago", False)
+REAL = ReadingSource("bill.csv", False, "Europe/Paris", False)
+DEMO = ReadingSource("demo", True, "America/Chicago", False)
 T0 = pd.Timestamp("2024-01-01", tz="UTC")
 
 

@@ -13,7 +13,7 @@ from cozy.building.energyplus.model import Model, groups_of
 from cozy.building.energyplus.prepare import drop_reports
 from cozy.building.energyplus.schemas import VERSIONS, dotted, schema_of
 from cozy.building.energyplus.upgrade import problems_of
-from cozy.building.energyplus.upgrade.steps import Step, steps_between
+from cozy.building.energyplus.upgrade.steps import VersionStep, steps_between
 
 pytestmark = pytest.mark.slow  # It loads 27 schemas.
 
@@ -139,7 +139,7 @@ def refused_types(old, new):
 
 
 def is_dropped(old, new, kind, name):
-    (step,) = steps_between(old, new) or [Step(())]
+    (step,) = steps_between(old, new) or [VersionStep(())]
     by_field = any(re.fullmatch(kinds, kind) and re.fullmatch(names, name) for kinds, names in step.dropped.items())
     return by_field or step.types.get(kind) == ""
 

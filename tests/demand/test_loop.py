@@ -12,7 +12,7 @@ from cozy.demand.matrix import Choices, demand_scenarios
 from cozy.demand.scenario import experiment, load_setting
 from cozy.home.house import house_scenario
 from cozy.home.household import STEADY
-from cozy.home.variation import Days
+from cozy.home.variation import HouseholdDays
 from tests.demand.homes import edited, household, run
 from tests.support import bare_engine, write
 
@@ -96,7 +96,7 @@ def test_the_engines_own_facility_meter_counts_the_devices(tmp_path):
     )
     home = edited(tmp_path, "limit_kw", 'building = "plan.toml"\nlimit_kw')
     setting = load_setting(demand_scenarios(Choices([str(home)], ["phoenix"]))[0])
-    days, clock = Days(setting.household, STEADY, 0), Clock(setting.starts[0].date(), 1, 30)
+    days, clock = HouseholdDays(setting.household, STEADY, 0), Clock(setting.starts[0].date(), 1, 30)
     scenario, _ = house_scenario(setting.scenario, setting.household, days, clock, tmp_path)
     idf = scenario.building.read_text().replace("2023,\n  12,\n  31", "2023,\n  1,\n  1")
     idf = idf.replace(f"{OFFERED}ev,\n  Number,\n  0;", f"{OFFERED}ev,\n  Number,\n  7400;")

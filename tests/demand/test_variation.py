@@ -9,14 +9,14 @@ import pytest
 from cozy.home.household import load_household, reference_households
 from cozy.home.plans import operate, problems, timed_plan
 from cozy.home.scheduler import avoiding, cheapest
-from cozy.home.variation import DayAtHome, Days, carried_out
+from cozy.home.variation import DayAtHome, HouseholdDays, carried_out
 from tests.demand.homes import TIME_OF_USE, edited, household, steady_home
 
 DATES = [date(2025, 6, 1) + timedelta(days=index) for index in range(200)]
 
 
 def days_of(people, seed=0):
-    return Days(people, people.variation, seed)
+    return HouseholdDays(people, people.variation, seed)
 
 
 def test_days_vary_by_as_much_as_the_file_says():

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import cozy
-from cozy.scoring.store import Outcome, Store, new_result_folder
+from cozy.scoring.store import PackedRun, Store, new_result_folder
 from tests.support import write
 
 
@@ -23,7 +23,7 @@ def stopped_clock(monkeypatch):
 
 def outcome(text, status="ok"):
     entry = {"strategy": "maj", "feedback": "s1_75", "status": status, "manifest": {"fingerprint": text}}
-    return Outcome(entry, {".json": text.encode(), ".zones.parquet": b"z"} if status == "ok" else {})
+    return PackedRun(entry, {".json": text.encode(), ".zones.parquet": b"z"} if status == "ok" else {})
 
 
 def listing(folder):
@@ -70,7 +70,7 @@ def test_writers_never_race_for_a_name_or_a_folder(tmp_path, monkeypatch):
 def test_one_fingerprint_is_one_run_unless_its_days_or_fallbacks_differ(tmp_path):
     def add(daily, latencies, fallbacks=0):
         entry = outcome("a").entry | {"kpis": {"fallbacks": fallbacks}}
-        return Store(tmp_path).add(Outcome(entry, {".json": daily, ".decisions.parquet": latencies}))["file"]
+        return Store(tmp_path).add(PackedRun(entry, {".json": daily, ".decisions.parquet": latencies}))["file"]
 
     files = [add(b"1", b"slow"), add(b"1", b"fast"), add(b"2", b""), add(b"2", b"x"), add(b"1", b"", fallbacks=3)]
     assert files == ["majs1_75.json", "majs1_75.json", "majs1_75-2.json", "majs1_75-2.json", "majs1_75-3.json"]
@@ -81,7 +81,7 @@ def test_one_fingerprint_is_one_run_unless_its_days_or_fallbacks_differ(tmp_path
 def test_runs_with_like_days_but_other_tables_or_scores_are_all_kept(tmp_path, lost):
     def add(energy, lighting_kwh):
         entry = outcome("a").entry | {"kpis": {"lighting_kwh": lighting_kwh}}
-        return Store(tmp_path).add(Outcome(entry, {".json": b"1", ".energy.parquet": energy}))["file"]
+        return Store(tmp_path).add(PackedRun(entry, {".json": b"1", ".energy.parquet": energy}))["file"]
 
     add(b"bright", 1)
     (tmp_path / lost).unlink(missing_ok=True)

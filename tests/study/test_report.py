@@ -20,7 +20,7 @@ from cozy.base.errors import InputError
 from cozy.report import read_comparison, read_report, write_report
 from cozy.report.drawing import Chart, render
 from cozy.report.export import export_files
-from cozy.report.formats import Column, Table, as_csv, as_latex, as_markdown
+from cozy.report.formats import Column, ReportTable, as_csv, as_latex, as_markdown
 from cozy.report.overview_charts import pareto_chart
 from cozy.report.series import read_detail
 from cozy.report.tables import comparison_table, pareto_table, runs_table, scores_table
@@ -91,7 +91,7 @@ def test_names_stay_text_in_the_page_and_its_figures(page):
 
 def test_names_stay_text_in_exported_tables():
     columns = [Column("=Name"), Column("Δ", "%", 1, interval=True)]
-    table = Table("t", "T", columns, [[name, Estimate(-2.5, -4.0, -1.0)] for name in [*AWKWARD, "[a]", "-\n@"]])
+    table = ReportTable("t", "T", columns, [[name, Estimate(-2.5, -4.0, -1.0)] for name in [*AWKWARD, "[a]", "-\n@"]])
     header, *rows = csv.reader(io.StringIO(as_csv(table)))
     assert header == ["'=Name", "Δ (%)", "Δ (%) 95% low", "Δ (%) 95% high", "Basis", "Warnings"]
     assert [row[0] for row in rows] == ["<script>", "'=1+1", *AWKWARD[2:], "[a]", "'-\n@"]

@@ -12,7 +12,7 @@ import pytest
 from cozy.base.errors import InputError
 from cozy.report import read_comparison, read_report, write_report
 from cozy.report.export import export_files
-from cozy.report.formats import Column, Table, as_csv
+from cozy.report.formats import Column, ReportTable, as_csv
 from cozy.study.cases import without_folders
 from cozy.study.caveats import about_seeds
 from cozy.study.comparison import BASELINE_FILE, remember_baseline
@@ -218,5 +218,5 @@ def test_paths_lose_their_folders(text, shown):
 
 
 def test_an_id_that_looks_like_a_path_is_kept():
-    table = Table("t", "T", [Column("Zone", verbatim=True)], [["/site/floor1/east"]])
+    table = ReportTable("t", "T", [Column("Zone", verbatim=True)], [["/site/floor1/east"]])
     assert as_csv(table).splitlines()[1] == "/site/floor1/east,,"

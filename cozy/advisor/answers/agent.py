@@ -19,7 +19,7 @@ from cozy.advisor.timeline import day_of
 from cozy.advisor.tools import CONVENTIONS, TOOLS
 from cozy.base.errors import InputError
 from cozy.llm.client import Client, Message
-from cozy.llm.config import Config
+from cozy.llm.config import ModelConfig
 from cozy.llm.tools import Call, Conversation, Tool, as_if_made, converse
 
 MOST_TURNS = 6
@@ -33,7 +33,7 @@ _INSTRUCTIONS = (
 )
 
 
-def ask_model(config: Config, log: EvidenceLog, question: str, read: Question) -> Conversation:
+def ask_model(config: ModelConfig, log: EvidenceLog, question: str, read: Question) -> Conversation:
     context = log.tools._context
     home, now = context.known_home, f"It is {context.now:%H:%M} on {wording.day(context.today)} ({context.today})."
     devices = f"The home has: {', '.join(home.devices)}." if home else ""

@@ -10,12 +10,12 @@ from pydantic import SerializeAsAny
 
 from cozy.advisor.answers.days import MONTH, month_of
 from cozy.advisor.answers.question import NUMBERS
-from cozy.advisor.results import Record, Result
+from cozy.advisor.results import FrozenModel, ToolResult
 from cozy.advisor.tools import TOOLS, Tools
 from cozy.base.errors import InputError
 
 P = ParamSpec("P")
-R = TypeVar("R", bound=Result)
+R = TypeVar("R", bound=ToolResult)
 
 FLAG = " [unverified]"
 
@@ -57,12 +57,12 @@ _FIGURE = re.compile(
 )
 
 
-class Evidence(Record):
+class Evidence(FrozenModel):
     """A tool's result, or why it had none."""
 
     tool: str
     arguments: dict[str, Any]
-    result: SerializeAsAny[Result] | None = None
+    result: SerializeAsAny[ToolResult] | None = None
     error: str | None = None
 
     def digest(self) -> Any:
@@ -77,8 +77,8 @@ class EvidenceLog:
         self.tools = tools
         self.evidence: list[Evidence] = []
 
-    def run(self, name: str, arguments: dict[str, Any]) -> Result:
-        tool: Callable[..., Result] = MethodType(TOOLS[name].run, self.tools)
+    def run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
+        tool: Callable[..., ToolResult] = MethodType(TOOLS[name].run, self.tools)
         return self.call(tool, **arguments)
 
     def call(self, tool: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

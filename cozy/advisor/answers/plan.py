@@ -13,7 +13,7 @@ from cozy.advisor.answers.question import Question
 from cozy.advisor.answers.routing import allowed, lacking, likely_tools
 from cozy.advisor.context import Context
 from cozy.advisor.history import HVAC_CHANNELS
-from cozy.advisor.results import Record
+from cozy.advisor.results import FrozenModel
 
 REACH = (
     "I can find the best hours for an EV, an appliance, a pool pump or a battery; try a thermostat setting; give a "
@@ -33,7 +33,7 @@ _SECOND_QUESTION = (
 )
 
 
-class Step(Record):
+class Step(FrozenModel):
     tool: str
     arguments: dict[str, Any]
 

@@ -153,7 +153,7 @@ class _Writer:
                 yield wording.solar_history(result)
             case results.TariffComparison():
                 yield wording.tariffs(result)
-            case results.Savings():
+            case results.YearlySavings():
                 yield wording.savings(result)
             case results.Tips():
                 yield from map(wording.tip, result.passages)

@@ -180,7 +180,7 @@ def solar_history(result: results.SolarHistory) -> str:
     return text
 
 
-def savings(result: results.Savings) -> str:
+def savings(result: results.YearlySavings) -> str:
     if result.measure == SOLAR:
         panels = "Extra panels" if result.extra else "Panels"
         subject = f"{panels} of {result.size_kwp:g} kWp give about {result.yearly_kwh:,.0f} kWh and save"

@@ -24,7 +24,7 @@ from cozy.advisor.importing.labels import (
     names_water,
     read_label,
 )
-from cozy.advisor.importing.periods import Periods
+from cozy.advisor.importing.periods import MeterPeriods
 from cozy.advisor.importing.row_labels import refuse_mixed_rows
 from cozy.advisor.importing.series import MOST_KW, Imported, finish, series
 from cozy.advisor.importing.time_columns import find_times
@@ -76,7 +76,7 @@ def read_meter_table(path: Path, hints: Hints) -> Imported:
     written = list(zip(*map(table.texts, timed)))
     for meter in meters:
         refuse_mixed_rows(table.without([*columns, *timed, UNIT]), meter.rows, written)
-    periods = Periods(times, [meter.rows for meter in meters], hints, notes)
+    periods = MeterPeriods(times, [meter.rows for meter in meters], hints, notes)
     amounts = dict(zip(columns, table.amounts(*columns)))
     units, factors = zip(*(read_unit(table, meter, hints) for meter in meters))
     values = [amounts[meter.column][meter.rows] * factor for meter, factor in zip(meters, factors)]
@@ -146,7 +146,7 @@ def _is_register(table: Table, meter: Found, trend: _Trend, beside_total: bool, 
 
 
 def _intervals(
-    table: Table, meter: Found, values: Floats, unit: str, periods: Periods, notes: list[str]
+    table: Table, meter: Found, values: Floats, unit: str, periods: MeterPeriods, notes: list[str]
 ) -> pd.DataFrame:
     start, end = periods.of(meter.rows)
     # Some exports fill the hour that the clocks skip with zeros.
@@ -166,7 +166,7 @@ def _intervals(
     return series(meter.label.meaning, start, end, values, [table.lines[row] for row in rows], meter.label.part)
 
 
-def _register(table: Table, meter: Found, kwh: Floats, periods: Periods, notes: list[str]) -> pd.DataFrame:
+def _register(table: Table, meter: Found, kwh: Floats, periods: MeterPeriods, notes: list[str]) -> pd.DataFrame:
     """The energy between one reading of a register and the next."""
     at, known = periods.moments(meter.rows), ~np.isnan(kwh)
     _refuse_skipped(table, meter.rows[np.isnat(at) & known])

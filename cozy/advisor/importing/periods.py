@@ -37,7 +37,7 @@ class Stamps(NamedTuple):
     has_clock: bool
 
 
-class Periods:
+class MeterPeriods:
     """A table's times. Its rows come in series, one for each meter, since each has its own order and spacing."""
 
     def __init__(self, times: TimeColumns, series: list[Rows], hints: Hints, notes: list[str]) -> None:

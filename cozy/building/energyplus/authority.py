@@ -101,7 +101,7 @@ def give_bands_authority(
     programs: Programs, zones: Zones, controlled: Collection[str], scenario: Scenario
 ) -> Authority:
     """Add the programs that carry the bands of the `controlled` zones. Zones go by upper-case name."""
-    own_thermostats, systems = thermostats.Thermostats(programs), Systems(programs.model, zones)
+    own_thermostats, systems = thermostats.ModelThermostats(programs), Systems(programs.model, zones)
     bands = {
         zone: BandVariables(programs.variable("heating", RELEASED), programs.variable("cooling", RELEASED))
         for zone in zones

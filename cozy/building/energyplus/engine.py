@@ -14,7 +14,7 @@ from cozy.base.clock import Clock
 from cozy.base.errors import CozyError, EngineError, InputError
 from cozy.base.files import write_file
 from cozy.building.energyplus.installation import Installation, installation
-from cozy.building.energyplus.ports import Variable
+from cozy.building.energyplus.ports import OutputVariable
 from cozy.building.wiring import Actuator, Sensor
 
 # The closing check on setpoints is fatal, but names its nodes only in warnings.
@@ -54,7 +54,9 @@ class Engine:
             if meanwhile:
                 meanwhile()
             (self.catalogue,) = self._receive()
-            self.catalogue["variables"] = {name: Variable(*each) for name, each in self.catalogue["variables"].items()}
+            self.catalogue["variables"] = {
+                name: OutputVariable(*each) for name, each in self.catalogue["variables"].items()
+            }
         except BaseException:
             self.close()
             raise

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cozy.building.energyplus.model import Fields, upper
 from cozy.building.energyplus.programs import BEFORE_PLANT, BEFORE_SETPOINTS, Programs
-from cozy.building.energyplus.systems import SIDES, Part, Side, Systems
+from cozy.building.energyplus.systems import SIDES, HvacComponent, Side, Systems
 from cozy.building.energyplus.thermostats import Bands, BandVariables, OwnSetpoints
 from cozy.control.contract import Band
 
@@ -87,7 +87,9 @@ def _need(programs: Programs, zone: str, band: BandVariables, side: Side, *, has
     return f"({need} > 0)"
 
 
-def _switches(programs: Programs, systems: Systems, parts: list[Part], zone: str, side: Side) -> Iterator[_Switch]:
+def _switches(
+    programs: Programs, systems: Systems, parts: list[HvacComponent], zone: str, side: Side
+) -> Iterator[_Switch]:
     """The schedules that can stop one system from heating or cooling a zone."""
     found = [
         _Switch(systems.fields[part], field)
@@ -98,12 +100,12 @@ def _switches(programs: Programs, systems: Systems, parts: list[Part], zone: str
     found += [
         _Switch(equipment.entry, f"zone_equipment_sequential_{side}_fraction_schedule_name")
         for equipment in systems.zones[zone].equipment
-        if Part(equipment.kind, equipment.name) in parts
+        if HvacComponent(equipment.kind, equipment.name) in parts
     ]
     return (switch for switch in found if _is_sometimes_off(programs, switch.fields.get(switch.field)))
 
 
-def _operating_fields(part: Part, fields: Fields, side: Side) -> Iterator[str]:
+def _operating_fields(part: HvacComponent, fields: Fields, side: Side) -> Iterator[str]:
     if part.kind in _OPERATING_SCHEDULES:
         yield _OPERATING_SCHEDULES[part.kind]
     elif part.kind.endswith("OperationSchemes") and not fields.get("control_scheme_2_name"):

@@ -14,11 +14,11 @@ Catalogue = Mapping[str, Any]
 """What a running engine lists.
 
 "meters" has each meter's unit, and the name of an internal variable has its value by key. "actuators" has the unit
-by component, control and key, "variables" a `Variable` by name, and "keys" the keys of the requested variables.
+by component, control and key, "variables" a `OutputVariable` by name, and "keys" the keys of the requested variables.
 """
 
 
-class Variable(NamedTuple):
+class OutputVariable(NamedTuple):
     """An output variable, as the engine's dictionary describes it."""
 
     level: str  # "Zone" or "HVAC": whether it changes with each step or with each sub-step.

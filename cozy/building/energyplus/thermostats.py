@@ -63,7 +63,7 @@ class OwnSetpoints(NamedTuple):
     cooling: str | None
 
 
-class Thermostats:
+class ModelThermostats:
     """A model's thermostats by zone. Making this splits those that are on a list of zones."""
 
     def __init__(self, programs: Programs) -> None:
@@ -96,7 +96,7 @@ class Thermostats:
         return None
 
 
-def follow_bands(programs: Programs, bands: Bands, thermostats: Thermostats) -> None:
+def follow_bands(programs: Programs, bands: Bands, thermostats: ModelThermostats) -> None:
     model = programs.model
     zone_of_thermostat = {}
     for zone, band in bands.items():
@@ -251,7 +251,7 @@ class _Setpoint(NamedTuple):
 
 
 def report_setpoints(
-    programs: Programs, thermostats: Thermostats, zone: ModelZone, band: BandVariables | None
+    programs: Programs, thermostats: ModelThermostats, zone: ModelZone, band: BandVariables | None
 ) -> list[VariableAddress]:
     """The output variables of a zone's two setpoints and its control type. Call this before `follow_bands`.
 

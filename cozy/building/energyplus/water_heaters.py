@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from cozy.base.errors import InputError
 from cozy.building.energyplus.model import upper
 from cozy.building.energyplus.programs import AFTER_PLANT, Programs
-from cozy.building.energyplus.systems import Part, Systems
+from cozy.building.energyplus.systems import HvacComponent, Systems
 
 _TANKS = ("WaterHeater:Mixed", "WaterHeater:Stratified")
 _HEAT_TAKEN = {  # By the start of an object type's name: the variable of the heat that it takes from its loop.
@@ -41,9 +41,9 @@ def meter_space_heat(programs: Programs, systems: Systems) -> None:
             _move_to_heating(programs, fuel, " + ".join(variables), share)
 
 
-def _users(systems: Systems, heaters: set[Part], heats_rooms: set[Part]) -> set[Part]:
+def _users(systems: Systems, heaters: set[HvacComponent], heats_rooms: set[HvacComponent]) -> set[HvacComponent]:
     """All that draws on the loops that some heaters supply, and on any further loops that lead to rooms."""
-    users: set[Part] = set()
+    users: set[HvacComponent] = set()
     sources = heaters
     while sources:
         supplied = [loop for loop in systems.demands if sources & systems.parts_of(loop)]
@@ -53,7 +53,9 @@ def _users(systems: Systems, heaters: set[Part], heats_rooms: set[Part]) -> set[
     return users
 
 
-def _hot_water(programs: Programs, systems: Systems, part: Part, heats_rooms: set[Part]) -> Iterator[str]:
+def _hot_water(
+    programs: Programs, systems: Systems, part: HvacComponent, heats_rooms: set[HvacComponent]
+) -> Iterator[str]:
     """Erl terms for the heat in J that a part takes for hot water in a step."""
     if part.kind == "WaterUse:Connections":
         yield programs.sensor("Water Use Connections Plant Hot Water Energy", part.name)
@@ -65,7 +67,7 @@ def _hot_water(programs: Programs, systems: Systems, part: Part, heats_rooms: se
             yield f"(@Max 0 (0 - {programs.sensor('Water Heater Use Side Heat Transfer Energy', part.name)}))"
 
 
-def _space_share(programs: Programs, tank: Part, emitters: list[Part], hot_water: list[str]) -> str:
+def _space_share(programs: Programs, tank: HvacComponent, emitters: list[HvacComponent], hot_water: list[str]) -> str:
     """A variable with the rooms' share of all the heat that has been drawn since the warm-up."""
     space, water, share = (programs.variable(name) for name in ("space_heat", "water_heat", "space_share"))
     for emitter in emitters:
@@ -85,7 +87,9 @@ def _space_share(programs: Programs, tank: Part, emitters: list[Part], hot_water
     return share
 
 
-def _fuels(programs: Programs, systems: Systems, tank: Part, heat_pumps: list[Part]) -> dict[str, list[str]]:
+def _fuels(
+    programs: Programs, systems: Systems, tank: HvacComponent, heat_pumps: list[HvacComponent]
+) -> dict[str, list[str]]:
     """By fuel, the sensors of what a tank and its heat pump use in a step."""
     fields = systems.fields[tank]
     used: dict[str, list[str]] = {}

@@ -13,7 +13,7 @@ from cozy.base.errors import InputError, suggest
 from cozy.control.contract import Band
 from cozy.demand.contract import Moment, Outcome, Request, Site
 from cozy.demand.methods.agent_memory import (
-    Beliefs,
+    HouseholdBeliefs,
     LedgerEntry,
     Profile,
     Proposal,
@@ -29,7 +29,7 @@ from cozy.demand.methods.rc import RcModel, commission
 from cozy.home.devices import ROUND_HOURS, Floats
 from cozy.home.plans import Plan, hours_moved, operate
 from cozy.home.scheduler import avoiding, cheapest
-from cozy.llm.config import Config, is_set_up, load_config
+from cozy.llm.config import ModelConfig, is_set_up, load_config
 from cozy.llm.text import shortened
 
 _RELUCTANCE = 10.0  # In kWh at the mean price for each hour moved: more than any tariff saves, less than the event.
@@ -207,7 +207,7 @@ class Agent:
         }
 
 
-def _config(chooser: str) -> Config | None:
+def _config(chooser: str) -> ModelConfig | None:
     if chooser not in _CHOOSERS:
         raise InputError(f"Method 'agent' has no chooser '{chooser}'. {suggest(chooser, _CHOOSERS)}")
     return load_config() if chooser == "model" or (chooser == "auto" and is_set_up()) else None
@@ -250,7 +250,7 @@ def ask_for_choice(
     return chosen, shortened(reason, 200) if isinstance(reason, str) else ""
 
 
-def _member(name: str, says: str, beliefs: Beliefs) -> str:
+def _member(name: str, says: str, beliefs: HouseholdBeliefs) -> str:
     def bears(tolerance: Tolerance) -> str:
         return " to ".join(dict.fromkeys(f"{each_k:.2g}" for each_k in tolerance[:2]))
 

@@ -138,14 +138,14 @@ class Routine(NamedTuple):
     source: str
 
 
-class Beliefs(NamedTuple):
+class HouseholdBeliefs(NamedTuple):
     warmer: Tolerance
     cooler: Tolerance
     routines: Mapping[str, Routine]
 
 
 class Profile(NamedTuple):
-    members: Mapping[str, Beliefs]
+    members: Mapping[str, HouseholdBeliefs]
     wariness: Sequence[float]  # The probability of each of _WARINESS, given the household's answers so far.
 
     def minding(self, device: str) -> float:
@@ -185,7 +185,7 @@ def _accepts(intrusion: float) -> Any:
     return _BEST_CHANCE * np.exp(-_WARINESS * intrusion)
 
 
-def _first_beliefs(request: Request, member: Disclosure) -> Beliefs:
+def _first_beliefs(request: Request, member: Disclosure) -> HouseholdBeliefs:
     """Whatever a member brings up in their own words is taken to be a concern."""
 
     def mentions(pattern: str) -> bool:
@@ -206,10 +206,10 @@ def _first_beliefs(request: Request, member: Disclosure) -> Beliefs:
         warmer = cooler = Tolerance(0.0, _MENTIONED_K, "their words")
     else:
         warmer = cooler = Tolerance(0.0, _UNSTATED_K, "assumed")
-    return Beliefs(warmer, cooler, {device: routine(device) for device in request.home.movable})
+    return HouseholdBeliefs(warmer, cooler, {device: routine(device) for device in request.home.movable})
 
 
-def _revised(beliefs: Beliefs, name: str, entry: LedgerEntry, minded: set[str]) -> Beliefs:
+def _revised(beliefs: HouseholdBeliefs, name: str, entry: LedgerEntry, minded: set[str]) -> HouseholdBeliefs:
     """An objection outweighs a disclosure. Members name only what they mind most, so only full silence reassures."""
     objected, silent = f"objected to event {entry.event}", f"did not object to event {entry.event}"
 
@@ -228,7 +228,7 @@ def _revised(beliefs: Beliefs, name: str, entry: LedgerEntry, minded: set[str]) 
         odds = _SILENCE_ODDS * before.chance / (1 - before.chance)
         return Routine(odds / (1 + odds), silent)
 
-    return Beliefs(
+    return HouseholdBeliefs(
         tolerance(beliefs.warmer, "too_warm", entry.proposal.warmer_k[name]),
         tolerance(beliefs.cooler, "too_cold", entry.proposal.cooler_k[name]),
         {device: routine(before, device) for device, before in beliefs.routines.items()},

@@ -11,21 +11,21 @@ from cozy.generate.building.document import read_document
 from cozy.generate.building.fabric import add_constructions, add_surfaces, surfaces_of
 from cozy.generate.building.hvac import add_heat_pumps, add_vav
 from cozy.generate.building.ngsi import read_ngsi
-from cozy.generate.building.plan import Plan
+from cozy.generate.building.plan import FloorPlan
 from cozy.generate.building.uses import add_constant, add_loads
 
-__all__ = ["Plan", "build_model", "load_plan"]
+__all__ = ["FloorPlan", "build_model", "load_plan"]
 
 _VERSION = (25, 2, 0)
 _STEP_MINUTES = 15
 
 
-def load_plan(path: Path) -> Plan:
+def load_plan(path: Path) -> FloorPlan:
     """A checked plan, from a TOML file or from NGSI-LD entities in a file or a folder."""
     return read_document(path) if kind_of(path) == ".toml" else read_ngsi(path)
 
 
-def build_model(plan: Plan, climate: Climate) -> Model:
+def build_model(plan: FloorPlan, climate: Climate) -> Model:
     """A whole model, designed for the climate: a zone for each room, under its name and in the plan's order."""
     model = Model(plan.source, _VERSION, {})
     _add_settings(model, plan)
@@ -43,7 +43,7 @@ def build_model(plan: Plan, climate: Climate) -> Model:
     return model
 
 
-def _add_settings(model: Model, plan: Plan) -> None:
+def _add_settings(model: Model, plan: FloorPlan) -> None:
     model.add(
         "SimulationControl",
         "Control",

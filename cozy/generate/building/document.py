@@ -13,7 +13,7 @@ from cozy.base import limits
 from cozy.base.errors import InputError, listing, suggest
 from cozy.generate.building import outlines
 from cozy.generate.building.outlines import TOLERANCE_M, point_text
-from cozy.generate.building.plan import Hvac, Opening, OpeningKind, Plan, Position, Room, Storey, Wall
+from cozy.generate.building.plan import FloorPlan, Hvac, Opening, OpeningKind, Position, Room, Storey, Wall
 from cozy.generate.building.uses import USES
 from cozy.scenario.documents import read_toml, validate
 from cozy.scenario.settings import Lower, Settings
@@ -84,7 +84,7 @@ class PlanDocument(Settings):
     storey: tuple[StoreyTable, ...]
 
 
-def read_document(path: Path) -> Plan:
+def read_document(path: Path) -> FloorPlan:
     document = validate(PlanDocument, read_toml(path), path)
     if not document.storey or not all(table.room for table in document.storey):
         raise InputError(f"{path}: a plan needs a [[storey]], and each storey a [[storey.room]]. Add them.")
@@ -103,7 +103,7 @@ def read_document(path: Path) -> Plan:
         storeys += [_copy(storey, number) for number in range(first, first + table.repeat)]
         notes += outlines.courtyard_notes(shapes, name)
 
-    plan = Plan(str(path), document.name, tuple(storeys), document.hvac, document.rotation_deg)
+    plan = FloorPlan(str(path), document.name, tuple(storeys), document.hvac, document.rotation_deg)
     _refuse_repeats([room.name for room in plan.rooms], path)
     tables = [room for table in document.storey for room in table.room]
     without_use = [room.name for room in tables if "use" not in room.model_fields_set]

@@ -12,7 +12,7 @@ from cozy.building.energyplus.programs import BEFORE_GAINS
 from cozy.conditions.climate import Climate
 from cozy.generate.building.controls import Program
 from cozy.generate.building.outlines import edges, parts, rings
-from cozy.generate.building.plan import OpeningKind, Plan, Room, Storey, Wall
+from cozy.generate.building.plan import FloorPlan, OpeningKind, Room, Storey, Wall
 from cozy.generate.building.uses import add_constant
 
 Vertex = tuple[float, float, float]
@@ -32,7 +32,7 @@ class Surface(NamedTuple):
     openings: tuple[tuple[OpeningKind, tuple[Vertex, ...]], ...] = ()
 
 
-def surfaces_of(plan: Plan) -> list[Surface]:
+def surfaces_of(plan: FloorPlan) -> list[Surface]:
     found: list[Surface] = []
     floor_m = -sum(storey.height_m for storey in plan.storeys if storey.below_ground)
     for below, above in zip([None, *plan.storeys], [*plan.storeys, None]):

@@ -13,7 +13,7 @@ from cozy.building.energyplus.model import Model
 from cozy.building.energyplus.programs import BEFORE_GAINS, BEFORE_PLANT
 from cozy.building.energyplus.templates import expand_templates
 from cozy.generate.building.controls import Program
-from cozy.generate.building.plan import Plan, Room, Storey
+from cozy.generate.building.plan import FloorPlan, Room, Storey
 from cozy.generate.building.uses import (
     AIR_PER_M2_M3_S,
     AIR_PER_PERSON_M3_S,
@@ -40,7 +40,7 @@ _WINTER_DESIGN_C: DayValues = {5: 19, 6: 21, 7: 23, 8: 25, 20: 27, 24: 19}
 _SUMMER_DESIGN_C: DayValues = {6: 22, 20: 19, 24: 22}
 
 
-def add_vav(model: Model, plan: Plan) -> None:
+def add_vav(model: Model, plan: FloorPlan) -> None:
     templates = Model(model.source, model.version, {})
     for number, storey in enumerate(plan.storeys, start=1):
         _add_air_handler(model, templates, f"VAV {number}", storey)
@@ -158,7 +158,7 @@ def _minimum_supply_m3_s(room: Room) -> float:
     return round(max(_SUPPLY_PER_OUTDOOR_AIR * _design_air_m3_s(room), _TRICKLE_M3_S), 6)
 
 
-def add_heat_pumps(model: Model, plan: Plan) -> None:
+def add_heat_pumps(model: Model, plan: FloorPlan) -> None:
     templates = Model(model.source, model.version, {})
     program = Program(model, "Exhaust", BEFORE_GAINS)
     for room in plan.rooms:

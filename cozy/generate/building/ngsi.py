@@ -17,7 +17,7 @@ from cozy.base.errors import InputError, counted, listing
 from cozy.base.files import kind_of, read_text
 from cozy.generate.building import outlines
 from cozy.generate.building.outlines import close_gaps
-from cozy.generate.building.plan import Opening, OpeningKind, Plan, Position, Room, Storey, Wall
+from cozy.generate.building.plan import FloorPlan, Opening, OpeningKind, Position, Room, Storey, Wall
 from cozy.generate.building.uses import USES
 from cozy.scenario.documents import parse_json
 
@@ -27,7 +27,7 @@ _STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
 
 
 @dataclass(frozen=True)
-class Shape:
+class EntityShape:
     """Points in metres, with or without z. Each face indexes its corners in order. Without faces, an outline."""
 
     points: NDArray[np.float64]
@@ -61,7 +61,7 @@ class Entity:
         stated = self.value(attribute) or []
         return [str(each) for each in (stated if isinstance(stated, list) else [stated])]
 
-    def shape(self) -> Shape:
+    def shape(self) -> EntityShape:
         position = self.value("relativePosition")
         if not isinstance(position, dict) or "coordinates" not in position:
             raise InputError(f"{self} has no relativePosition with coordinates. Export it with its geometry.")
@@ -74,7 +74,7 @@ class Entity:
             faces = tuple(np.array(face, dtype=np.intp) for face in position.get("faces") or ())
             is_valid = points.ndim == 2 and len(points) > 1 and points.shape[1] in (2, 3) and np.isfinite(points).all()
             if is_valid and all(_is_face(face, points) for face in faces):
-                return Shape(points, faces)
+                return EntityShape(points, faces)
         except (ValueError, TypeError, IndexError, OverflowError):
             pass
         raise InputError(
@@ -149,7 +149,7 @@ class _Space:
     ceiling_m: float
 
 
-def read_ngsi(path: Path) -> Plan:
+def read_ngsi(path: Path) -> FloorPlan:
     entities = _read_entities(path)
     rooms = [entity for entity in entities if entity.type == "Room"]
     if not rooms:
@@ -189,7 +189,7 @@ def read_ngsi(path: Path) -> Plan:
     notes.append(f"Uses are taken from room names, or else are offices ({uses}). People follow from floor area.")
     notes.append("The y axis is taken to point north.")
     name = next((entity.name for entity in entities if entity.type == "Building"), "Building")
-    return Plan(str(path), name, tuple(storeys), notes=(*notes, *opening_notes))
+    return FloorPlan(str(path), name, tuple(storeys), notes=(*notes, *opening_notes))
 
 
 def _names(rooms: Sequence[Entity], notes: list[str]) -> list[str]:
@@ -246,7 +246,7 @@ def _spaces(rooms: Sequence[Entity], floors: Sequence[Entity], notes: list[str])
     return spaces
 
 
-def _footprint(room: Entity, shape: Shape) -> Polygon:
+def _footprint(room: Entity, shape: EntityShape) -> Polygon:
     if shape.faces:
         pieces = outlines.parts(_ground_covered(shape))
     else:
@@ -257,7 +257,7 @@ def _footprint(room: Entity, shape: Shape) -> Polygon:
     return pieces[0]
 
 
-def _ground_covered(shape: Shape) -> shapely.Geometry:
+def _ground_covered(shape: EntityShape) -> shapely.Geometry:
     """What the faces cover as seen from above; or, if they are all walls, what they enclose."""
     shadows = np.array([Polygon(shape.points[face, :2]) for face in shape.faces])
     covering = shapely.get_parts(shapely.make_valid(shadows[shapely.area(shadows) > 1e-8]))
@@ -266,7 +266,7 @@ def _ground_covered(shape: Shape) -> shapely.Geometry:
     return shapely.build_area(shapely.union_all(shapely.get_exterior_ring(shadows), grid_size=1e-4))
 
 
-def _mean_height_m(shape: Shape, footprint: Polygon) -> float:
+def _mean_height_m(shape: EntityShape, footprint: Polygon) -> float:
     """The volume under the ceiling over the floor's area. A room without a ceiling is as high as its walls."""
     points = shape.points - shape.points.min(axis=0)
     volume_m3 = 0.0

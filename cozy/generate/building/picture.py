@@ -12,7 +12,7 @@ from shapely.plotting import patch_from_polygon
 
 from cozy.base.errors import counted
 from cozy.base.fonts import fallback_fonts
-from cozy.generate.building.plan import Plan, Storey
+from cozy.generate.building.plan import FloorPlan, Storey
 from cozy.generate.building.uses import USES
 
 _INK = "#30343b"
@@ -21,14 +21,14 @@ _PALETTE = ("#e3edf7", "#fbefd5", "#e9e0f3", "#fbe0d9", "#e0f1df", "#f0f0f0", "#
 _USE_COLOURS = {use: _PALETTE[index % len(_PALETTE)] for index, use in enumerate(USES)}
 
 
-def draw_plan(plan: Plan, file_format: str = "png") -> bytes:
+def draw_plan(plan: FloorPlan, file_format: str = "png") -> bytes:
     picture = io.BytesIO()
     with fallback_fonts(file_format):
         _figure(plan).savefig(picture, format=file_format, dpi=110)
     return picture.getvalue()
 
 
-def _figure(plan: Plan) -> Figure:
+def _figure(plan: FloorPlan) -> Figure:
     """A panel for each storey. Storeys that repeat share one."""
     groups: list[list[Storey]] = []
     for storey in plan.storeys:

@@ -79,7 +79,7 @@ class Storey:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FloorPlan:
     """Storeys stand on one another, the lowest first. `notes` say what was assumed or corrected."""
 
     source: str

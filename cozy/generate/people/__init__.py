@@ -7,13 +7,13 @@ from cozy.base.clock import Clock
 from cozy.base.errors import counted
 from cozy.generate.people.population import Population
 from cozy.generate.people.smartspec_days import generate_from_site
-from cozy.generate.people.smartspec_files import Site, load_site
+from cozy.generate.people.smartspec_files import SmartSpecSite, load_site
 from cozy.generate.people.staff import Staff, load_staff, office_workers
 from cozy.generate.people.workdays import generate_from_staff
 
 __all__ = ["Population", "Spec", "generate", "head_count", "load_spec", "office_workers"]
 
-Spec = Staff | Site
+Spec = Staff | SmartSpecSite
 
 
 def load_spec(path: Path) -> Spec:

@@ -30,7 +30,7 @@ class GeneratedTrajectories(Trajectories):
         return self.period
 
 
-class Label(NamedTuple):
+class PersonDetails(NamedTuple):
     """What the profile table says of a person beyond what a run uses."""
 
     name: str
@@ -52,7 +52,7 @@ class Population:
     trajectories: Trajectories
     people: tuple[Person, ...]
     notes: tuple[str, ...]
-    labels: tuple[Label, ...]
+    labels: tuple[PersonDetails, ...]
     spaces: tuple[Space, ...]
     events: NDArray[np.int32]
     holidays: tuple[str, ...] = ()

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from cozy.base.clock import Clock
 from cozy.base.errors import InputError
-from cozy.generate.people.population import GeneratedTrajectories, Label, Population, Space, numbered
+from cozy.generate.people.population import GeneratedTrajectories, PersonDetails, Population, Space, numbered
 from cozy.generate.people.smartspec_files import (
     ANYONE,
     Duration,
     EventLimit,
-    Site,
     SiteEvent,
     SitePerson,
+    SmartSpecSite,
     TimeProfile,
     span_of_profiles,
 )
@@ -28,7 +28,7 @@ _SHORTEST_S = 60
 _DAY_S = 86_400
 
 
-def generate_from_site(site: Site, clock: Clock, seed: int) -> Population:
+def generate_from_site(site: SmartSpecSite, clock: Clock, seed: int) -> Population:
     dates, notes = clock.dates, site.notes
     span = span_of_profiles(site.metapeople.values())
     if span:
@@ -65,7 +65,7 @@ def generate_from_site(site: Site, clock: Clock, seed: int) -> Population:
     )
     jobs = [site.metapeople[each.metaperson_id].description for each in people]
     labels = tuple(
-        Label(f"{each.description or job or 'Person'} {each.id}", job, "") for each, job in zip(people, jobs)
+        PersonDetails(f"{each.description or job or 'Person'} {each.id}", job, "") for each, job in zip(people, jobs)
     )
     spaces = tuple(Space(space, site.spaces[space].description) for space in indoors)
     return Population(trajectories, seeded_people(ids, seed), notes, labels, spaces, event.astype(np.int32))
@@ -74,7 +74,7 @@ def generate_from_site(site: Site, clock: Clock, seed: int) -> Population:
 class _DaySimulator:
     """The events as arrays. Kinds of person, events and spaces are counted from 0, and space 0 is outside."""
 
-    def __init__(self, site: Site, people: Sequence[SitePerson], events: Sequence[SiteEvent]) -> None:
+    def __init__(self, site: SmartSpecSite, people: Sequence[SitePerson], events: Sequence[SiteEvent]) -> None:
         self.spaces = [0, *sorted({space for event in events for space in event.space_ids} - {0})]
         capacities = [-1, *(site.spaces[space].capacity for space in self.spaces[1:])]
         self._seats = np.array([np.inf if capacity < 0 else capacity for capacity in capacities])
@@ -177,7 +177,7 @@ def _stream(seed: int, number: int) -> RandomState:
     return RandomState(np.random.PCG64([seed, number]))
 
 
-def _all_people(site: Site, random: RandomState) -> list[SitePerson]:
+def _all_people(site: SmartSpecSite, random: RandomState) -> list[SitePerson]:
     kinds, source = list(site.metapeople.values()), site.files["MetaPeople"]
     people = list(site.people)
     first = max((person.id for person in people), default=0) + 1
@@ -188,7 +188,7 @@ def _all_people(site: Site, random: RandomState) -> list[SitePerson]:
     return people
 
 
-def _all_events(site: Site, random: RandomState) -> list[SiteEvent]:
+def _all_events(site: SmartSpecSite, random: RandomState) -> list[SiteEvent]:
     """The listed events and the drawn ones. Every kind is drawn once before any is drawn twice."""
     source = site.files["MetaEvents"]
     kinds = [kind for kind in site.metaevents.values() if kind.id > 0 and kind.probability > 0]

@@ -229,7 +229,7 @@ R = TypeVar("R", SiteSpace, MetaPerson, MetaEvent, SitePerson, SiteEvent)
 
 
 @dataclass(frozen=True)
-class Site:
+class SmartSpecSite:
     """A SmartSPEC scenario. Beyond those listed, `more_people` and `more_events` are to be drawn from the seed."""
 
     source: str
@@ -245,7 +245,7 @@ class Site:
     notes: tuple[str, ...]
 
 
-def load_site(folder: Path) -> Site:
+def load_site(folder: Path) -> SmartSpecSite:
     def file(name: str) -> Path:
         return find_in(folder, name) or folder / name
 
@@ -276,7 +276,7 @@ def load_site(folder: Path) -> Site:
         )
     if list(people) != list(range(1, len(people) + 1)):
         notes.append(f"People are numbered from 1 in the order of {files['People'].name}. Their names keep its ids.")
-    site = Site(
+    site = SmartSpecSite(
         str(folder),
         files,
         spaces,
@@ -359,7 +359,7 @@ def _read(path: Path, kind: type[R]) -> dict[int, R]:
     return records
 
 
-def _check_references(site: Site) -> None:
+def _check_references(site: SmartSpecSite) -> None:
     known: dict[str, Container[int]] = {
         "Spaces": {0, *site.spaces},
         "MetaPeople": {ANYONE, *site.metapeople},

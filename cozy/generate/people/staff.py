@@ -139,7 +139,7 @@ class Place(NamedTuple):
     guest_seats: float = inf
 
 
-class Worker(NamedTuple):
+class StaffMember(NamedTuple):
     """One person. Places are indices into the rooms, or AWAY."""
 
     name: str
@@ -162,7 +162,7 @@ class Booking(NamedTuple):
 class Staff:
     source: str
     rooms: tuple[Place, ...]
-    workers: tuple[Worker, ...]
+    workers: tuple[StaffMember, ...]
     meetings: tuple[Booking, ...] = ()
     holidays: tuple[str, ...] = ()
     covered: tuple[date, date] | None = None
@@ -172,11 +172,11 @@ class Staff:
 def office_workers(counts: Mapping[str, int]) -> Staff:
     """Weekday office workers with the default habits: so many with a desk in each named zone."""
     rooms: list[Place] = []
-    workers: list[Worker] = []
+    workers: list[StaffMember] = []
     for index, (zone, count) in enumerate(counts.items()):
         at = f"desks.{zone}"
         rooms.append(Place(zone, at))
-        workers += [Worker("", at, PeopleEntry.model_construct(desk=zone), index, (index, AWAY), ())] * count
+        workers += [StaffMember("", at, PeopleEntry.model_construct(desk=zone), index, (index, AWAY), ())] * count
     if not workers:
         raise InputError("No zone has a desk, so there is nobody to simulate. Give at least one zone a count above 0.")
     return Staff("the office workers", tuple(rooms), tuple(workers))
@@ -239,7 +239,7 @@ class _Rooms:
             raise InputError(f"{what} '{name}', which is not among the [[rooms]]. {suggest(name, known)}")
         return index
 
-    def places(self, workers: Sequence[Worker]) -> tuple[Place, ...]:
+    def places(self, workers: Sequence[StaffMember]) -> tuple[Place, ...]:
         desks = Counter(worker.desk for worker in workers)
         for index, (at, room) in enumerate(self._rooms):
             if desks[index] > (room.capacity or inf):
@@ -252,7 +252,7 @@ class _Rooms:
         )
 
 
-def _workers(at: str, table: PeopleEntry, rooms: _Rooms) -> list[Worker]:
+def _workers(at: str, table: PeopleEntry, rooms: _Rooms) -> list[StaffMember]:
     if table.arrive[1] >= table.leave[0]:
         raise InputError(
             f"{at}: they may arrive as late as {table.arrive[1]} and leave as early as {table.leave[0]}. "
@@ -267,10 +267,10 @@ def _workers(at: str, table: PeopleEntry, rooms: _Rooms) -> list[Worker]:
     names = [table.name or ""] * table.count
     if table.name and table.count > 1:
         names = [f"{table.name} {number}" for number in range(1, table.count + 1)]
-    return [Worker(name, at, table, desk, lunch, breaks) for name in names]
+    return [StaffMember(name, at, table, desk, lunch, breaks) for name in names]
 
 
-def _groups(workers: Sequence[Worker]) -> dict[str, tuple[str, set[int]]]:
+def _groups(workers: Sequence[StaffMember]) -> dict[str, tuple[str, set[int]]]:
     """The groups that a meeting can invite: each name, job and desk's room, with its spelling and its members."""
     spelt: dict[str, str] = {}
     members = defaultdict(set)

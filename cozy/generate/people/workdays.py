@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cozy.base.clock import Clock
 from cozy.base.draws import Draws
 from cozy.base.tables import identifier
-from cozy.generate.people.population import GeneratedTrajectories, Label, Population, Space, numbered
+from cozy.generate.people.population import GeneratedTrajectories, PersonDetails, Population, Space, numbered
 from cozy.generate.people.staff import AWAY, Staff
 from cozy.occupants.profiles import Person, seeded_people
 from cozy.scenario.settings import WEEKDAYS, minute_of_day
@@ -193,7 +193,7 @@ def generate_from_staff(staff: Staff, clock: Clock, seed: int) -> Population:
     for drawn, worker in zip(seeded_people(ids, seed), staff.workers):
         stated = worker.stated.model_dump(include=set(Person._fields) - {"name"}, exclude_none=True)
         people.append(drawn._replace(**stated, name=worker.name or None))
-        labels.append(Label(worker.name, worker.stated.job or "", staff.rooms[worker.desk].name))
+        labels.append(PersonDetails(worker.name, worker.stated.job or "", staff.rooms[worker.desk].name))
     spaces = tuple(Space(number, room.name) for number, room in enumerate(staff.rooms, start=1))
     return Population(trajectories, tuple(people), staff.notes, tuple(labels), spaces, event, staff.holidays)
 

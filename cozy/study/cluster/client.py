@@ -14,9 +14,9 @@ from typing import Any
 import distributed
 
 from cozy.base.errors import CozyError, InputError
-from cozy.scoring.store import Outcome
+from cozy.scoring.store import PackedRun
 from cozy.study.cluster.bundle import Bundle, Bundler, pack
-from cozy.study.executor import Outcomes, Progress, Status
+from cozy.study.executor import Outcomes, Progress, RunStatus
 from cozy.study.resume import CurrentInputs
 from cozy.study.task import RunSpec, check_inputs, failure
 from cozy.study.user_code import UserCode
@@ -52,7 +52,7 @@ def on_cluster(
                 submissions.check_cluster()
                 continue
             if isinstance(news, list | tuple):
-                key, status = news[0], Status(*news[1:])
+                key, status = news[0], RunStatus(*news[1:])
                 if key in submissions.sent:
                     progress(submissions.hear(key, status), status)
             elif news and news.key in submissions.sent:
@@ -99,7 +99,7 @@ class _Submissions:
             self._may_step_aside.add(key)
         future.add_done_callback(self.news.put)
 
-    def hear(self, key: str, status: Status) -> int:
+    def hear(self, key: str, status: RunStatus) -> int:
         """Note a run's status, and return its index."""
         index = self.sent[key][0]
         self._started.add(key)
@@ -111,7 +111,7 @@ class _Submissions:
                 self._put_stalled_code_last()
         return index
 
-    def receive(self, future: Any) -> tuple[int, Outcome]:
+    def receive(self, future: Any) -> tuple[int, PackedRun]:
         index = self.sent.pop(future.key)[0]
         spec = self._specs[index]
         self._aside.discard(future.key)
@@ -126,7 +126,7 @@ class _Submissions:
         finally:
             future.release()
         if kind == "outcome":
-            return index, self._checked(Outcome(*content), spec, worker)
+            return index, self._checked(PackedRun(*content), spec, worker)
         if kind == "unfit":
             raise self._refusal(worker, *content)
         return index, failure(spec, CozyError(f"The worker {worker} gave up the run."))
@@ -158,7 +158,7 @@ class _Submissions:
             self._uploads[bundle] = self._client.submit(bytes, pack(bundle), key=f"cozy-bundle-{uuid.uuid4().hex}")
         return self._uploads[bundle]
 
-    def _checked(self, outcome: Outcome, spec: RunSpec, worker: str) -> Outcome:
+    def _checked(self, outcome: PackedRun, spec: RunSpec, worker: str) -> PackedRun:
         """Refuse an outcome from other versions, and put the user's own settings in its manifest."""
         manifest, inputs = outcome.entry["manifest"], self._inputs
         if not manifest:

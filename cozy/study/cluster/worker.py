@@ -14,7 +14,7 @@ from cozy.base.child import PythonChild
 from cozy.base.files import shipped
 from cozy.scenario import Scenario
 from cozy.study.cluster.bundle import unpack
-from cozy.study.executor import PATIENCE_S, RunProcess, Status
+from cozy.study.executor import PATIENCE_S, RunProcess, RunStatus
 from cozy.study.task import Kind, RunSpec
 from cozy.study.watchdog import BEAT_S
 
@@ -25,7 +25,7 @@ def work(job: dict[str, Any], bundles: Sequence[bytes]) -> tuple[Any, ...]:
     task = worker.state.tasks[worker.get_current_task()]
     may_step_aside = job["may_step_aside"]
 
-    def tell(status: Status) -> None:
+    def tell(status: RunStatus) -> None:
         nonlocal may_step_aside
         worker.log_event(job["topic"], [job["key"], *_with_users_paths(status, root)])
         if status.stalled_role and may_step_aside:
@@ -40,7 +40,7 @@ def work(job: dict[str, Any], bundles: Sequence[bytes]) -> tuple[Any, ...]:
         file, kind = _strategy_file(job, root), pickle.loads(bytes.fromhex(job["kind"]))
         spec = RunSpec(_scenario(job, kind, root), job["strategy"], job["label"], "", file, kind, root)
         run = RunProcess(child, spec, tell, job["timeout_s"], root / job["working_folder"], worker.address)
-        tell(Status(0.0))
+        tell(RunStatus(0.0))
         while task.state != "cancelled":
             wait([child.pipe], BEAT_S)
             if outcome := run.poll():

@@ -40,7 +40,7 @@ _NAMES_AN_OUTPUT = re.compile(r".*(meter|output_variable)_name")
 _DEFINES_AN_OUTPUT = r"(EnergyManagementSystem|PythonPlugin):.*OutputVariable|Meter:Custom.*"
 
 
-class Outcome(NamedTuple):
+class StepReport(NamedTuple):
     changes: list[str]
     """What a user should know was changed."""
     problems: list[str]
@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
+class VersionStep:
     conversions: tuple[Conversion, ...]
     refused: dict[str, str] = field(default_factory=dict)
     defaults: dict[str, Fields] = field(default_factory=dict)
@@ -59,9 +59,9 @@ class Step:
     types: dict[str, str] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)
 
-    def apply(self, model: Model) -> Outcome:
+    def apply(self, model: Model) -> StepReport:
         """Change the model's objects in place. Its version is left to the caller."""
-        outcome = Outcome([], [])
+        outcome = StepReport([], [])
         for kinds, reason in self.refused.items():
             outcome.problems.extend(f"{kind} '{name}': {reason}" for kind, name, _ in objects_of(model, kinds))
         for kinds, defaults in self.defaults.items():
@@ -83,7 +83,7 @@ class Step:
         return outcome
 
 
-def steps_between(old: Version, new: Version) -> list[Step]:
+def steps_between(old: Version, new: Version) -> list[VersionStep]:
     """The steps up from `old` to `new`, in order; or the one step down, if there is one."""
     spans = []
     for path in _RULES.glob("*.toml"):
@@ -95,12 +95,12 @@ def steps_between(old: Version, new: Version) -> list[Step]:
 
 
 @cache
-def _read_step(path: Path) -> Step:
+def _read_step(path: Path) -> VersionStep:
     conversions = tuple(each for each in _CONVERSIONS if each.step == path.stem)
-    return Step(conversions, **tomllib.loads(path.read_text(encoding="utf-8")))
+    return VersionStep(conversions, **tomllib.loads(path.read_text(encoding="utf-8")))
 
 
-def _convert(model: Model, conversion: Conversion, outcome: Outcome) -> None:
+def _convert(model: Model, conversion: Conversion, outcome: StepReport) -> None:
     for kind, name, fields in objects_of(model, conversion.kinds):
         try:
             conversion.convert(model, kind, name, fields)

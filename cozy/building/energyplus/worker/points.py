@@ -38,7 +38,7 @@ class Handles:
         return handle
 
 
-class Actuator:
+class OfferedActuator:
     """One of the engine's actuators. A value of None hands it back to the model."""
 
     def __init__(self, engine: Handles, address: tuple[str, ...], label: str) -> None:
@@ -55,7 +55,7 @@ class Actuator:
             self.engine.library.setActuatorValue(self.engine.state, self.handle, value)
 
 
-class ScheduleShare(Actuator):
+class ScheduleShare(OfferedActuator):
     """A schedule that is set to a share of another one, which the address names last."""
 
     def __init__(self, engine: Handles, address: tuple[str, ...], label: str) -> None:
@@ -69,7 +69,7 @@ class ScheduleShare(Actuator):
             library.setActuatorValue(state, self.handle, self.value * library.getVariableValue(state, self._original))
 
 
-class NodeSetpoint(Actuator):
+class NodeSetpoint(OfferedActuator):
     """A node's setpoint, and those that the model's mixed-air managers derive from it."""
 
     def __init__(self, engine: Handles, address: tuple[str, ...], label: str, is_needed: bool) -> None:
@@ -115,7 +115,7 @@ class Actuators:
     """All inputs in order. `unmanaged` are the nodes that the model gives no setpoint, or None if that is unknown."""
 
     def __init__(self, engine: Handles, actuators: list[Any], unmanaged: set[str] | None) -> None:
-        self._inputs: list[Actuator | GlobalVariable] = []
+        self._inputs: list[OfferedActuator | GlobalVariable] = []
         for kind, address, label, _ in actuators:
             if kind == "node":
                 self._inputs.append(NodeSetpoint(engine, address, label, unmanaged is None or address[2] in unmanaged))
@@ -124,7 +124,7 @@ class Actuators:
             elif kind == "global":
                 self._inputs.append(GlobalVariable(engine, address, label))
             else:
-                self._inputs.append(Actuator(engine, address, label))
+                self._inputs.append(OfferedActuator(engine, address, label))
         self._defaults = [default for *_, default in actuators]
         self.nodes = [each for each in self._inputs if isinstance(each, NodeSetpoint)]
         self.shares = [each for each in self._inputs if isinstance(each, ScheduleShare)]
