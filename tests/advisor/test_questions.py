@@ -260,10 +260,29 @@ def test_what_the_readings_summary_does_not_tell(text, words):
         "When should I get the car serviced?",
         "What temperature should I bake salmon at?",
         "What's the price of gold today?",
+        "What's the weather on Mars?",
     ],
 )
 def test_a_device_or_a_price_does_not_make_it_a_question_of_energy(tmp_path, text):
     assert Advisor(tmp_path / "none.db", demo_home(), "2026-07-14T09:00").ask(text).declined
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Which hours of the day does the electric company charge the most for?",
+        "How much did we spend on light last week?",
+        "The inverter shows a fault. Which panel is the bad one?",
+    ],
+)
+def test_a_near_tool_does_not_stand_in(tmp_path, text):
+    plan = Advisor(tmp_path / "none.db", demo_home(), "2026-07-14T09:00").ask(text).plan
+    assert {step.tool for step in plan} <= {"prices"}
+
+
+@pytest.mark.parametrize("now", ["right now", "rn", "at present"])
+def test_words_for_now(calls, now):
+    assert calls("prices", f"Is power expensive {now}?") == [{"day": "2026-07-14", "start": "09:00", "end": "10:00"}]
 
 
 def test_tips_leave_out_what_the_question_rules_out(tmp_path):

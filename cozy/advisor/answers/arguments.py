@@ -25,7 +25,8 @@ from cozy.advisor.timeline import WHOLE_DAY
 
 _MOST_CALLS = 7
 _PLACE = (
-    r"in (?!(?:the|an?|my|our|for|store|total|all|terms|degrees|fahrenheit|celsius|[fc]|kwh?|at|on|to|from)\b)([a-z]+)"
+    r"(?:in|on(?<=weather on)) "
+    r"(?!(?:the|an?|my|our|for|store|total|all|terms|degrees|fahrenheit|celsius|[fc]|kwh?|at|on|to|from)\b)([a-z]+)"
 )
 _RULES_OUT = rf"{NEGATION}|besides|exclu\w+|ignor\w+|aside|leav.*"
 _EXCLUDES = (

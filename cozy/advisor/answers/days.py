@@ -169,7 +169,7 @@ def _read_relative(question: Question, today: date) -> None:
     for words, days in named.items():
         question.take_all(rf"(?:{words})(?:'?s)?", "days", days)
     if not question.of_kind("days"):
-        question.take_all("(?:right )?now|at the moment", "now", Days((today,)))
+        question.take_all("(?:right )?now|at the moment|at present|rn|atm", "now", Days((today,)))
 
 
 def _join_periods(question: Question, today: date) -> None:

@@ -16,7 +16,7 @@ from cozy.advisor.home import BATTERY, EV
 # Each device's usual name in a home's file, and what else people call it. An earlier one takes its words first.
 _DEVICES = {
     "water_heater": r"(?:heat[ -]pump )?water[ -]heat\w+|hot[ -]water|immersion(?: heater)?|geyser",
-    "lights": r"light(?:s|ing)?(?: (?:and|&) (?:the )?(?:outlet|socket|plug))?|(?:outlet|socket)s",
+    "lights": r"(?:light(?:s|ing)|the light)(?: (?:and|&) (?:the )?(?:outlet|socket|plug))?|(?:outlet|socket)s",
     "other": r"hot tub|spa|jacuzzi|sauna|oven|stove|hob|cooker|kettle|microwave|air ?fryer|fridge|refrigerator|freezer"
     r"|(?:pool|space|patio) heater|hair ?dryer|dehumidifier|tv|television|computer|pc|e-?bike|scooter"
     r"|phone|laptop|(?:sump|well|water|borewell) pump|sprinkler|vacuum|mower|iron|fan|aquarium|kiln|boiler",
@@ -167,6 +167,7 @@ def read(typed: str, now: datetime, own_devices: Sequence[str] = ()) -> Question
             question.take_all("after (?:that|then)")
     _read_asides(question)
     question.take_all(_UNREAD, "unread")
+    question.take_all("(?:on|of|for) light", "unread")  # In some languages, "light" is the word for electricity.
     question.take_all(  # As in "What did I spend on groceries?"
         rf"spen[dt] (?:on|at) (?!(?:(?:the|my|our|whole|\w+ing) ){{0,2}}(?:{_OF_THE_HOME}|{TAKEN})"
         r"|(?:average|it|that|them|an?|each|what)\b)[a-z]+",

@@ -99,7 +99,7 @@ _LACKS = {
     "solar_forecast": r"if (?:it's|it is|there's|there are) \w+",
     "thermostat_effect": rf"(?:only|just) (?:\w+ ){{0,2}}(?:{_ROOMS})|{_OTHER_ACTION}",
     "weather_forecast": r"rain\w*|snow\w*|wind[sy]?|humid\w*|storm\w*|umbrella|brolly|pollen|air quality|uv|fog\w*",
-    "usage_history": rf"(?:in|by|for) the (?:{_ROOMS})|due"
+    "usage_history": rf"(?:in|by|for) the (?:{_ROOMS})|due|(?:company|utility|they) charges?"
     r"|(?:from|by|on) (?:the |my |our )?(?:sun|solar|panels)|self[ -]sufficien\w+|how (?:often|long)"
     r"|how many (?:times|loads|hours|miles)|(?:lowest|lightest|quietest|cheapest|priciest|most expensive) day"
     r"|(?:which|what) day\b.*\b(?:least|cost)|(?:each|every|by) day|(?:peak|max\w*) (?:demand|draw|kw)",
@@ -109,7 +109,7 @@ _LACKS = {
     "best_schedule": r"where(?:'s| is| can)|how (?:many miles|far)|worst time|most expensive time"
     rf"|latest (?:i|we|time)|enough|how (?:full|much charge)|stocks?|shares|{_OTHER_ACTION}",
     "search_tips": r"how much (?:is|are|does|do|would|will)(?!.*\b(?:sav|wast|us)\w+)|price of|who|where can"
-    r"|how (?:many miles|far)|test drive",
+    r"|how (?:many miles|far)|test drive|which (?:\w+ ){1,2}(?:is|has) (?:the )?(?:bad|broken|fail|fault)\w*",
 }
 
 
