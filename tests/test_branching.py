@@ -90,9 +90,8 @@ def test_a_hundred_what_ifs_change_nothing_and_leave_nothing(tmp_path, scenario,
             simulation.what_if({"East": cozy.Band(10, 12), "West": 3}, hours=3)
             go(simulation, 1, decide)
         assert (process.num_fds(), len(list(scratch.iterdir()))) == (descriptors, 1)
-        _, alive = psutil.wait_procs(
-            [each for each in process.children(recursive=True) if each.ppid() != process.pid], 20
-        )
+        forks = set(process.children(recursive=True)) - set(process.children())
+        _, alive = psutil.wait_procs(forks, 20)
         assert not alive
         assert_same(go(simulation, decide=decide), expected)
 

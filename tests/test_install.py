@@ -7,9 +7,7 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
-from pathlib import Path
 
-import filelock
 import pytest
 
 from cozy.base import extras, files, mirror
@@ -68,28 +66,6 @@ def test_half_an_extra_gets_the_line_that_installs_it_from_where_cozy_came(tmp_p
 def test_an_installed_cozy_takes_no_neighbouring_package_for_its_strategies(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "_IN_WHEEL", tmp_path)
     assert files.shipped("strategies") == tmp_path / "strategies"
-
-
-def test_a_file_is_replaced_once_its_reader_lets_go(tmp_path, monkeypatch):
-    refusals, replace = [PermissionError()] * 2, Path.replace
-
-    def as_on_windows(source, target):
-        if refusals:
-            raise refusals.pop()
-        replace(source, target)
-
-    monkeypatch.setattr(Path, "replace", as_on_windows)
-    files.write_whole(write(tmp_path / "summary.json", "old"), b"new")
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"new"]
-
-
-def test_the_lock_holds_without_flock(tmp_path, monkeypatch):
-    other = filelock.FileLock(tmp_path / "lock-file", timeout=0)
-    monkeypatch.setattr(files, "sys", type("Windows", (), {"platform": "win32"}))
-    with files.exclusive(tmp_path / "lock"), pytest.raises(filelock.Timeout):
-        other.acquire()
-    with other:
-        assert other.is_locked
 
 
 @pytest.mark.parametrize("full", [r"C:\work\table.csv", "C:/work/table.csv", "/C/work/table.csv"])

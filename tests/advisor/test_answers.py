@@ -14,6 +14,7 @@ from tests.support import write
 CAR = "When should I charge my car tomorrow?"
 
 
+@pytest.mark.slow
 def test_the_car_goes_on_solar_power_only_on_days_when_it_is_at_home(demo):
     tuesday = demo.ask("When should I charge my electric car tomorrow to minimize cost and maximize solar power?")
     assert tuesday.tools[0] == "best_schedule" and {"prices", "solar_forecast"} < {*tuesday.tools}

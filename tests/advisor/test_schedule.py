@@ -103,6 +103,7 @@ def test_carbon_takes_the_like_day_of_an_earlier_year(tmp_path):
     assert (result.carbon_saved_kg, result.saving) == pytest.approx((21 * 0.3, 21 * 0.2))
 
 
+@pytest.mark.slow
 def test_a_years_savings(tmp_path):
     tools = advisor(tmp_path, "base_kw = 2\n", TIME_OF_USE)
     # Each day 4 kWh leave the peak at 0.50, and 4 / 0.9 are bought at 0.10.

@@ -118,6 +118,7 @@ def test_real_plant_scores_the_same_through_the_command(tmp_path, building, city
     assert results[0].kpis["fan_kwh"] > 0
 
 
+@pytest.mark.slow
 def test_on_an_importers_defaults_it_gives_what_the_bare_engine_does(tmp_path):
     idf = box().replace("Heat,,20", "Heat,,22").replace("Cool,,26", "Cool,,24")
     export_fmu(cozy.load_scenario(building=write(tmp_path / "a.idf", idf), weather=CHICAGO), tmp_path / "a.fmu")

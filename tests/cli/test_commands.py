@@ -51,6 +51,7 @@ def test_every_combination_runs_and_parallel_equals_serial_to_the_byte(tmp_path,
     assert parallel.stderr.count("No profiles are given") == 1
 
 
+@pytest.mark.slow
 def test_failing_strategies_exit_1_and_the_other_runs_are_kept(tmp_path, flags):
     bodies = {
         "seven": "return 7",

@@ -194,6 +194,7 @@ def test_steering_stays_within_the_agreed_leeway(own):
     assert event["outcome"]["delivered_kwh"] > event["outcome"]["rebound_kwh"] > 0
 
 
+@pytest.mark.slow
 def test_julys_outcomes_change_no_report_made_before_them(own, tmp_path):
     days = [*(f"06-{day}" for day in range(25, 31)), *(f"07-0{day}" for day in range(1, 5))]
     rows = "".join(f"\n{day},2025-{day} 18:00,2025-{day} 19:00" for day in days)
