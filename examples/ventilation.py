@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 import cozy
-from cozy.strategies.voting import maj
 
 
 class Ventilation:
@@ -17,7 +16,7 @@ class Ventilation:
 
     def decide(self, observation):
         zones = observation.zones
-        verdicts = {name: maj(zone.votes) for name, zone in zones.items() if zone.votes}
+        verdicts = {name: cozy.get_atc("maj", zone.votes, {}, {}) for name, zone in zones.items() if zone.votes}
 
         # A room's outdoor air rises from none at low_ppm to its design rate at high_ppm.
         actuators = {}
