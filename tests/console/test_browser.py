@@ -336,8 +336,8 @@ def test_no_answer_is_taken_back_once_the_server_answers(page, live, summer, req
     expect(page.locator("#lost")).to_be_visible()
     wire.is_cut = False
     expect(page.locator("#state")).to_have_text("Paused")
-    assert page.locator("#refused").is_hidden()
-    expect(page.locator("#commands li")).to_have_count(live.journal.order_count)  # None twice, after reconnecting.
+    expect(page.locator("#refused")).to_be_hidden()
+    expect(page.locator("#commands li")).to_have_count(live.journal.command_count)  # None twice, after reconnecting.
 
 
 def test_the_strategy_in_charge_can_be_restarted(page, live):
@@ -355,5 +355,5 @@ def test_the_audit_trail_has_every_entry_with_its_date(page, live):
     for _ in range(510):  # More than one message holds.
         live.set_pace(ME, paused=True)
     page.reload()
-    expect(page.locator("#commands li")).to_have_count(live.journal.order_count)
+    expect(page.locator("#commands li")).to_have_count(live.journal.command_count)
     expect(page.locator("#commands time").last).to_have_text("Mon 10 Jul 10:00")

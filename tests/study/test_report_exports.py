@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from cozy.base.errors import InputError
+from cozy.cli.report import OTHER_KINDS
 from cozy.report import read_comparison, read_report, write_report
 from cozy.report.export import export_files
 from cozy.report.formats import Column, ReportTable, as_csv
@@ -121,7 +122,7 @@ def test_demand_responses_files_warn_where_methods_met_different_homes(tmp_path)
     folder = shutil.copytree(STORED / "demand", tmp_path / "R")
     (run,) = json.loads((folder / "summary.json").read_text())["runs"]
     write_summary(folder, [run, run | {"seed": 7}, run | {"strategy": "mpc"}])
-    made = read_report([folder])
+    made = read_report([folder], other_kinds=OTHER_KINDS)
     (warning,) = [text for text in made.warnings if "mpc" in text]
     written = export_files(made, tmp_path / "P", "svg").written
     assert {"demand-meter.csv", "demand-consent-by-home.md", "demand-delivery.svg"} <= set(written)
