@@ -1,5 +1,6 @@
 """Setting the engine's actuators, and gathering its outputs over the steps of a round."""
 
+import ctypes
 import re
 from math import isnan
 from pathlib import Path
@@ -18,6 +19,10 @@ class Handles:
     def __init__(self, api: Any, state: int, first_meter: str) -> None:
         self.exchange, self.library, self.state = api.exchange, api.api, state
         self._first_meter = first_meter
+        # A large building has a thousand values to read in each round. The API's checks cost more than the calls.
+        unchecked, self.pointer = ctypes.PyDLL(api.api._name), ctypes.c_void_p(state)
+        self.read_variable, self.read_meter = unchecked.getVariableValue, unchecked.getMeterValue
+        self.read_variable.restype = self.read_meter.restype = ctypes.c_double
 
     def find(self, kind: str, address: tuple[str, ...], label: str) -> int:
         if kind == "meter" and address[0] == self._first_meter:
@@ -38,7 +43,7 @@ class Handles:
         return handle
 
 
-class OfferedActuator:
+class EngineActuator:
     """One of the engine's actuators. A value of None hands it back to the model."""
 
     def __init__(self, engine: Handles, address: tuple[str, ...], label: str) -> None:
@@ -55,7 +60,7 @@ class OfferedActuator:
             self.engine.library.setActuatorValue(self.engine.state, self.handle, value)
 
 
-class ScheduleShare(OfferedActuator):
+class ScheduleShare(EngineActuator):
     """A schedule that is set to a share of another one, which the address names last."""
 
     def __init__(self, engine: Handles, address: tuple[str, ...], label: str) -> None:
@@ -69,7 +74,7 @@ class ScheduleShare(OfferedActuator):
             library.setActuatorValue(state, self.handle, self.value * library.getVariableValue(state, self._original))
 
 
-class NodeSetpoint(OfferedActuator):
+class NodeSetpoint(EngineActuator):
     """A node's setpoint, and those that the model's mixed-air managers derive from it."""
 
     def __init__(self, engine: Handles, address: tuple[str, ...], label: str, is_needed: bool) -> None:
@@ -115,7 +120,7 @@ class Actuators:
     """All inputs in order. `unmanaged` are the nodes that the model gives no setpoint, or None if that is unknown."""
 
     def __init__(self, engine: Handles, actuators: list[Any], unmanaged: set[str] | None) -> None:
-        self._inputs: list[OfferedActuator | GlobalVariable] = []
+        self._inputs: list[EngineActuator | GlobalVariable] = []
         for kind, address, label, _ in actuators:
             if kind == "node":
                 self._inputs.append(NodeSetpoint(engine, address, label, unmanaged is None or address[2] in unmanaged))
@@ -124,7 +129,7 @@ class Actuators:
             elif kind == "global":
                 self._inputs.append(GlobalVariable(engine, address, label))
             else:
-                self._inputs.append(OfferedActuator(engine, address, label))
+                self._inputs.append(EngineActuator(engine, address, label))
         self._defaults = [default for *_, default in actuators]
         self.nodes = [each for each in self._inputs if isinstance(each, NodeSetpoint)]
         self.shares = [each for each in self._inputs if isinstance(each, ScheduleShare)]
@@ -147,7 +152,7 @@ class Sensors:
     """All outputs in order. `wiring.Sensor` says how the values in a round's steps become one."""
 
     def __init__(self, engine: Handles, sensors: list[Any], steps_per_round: int, step_minutes: int) -> None:
-        self._library, self._state = engine.library, engine.state
+        self._engine, self._state = engine, engine.pointer
         self._steps_per_round, self._step_minutes = steps_per_round, step_minutes
         self._steps_left = steps_per_round
         self._totals = [0.0] * len(sensors)
@@ -162,7 +167,7 @@ class Sensors:
         dictionary = {name.lower(): facts for name, facts in variable_dictionary().items()}
         for index, (kind, address, label, gather) in enumerate(sensors):
             handle = engine.find(kind, address, label)
-            read = self._library.getMeterValue if kind == "meter" else self._library.getVariableValue
+            read = engine.read_meter if kind == "meter" else engine.read_variable
             level, is_averaged, unit = ("Zone", False, "J") if kind == "meter" else dictionary[address[0].lower()]
             scale = 1 / steps_per_round if gather == "mean" else 1.0
             if gather == "energy" and (is_averaged, unit) == (True, "W"):
@@ -180,10 +185,10 @@ class Sensors:
 
     def after_sub_step(self) -> None:
         """HVAC variables change within a step, so they are gathered over its sub-steps."""
-        share = self._library.systemTimeStep(self._state) * 60 / self._step_minutes
+        share = self._engine.library.systemTimeStep(self._engine.state) * 60 / self._step_minutes
         for index, handle, is_averaged, in_every_step in self.every_sub_step:
             if in_every_step or self._steps_left == 1:
-                value = self._library.getVariableValue(self._state, handle)
+                value = self._engine.read_variable(self._state, handle)
                 self._totals[index] += value * share if is_averaged else value
 
     def after_step(self) -> list[float] | None:
