@@ -62,7 +62,12 @@ class Clock:
     @property
     def times(self) -> Times:
         """The stamp of every round."""
-        return np.datetime64(self.start, "s") + np.arange(self.rounds) * np.timedelta64(self.round_minutes, "m")
+        return self.times_of(slice(0, self.rounds))
+
+    def times_of(self, span: slice) -> Times:
+        """The stamps of the rounds from `span.start` up to `span.stop`."""
+        rounds = np.arange(span.start, span.stop)
+        return np.datetime64(self.start, "s") + rounds * np.timedelta64(self.round_minutes, "m")
 
     @property
     def minutes(self) -> Times:

@@ -141,8 +141,7 @@ class Record:
 
     @property
     def times(self) -> NDArray[np.datetime64]:
-        rounds = np.arange(self.span.start, self.span.stop)
-        return np.datetime64(self.clock.start, "s") + rounds * np.timedelta64(self.clock.round_minutes, "m")
+        return self.clock.times_of(self.span)
 
     @property
     def days(self) -> dict[date, slice]:
