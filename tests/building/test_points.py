@@ -289,6 +289,7 @@ LAMP = {"component": "Lights", "control": "Electricity Rate", "key": "East light
         ({"actuators": {"a": LAMP | {"component": "Light"}}}, "", "actuators.a.*'Lights'"),
         ({"actuators": {"a": LAMP | {"control": "Electric Rate"}}}, "", "actuators.a.*'Electricity Rate'"),
         ({"actuators": {"a": LAMP | {"key": "East light"}}}, "", "actuators.a.*'EAST LIGHTS'"),
+        ({"actuators": {"a": LAMP | {"key": "East light", "unit": "W"}}}, "", "actuators.a.*'EAST LIGHTS'"),
         ({"actuators": {"a": LAMP | {"component": "People"}}}, "", "actuators.a.*occupants"),
         ({"actuators": {"a": {"schedule": "Never", "range": [0, 1]}}}, "", "actuators.a.*occupants"),
         ({"actuators": {"a": {"schedule": "Spare", "range": [0, 1]}}}, "Schedule:Constant,Spare,,1;", "a.*'Spare'"),

@@ -104,9 +104,8 @@ class NamedPoints:
         """Check each name against what the running engine lists."""
         actuators = {}
         for name, settings in self.actuator_settings.items():
-            unit = settings.unit
-            if settings.component:
-                unit = unit or self._engine_unit(name, settings, catalogue)
+            engine_unit = self._engine_unit(name, settings, catalogue) if settings.component else ""
+            unit = settings.unit or engine_unit
             actuators[Point(ACTUATOR, unit, name=name, limits=settings.range)] = self._actuators[name]
         return actuators, dict(self._wired_sensor(name, sensor, catalogue) for name, sensor in self._sensors.items())
 
